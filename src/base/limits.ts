@@ -1,0 +1,23 @@
+const MIB = 1024 * 1024;
+
+/** Input past these is refused with LIMIT_EXCEEDED. `docs/guarantees.md` lists them for users. */
+export const LIMITS = {
+  frameBytes: 96 * MIB,
+  /** One text, JSON or bytes value. */
+  valueBytes: 8 * MIB,
+  /** The rows that one call writes to one partition. */
+  writeBytes: 64 * MIB,
+  /** One node's part of a result. */
+  resultBytes: 64 * MIB,
+  /** Nesting of filters, expressions and `with`. */
+  queryDepth: 32,
+  /** Filters, expressions and fields in one query; the values of an `in` do not count. */
+  queryTerms: 10_000,
+  /** Query shapes that one connection keeps prepared. Their ids run from 0 and may be reused. */
+  preparedPlans: 1024,
+  /** Calls that one client has open. */
+  openCalls: 100_000,
+  timeoutMs: 5 * 60_000,
+  idempotencyKeyLength: 256,
+  partitions: 65_536,
+} as const;

@@ -1,0 +1,53 @@
+import type { Params } from '../plan/plan.ts';
+import type { Cells } from '../schema/cell.ts';
+import type { ReferenceModel, TableModel } from '../schema/model.ts';
+import type { Segment } from '../storage/segment.ts';
+import type { ByteWriter } from '../wire/byte-writer.ts';
+
+/** Every hop that a plan can take from one of its rows, each once. */
+export interface Reach {
+  readonly parents: readonly Hop[];
+  /** Only from a fact to the facts that refer to it. */
+  readonly children: readonly Hop[];
+}
+
+export interface Hop {
+  readonly reference: ReferenceModel;
+  readonly next: Reach;
+}
+
+/**
+ * Keeps a read away from copies that are absent or may be stale, so that compiled code follows links unchecked.
+ * An answer holds until the engine next returns or yields.
+ */
+export interface Gate {
+  /** Whether the plan may run on this row now. For a dimension's own rows, this also fills in their links. */
+  admitsRow(segment: Segment, slot: number): boolean;
+  admitsSegment(segment: Segment): boolean;
+  /** The table is a fact table and every copy in the plan's reach is good, so every row is admitted. */
+  admitsAll(): boolean;
+}
+
+/**
+ * Why a read stopped. After `blocked` it is resumed once what the gate turned away has been fetched. `rest` comes
+ * after about a millisecond's worth of rows, counted and not timed. After either, any row may have changed, but the
+ * node still leads the partitions.
+ */
+export type Pause = 'blocked' | 'rest';
+
+/** A plan compiled for one node's store. Its methods throw a GridError for bad parameters or too large a result. */
+export interface CompiledPlan {
+  readonly table: TableModel;
+  readonly reach: Reach;
+  /** Writes the record of an admitted row, or null for slot 0 or a row that the filter rejects. */
+  writeRow(segment: Segment, slot: number, params: Params, out: ByteWriter): void;
+  /** Whether an admitted row passes the filter. */
+  passes(segment: Segment, slot: number, params: Params): boolean;
+  /** The slots of an admitted segment's rows that pass the filter. */
+  passingSlots(segment: Segment, params: Params): number[];
+  /** Runs over the partitions and returns what writes the answer, which the caller invokes at once. */
+  run(partitions: readonly number[], params: Params, gate: Gate): Generator<Pause, (out: ByteWriter) => void, void>;
+}
+
+/** Gives the name of the first of a table's checks that a whole row breaks. */
+export type RowChecker = (row: Cells) => string | undefined;

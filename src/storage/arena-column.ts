@@ -1,0 +1,153 @@
+import { invariant } from '../base/errors.ts';
+import { type Cell, sameCell } from '../schema/cell.ts';
+import { mixBytes } from '../wire/hash.ts';
+import { bodyBound, bodyStart, LONGEST_HEADER, NIL, valueEnd, writeValue } from './packed-value.ts';
+import { type Growable, grown } from './vector.ts';
+
+/** An address is a page number above these bits, and an offset in them. */
+export const PAGE_BITS = 20;
+export const OFFSET_MASK = (1 << PAGE_BITS) - 1;
+const PAGE_BYTES = 1 << PAGE_BITS;
+const MOST_PAGES = 1 << (32 - PAGE_BITS);
+const SLOTS_MOVED_PER_WRITE = 32;
+
+const NIL_PAGE = Buffer.from([NIL]);
+const NO_ADDRESSES = new Uint32Array(0);
+
+/** Text, JSON and bytes, as packed values in pages. Pages bound the cost of growing. */
+export class ArenaColumn implements Growable {
+  /** Address 0 holds nil, and stands for null. Any write may move any value. */
+  addresses: Uint32Array = NO_ADDRESSES;
+  readonly pages: Buffer[] = [NIL_PAGE];
+  private readonly isText: boolean;
+  /** The page being filled; 0 for none. */
+  private openPage: number = 0;
+  private openLength: number = 0;
+  private liveBytes: number = 0;
+  private writtenBytes: number = 0;
+  /** While old pages are being emptied: which they are, and the next slot to move. */
+  private compaction: { readonly oldPages: ReadonlySet<number>; nextSlot: number } | undefined = undefined;
+
+  constructor(isText: boolean) {
+    this.isText = isText;
+  }
+
+  get(slot: number): Cell {
+    const address = this.addresses[slot];
+    if (address === 0) return null;
+    const page = this.pages[address >>> PAGE_BITS];
+    const body = bodyStart(page, address & OFFSET_MASK);
+    const end = valueEnd(page, address & OFFSET_MASK);
+    return this.isText ? page.toString('utf8', body, end) : new Uint8Array(page.subarray(body, end));
+  }
+
+  set(slot: number, cell: Cell): void {
+    const old = this.addresses[slot];
+    if (old !== 0) this.liveBytes -= this.sizeAt(old);
+    if (cell === null) {
+      this.addresses[slot] = 0;
+    } else {
+      const bound = bodyBound(cell as string | Uint8Array);
+      const page = this.roomFor(bound + LONGEST_HEADER);
+      this.liveBytes += this.claim(slot, writeValue(page, this.openLength, cell as string | Uint8Array, bound));
+    }
+    if (old !== 0) this.compactSome();
+  }
+
+  /** Fills an empty slot with a value that is already packed. */
+  setPacked(slot: number, source: Uint8Array, start: number, end: number): void {
+    if (source[start] !== NIL) this.liveBytes += this.appendPacked(slot, source, start, end);
+  }
+
+  /** For key columns, which hold no null. */
+  equals(slot: number, cell: Cell): boolean {
+    if (typeof cell !== 'string') return sameCell(this.get(slot), cell);
+    const address = this.addresses[slot];
+    const page = this.pages[address >>> PAGE_BITS];
+    const body = bodyStart(page, address & OFFSET_MASK);
+    const length = valueEnd(page, address & OFFSET_MASK) - body;
+    if (length !== cell.length) return length > cell.length && this.get(slot) === cell;
+    // Equal lengths in bytes and in code units leave only ASCII able to match.
+    for (let at = 0; at < length; at++)
+      if (page[body + at] !== cell.charCodeAt(at) || page[body + at] > 0x7f) return false;
+    return true;
+  }
+
+  mixInto(hash: number, slot: number): number {
+    const address = this.addresses[slot];
+    const page = this.pages[address >>> PAGE_BITS];
+    return mixBytes(hash, page, bodyStart(page, address & OFFSET_MASK), valueEnd(page, address & OFFSET_MASK));
+  }
+
+  reserve(capacity: number): void {
+    this.addresses = grown(this.addresses, capacity);
+  }
+
+  get byteLength(): number {
+    return this.pages.reduce((sum, page) => sum + page.length, this.addresses.byteLength);
+  }
+
+  private sizeAt(address: number): number {
+    return valueEnd(this.pages[address >>> PAGE_BITS], address & OFFSET_MASK) - (address & OFFSET_MASK);
+  }
+
+  private appendPacked(slot: number, source: Uint8Array, start: number, end: number): number {
+    const page = this.roomFor(end - start);
+    let to = this.openLength;
+    if (end - start > 64) page.set(source.subarray(start, end), to);
+    else for (let at = start; at < end; at++) page[to++] = source[at];
+    return this.claim(slot, this.openLength + end - start);
+  }
+
+  /** Gives the slot what was just written to the open page, and returns its size. */
+  private claim(slot: number, end: number): number {
+    const size = end - this.openLength;
+    this.addresses[slot] = this.openPage * PAGE_BYTES + this.openLength;
+    this.openLength = end;
+    this.writtenBytes += size;
+    return size;
+  }
+
+  private roomFor(size: number): Buffer {
+    if (this.openPage === 0 || this.openLength + size > PAGE_BYTES) this.openNewPage();
+    const page = this.pages[this.openPage];
+    const needed = this.openLength + size;
+    if (needed <= page.length) return page;
+    // A value larger than a page gets one to itself.
+    const roomy = Math.max(needed + (needed >>> 2) + 64, this.writtenBytes >>> 2);
+    const larger = Buffer.allocUnsafeSlow(Math.max(needed, Math.min(roomy, PAGE_BYTES)));
+    larger.set(page.subarray(0, this.openLength));
+    return (this.pages[this.openPage] = larger);
+  }
+
+  private openNewPage(): void {
+    const freed = this.pages.indexOf(NIL_PAGE, 1);
+    this.openPage = freed > 0 ? freed : this.pages.length;
+    invariant(this.openPage < MOST_PAGES, 'one column of one partition holds under 4 GiB of text');
+    this.pages[this.openPage] = NIL_PAGE;
+    this.openLength = 0;
+  }
+
+  /** Once most of the arena is garbage, each write moves a few values to new pages, so no write pays for all. */
+  private compactSome(): void {
+    if (this.compaction === undefined) {
+      if (this.writtenBytes <= 2 * this.liveBytes + this.addresses.length + 256) return;
+      const oldPages = new Set(this.pages.flatMap((page, number) => (page === NIL_PAGE ? [] : [number])));
+      this.compaction = { oldPages, nextSlot: 0 };
+      this.openPage = 0;
+      this.writtenBytes = 0;
+    }
+    const { oldPages, nextSlot } = this.compaction;
+    const end = Math.min(nextSlot + SLOTS_MOVED_PER_WRITE, this.addresses.length);
+    for (let slot = nextSlot; slot < end; slot++) {
+      const address = this.addresses[slot];
+      if (!oldPages.has(address >>> PAGE_BITS)) continue;
+      const start = address & OFFSET_MASK;
+      this.appendPacked(slot, this.pages[address >>> PAGE_BITS], start, start + this.sizeAt(address));
+    }
+    this.compaction.nextSlot = end;
+    if (end < this.addresses.length) return;
+    for (const number of oldPages) this.pages[number] = NIL_PAGE;
+    this.compaction = undefined;
+  }
+}

@@ -1,0 +1,120 @@
+import type { Cells } from '../schema/cell.ts';
+import { finishHash, HASH_SEED } from '../wire/hash.ts';
+import type { Column } from './column.ts';
+
+const SPLIT_SIZE = 16_384;
+const SHARDS = 256;
+
+/** Open addressing with linear probing. A tag is a byte of the hash, never 0, and spares most visits to the row. */
+class Shard {
+  readonly tags: Uint8Array;
+  readonly slots: Int32Array;
+  readonly mask: number;
+  readonly shift: number;
+  readonly limit: number;
+  size: number = 0;
+
+  constructor(capacity: number, load: number) {
+    this.tags = new Uint8Array(capacity);
+    this.slots = new Int32Array(capacity);
+    this.mask = capacity - 1;
+    this.shift = Math.clz32(this.mask);
+    this.limit = Math.floor(capacity * load);
+  }
+
+  /** Hashes within a partition share their low bits, so the position comes from the top of a product. */
+  home(hash: number): number {
+    return Math.imul(hash, 0x9e3779b1) >>> this.shift;
+  }
+
+  add(hash: number, slot: number): void {
+    let at = this.home(hash);
+    while (this.tags[at] !== 0) at = (at + 1) & this.mask;
+    this.tags[at] = tagOf(hash);
+    this.slots[at] = slot;
+    this.size++;
+  }
+}
+
+function tagOf(hash: number): number {
+  return (hash >>> 16) & 0xff || 1;
+}
+
+/** Finds a row's slot by its key. A large index is split into shards that grow apart, so no rehash is long. */
+export class KeyIndex {
+  private readonly keyColumns: readonly Column[];
+  private shards: Shard[] = [new Shard(4, loadOf(0))];
+  private shardMask: number = 0;
+
+  constructor(keyColumns: readonly Column[]) {
+    this.keyColumns = keyColumns;
+  }
+
+  /** The slot whose key equals the cells at `positions`, or 0. */
+  find(hash: number, cells: Cells, positions: readonly number[]): number {
+    const shard = this.shards[(hash >>> 24) & this.shardMask];
+    const { tags, slots, mask } = shard;
+    const tag = tagOf(hash);
+    const columns = this.keyColumns;
+    for (let at = shard.home(hash); tags[at] !== 0; at = (at + 1) & mask) {
+      if (tags[at] !== tag) continue;
+      const slot = slots[at];
+      let matched = 0;
+      while (matched < columns.length && columns[matched].equals(slot, cells[positions[matched]])) matched++;
+      if (matched === columns.length) return slot;
+    }
+    return 0;
+  }
+
+  add(hash: number, slot: number): void {
+    const number = (hash >>> 24) & this.shardMask;
+    const shard = this.shards[number];
+    shard.add(hash, slot);
+    if (shard.size >= shard.limit) this.grow(number);
+  }
+
+  /** Call while the row still has its key. */
+  remove(slot: number): void {
+    const hash = this.hashAt(slot);
+    const shard = this.shards[(hash >>> 24) & this.shardMask];
+    const { tags, slots, mask } = shard;
+    let hole = shard.home(hash);
+    while (slots[hole] !== slot) hole = (hole + 1) & mask;
+    // Later entries of the run move back, so that searches never need tombstones.
+    for (let at = (hole + 1) & mask; tags[at] !== 0; at = (at + 1) & mask) {
+      if (((at - shard.home(this.hashAt(slots[at]))) & mask) < ((at - hole) & mask)) continue;
+      tags[hole] = tags[at];
+      slots[hole] = slots[at];
+      hole = at;
+    }
+    tags[hole] = 0;
+    slots[hole] = 0;
+    shard.size--;
+  }
+
+  hashAt(slot: number): number {
+    let hash = HASH_SEED;
+    for (let at = 0; at < this.keyColumns.length; at++) hash = this.keyColumns[at].mixInto(hash, slot);
+    return finishHash(hash);
+  }
+
+  get byteLength(): number {
+    return this.shards.reduce((sum, shard) => sum + shard.tags.byteLength + shard.slots.byteLength, 0);
+  }
+
+  private grow(number: number): void {
+    const { slots, size } = this.shards[number];
+    if (this.shardMask === 0 && size >= SPLIT_SIZE) {
+      this.shards = Array.from({ length: SHARDS }, (_, shard) => new Shard((2 * slots.length) / SHARDS, loadOf(shard)));
+      this.shardMask = SHARDS - 1;
+    } else {
+      this.shards[number] = new Shard(slots.length * (slots.length < 256 ? 4 : 2), loadOf(number));
+    }
+    for (let at = 0; at < slots.length; at++) if (slots[at] !== 0) this.add(this.hashAt(slots[at]), slots[at]);
+  }
+}
+
+/** Shards fill at the same rate; differing limits keep them from all growing at once. */
+function loadOf(shard: number): number {
+  return 0.85 - (0.25 * shard) / SHARDS;
+}

@@ -1,0 +1,176 @@
+import type { Cell, Cells } from '../schema/cell.ts';
+import type { TableModel } from '../schema/model.ts';
+import { hashCells } from '../wire/hash.ts';
+import { type Column, createColumn } from './column.ts';
+import { KeyIndex } from './key-index.ts';
+import { type Growable, NO_BYTES, NO_FLOATS, NO_INTS, Vector } from './vector.ts';
+
+/** From this size on, arrays grow one at a time, ahead of need. */
+const STAGGERED_FROM = 65_536;
+
+/**
+ * Rows of one table in columns, found by key. A row keeps its slot for life. Slot 0 is never a row: a link or a
+ * search gives it for "none". A slot that is not live holds zeros or an old version.
+ */
+export class Rows {
+  readonly table: TableModel;
+  readonly columns: readonly Column[];
+  /** 0, 1, 2…: the `positions` of a bare key. */
+  readonly keyPositions: readonly number[];
+  readonly live: Vector<Uint8Array> = new Vector(NO_BYTES);
+  readonly stamps: Vector<Float64Array> = new Vector(NO_FLOATS);
+  /**
+   * For each of the table's references, the slot of each row's target: among the node's copies for a dimension, in
+   * the same partition's segment for a fact. Empty until `addLinks`.
+   */
+  links: readonly Vector<Int32Array>[] = [];
+  /** One past the highest slot ever used. */
+  end: number = 1;
+  size: number = 0;
+  /** Rises with every change to a row, for those who cache what they derive from the rows. */
+  changes: number = 0;
+  protected readonly keyIndex: KeyIndex;
+  private growables: Growable[];
+  private readonly freeSlots: number[] = [];
+  /** What every array has room for. The first `grownAhead` already have room for the next capacity. */
+  private capacity: number = 0;
+  private grownAhead: number = 0;
+  private growAt: number = 0;
+
+  constructor(table: TableModel) {
+    this.table = table;
+    this.columns = table.columns.map(createColumn);
+    this.keyPositions = table.key.map((_, position) => position);
+    this.keyIndex = new KeyIndex(table.key.map((column) => this.columns[column]));
+    this.growables = [this.live, this.stamps, ...this.columns];
+    this.reserve(4);
+  }
+
+  /** The slot of the row whose key is the cells at `positions`, or 0. */
+  find(cells: Cells, positions: readonly number[]): number {
+    return this.keyIndex.find(hashCells(cells, positions), cells, positions);
+  }
+
+  findHashed(hash: number, cells: Cells, positions: readonly number[]): number {
+    return this.keyIndex.find(hash, cells, positions);
+  }
+
+  read(slot: number): Cell[] {
+    return this.columns.map((column) => column.get(slot));
+  }
+
+  readColumns(slot: number, columns: readonly number[]): Cell[] {
+    return columns.map((column) => this.columns[column].get(slot));
+  }
+
+  /** The caller has checked that the key is new. `hash` is the key's. */
+  insert(hash: number, row: Cells, stamp: number): number {
+    const slot = this.allocate();
+    this.fill(slot, row, stamp);
+    this.admit(hash, slot);
+    return slot;
+  }
+
+  /** Adds a row that has only its key so far. */
+  insertKey(hash: number, cells: Cells, positions: readonly number[]): number {
+    const slot = this.allocate();
+    for (let at = 0; at < positions.length; at++) this.columns[this.table.key[at]].set(slot, cells[positions[at]]);
+    this.admit(hash, slot);
+    return slot;
+  }
+
+  /** The key stays as it is. */
+  overwrite(slot: number, row: Cells, stamp: number): void {
+    this.fill(slot, row, stamp);
+    this.changes++;
+  }
+
+  remove(slot: number): void {
+    this.withdraw(slot);
+    this.free(slot);
+  }
+
+  /** Takes in `count` rows whose cells `fillColumns` writes straight into slots 1 and up of this empty set. */
+  load(count: number, fillColumns: () => void): void {
+    this.reserve(count + 1);
+    this.end = count + 1;
+    fillColumns();
+    for (let slot = 1; slot <= count; slot++) this.admit(this.keyIndex.hashAt(slot), slot);
+  }
+
+  liveSlots(): number[] {
+    const slots: number[] = [];
+    const live = this.live.values;
+    for (let slot = 1; slot < this.end; slot++) if (live[slot] === 1) slots.push(slot);
+    return slots;
+  }
+
+  addLinks(): void {
+    this.links = this.table.references.map(() => this.track(new Vector(NO_INTS)));
+  }
+
+  /** Keeps an array of someone else's as long as the rows. */
+  track<T extends Growable>(growable: T): T {
+    growable.reserve(this.capacity);
+    this.growables.push(growable);
+    return growable;
+  }
+
+  untrack(growables: readonly Growable[]): void {
+    this.growables = this.growables.filter((growable) => !growables.includes(growable));
+    this.grownAhead = 0;
+  }
+
+  get byteLength(): number {
+    return this.growables.reduce((sum, growable) => sum + growable.byteLength, this.keyIndex.byteLength);
+  }
+
+  protected allocate(): number {
+    if (this.freeSlots.length > 0) return this.freeSlots.pop()!;
+    if (this.end >= this.growAt) this.growSome();
+    return this.end++;
+  }
+
+  protected fill(slot: number, row: Cells, stamp: number): void {
+    const columns = this.columns;
+    for (let column = 0; column < columns.length; column++) columns[column].set(slot, row[column]);
+    this.stamps.values[slot] = stamp;
+  }
+
+  /** Hides the row but leaves its cells. */
+  protected withdraw(slot: number): void {
+    this.keyIndex.remove(slot);
+    this.live.values[slot] = 0;
+    this.size--;
+    this.changes++;
+  }
+
+  protected free(slot: number): void {
+    for (const column of this.columns) column.set(slot, null);
+    for (const link of this.links) link.values[slot] = 0;
+    this.freeSlots.push(slot);
+  }
+
+  private admit(hash: number, slot: number): void {
+    this.live.values[slot] = 1;
+    this.keyIndex.add(hash, slot);
+    this.size++;
+    this.changes++;
+  }
+
+  private growSome(): void {
+    const next = this.capacity < 256 ? this.capacity * 2 : this.capacity + (this.capacity >>> 2);
+    const remaining = this.growables.length - this.grownAhead;
+    if (this.end >= this.capacity || remaining <= 1) return this.reserve(next);
+    this.growables[this.grownAhead++].reserve(next);
+    this.growAt = this.end + Math.ceil((this.capacity - this.end) / remaining);
+  }
+
+  private reserve(capacity: number): void {
+    if (capacity <= this.capacity) return;
+    for (const growable of this.growables) growable.reserve(capacity);
+    this.capacity = capacity;
+    this.grownAhead = 0;
+    this.growAt = capacity < STAGGERED_FROM ? capacity : capacity - (capacity >>> 3);
+  }
+}

@@ -1,0 +1,13 @@
+import { Packr } from 'msgpackr';
+
+// Bytes are copied out so that a small stored value never keeps a whole frame alive.
+const packr = new Packr({ useRecords: false, useBigIntExtension: true, copyBuffers: true, variableMapSize: true });
+
+export function encode(value: unknown): Uint8Array {
+  return packr.pack(value);
+}
+
+/** Throws on bytes that are not exactly one msgpack value. */
+export function decode(bytes: Uint8Array, start: number = 0, end: number = bytes.length): unknown {
+  return packr.unpack(bytes, { start, end });
+}
