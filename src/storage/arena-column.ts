@@ -12,6 +12,7 @@ const MOST_PAGES = 1 << (32 - PAGE_BITS);
 const SLOTS_MOVED_PER_WRITE = 32;
 
 const NIL_PAGE = Buffer.from([NIL]);
+const UNUSED_PAGE = Buffer.alloc(0);
 const NO_ADDRESSES = new Uint32Array(0);
 
 /** Text, JSON and bytes, as packed values in pages. Pages bound the cost of growing. */
@@ -121,10 +122,10 @@ export class ArenaColumn implements Growable {
   }
 
   private openNewPage(): void {
-    const freed = this.pages.indexOf(NIL_PAGE, 1);
+    const freed = this.pages.indexOf(UNUSED_PAGE);
     this.openPage = freed > 0 ? freed : this.pages.length;
     invariant(this.openPage < MOST_PAGES, 'one column of one partition holds under 4 GiB of text');
-    this.pages[this.openPage] = NIL_PAGE;
+    this.pages[this.openPage] = UNUSED_PAGE;
     this.openLength = 0;
   }
 
@@ -132,7 +133,7 @@ export class ArenaColumn implements Growable {
   private compactSome(): void {
     if (this.compaction === undefined) {
       if (this.writtenBytes <= 2 * this.liveBytes + this.addresses.length + 256) return;
-      const oldPages = new Set(this.pages.flatMap((page, number) => (page === NIL_PAGE ? [] : [number])));
+      const oldPages = new Set(this.pages.flatMap((page, number) => (number === 0 || page === UNUSED_PAGE ? [] : [number])));
       this.compaction = { oldPages, nextSlot: 0 };
       this.openPage = 0;
       this.writtenBytes = 0;
@@ -147,7 +148,7 @@ export class ArenaColumn implements Growable {
     }
     this.compaction.nextSlot = end;
     if (end < this.addresses.length) return;
-    for (const number of oldPages) this.pages[number] = NIL_PAGE;
+    for (const number of oldPages) this.pages[number] = UNUSED_PAGE;
     this.compaction = undefined;
   }
 }
