@@ -1,0 +1,6 @@
+export { type ErrorCode, GridError } from './base/errors.ts';
+export type * from './client/api.ts';
+export { connect, type ConnectOptions } from './embed/connect.ts';
+export { openGrid, type OpenGridOptions } from './embed/open-grid.ts';
+export type { TlsOptions } from './platform/web-socket.ts';
+export * from './schema/index.ts';

@@ -1,0 +1,41 @@
+import { BlockList, isIP, isIPv6 } from 'node:net';
+import { invalidOption } from './options.ts';
+
+function addressList(v4: string, v4Prefix: number, v6: string): (host: string) => boolean {
+  const list = new BlockList();
+  list.addSubnet(v4, v4Prefix);
+  list.addAddress(v6, 'ipv6');
+  return (host: string): boolean => {
+    const address = withoutBrackets(host);
+    return isIP(address) !== 0 && list.check(address, isIPv6(address) ? 'ipv6' : 'ipv4');
+  };
+}
+
+const isLoopbackAddress = addressList('127.0.0.0', 8, '::1');
+
+export const isWildcard: (host: string) => boolean = addressList('0.0.0.0', 32, '::');
+
+export function isLoopback(host: string): boolean {
+  return host === 'localhost' || isLoopbackAddress(host);
+}
+
+export function withoutBrackets(host: string): string {
+  return host.replace(/^\[(.*)\]$/, '$1');
+}
+
+/** Checks the address of a node. The error does not repeat one that holds a password. */
+export function parseNodeUrl(address: unknown): URL {
+  const url = typeof address === 'string' ? URL.parse(address) : null;
+  if (url?.username || url?.password) throw invalidOption('an address cannot hold credentials: give the secret apart');
+  if ((url?.protocol !== 'ws:' && url?.protocol !== 'wss:') || url.hash !== '') {
+    throw invalidOption(`${JSON.stringify(String(address))} is not a node's address, such as ws://127.0.0.1:7400`);
+  }
+  return url;
+}
+
+/** The URL at which others reach a node, from a whole URL, `HOST:PORT`, or a host alone, which takes `port`. */
+export function advertisedUrl(address: string, port: number): string {
+  if (address.includes('://')) return address;
+  if (isIPv6(address)) return `ws://[${address}]:${port}`;
+  return /:\d+$/.test(address) ? `ws://${address}` : `ws://${address}:${port}`;
+}

@@ -1,0 +1,11 @@
+import type { Host } from '../base/host.ts';
+import { realClock } from './clock.ts';
+import { realRandom } from './random.ts';
+import { type TlsOptions, webSocketNetwork } from './web-socket.ts';
+
+/** A host that uses `tls` when it dials a `wss://` address. */
+export function hostWithTls(tls: TlsOptions): Host {
+  return { clock: realClock, random: realRandom, network: webSocketNetwork(tls) };
+}
+
+export const realHost: Host = hostWithTls({});

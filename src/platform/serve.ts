@@ -1,0 +1,102 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import type { Coordinator } from '../base/coordinator.ts';
+import { GridError } from '../base/errors.ts';
+import { GridNode } from '../node/grid-node.ts';
+import { advertisedUrl, isLoopback, isWildcard, parseNodeUrl, withoutBrackets } from './addresses.ts';
+import { realHost } from './host.ts';
+import { listen } from './listener.ts';
+import { checkClusterShape, checkWholeNumber, invalidOption } from './options.ts';
+
+const SECRET_LENGTH = 1024;
+
+export interface ServeOptions {
+  readonly coordinator: Coordinator;
+  /** 0 takes any free port. */
+  readonly port: number;
+  /** The address to listen on. Default: 127.0.0.1. */
+  readonly host?: string;
+  /** Where peers and clients reach this node: `HOST`, `HOST:PORT` or a URL. Default: `host` and `port`. */
+  readonly advertise?: string;
+  readonly zone?: string;
+  /** Asked of every peer and client. Required beyond loopback. */
+  readonly secret?: string;
+  readonly partitions?: number;
+  readonly backups?: number;
+  readonly log?: (level: 'info' | 'warn', message: string) => void;
+}
+
+export interface ServedNode {
+  readonly node: GridNode;
+  readonly url: string;
+  /** Stops at once and frees the port. To hand partitions over, await `node.drain()` first. */
+  close(): Promise<void>;
+}
+
+function checkExposure(host: string, { advertise, secret, port }: ServeOptions): void {
+  if (secret !== undefined && (secret === '' || secret.length > SECRET_LENGTH)) {
+    throw invalidOption(`the secret must have 1 to ${SECRET_LENGTH} characters`);
+  }
+  const { hostname } = parseNodeUrl(advertisedUrl(advertise ?? host, port));
+  const exposed = [host, hostname].find((name) => !isLoopback(name));
+  if (exposed !== undefined && secret === undefined) {
+    throw invalidOption(`${JSON.stringify(exposed)} is beyond loopback, so the cluster needs a secret (--secret)`);
+  }
+  if (isWildcard(hostname)) {
+    throw invalidOption(`others cannot dial ${hostname}: say where they reach this node (--advertise)`);
+  }
+}
+
+/** Compares digests, which have one length, so that timing tells nothing about the secret. */
+function admitting(secret: string): (token: string | null) => boolean {
+  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+  const expected = digest(secret);
+  return (token: string | null): boolean => typeof token === 'string' && timingSafeEqual(digest(token), expected);
+}
+
+/** A node waits out an outage, but waiting cannot mend a wrong password or a folder that it may not write. */
+async function checkCoordinator(coordinator: Coordinator): Promise<void> {
+  try {
+    await coordinator.read();
+  } catch (error) {
+    if (error instanceof GridError && !error.retryable) throw error;
+  }
+}
+
+/** Runs one node in this process. Resolves once it has joined its cluster and serves. */
+export async function serveNode(options: ServeOptions): Promise<ServedNode> {
+  const { coordinator, secret, zone, partitions, backups, log } = options;
+  const host = withoutBrackets(options.host ?? '127.0.0.1');
+  checkWholeNumber('port', options.port, 0, 65_535);
+  checkClusterShape(options);
+  checkExposure(host, options);
+  await checkCoordinator(coordinator);
+
+  const listener = await listen({ host, port: options.port, anyHostName: secret !== undefined });
+  const url = advertisedUrl(options.advertise ?? host, listener.port);
+  const node = new GridNode({
+    host: realHost,
+    coordinator,
+    url,
+    pid: process.pid,
+    zone,
+    partitions,
+    backups,
+    token: secret,
+    admits: secret === undefined ? undefined : admitting(secret),
+    residentBytes: (): number => process.memoryUsage.rss(),
+    log,
+  });
+  listener.serve(node.accept);
+  const released = node.stopped.then(() => listener.close());
+  const close = (): Promise<void> => {
+    node.stop();
+    return released;
+  };
+  try {
+    await node.start();
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  return { node, url, close };
+}
