@@ -1,0 +1,58 @@
+import { compareCells } from '../schema/cell.ts';
+import { ArenaColumn, OFFSET_MASK, PAGE_BITS } from './arena-column.ts';
+import { compareStored } from './arena-compare.ts';
+import type { Column } from './column.ts';
+import type { NumberColumn } from './number-column.ts';
+import { bodyStart, valueEnd } from './packed-value.ts';
+
+/** An integer nearer to zero than this is its own rank. */
+export const EXACT_RANKS = 2 ** 30;
+const LAST_RANK = 2 ** 31 - 1;
+
+const single = new Float32Array(1);
+const singleBits = new Int32Array(single.buffer);
+
+/** 32 bits that never order two cells wrongly, though they may tie. Most comparisons need no more. */
+export function rankOf(column: Column, slot: number, isFloat: boolean): number {
+  if (column instanceof ArenaColumn) return rankOfStored(column, slot);
+  if (column.nulls !== undefined && column.nulls[slot] === 1) return LAST_RANK;
+  const value = Number(column.values[slot]);
+  if (Number.isNaN(value)) return LAST_RANK;
+  const size = Math.abs(value);
+  if (!isFloat && size < EXACT_RANKS) return value | 0;
+  const rank = isFloat ? bitsOf(size) : EXACT_RANKS + bitsOf(size) - bitsOf(EXACT_RANKS);
+  return (value < 0 ? -rank : rank) | 0;
+}
+
+/** As `compareCells`, on two columns of one type. */
+export function compareSlots(left: Column, leftSlot: number, right: Column, rightSlot: number): number {
+  if (left instanceof ArenaColumn) {
+    const { pages, addresses } = right as ArenaColumn;
+    return compareStored(left.pages, left.addresses[leftSlot], pages, addresses[rightSlot]);
+  }
+  const { nulls, values } = right as NumberColumn;
+  const leftNull = left.nulls === undefined ? 0 : left.nulls[leftSlot];
+  const rightNull = nulls === undefined ? 0 : nulls[rightSlot];
+  if (leftNull + rightNull > 0) return leftNull - rightNull;
+  const leftValue = left.values[leftSlot];
+  const rightValue = values[rightSlot];
+  if (leftValue < rightValue) return -1;
+  if (leftValue > rightValue) return 1;
+  return leftValue === rightValue ? 0 : compareCells(leftValue, rightValue);
+}
+
+function bitsOf(size: number): number {
+  single[0] = size;
+  return singleBits[0];
+}
+
+function rankOfStored({ addresses, pages }: ArenaColumn, slot: number): number {
+  const address = addresses[slot];
+  if (address === 0) return LAST_RANK;
+  const page = pages[address >>> PAGE_BITS];
+  const body = bodyStart(page, address & OFFSET_MASK);
+  const end = valueEnd(page, address & OFFSET_MASK);
+  let rank = 0;
+  for (let at = body; at < body + 4; at++) rank = (rank << 8) | (at < end ? page[at] : 0);
+  return rank ^ (1 << 31);
+}
