@@ -1,0 +1,155 @@
+import { buildColumn, buildFallback } from './build-columns.ts';
+import { addReference, checkFieldNames } from './build-references.ts';
+import { readCheckFilter } from './check-filter.ts';
+import type { TableDraft } from './draft.ts';
+import { SCHEMA_FORMAT, type SchemaJSON } from './json.ts';
+import type { SchemaModel, TableModel } from './model.ts';
+import { settlePartitioning } from './partitioning.ts';
+import {
+  describeColumns,
+  readColumn,
+  readColumnList,
+  readList,
+  readName,
+  readObject,
+  readOptions,
+  refuse,
+  refuseRepeats,
+  SCHEMA_LIMITS,
+} from './reading.ts';
+import { describeValue } from './values.ts';
+
+type Options = Record<string, unknown>;
+
+const TABLE_OPTIONS = ['name', 'kind', 'columns', 'key', 'partitionBy', 'references', 'indexes', 'checks', 'ttl'];
+
+/** Validates a schema, which may come from anywhere, and resolves its names. Throws INVALID_SCHEMA. */
+export function buildModel(json: SchemaJSON): SchemaModel {
+  const inputs = readTableInputs(json);
+  const tables = inputs.map(draftTable);
+  refuseRepeats(
+    'tables',
+    tables.map(({ name }) => name),
+  );
+  const tableByName = new Map(tables.map((table) => [table.name, table]));
+  for (const table of tables) {
+    const references = optionalList(table, inputs[table.index], 'references');
+    for (const reference of references) addReference(table, reference, tableByName);
+  }
+  tables.forEach(checkFieldNames);
+  settlePartitioning(tables);
+  for (const table of tables) completeTable(table, inputs[table.index]);
+  return { tables, tableByName };
+}
+
+function readTableInputs(json: unknown): Options[] {
+  const { format } = readObject('schema', json);
+  if (format !== SCHEMA_FORMAT) {
+    refuse(
+      'schema.format',
+      `this version reads format ${SCHEMA_FORMAT}, as toJSON() writes it, not ${describeValue(format)}`,
+    );
+  }
+  const tables = readList('tables', readOptions('schema', json, ['format', 'tables']).tables, SCHEMA_LIMITS.tables);
+  if (tables.length === 0) refuse('tables', 'a schema needs at least one table');
+  return tables.map((table) => readObject('tables', table));
+}
+
+function draftTable(input: Options, index: number): TableDraft {
+  const name = readName('tables', input.name);
+  const { history, unique, ...options } = input;
+  if (history !== undefined)
+    refuse(`${name}.history`, 'history is not supported yet, so none would be kept; leave it out');
+  const { kind } = readOptions(name, options, TABLE_OPTIONS);
+  if (kind !== 'fact' && kind !== 'dimension') {
+    refuse(name, `expected the kind 'fact' or 'dimension', got ${describeValue(kind)}`);
+  }
+  const columnInputs = readList(`${name}.columns`, options.columns, SCHEMA_LIMITS.columns);
+  const columns = columnInputs.map((column, position) => buildColumn(name, column, position));
+  refuseRepeats(
+    `${name}.columns`,
+    columns.map((column) => column.name),
+  );
+  const columnByName = new Map(columns.map((column) => [column.name, column]));
+  const key = readColumnList(`${name}.key`, { columns, columnByName }, options.key);
+  for (const column of key.map((position) => columns[position])) {
+    if (column.nullable) refuse(`${name}.key`, `a nullable key column is not supported; make ${column.name} required`);
+    column.identifying = true;
+  }
+  const table: TableDraft = {
+    name,
+    index,
+    kind,
+    columns,
+    columnByName,
+    key,
+    partitionBy: kind === 'dimension' ? key : [],
+    references: [],
+    referrers: [],
+    indexes: [],
+    checks: [],
+    ttlColumn: undefined,
+  };
+  if (options.partitionBy !== undefined) table.partitionBy = readPartitionBy(table, options.partitionBy);
+  if (unique !== undefined) checkUnique(table, unique);
+  return table;
+}
+
+function readPartitionBy(table: TableModel, input: unknown): number[] {
+  const place = `${table.name}.partitionBy`;
+  if (table.kind === 'dimension') refuse(place, 'a dimension is placed by its key; leave this out, or make it a fact');
+  return readColumnList(place, table, input);
+}
+
+/** Only a constraint that the key already enforces can be accepted. */
+function checkUnique(table: TableModel, input: unknown): void {
+  for (const [name, names] of Object.entries(readObject(`${table.name}.unique`, input))) {
+    const place = `${table.name}.unique.${readName(`${table.name}.unique`, name)}`;
+    const columns = readColumnList(place, table, names);
+    if (table.key.every((position) => columns.includes(position))) continue;
+    refuse(
+      place,
+      'unique constraints are not supported yet, so this would not be enforced; ' +
+        `make ${describeColumns(table, columns)} the key, or list it under indexes to find rows by it`,
+    );
+  }
+}
+
+function completeTable(table: TableDraft, input: Options): void {
+  const { name } = table;
+  for (const column of table.columns) {
+    column.fallback = buildFallback(table, column, (input.columns as unknown[])[column.index]);
+  }
+  table.indexes = optionalList(table, input, 'indexes').map((index, at) =>
+    readColumnList(`${name}.indexes[${at}]`, table, index),
+  );
+  refuseRepeats(
+    `${name}.indexes`,
+    table.indexes.map((index) => describeColumns(table, index)),
+  );
+  table.checks = optionalList(table, input, 'checks').map((check) => readCheck(table, check));
+  refuseRepeats(
+    `${name}.checks`,
+    table.checks.map((check) => check.name),
+  );
+  if (input.ttl !== undefined) table.ttlColumn = readTtl(table, input.ttl);
+}
+
+function optionalList(table: TableModel, input: Options, option: 'references' | 'indexes' | 'checks'): unknown[] {
+  return input[option] === undefined ? [] : readList(`${table.name}.${option}`, input[option], SCHEMA_LIMITS[option]);
+}
+
+function readCheck(table: TableModel, input: unknown): TableModel['checks'][number] {
+  const place = `${table.name}.checks`;
+  const options = readOptions(place, input, ['name', 'where']);
+  const name = readName(place, options.name);
+  return { name, where: readCheckFilter(`${place}.${name}`, table, options.where) };
+}
+
+function readTtl(table: TableModel, input: unknown): number {
+  const place = `${table.name}.ttl`;
+  const { index, name, type } = table.columns[readColumn(place, table, readOptions(place, input, ['column']).column)];
+  if (type.kind !== 'timestamp')
+    refuse(place, `${name} is ${type.kind}; name a timestamp that says when the row expires`);
+  return index;
+}

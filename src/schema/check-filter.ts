@@ -1,0 +1,85 @@
+import { LIMITS } from '../base/limits.ts';
+import type { Cell } from './cell.ts';
+import { MAX_PRECISION } from './decimal.ts';
+import type { JsonValue } from './json-value.ts';
+import type { ColumnModel, ColumnType, TableModel } from './model.ts';
+import { fromPortable, toPortable } from './portable.ts';
+import { choices, readColumn, readFlag, readList, readObject, readValue, refuse } from './reading.ts';
+import { isPlainObject } from './value-error.ts';
+import { cellWriter, describeValue } from './values.ts';
+
+const OPERATORS = ['eq', 'ne', 'gt', 'gte', 'lt', 'lte', 'in', 'notIn', 'like', 'ilike', 'isNull'];
+
+interface Walk {
+  readonly table: TableModel;
+  readonly write: (type: ColumnType, cell: Cell) => unknown;
+  terms: number;
+}
+
+/** Validates a check's filter, and copies it with values as queries take them. */
+export function readCheckFilter(place: string, table: TableModel, where: unknown): unknown {
+  const write: Walk['write'] = (type, cell) => fromPortable(type, toPortable(type, cell));
+  return copyFilter(place, where, { table, write, terms: 0 }, 1);
+}
+
+export function checkFilterToJSON(table: TableModel, where: unknown): JsonValue {
+  return copyFilter(table.name, where, { table, write: toPortable, terms: 0 }, 1) as JsonValue;
+}
+
+function copyFilter(place: string, input: unknown, walk: Walk, depth: number): unknown {
+  if (depth > LIMITS.queryDepth) refuse(place, `the filter is nested more than ${LIMITS.queryDepth} deep`);
+  if (++walk.terms > LIMITS.queryTerms) refuse(place, `the filter has more than ${LIMITS.queryTerms} terms`);
+  const copyInner = (inner: unknown): unknown => copyFilter(place, inner, walk, depth + 1);
+  return mapValues(readObject(place, input), (name, value) => {
+    if (name === 'not') return copyInner(value);
+    if (name === 'and' || name === 'or') return readList(`${place}.${name}`, value, LIMITS.queryTerms).map(copyInner);
+    const column = walk.table.columns[readColumn(place, walk.table, name)];
+    return copyCondition(`${place}.${name}`, column, value, walk);
+  });
+}
+
+function copyCondition(place: string, column: ColumnModel, input: unknown, walk: Walk): unknown {
+  const { type } = column;
+  // A bound need not itself fit the column, as in `lt: 1000` on a decimal(5, 2).
+  const wide = type.kind === 'decimal' ? { ...type, precision: MAX_PRECISION } : type;
+  const toCell = cellWriter({ type: wide, nullable: false, identifying: false });
+  const copyValue = (value: unknown): unknown => {
+    if (type.kind === 'json') refuse(place, 'a json column can only be tested with isNull');
+    return walk.write(
+      type,
+      readValue(place, () => toCell(fromPortable(type, value))),
+    );
+  };
+  const copyOrNull = (value: unknown): unknown => (value === null ? null : copyValue(value));
+  if (!isPlainObject(input)) return copyOrNull(input);
+  if (Object.keys(input).length === 0) refuse(place, `give an operator; ${choices(OPERATORS)}`);
+  return mapValues(input, (operator, operand) => {
+    if (!OPERATORS.includes(operator))
+      refuse(place, `unknown operator ${describeValue(operator)}; ${choices(OPERATORS)}`);
+    switch (operator) {
+      case 'isNull':
+        return readFlag(`${place}.isNull`, operand ?? null);
+      case 'eq':
+      case 'ne':
+        return copyOrNull(operand);
+      case 'in':
+      case 'notIn':
+        return readList(`${place}.${operator}`, operand, LIMITS.queryTerms).map(copyOrNull);
+      case 'like':
+      case 'ilike':
+        if (type.kind !== 'text' && type.kind !== 'id') refuse(place, `${operator} takes a text column`);
+        return checkedPattern(place, copyValue(operand) as string);
+      default:
+        return copyValue(operand);
+    }
+  });
+}
+
+function checkedPattern(place: string, pattern: string): string {
+  if (pattern.replaceAll('\\\\', '').endsWith('\\')) refuse(place, 'a pattern cannot end with its escape, \\');
+  return pattern;
+}
+
+function mapValues(object: Record<string, unknown>, map: (name: string, value: unknown) => unknown): unknown {
+  return Object.fromEntries(Object.entries(object).map(([name, value]) => [name, map(name, value)]));
+}

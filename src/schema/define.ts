@@ -1,0 +1,141 @@
+import { buildModel } from './build-model.ts';
+import { type AnyColumn, Column } from './columns.ts';
+import type { ColumnFilter } from './condition.ts';
+import { SCHEMA_FORMAT, type SchemaJSON } from './json.ts';
+import type { SchemaModel } from './model.ts';
+import { readName, readObject, readOptions, refuse } from './reading.ts';
+import { modelToJSON } from './to-json.ts';
+import { describeValue } from './values.ts';
+
+export type Columns = Readonly<Record<string, AnyColumn>>;
+
+export interface Reference<ColumnName = string> {
+  readonly to: string;
+  /** This table's columns, in the order of the target's key. */
+  readonly by: readonly ColumnName[];
+  /** The name under which the target lists the rows that refer to it. */
+  readonly inverse?: string;
+  /** `cascade` deletes a fact with the fact that it refers to. The default refuses that delete. */
+  readonly onDelete?: 'restrict' | 'cascade';
+}
+
+export type References<ColumnName = string> = Readonly<Record<string, Reference<ColumnName>>>;
+
+/** Inference lets unknown options through, so each is turned into an error. */
+type KnownOptions<Refs> = {
+  readonly [Name in keyof Refs]: {
+    readonly [Option in keyof Refs[Name]]: Option extends keyof Reference
+      ? Refs[Name][Option]
+      : 'a reference takes to, by, inverse and onDelete';
+  };
+};
+
+export interface DimensionOptions<Cols extends Columns, Key, Refs> {
+  readonly columns: Cols;
+  readonly key: Key;
+  readonly references?: KnownOptions<Refs> & Refs;
+  /** Ordered indexes, each a list of columns. */
+  readonly indexes?: readonly (readonly NoInfer<keyof Cols>[])[];
+  /** Filters that every row must pass. As in SQL, a null passes a comparison. */
+  readonly checks?: Readonly<Record<string, NoInfer<ColumnFilter<Cols>>>>;
+  /** The timestamp column that holds the moment at which a row expires. */
+  readonly ttl?: { readonly column: NoInfer<keyof Cols> };
+  /** Only a constraint that includes the whole key is accepted. */
+  readonly unique?: Readonly<Record<string, readonly NoInfer<keyof Cols>[]>>;
+}
+
+export interface FactOptions<Cols extends Columns, Key, Refs> extends DimensionOptions<Cols, Key, Refs> {
+  /** Part of the key. It defaults to the parent fact's partition columns, or else to the key. */
+  readonly partitionBy?: readonly NoInfer<keyof Cols>[];
+}
+
+export interface TableDefinition<
+  Kind = 'fact' | 'dimension',
+  Cols = Columns,
+  Key = readonly string[],
+  Refs = References,
+> {
+  readonly kind: Kind;
+  readonly options: unknown;
+  /** For the compiler only. */
+  readonly types: { columns: Cols; key: Key; references: Refs };
+}
+
+export type Tables = Readonly<Record<string, TableDefinition>>;
+
+/** Plain `Schema` is one whose tables the compiler does not know. */
+export interface Schema<T extends Tables = Tables> {
+  readonly model: SchemaModel;
+  toJSON(): SchemaJSON;
+  /** For the compiler only. */
+  readonly types?: T;
+}
+
+type Targets<T extends Tables> = {
+  [Name in keyof T]: T[Name]['types']['references'] extends infer Refs extends References
+    ? Refs[keyof Refs]['to']
+    : never;
+}[keyof T];
+
+type KnownTargets<T extends Tables> =
+  string extends Targets<T>
+    ? unknown
+    : [Exclude<Targets<T>, keyof T>] extends [never]
+      ? unknown
+      : Record<Exclude<Targets<T>, keyof T>, 'a reference names this table'>;
+
+/** A table whose rows are spread over the partitions and never copied, such as orders. */
+export function fact<
+  Cols extends Columns,
+  const Key extends readonly (keyof Cols & string)[],
+  const Refs extends References<keyof Cols & string> = {},
+>(options: FactOptions<Cols, Key, Refs>): NoInfer<TableDefinition<'fact', Cols, Key, Refs>> {
+  return { kind: 'fact', options } as TableDefinition<'fact', Cols, Key, Refs>;
+}
+
+/** A table whose rows are copied to the nodes whose facts reach them, such as customers. */
+export function dimension<
+  Cols extends Columns,
+  const Key extends readonly (keyof Cols & string)[],
+  const Refs extends References<keyof Cols & string> = {},
+>(options: DimensionOptions<Cols, Key, Refs>): NoInfer<TableDefinition<'dimension', Cols, Key, Refs>> {
+  return { kind: 'dimension', options } as TableDefinition<'dimension', Cols, Key, Refs>;
+}
+
+/** Validates the tables as a whole. Throws INVALID_SCHEMA, saying how to mend it. */
+export function defineSchema<T extends Tables>(tables: T & NoInfer<KnownTargets<T>>): Schema<T> {
+  const json = { format: SCHEMA_FORMAT, tables: namedList('tables', tables, tableInput) };
+  return schemaFromJSON(json) as Schema<T>;
+}
+
+/** Reads what `schema.toJSON()` gives. Throws INVALID_SCHEMA. */
+export function schemaFromJSON(json: unknown): Schema {
+  const model = buildModel(json as SchemaJSON);
+  return { model, toJSON: () => modelToJSON(model) };
+}
+
+/** Definitions name things by property, and JSON lists them. */
+function namedList(place: string, input: unknown, convert: (item: unknown, name: string) => object): object[] {
+  const named = readObject(place, input);
+  return Object.entries(named).map(([name, item]) => ({ name: readName(place, name), ...convert(item, name) }));
+}
+
+function tableInput(definition: unknown, table: string): object {
+  const { kind, options } = readObject(table, definition);
+  if (options === undefined) refuse(table, 'wrap the table in fact() or dimension()');
+  const { columns, references = {}, checks = {}, ...rest } = readObject(table, options);
+  for (const taken of ['name', 'kind']) if (taken in rest) refuse(table, `unknown option "${taken}"`);
+  return {
+    ...rest,
+    kind,
+    columns: namedList(`${table}.columns`, columns, (column, name) =>
+      column instanceof Column
+        ? column.options
+        : refuse(`${table}.${name}`, `expected a column such as t.text(), got ${describeValue(column)}`),
+    ),
+    references: namedList(`${table}.references`, references, (reference, name) =>
+      readOptions(`${table}.references.${name}`, reference, ['to', 'by', 'inverse', 'onDelete']),
+    ),
+    checks: namedList(`${table}.checks`, checks, (where) => ({ where })),
+  };
+}

@@ -1,0 +1,12 @@
+import type { ColumnModel, ReferenceModel, TableModel } from './model.ts';
+
+type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
+
+export type ColumnDraft = Mutable<ColumnModel>;
+
+/** A table while `buildModel` fills it in. */
+export interface TableDraft extends Mutable<TableModel> {
+  columns: ColumnDraft[];
+  references: ReferenceModel[];
+  referrers: ReferenceModel[];
+}

@@ -1,0 +1,92 @@
+import { GridError } from '../base/errors.ts';
+import { sameList, shareCells } from './build-references.ts';
+import { checkFilterToJSON } from './check-filter.ts';
+import type { ColumnModel, ReferenceModel, SchemaModel, TableModel } from './model.ts';
+import { toPortable } from './portable.ts';
+import { columnNames, describeColumns } from './reading.ts';
+import { describeType } from './values.ts';
+
+const SHOWN = 10;
+
+/** What the client declares, and what the cluster has in its place. */
+type Claim = readonly [place: string, ours: string, theirs: string | undefined];
+
+/**
+ * A client may leave out tables, columns outside the key, references, inverses, indexes, checks, defaults and a ttl.
+ * Whatever it does declare must be so in the cluster. Throws SCHEMA_MISMATCH.
+ */
+export function checkSubset(client: SchemaModel, cluster: SchemaModel): void {
+  const differences = client.tables
+    .flatMap((table) => tableClaims(table, cluster.tableByName.get(table.name)))
+    .filter(([, ours, theirs]) => ours !== theirs)
+    .map(([place, ours, theirs]) => `${place} is ${ours} here but ${theirs ?? 'absent'} in the cluster`);
+  if (differences.length === 0) return;
+  const rest = differences.length > SHOWN ? `; and ${differences.length - SHOWN} more` : '';
+  throw new GridError(
+    'SCHEMA_MISMATCH',
+    `the schema is not a subset of the cluster's: ${differences.slice(0, SHOWN).join('; ')}${rest}`,
+  );
+}
+
+function tableClaims(ours: TableModel, theirs: TableModel | undefined): Claim[] {
+  const { name } = ours;
+  if (ours.kind !== theirs?.kind) return [[name, `a ${ours.kind}`, theirs && `a ${theirs.kind}`]];
+  const claims: Claim[] = [
+    [`${name}.key`, describeColumns(ours, ours.key), describeColumns(theirs, theirs.key)],
+    [`${name}.partitionBy`, describeColumns(ours, ours.partitionBy), describeColumns(theirs, theirs.partitionBy)],
+  ];
+  for (const column of ours.columns) {
+    claims.push(...columnClaims(`${name}.${column.name}`, column, theirs.columnByName.get(column.name)));
+  }
+  for (const reference of ours.references) {
+    const match = theirs.references.find((other) => other.name === reference.name);
+    claims.push(...referenceClaims(`${name}.references.${reference.name}`, reference, match));
+  }
+  for (const index of ours.indexes) {
+    const present = theirs.indexes.some((other) => sameList(columnNames(ours, index), columnNames(theirs, other)));
+    if (!present) claims.push([`${name}'s index ${describeColumns(ours, index)}`, 'declared', undefined]);
+  }
+  for (const check of ours.checks) {
+    claims.push([`${name}.checks.${check.name}`, describeCheck(ours, check.name)!, describeCheck(theirs, check.name)]);
+  }
+  const ttl = describeTtl(ours);
+  if (ttl !== undefined) claims.push([`${name}.ttl`, ttl, describeTtl(theirs)]);
+  return claims;
+}
+
+function columnClaims(place: string, ours: ColumnModel, theirs: ColumnModel | undefined): Claim[] {
+  const type = describeColumn(ours);
+  if (theirs === undefined || type !== describeColumn(theirs)) return [[place, type, theirs && describeColumn(theirs)]];
+  // The description of a long enum is cut short.
+  if (!shareCells(ours.type, theirs.type)) return [[place, 'one enum', 'another']];
+  const fallback = describeFallback(ours);
+  return fallback === undefined ? [] : [[`${place}'s default`, fallback, describeFallback(theirs)]];
+}
+
+function referenceClaims(place: string, ours: ReferenceModel, theirs: ReferenceModel | undefined): Claim[] {
+  const claims: Claim[] = [[place, describeReference(ours), theirs && describeReference(theirs)]];
+  if (theirs && ours.inverse !== undefined) claims.push([`${place}.inverse`, ours.inverse, theirs.inverse]);
+  return claims;
+}
+
+function describeColumn({ type, nullable }: ColumnModel): string {
+  return `${nullable ? 'nullable ' : ''}${describeType(type)}`;
+}
+
+function describeFallback({ type, fallback }: ColumnModel): string | undefined {
+  if (fallback?.kind !== 'cell') return fallback?.kind;
+  return fallback.cell === null ? undefined : JSON.stringify(toPortable(type, fallback.cell));
+}
+
+function describeReference({ from, to, columns, onDelete }: ReferenceModel): string {
+  return `to ${to.name} by ${describeColumns(from, columns)} (${onDelete})`;
+}
+
+function describeCheck(table: TableModel, name: string): string | undefined {
+  const check = table.checks.find((other) => other.name === name);
+  return check && JSON.stringify(checkFilterToJSON(table, check.where));
+}
+
+function describeTtl({ columns, ttlColumn }: TableModel): string | undefined {
+  return ttlColumn === undefined ? undefined : columns[ttlColumn].name;
+}
