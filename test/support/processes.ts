@@ -1,0 +1,114 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+
+const MAIN = fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url));
+
+const running = new Set<Program>();
+const folders: string[] = [];
+
+process.on('exit', () => {
+  for (const program of running) program.signal('SIGKILL');
+  for (const folder of folders) rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+});
+
+/** A new folder, which is removed when the tests end. */
+export function scratchFolder(): string {
+  folders.push(mkdtempSync(join(tmpdir(), 'firngrid-')));
+  return folders.at(-1)!;
+}
+
+/** Distinct loopback ports that were free a moment ago. */
+export async function freePorts(count: number): Promise<number[]> {
+  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
+  await Promise.all(servers.map((server) => once(server, 'listening')));
+  const ports = servers.map((server) => (server.address() as AddressInfo).port);
+  await Promise.all(servers.map((server) => once(server.close(), 'close')));
+  return ports;
+}
+
+/** Asks until the answer is truthy, and returns it. */
+export async function until<T>(what: string, ask: () => T | Promise<T>, timeoutMs = 30_000): Promise<NonNullable<T>> {
+  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(10)) {
+    const answer = await ask();
+    if (answer) return answer;
+  }
+  throw new Error(`gave up waiting for ${what}`);
+}
+
+/** A child process, which is killed at the latest when the tests end. */
+export class Program {
+  /** Everything that it has printed, on either stream. */
+  output = '';
+  /** Its exit code, or null if a signal ended it. */
+  readonly exited: Promise<number | null>;
+  private readonly child: ChildProcess;
+
+  constructor(command: string, args: readonly string[], env: NodeJS.ProcessEnv = {}) {
+    this.child = spawn(command, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
+    running.add(this);
+    for (const stream of [this.child.stdout!, this.child.stderr!]) {
+      stream.setEncoding('utf8').on('data', (text: string) => (this.output += text));
+    }
+    this.child.on('error', (error) => (this.output += `${error.message}\n`));
+    this.exited = new Promise((resolve) => {
+      this.child.on('close', (code) => {
+        running.delete(this);
+        resolve(code);
+      });
+    });
+  }
+
+  get pid(): number {
+    return this.child.pid!;
+  }
+
+  get alive(): boolean {
+    return running.has(this);
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    this.child.kill(signal);
+  }
+
+  /** Sends the signal and waits for the exit. */
+  end(signal: NodeJS.Signals = 'SIGKILL'): Promise<number | null> {
+    this.signal(signal);
+    return this.exited;
+  }
+
+  printed(pattern: RegExp): Promise<RegExpExecArray> {
+    return until(`output that matches ${pattern}`, () => {
+      const match = pattern.exec(this.output);
+      if (match === null && !this.alive) throw new Error(`${this.child.spawnfile} ended early:\n${this.output}`);
+      return match;
+    });
+  }
+}
+
+export function runTypeScript(file: string, args: readonly string[], env?: NodeJS.ProcessEnv): Program {
+  return new Program(process.execPath, ['--import', 'tsx', file, ...args], env);
+}
+
+export type NodeProcess = Program & { readonly url: string; readonly port: number };
+
+/** Starts `firngrid node` on loopback, by default on any free port, and waits until it serves. */
+export async function startNode(
+  coordinator: string,
+  { port = 0, args = [], env }: { port?: number; args?: readonly string[]; env?: NodeJS.ProcessEnv } = {},
+): Promise<NodeProcess> {
+  const command = ['node', '--port', String(port), '--coordinator', coordinator, '--memory', ...args];
+  const program = runTypeScript(MAIN, command, env);
+  try {
+    const [, url, boundPort] = await program.printed(/^(?=.*\bready\b).*?(ws:\/\/\S+:(\d+)).*\n/m);
+    return Object.assign(program, { url, port: Number(boundPort) });
+  } catch (error) {
+    await program.end();
+    throw error;
+  }
+}
