@@ -1,0 +1,41 @@
+import { LocalCluster } from '../local-cluster.ts';
+import { onStopSignal } from '../signals.ts';
+import { print, printError } from '../terminal.ts';
+
+interface DevOptions {
+  readonly nodes: number;
+  readonly port: number;
+  readonly backups?: number;
+  readonly partitions?: number;
+}
+
+export async function runDev({ nodes: count, port, backups, partitions }: DevOptions): Promise<void> {
+  const portOf = (index: number): number => (port === 0 ? 0 : port + index);
+  if (portOf(count - 1) > 65_535) throw new Error(`${count} nodes from port ${port} would pass port 65535`);
+  const ports = Array.from({ length: count }, (_, index) => portOf(index));
+
+  const signalled = new Promise<void>(onStopSignal);
+  const cluster = new LocalCluster();
+  let stopping = false;
+  const log = (line: string): void => {
+    if (!stopping) printError(line);
+  };
+  try {
+    const nodes = await Promise.race([cluster.start({ ports, backups, partitions, log }), signalled]);
+    if (nodes === undefined) return;
+    print(
+      ...nodes.map(({ url, pid }) => `node ${url} (pid ${pid})`),
+      `add a node with: firngrid node --port ${portOf(count)} --coordinator ${shellWord(cluster.folder)}`,
+      `cluster ready at ${nodes[0].url}; its data is in memory only, and Ctrl-C ends it`,
+    );
+    for (const { url, ended } of nodes) void ended.then((how) => log(`${url} ended (${how})`));
+    await signalled;
+  } finally {
+    stopping = true;
+    await cluster.stop();
+  }
+}
+
+function shellWord(text: string): string {
+  return /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}

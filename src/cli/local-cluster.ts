@@ -1,0 +1,128 @@
+import { spawn, type ChildProcessByStdio } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { extname, join } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Readable, Writable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connectAdmin } from '../client/admin.ts';
+import { realHost } from '../platform/host.ts';
+import { VARIABLE_PREFIX } from './options.ts';
+
+export interface LocalNode {
+  readonly url: string;
+  readonly pid: number;
+  /** Resolves to how it ended. */
+  readonly ended: Promise<string>;
+}
+
+export interface LocalOptions {
+  /** 0 takes any free port. */
+  readonly ports: readonly number[];
+  readonly backups?: number;
+  readonly partitions?: number;
+  /** Gets the nodes' logs, once each is ready. */
+  readonly log?: (line: string) => void;
+}
+
+const HEALTH_POLL_MS = 50;
+const HEALTH_TIMEOUT_MS = 120_000;
+
+/** `firngrid node` processes around a temporary coordinator folder. Neither outlives this process. */
+export class LocalCluster {
+  readonly folder: string = mkdtempSync(join(tmpdir(), 'firngrid-'));
+  private readonly running: Map<ChildProcessByStdio<null, Readable, Readable>, Promise<string>> = new Map();
+  /** Detached, so that a signal to the whole process group spares it. */
+  private readonly sweeper: ChildProcessByStdio<Writable, null, null> = spawn(
+    process.execPath,
+    [...script('sweeper'), this.folder],
+    { stdio: ['pipe', 'ignore', 'ignore'], detached: true, windowsHide: true },
+  );
+
+  constructor() {
+    // Without the sweeper, `stop` still cleans up.
+    this.sweeper.on('error', () => {}).stdin.on('error', () => {});
+  }
+
+  /** Resolves once every node is a member and the cluster is healthy. */
+  async start(options: LocalOptions): Promise<LocalNode[]> {
+    const nodes = await Promise.all(options.ports.map((port) => this.startNode(port, options)));
+    await untilHealthy(nodes);
+    return nodes;
+  }
+
+  /** The data is in memory and goes with the cluster, so nothing is handed over. */
+  async stop(): Promise<void> {
+    for (const child of this.running.keys()) child.kill('SIGKILL');
+    await Promise.all(this.running.values());
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+    this.sweeper.kill('SIGKILL');
+  }
+
+  private startNode(port: number, { backups, partitions, log }: LocalOptions): Promise<LocalNode> {
+    const settings = Object.entries({ coordinator: this.folder, port, backups, partitions });
+    const flags = settings.filter(([, value]) => value !== undefined).map(([name, value]) => `--${name}=${value}`);
+    // Variables meant for a node of another cluster must not reach these.
+    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith(VARIABLE_PREFIX)));
+    const child = spawn(process.execPath, [...script('main'), 'node', '--memory', ...flags], {
+      env,
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
+    const ended = new Promise<string>((resolve) => {
+      child.on('error', (error) => resolve(error.message));
+      child.on('close', (code, signal) => resolve(signal === null ? `exit code ${code}` : signal));
+    });
+    this.running.set(child, ended);
+    this.tellSweeper();
+
+    return new Promise((resolve, reject) => {
+      let url: string | undefined;
+      let complaint: string | undefined;
+      createInterface({ input: child.stderr }).on('line', (line) => {
+        if (url !== undefined) log?.(`${url} ${line}`);
+        else complaint = /error.*?: (.*)/i.exec(line)?.[1] ?? complaint;
+      });
+      createInterface({ input: child.stdout }).on('line', (line) => {
+        url ??= /ready at (\S+)/.exec(line)?.[1];
+        if (url !== undefined) resolve({ url, pid: child.pid!, ended });
+      });
+      void ended.then((how) => {
+        this.running.delete(child);
+        this.tellSweeper();
+        reject(new Error(`a node did not start: ${complaint ?? how}`));
+      });
+    });
+  }
+
+  private tellSweeper(): void {
+    const pids = [...this.running.keys()].flatMap(({ pid }) => pid ?? []);
+    this.sweeper.stdin.write(`${JSON.stringify(pids)}\n`);
+  }
+}
+
+/** Node's arguments to run a file of this folder as this one runs: built, or from source through a loader. */
+function script(name: string): string[] {
+  return [...process.execArgv, join(import.meta.dirname, name + extname(import.meta.filename))];
+}
+
+/** Waits until the cluster is healthy with just these nodes. */
+export async function untilHealthy(nodes: readonly LocalNode[]): Promise<void> {
+  const admin = await connectAdmin(
+    realHost,
+    nodes.map(({ url }) => url),
+    {},
+  );
+  try {
+    for (
+      const deadline = performance.now() + HEALTH_TIMEOUT_MS;
+      performance.now() < deadline;
+      await sleep(HEALTH_POLL_MS)
+    ) {
+      const status = await admin.status();
+      if (status.healthy && status.nodes.length === nodes.length) return;
+    }
+    throw new Error(`the cluster was not healthy after ${HEALTH_TIMEOUT_MS / 1000} s`);
+  } finally {
+    await admin.close();
+  }
+}

@@ -1,0 +1,3 @@
+export function onStopSignal(handle: () => void): void {
+  process.on('SIGINT', handle).on('SIGTERM', handle);
+}
