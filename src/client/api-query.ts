@@ -1,0 +1,155 @@
+import type { ColumnKind } from '../schema/columns.ts';
+import type { Tables } from '../schema/define.ts';
+import type {
+  ChildOf,
+  ColumnsOf,
+  Flat,
+  InversesOf,
+  NullOf,
+  ReferencesOf,
+  RowOf,
+  ValueOf,
+  WhereOf,
+} from '../schema/rows.ts';
+import type { Skip } from '../schema/skip.ts';
+import type { CallOptions } from './cluster-link.ts';
+
+/**
+ * Infers `Given` from an argument, yet checks the argument against `Allowed`. Checking it against the inferred type, as
+ * a plain type parameter does, would let every unknown property through.
+ */
+export type Infer<Given, Allowed> = [Given] extends [never] ? Given : NoInfer<Allowed>;
+
+/** A property of whichever members of a union have it. */
+export type Part<Given, Name> = Given extends unknown ? (Name extends keyof Given ? Given[Name] : never) : never;
+
+export type Items<Given> = Given extends readonly (infer Item)[] ? Item : Given;
+
+export type NamesIn<Given> = Given extends object ? keyof Given : never;
+
+/** An object type with no properties would accept any. */
+type Only<Names, Fields> = [Names] extends [never] ? Readonly<Record<string, never>> : Fields;
+
+type NamesOfKind<N extends keyof T, T extends Tables, Kinds> = {
+  [Name in keyof ColumnsOf<N, T>]: ColumnsOf<N, T>[Name]['types']['kind'] extends Kinds ? Name & string : never;
+}[keyof ColumnsOf<N, T>];
+
+export type OrderedKind = Exclude<ColumnKind, 'json'>;
+
+/**
+ * Follows `Given` step by step, since a cycle of references has no end of paths to list. It gives the paths that end
+ * where `Given` ends or goes astray, so `Given` is among them exactly if it is right.
+ */
+export type Path<
+  N extends keyof T,
+  T extends Tables,
+  Given,
+  Kinds,
+> = Given extends `${infer Step extends keyof ReferencesOf<N, T> & string}.${infer Rest}`
+  ? `${Step}.${Path<ReferencesOf<N, T>[Step]['to'], T, Rest, Kinds>}`
+  : NamesOfKind<N, T, Kinds>;
+
+/** The column that a path ends at, and `null` if a reference on the way can be null. */
+export type PathEnd<N extends keyof T, T extends Tables, Given> = Given extends keyof ColumnsOf<N, T>
+  ? ColumnsOf<N, T>[Given]
+  : Given extends `${infer Step extends keyof ReferencesOf<N, T> & string}.${infer Rest}`
+    ? PathEnd<ReferencesOf<N, T>[Step]['to'], T, Rest> | NullOf<N, T, ReferencesOf<N, T>[Step]>
+    : never;
+
+export type Direction = 'asc' | 'desc';
+
+/** One object, or a list of them. */
+export type Orderings<Names extends PropertyKey> = Names[] extends unknown
+  ? { readonly [Name in Names]?: Direction } | readonly { readonly [Name in Names]?: Direction }[]
+  : never;
+
+type OrderBy<N extends keyof T, T extends Tables, Given> = Orderings<
+  Path<N, T, NamesIn<Items<Given>> | '', OrderedKind>
+>;
+
+export interface ReferenceQuery<Column, With> {
+  /** The columns to return; all of them by default. */
+  readonly select?: readonly Column[];
+  /** The references and inverses to follow. */
+  readonly with?: With;
+}
+
+export interface ChildrenQuery<Column, With, Filter, Order> extends ReferenceQuery<Column, With> {
+  readonly where?: Filter | Skip;
+  /** Columns or dotted paths. The key breaks ties. */
+  readonly orderBy?: Order;
+  readonly limit?: number;
+}
+
+type WithOf<N extends keyof T, T extends Tables, Given> = Only<
+  keyof ReferencesOf<N, T> | keyof InversesOf<N, T>,
+  {
+    readonly [Name in keyof ReferencesOf<N, T> | keyof InversesOf<N, T>]?:
+      | boolean
+      | (Name extends keyof ReferencesOf<N, T>
+          ? ReferenceOptions<ReferencesOf<N, T>[Name]['to'], T, Part<Given, Name>>
+          : ChildrenOptions<ChildOf<N, T, Name>, T, Part<Given, Name>>);
+  }
+>;
+
+type ReferenceOptions<N extends keyof T, T extends Tables, Given> = N extends unknown
+  ? ReferenceQuery<keyof ColumnsOf<N, T>, WithOf<N, T, Part<Given, 'with'>>>
+  : never;
+
+type ChildrenOptions<N extends keyof T, T extends Tables, Given> = N extends unknown
+  ? ChildrenQuery<
+      keyof ColumnsOf<N, T>,
+      WithOf<N, T, Part<Given, 'with'>>,
+      WhereOf<N, T>,
+      OrderBy<N, T, Part<Given, 'orderBy'>>
+    >
+  : never;
+
+export interface GetOptions<Column, With> extends ReferenceQuery<Column, With>, CallOptions {}
+
+export interface FindQuery<Column, With, Filter, Order>
+  extends ChildrenQuery<Column, With, Filter, Order>, CallOptions {}
+
+export interface PageQuery<Column, With, Filter, Order> extends FindQuery<Column, With, Filter, Order> {
+  readonly limit: number;
+  /** The `next` of the page before. */
+  readonly after?: string | null | undefined;
+}
+
+export interface CountQuery<Filter> extends CallOptions {
+  readonly where?: Filter | Skip;
+}
+
+export interface Page<Row> {
+  rows: Row[];
+  /** Undefined on the last page. */
+  next: string | undefined;
+}
+
+export type WithOption<N extends keyof T, T extends Tables, With> = Infer<With, WithOf<N, T, With>>;
+export type OrderOption<N extends keyof T, T extends Tables, Order> = Infer<Order, OrderBy<N, T, Order>>;
+
+/** The row that a `select` and a `with` ask for. */
+export type Found<N extends keyof T, T extends Tables, Selected, With> = [
+  keyof With,
+  Exclude<keyof ColumnsOf<N, T>, Selected>,
+] extends [never, never]
+  ? RowOf<N, T>
+  : Flat<
+      { [Name in Selected & keyof ColumnsOf<N, T>]: ValueOf<ColumnsOf<N, T>[Name]> } & {
+        -readonly [Name in keyof With as With[Name] extends false ? never : Name]: Followed<N, T, Name, With[Name]>;
+      }
+    >;
+
+type Followed<N extends keyof T, T extends Tables, Name, Given> = Given extends false | undefined
+  ? undefined
+  : Name extends keyof ReferencesOf<N, T>
+    ? Nested<ReferencesOf<N, T>[Name]['to'], T, Given> | NullOf<N, T, ReferencesOf<N, T>[Name]>
+    : Nested<ChildOf<N, T, Name>, T, Given>[];
+
+type Nested<N extends keyof T, T extends Tables, Given> = Found<
+  N,
+  T,
+  Given extends { select: readonly (infer Name)[] } ? Name : keyof ColumnsOf<N, T>,
+  Given extends { with: infer With } ? With : {}
+>;

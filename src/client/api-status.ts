@@ -1,0 +1,45 @@
+export interface Status {
+  readonly epoch: number;
+  /** Every partition is served, with as many backups as the cluster's size allows, and nothing is moving. */
+  readonly healthy: boolean;
+  readonly partitions: number;
+  /** Backups wanted for each partition. */
+  readonly backups: number;
+  readonly nodes: readonly NodeStatus[];
+}
+
+export interface NodeStatus {
+  readonly id: string;
+  readonly url: string;
+  readonly pid: number;
+  readonly zone: string | null;
+  readonly state: 'active' | 'draining' | 'dropped';
+  /** False if the node did not answer. Its memory and row counts are then zero. */
+  readonly reachable: boolean;
+  /** Partitions that it leads. */
+  readonly leads: number;
+  /** Partitions that it backs up. */
+  readonly backs: number;
+  readonly rssBytes: number;
+  /** Messages that it has sent to other nodes to get or keep copies. */
+  readonly joinMessages: number;
+  readonly tables: Readonly<Record<string, TableStatus>>;
+}
+
+/** `led`, `backedUp` and `copies` count rows. */
+export interface TableStatus {
+  readonly led: number;
+  readonly backedUp: number;
+  readonly copies: number;
+  readonly bytes: number;
+  /** The part of `bytes` that copies take. */
+  readonly copyBytes: number;
+}
+
+/** Where a row lives, by node id. */
+export interface Location {
+  readonly partition: number;
+  /** Null while no node has the partition's data. */
+  readonly leader: string | null;
+  readonly backups: readonly string[];
+}

@@ -1,0 +1,187 @@
+import type { Explanation } from '../plan/explanation.ts';
+import type { Schema, Tables } from '../schema/define.ts';
+import type {
+  ChildOf,
+  ColumnsOf,
+  Flat,
+  InsertOf,
+  InversesOf,
+  Key,
+  KeyOf,
+  PatchOf,
+  PutOf,
+  RowOf,
+  TableName,
+  TablesOf,
+  UntypedRow,
+  WhereOf,
+} from '../schema/rows.ts';
+import type { Skip } from '../schema/skip.ts';
+import type { AggregateOf, AggregateQuery, Group } from './api-aggregate.ts';
+import type {
+  CountQuery,
+  FindQuery,
+  Found,
+  GetOptions,
+  Infer,
+  Items,
+  OrderOption,
+  Page,
+  PageQuery,
+  WithOption,
+} from './api-query.ts';
+import type { Location, Status } from './api-status.ts';
+import type { CallOptions } from './cluster-link.ts';
+
+export type { Location, NodeStatus, Status, TableStatus } from './api-status.ts';
+export type {
+  AggregateQuery,
+  CallOptions,
+  CountQuery,
+  Explanation,
+  FindQuery,
+  GetOptions,
+  Page,
+  PageQuery,
+  UntypedRow,
+};
+
+/** `Grid<typeof schema>` is typed from the schema. Plain `Grid` takes any names, and checks them when it runs. */
+export interface Grid<S extends Schema = Schema> {
+  readonly schema: S;
+  readonly tables: GridTables<TablesOf<S>>;
+  status(options?: CallOptions): Promise<Status>;
+  locate<N extends TableName<S>>(table: N, key: Key<S, N>, options?: CallOptions): Promise<Location>;
+  close(): Promise<void>;
+}
+
+type GridTables<T extends Tables> = string extends keyof T
+  ? Readonly<Record<string, UntypedTable>>
+  : { readonly [N in keyof T]: TypedTable<N, T> };
+
+/** One table of a grid: `Table<typeof schema, 'order'>`. */
+export type Table<S extends Schema = Schema, N extends TableName<S> = TableName<S>> = GridTables<TablesOf<S>>[N];
+
+export interface WriteOptions extends CallOptions {
+  /** A write that repeats an earlier one's key gets its result, and is not applied again. */
+  readonly idempotencyKey?: string;
+}
+
+export interface ConditionalOptions<Filter> extends WriteOptions {
+  /** The write fails with PRECONDITION_FAILED unless the stored row passes this. */
+  readonly if?: Filter | Skip;
+}
+
+export interface UpsertOptions<Patch> extends WriteOptions {
+  /** What to change if the row is already there. */
+  readonly update: Patch;
+}
+
+export interface DeleteManyOptions<Filter> extends WriteOptions {
+  /** `{}` means every row. */
+  readonly where: Filter;
+}
+
+export interface UpdateManyOptions<Filter, Patch> extends DeleteManyOptions<Filter> {
+  readonly set: Patch;
+}
+
+/** Changes the draft in place. It runs again if another write gets in first, and what it returns is ignored. */
+export type Recipe<Row> = (draft: Row) => void;
+
+export type Rows<Row> = Iterable<Row> | AsyncIterable<Row>;
+
+/** The stored row, with the children that were inserted with it. */
+type Inserted<N extends keyof T, T extends Tables, Given> = [keyof Given & keyof InversesOf<N, T>] extends [never]
+  ? RowOf<N, T>
+  : Flat<
+      RowOf<N, T> & {
+        [Name in keyof Given as Name & keyof InversesOf<N, T>]: Inserted<
+          ChildOf<N, T, Name>,
+          T,
+          Items<NonNullable<Given[Name]>>
+        >[];
+      }
+    >;
+
+/** Each call has one signature, so that a mistake gives one short error. */
+export interface TypedTable<in out N extends keyof T, in out T extends Tables> {
+  /** Fails with DUPLICATE_KEY if the key is taken. The row and the child facts nested in it are one atomic write. */
+  insert<Given = {}>(row: Infer<Given, InsertOf<N, T>>, options?: WriteOptions): Promise<Inserted<N, T, Given>>;
+  /** Like every bulk write, it is atomic for each partition and resolves to the number of rows. */
+  insertMany(rows: Rows<InsertOf<N, T>>, options?: WriteOptions): Promise<number>;
+  /** Inserts the row or replaces it. It never cascades. */
+  put(row: PutOf<N, T>, options?: WriteOptions): Promise<RowOf<N, T>>;
+  putMany(rows: Rows<PutOf<N, T>>, options?: WriteOptions): Promise<number>;
+  /** Fails with NOT_FOUND if the row is not there. */
+  update(
+    key: KeyOf<N, T>,
+    change: PatchOf<N, T> | Recipe<RowOf<N, T>>,
+    options?: ConditionalOptions<WhereOf<N, T>>,
+  ): Promise<RowOf<N, T>>;
+  updateMany(options: UpdateManyOptions<WhereOf<N, T>, PatchOf<N, T>>): Promise<number>;
+  upsert(row: PutOf<N, T>, options: UpsertOptions<PatchOf<N, T>>): Promise<RowOf<N, T>>;
+  /** True if the row was there. */
+  delete(key: KeyOf<N, T>, options?: ConditionalOptions<WhereOf<N, T>>): Promise<boolean>;
+  deleteMany(options: DeleteManyOptions<WhereOf<N, T>>): Promise<number>;
+
+  get<Selected extends keyof ColumnsOf<N, T> = keyof ColumnsOf<N, T>, const With = {}>(
+    key: KeyOf<N, T>,
+    options?: GetOptions<Selected, WithOption<N, T, With>>,
+  ): Promise<Found<N, T, Selected, With> | undefined>;
+  /** In the order of `keys`, with undefined for each that is not there. */
+  getMany<Selected extends keyof ColumnsOf<N, T> = keyof ColumnsOf<N, T>, const With = {}>(
+    keys: readonly KeyOf<N, T>[],
+    options?: GetOptions<Selected, WithOption<N, T, With>>,
+  ): Promise<(Found<N, T, Selected, With> | undefined)[]>;
+  find<Selected extends keyof ColumnsOf<N, T> = keyof ColumnsOf<N, T>, const With = {}, const Order = {}>(
+    query?: FindQuery<Selected, WithOption<N, T, With>, WhereOf<N, T>, OrderOption<N, T, Order>>,
+  ): Promise<Found<N, T, Selected, With>[]>;
+  page<Selected extends keyof ColumnsOf<N, T> = keyof ColumnsOf<N, T>, const With = {}, const Order = {}>(
+    query: PageQuery<Selected, WithOption<N, T, With>, WhereOf<N, T>, OrderOption<N, T, Order>>,
+  ): Promise<Page<Found<N, T, Selected, With>>>;
+  /** Streams any number of rows, fetching more only as they are consumed. */
+  scan<Selected extends keyof ColumnsOf<N, T> = keyof ColumnsOf<N, T>, const With = {}, const Order = {}>(
+    query?: FindQuery<Selected, WithOption<N, T, With>, WhereOf<N, T>, OrderOption<N, T, Order>>,
+  ): AsyncIterableIterator<Found<N, T, Selected, With>>;
+  count(query?: CountQuery<WhereOf<N, T>>): Promise<number>;
+  aggregate<const By = {}, const Select = {}>(query: AggregateOf<N, T, By, Select>): Promise<Group<N, T, By, Select>[]>;
+  /** How a `find` or `aggregate` query would run: its index, partitions, nodes and hops. */
+  explain<const With = {}, const Order = {}, const By = {}, const Select = readonly []>(
+    query?: [keyof By, Select] extends [never, readonly unknown[]]
+      ? FindQuery<keyof ColumnsOf<N, T>, WithOption<N, T, With>, WhereOf<N, T>, OrderOption<N, T, Order>>
+      : AggregateOf<N, T, By, Select extends readonly unknown[] ? {} : Select> & {
+          readonly select?: Infer<Select, unknown>;
+        },
+  ): Promise<Explanation>;
+}
+
+type UntypedOrder = UntypedRow | readonly UntypedRow[];
+type UntypedFind = FindQuery<string, UntypedRow, UntypedRow, UntypedOrder>;
+type UntypedAggregate = AggregateQuery<UntypedRow, UntypedRow, UntypedRow, UntypedRow, UntypedOrder>;
+
+/** The calls of `TypedTable`, for a table that the compiler does not know. */
+export interface UntypedTable {
+  insert(row: object, options?: WriteOptions): Promise<UntypedRow>;
+  insertMany(rows: Rows<object>, options?: WriteOptions): Promise<number>;
+  put(row: object, options?: WriteOptions): Promise<UntypedRow>;
+  putMany(rows: Rows<object>, options?: WriteOptions): Promise<number>;
+  update(
+    key: unknown,
+    change: Recipe<UntypedRow> | object,
+    options?: ConditionalOptions<UntypedRow>,
+  ): Promise<UntypedRow>;
+  updateMany(options: UpdateManyOptions<UntypedRow, UntypedRow>): Promise<number>;
+  upsert(row: object, options: UpsertOptions<UntypedRow>): Promise<UntypedRow>;
+  delete(key: unknown, options?: ConditionalOptions<UntypedRow>): Promise<boolean>;
+  deleteMany(options: DeleteManyOptions<UntypedRow>): Promise<number>;
+
+  get(key: unknown, options?: GetOptions<string, UntypedRow>): Promise<UntypedRow | undefined>;
+  getMany(keys: readonly unknown[], options?: GetOptions<string, UntypedRow>): Promise<(UntypedRow | undefined)[]>;
+  find(query?: UntypedFind): Promise<UntypedRow[]>;
+  page(query: PageQuery<string, UntypedRow, UntypedRow, UntypedOrder>): Promise<Page<UntypedRow>>;
+  scan(query?: UntypedFind): AsyncIterableIterator<UntypedRow>;
+  count(query?: CountQuery<UntypedRow>): Promise<number>;
+  aggregate(query: UntypedAggregate): Promise<UntypedRow[]>;
+  explain(query?: UntypedFind | UntypedAggregate): Promise<Explanation>;
+}
