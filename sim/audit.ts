@@ -1,0 +1,110 @@
+import { partitionOfRow } from './checkers/acknowledged.ts';
+import { checkCounter } from './checkers/counters.ts';
+import { violationIn } from './checkers/evidence.ts';
+import { orphaned } from './checkers/losses.ts';
+import { findMisplacement, findStrayRows, findUnexpired, findWrongCopies, type Holdings } from './checkers/stores.ts';
+import { checkOnlyHeartbeats, trafficDuring } from './checkers/traffic.ts';
+import { forwardJoins, LONGEST_LIFE_MS } from './workload/author.ts';
+import type { Action, Call } from './workload/calls.ts';
+import type { Driver } from './workload/driver.ts';
+import type { Row, Table } from './workload/tables.ts';
+import type { SimCluster } from './world/cluster.ts';
+import { Violation } from './world/violation.ts';
+
+/** How long a cluster without faults may take to recover, and one of its calls to be answered. */
+export const RECOVERY_MS = 30_000;
+/** Unreached copies may linger for five seconds, on a clock that may be slow. */
+const LINGER_MS = 5500;
+const SWEEP_MS = 3000;
+const TRAFFIC_SPELL_MS = 300;
+const LOST_TIMEOUT_MS = 300;
+
+export function holdingsOf(cluster: SimCluster): Holdings {
+  return { map: cluster.map, stores: new Map(cluster.nodes.map(({ node }) => [node.id, node.store])) };
+}
+
+/** Waits until `find` finds nothing, and throws what it finds if that takes too long. */
+export async function converge(
+  cluster: SimCluster,
+  limitMs: number,
+  find: (holdings: Holdings) => Violation | undefined,
+  everyMs: number = 100,
+): Promise<void> {
+  if (await cluster.world.until(() => find(holdingsOf(cluster)) === undefined, limitMs, everyMs)) return;
+  const { checker, message } = find(holdingsOf(cluster))!;
+  throw new Violation(checker, `after ${limitMs} ms, ${message}\n  The map is at ${cluster.describeMap()}`);
+}
+
+/** Waits until the map is as it should be and stays so, and the cluster says so too unless it has lost partitions. */
+export async function recover(cluster: SimCluster): Promise<void> {
+  const { world, clients } = cluster;
+  const deadline = world.now + RECOVERY_MS;
+  const misplaced = (holdings: Holdings): Violation | undefined =>
+    findMisplacement(holdings, new Set(orphaned(cluster)));
+  const isHealthy = async (): Promise<boolean> => {
+    const grid = clients[0].grid as { status(): Promise<{ healthy: boolean }> };
+    return grid.status().then(
+      ({ healthy }) => healthy,
+      () => false,
+    );
+  };
+  while (world.now < deadline) {
+    await converge(cluster, RECOVERY_MS, misplaced, 50);
+    const { epoch } = cluster.map;
+    const lost = orphaned(cluster).length > 0;
+    const healthy = await isHealthy();
+    if (lost && healthy) throw new Violation('recovery', 'the cluster has lost a partition and calls itself healthy');
+    if (!healthy) await world.sleep(lost ? 1500 : 100);
+    if ((healthy || lost) && cluster.map.epoch === epoch && cluster.nodes.every(({ phase }) => phase === 'serving'))
+      return;
+  }
+  throw new Violation('recovery', `the cluster does not become healthy\n  The map is at ${cluster.describeMap()}`);
+}
+
+export function requireAnswer(call: Call): void {
+  const { code } = call.outcome;
+  if (code === 'UNAVAILABLE' || code === 'OUTCOME_UNKNOWN')
+    throw violationIn(call, 'recovery', 'with no fault, a call got no answer');
+}
+
+/** Lets a whole cluster go quiet, then checks its stores, and that joins need no other node. */
+export async function auditQuiet(cluster: SimCluster, driver: Driver, tables: readonly Table[]): Promise<void> {
+  const { world } = cluster;
+  await converge(cluster, LONGEST_LIFE_MS + SWEEP_MS, findUnexpired);
+  await converge(cluster, LINGER_MS, (holdings) => findWrongCopies(holdings) ?? findStrayRows(holdings), 500);
+  const joins = tables.flatMap((table): Action[] => {
+    const read = { table, joins: forwardJoins(table, 3) };
+    return table.kind === 'fact'
+      ? [
+          { kind: 'find', where: {}, ...read },
+          { kind: 'getMany', keys: table.keys, ...read },
+        ]
+      : [];
+  });
+  const idle = await trafficDuring(world.network, () => world.sleep(TRAFFIC_SPELL_MS));
+  const joining = await trafficDuring(world.network, async () => {
+    const calls = Promise.all(joins.map((action) => driver.call(action, RECOVERY_MS)));
+    void calls.then((ended) => ended.forEach(requireAnswer));
+    await world.sleep(TRAFFIC_SPELL_MS);
+  });
+  checkOnlyHeartbeats(idle, joining);
+}
+
+/** Reads every key once more: a partition with a copy must answer, and one without must not. */
+export async function auditRows(cluster: SimCluster, driver: Driver, tables: readonly Table[]): Promise<void> {
+  const lost = new Set(orphaned(cluster));
+  const store = cluster.nodes[0].node.store!;
+  const audit = async (table: Table, key: Row): Promise<void> => {
+    const isLost = lost.has(partitionOfRow(store, table, key));
+    const call = await driver.call(
+      { kind: 'get', table, keys: [key], joins: [] },
+      isLost ? LOST_TIMEOUT_MS : RECOVERY_MS,
+    );
+    const { outcome } = call;
+    if (!isLost) requireAnswer(call);
+    if (outcome.code !== 'OK') return;
+    if (isLost) throw violationIn(call, 'no-lost-write', 'a partition with no copy left gave an answer');
+    if (table.role === 'counters') checkCounter(driver.history, table, key, outcome.value as Row | undefined);
+  };
+  await Promise.all(tables.flatMap((table) => table.keys.map((key) => audit(table, key))));
+}

@@ -1,0 +1,221 @@
+import { endangeredBy } from './checkers/losses.ts';
+import type { SimCluster, SimNode } from './world/cluster.ts';
+import type { Dice } from './world/dice.ts';
+import type { Process } from './world/process.ts';
+import type { Task } from './world/scheduler.ts';
+import type { World } from './world/world.ts';
+
+const WEIGHTS = {
+  crash: 4,
+  restart: 3,
+  join: 3,
+  drain: 3,
+  pause: 3,
+  pauseClient: 1,
+  cut: 3,
+  isolate: 2,
+  split: 3,
+  slow: 3,
+  dropSockets: 4,
+  refuseDials: 2,
+  outage: 2,
+  jumpClock: 2,
+};
+type Kind = keyof typeof WEIGHTS;
+
+/** Things that go wrong. Most end by themselves after a while, and `heal` ends the rest. */
+export class Faults {
+  /** The partitions that some crash may rightly have left with no copy. */
+  readonly endangered: Set<number> = new Set();
+  /** Called as a fault ends, when what it held back meets what has happened since. */
+  onLift: Task = () => {};
+  private readonly cluster: SimCluster;
+  private readonly world: World;
+  private readonly dice: Dice;
+  private readonly mayLoseData: boolean;
+  private readonly drawKind: () => Kind;
+  private readonly lifts: Set<Task> = new Set();
+  private healed: boolean = false;
+
+  constructor(cluster: SimCluster, dice: Dice, mayLoseData: boolean) {
+    this.cluster = cluster;
+    this.world = cluster.world;
+    this.dice = dice;
+    this.mayLoseData = mayLoseData;
+    this.drawKind = dice.mix(mayLoseData ? { ...WEIGHTS, crash: 12 } : WEIGHTS);
+  }
+
+  /** Draws a fault, aimed at one of `suspects` where any still runs. */
+  strike(suspects: readonly (string | null)[] = []): void {
+    const { cluster, dice } = this;
+    if (this.healed || cluster.nodes.length === 0) return;
+    const aimed = suspects.flatMap((id) => cluster.nodeById(id) ?? []);
+    this[this.drawKind()](dice.pick(aimed.length > 0 ? aimed : cluster.nodes));
+  }
+
+  heal(): void {
+    this.healed = true;
+    for (const lift of this.lifts) lift();
+    for (const process of this.world.processes) process.setSkew(0);
+  }
+
+  private crash(victim: SimNode): boolean {
+    const { cluster } = this;
+    const endangered = endangeredBy(cluster, victim);
+    if ((endangered.length > 0 && !this.mayLoseData) || !this.othersStay(victim)) return false;
+    for (const partition of endangered) this.endangered.add(partition);
+    const silently = this.dice.chance(0.4);
+    cluster.crash(victim, silently);
+    this.world.reach(silently ? 'a machine loses power' : 'a node crashes');
+    // A machine without power does not even refuse a dial.
+    if (silently) this.lasting(`${victim.machine} is off`, this.world.network.isolate(victim.machine));
+    return true;
+  }
+
+  private restart(victim: SimNode): void {
+    if (!this.crash(victim)) return;
+    this.later(this.dice.spread(1, 1500), () => {
+      const { freeMachines, map } = this.cluster;
+      if (!freeMachines.includes(victim.machine)) return;
+      if (map.members.some(({ id, state }) => id === victim.node.id && state === 'active')) {
+        this.world.reach('a node restarts before its crash is noticed');
+      }
+      this.cluster.start(victim.machine);
+    });
+  }
+
+  private join(): void {
+    const { freeMachines } = this.cluster;
+    if (freeMachines.length > 0) this.cluster.start(this.dice.pick(freeMachines));
+  }
+
+  private drain(leaver: SimNode): void {
+    if (leaver.phase === 'serving' && this.othersStay(leaver)) this.cluster.drain(leaver);
+  }
+
+  private pause({ process }: { readonly process: Process }): void {
+    if (process.state !== 'running') return;
+    process.pause();
+    this.lasting(`${process.machine} is paused`, () => process.resume());
+  }
+
+  private pauseClient(): void {
+    this.pause(this.dice.pick(this.cluster.clients));
+  }
+
+  private cut({ machine }: SimNode): void {
+    const [from, to] = this.dice.shuffled([[machine], this.someOthers(machine)]);
+    this.lasting(`nothing gets from ${from.join()} to ${to.join()}`, this.world.network.block(from, to));
+    this.world.reach('a one-way partition');
+  }
+
+  /** From its peers only: clients still reach it. */
+  private isolate({ machine }: SimNode): void {
+    this.separate(
+      [machine],
+      this.cluster.machines.filter((other) => other !== machine),
+    );
+  }
+
+  private split({ machine }: SimNode): void {
+    const side = [machine, ...this.someOthers(machine, 0.35)];
+    this.separate(
+      side,
+      this.everyMachine().filter((other) => !side.includes(other)),
+    );
+  }
+
+  private separate(side: readonly string[], rest: readonly string[]): void {
+    const { network, coordinator } = this.world;
+    const lifts = [network.block(side, rest), network.block(rest, side)];
+    let over = false;
+    // Losing the coordinator just before the others give up on it leaves a node with its longest stale lease.
+    if (this.dice.chance(0.6)) {
+      this.later(
+        this.dice.pick([0, this.dice.between(700, 1100)]),
+        () => over || lifts.push(coordinator.interrupt(side)),
+      );
+    }
+    this.lasting(`${side.join()} is cut off from ${rest.join()}`, () => {
+      over = true;
+      for (const lift of lifts) lift();
+    });
+    this.world.reach('a two-way partition');
+  }
+
+  private slow({ machine }: SimNode): void {
+    const [from, to] = this.dice.shuffled([[machine], this.someOthers(machine)]);
+    const extraMs = Math.round(this.dice.spread(10, 400));
+    this.lasting(`${from.join()} to ${to.join()} takes ${extraMs} ms more`, this.world.network.slow(from, to, extraMs));
+  }
+
+  private dropSockets({ machine }: SimNode): void {
+    const { dice } = this;
+    const { network, trace } = this.world;
+    const notice = (): number => dice.pick([0, 0, dice.spread(1, 2000), Infinity]);
+    const own = [...network.endpoints].filter((endpoint) => endpoint.machine === machine && !endpoint.severed);
+    for (const endpoint of dice.some(own, dice.pick([0.3, 1]))) {
+      const [near, far] = [notice(), notice()];
+      trace.note(`the socket from ${machine} to ${endpoint.remote} drops, noticed after ${near} and ${far} ms`);
+      if (near === Infinity && far === Infinity) this.world.reach('a socket drops and neither side is told');
+      network.drop(endpoint, near, far);
+    }
+  }
+
+  private refuseDials(victim: SimNode): void {
+    const { refusing } = this.world.network;
+    refusing.add(victim.machine);
+    this.lasting(`${victim.machine} refuses dials`, () => refusing.delete(victim.machine));
+    this.dropSockets(victim);
+    if (this.dice.chance(0.5)) this.outage(victim);
+  }
+
+  private outage({ machine }: SimNode): void {
+    const machines = this.dice.pick([undefined, [machine], [machine, ...this.someOthers(machine)]]);
+    this.lasting(`the coordinator fails ${machines?.join() ?? 'everyone'}`, this.world.coordinator.interrupt(machines));
+    if (machines === undefined) this.world.reach('a coordinator outage');
+  }
+
+  private jumpClock(victim: SimNode): void {
+    const { process } = this.dice.pick([victim, victim, ...this.cluster.clients.slice(0, 1)]);
+    const skewMs = Math.round(this.dice.pick([-1, 1]) * this.dice.spread(10, 60_000));
+    this.world.trace.note(`the clock of ${process.machine} jumps to ${skewMs} ms from true time`);
+    this.world.reach('a wall clock jumps');
+    process.setSkew(skewMs);
+  }
+
+  /** An operator does not take away the last node that is to stay. */
+  private othersStay(leaver: SimNode): boolean {
+    return this.cluster.nodes.some((node) => node !== leaver && node.phase === 'serving');
+  }
+
+  /** Some are too short to be noticed, some end near a timeout, and some outlast a failover. */
+  private lasting(what: string, undo: Task): void {
+    const { dice } = this;
+    const durationMs = Math.round(dice.pick([dice.spread(5, 800), dice.between(800, 2400), dice.between(2000, 4000)]));
+    const lift = (): void => {
+      if (!this.lifts.delete(lift)) return;
+      this.world.trace.note(`no longer: ${what}`);
+      undo();
+      if (!this.healed) this.onLift();
+    };
+    this.world.trace.note(`for ${durationMs} ms: ${what}`);
+    this.lifts.add(lift);
+    this.later(durationMs, lift);
+  }
+
+  private later(delayMs: number, task: Task): void {
+    this.world.scheduler.after(delayMs, () => this.healed || task());
+  }
+
+  private everyMachine(): string[] {
+    return [...this.cluster.machines, ...this.cluster.clients.map(({ process }) => process.machine)];
+  }
+
+  private someOthers(machine: string, share: number = 0.6): string[] {
+    return this.dice.some(
+      this.everyMachine().filter((other) => other !== machine),
+      share,
+    );
+  }
+}

@@ -1,0 +1,51 @@
+import type { ClusterShape } from './world/cluster.ts';
+import type { Dice } from './world/dice.ts';
+import type { Latency } from './world/network.ts';
+import type { World } from './world/world.ts';
+
+/** What a seed draws before its run begins. */
+export interface Setup {
+  readonly shape: ClusterShape;
+  readonly nodes: number;
+  readonly clients: number;
+  readonly clocks: World['clocks'];
+  readonly latency: Latency;
+  readonly coordinatorMs: number;
+  readonly swapTimeoutRate: number;
+  /** Otherwise faults begin while the first partitions still move. */
+  readonly settlesFirst: boolean;
+  readonly durationMs: number;
+  readonly bursts: number;
+  readonly faults: number;
+  /** The share of changes of the map that a further fault follows closely. */
+  readonly followUpRate: number;
+  /** Whether a crash may take a partition's last in-sync copy. */
+  readonly mayLoseData: boolean;
+}
+
+export function drawSetup(dice: Dice, fixedNodes: number | undefined): Setup {
+  const drawnNodes = dice.pick([1, 2, 2, 3, 3, 3, 3, 3, 4, 4, 5]);
+  const nodes = fixedNodes ?? drawnNodes;
+  const faults = dice.pick([0, 1, 2, 3, 4, 6, 8, 12]);
+  const calm = faults === 0;
+  return {
+    shape: {
+      partitions: Math.round(dice.spread(4, 32)),
+      backups: dice.pick([0, 1, 1, 1, 1, 1, 2, 2]),
+      machines: nodes + dice.int(1, 2),
+      zones: dice.pick([0, 0, 2, 3]),
+    },
+    nodes,
+    clients: dice.int(2, 4),
+    clocks: { skewMs: dice.pick([0, 20, 500, 5000]), drift: dice.pick([0, 0.001, 0.02]) },
+    latency: { typicalMs: dice.spread(0.2, 8), spikeRate: dice.pick([0, 0.02, 0.2]), spikeMs: dice.spread(5, 150) },
+    coordinatorMs: dice.spread(0.3, 30),
+    swapTimeoutRate: calm ? 0 : dice.pick([0, 0, 0.1, 0.4]),
+    settlesFirst: dice.chance(0.7),
+    durationMs: Math.round(calm ? dice.between(500, 6000) : dice.between(2500, 7000)),
+    bursts: calm ? dice.int(30, 60) : dice.int(10, 30),
+    faults,
+    followUpRate: dice.pick([0, 0.1, 0.3]),
+    mayLoseData: dice.chance(0.1),
+  };
+}

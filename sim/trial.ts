@@ -1,0 +1,160 @@
+import { backupsOf } from '../src/wire/cluster-map.ts';
+import { auditQuiet, auditRows, holdingsOf, recover, RECOVERY_MS, requireAnswer } from './audit.ts';
+import { AcknowledgedWrites, partitionOfRow } from './checkers/acknowledged.ts';
+import { violationIn } from './checkers/evidence.ts';
+import { checkHistory } from './checkers/history.ts';
+import { orphaned } from './checkers/losses.ts';
+import { Faults } from './faults.ts';
+import { drawSetup, type Setup } from './setup.ts';
+import { countOutcomes, watchSituations } from './situations.ts';
+import { Author, type Focus } from './workload/author.ts';
+import { Driver } from './workload/driver.ts';
+import { drawTables, type Row, schemaOf, type Table } from './workload/tables.ts';
+import { Workload } from './workload/workload.ts';
+import { SimCluster } from './world/cluster.ts';
+import type { Dice } from './world/dice.ts';
+import type { Task } from './world/scheduler.ts';
+import { Violation } from './world/violation.ts';
+import type { World } from './world/world.ts';
+
+const HEALED_BURSTS = 6;
+
+/** One seed's run: start a cluster, load it, work it under faults, heal it, and check all that happened. */
+export class Trial {
+  readonly driver: Driver;
+  private readonly world: World;
+  private readonly dice: Dice;
+  private readonly setup: Setup;
+  private readonly tables: readonly Table[];
+  private readonly cluster: SimCluster;
+  private readonly author: Author;
+  private readonly workload: Workload;
+  private readonly faults: Faults;
+
+  constructor(world: World, nodes: number | undefined) {
+    const dice = world.dice;
+    this.world = world;
+    this.setup = drawSetup(dice.fork(), nodes);
+    this.tables = drawTables(dice.fork());
+    this.cluster = new SimCluster(world, this.setup.shape);
+    this.author = new Author(world, dice.fork(), this.tables);
+    this.driver = new Driver(world, dice.fork(), this.cluster.clients);
+    this.workload = new Workload(world, dice.fork(), this.author, this.driver);
+    this.faults = new Faults(this.cluster, dice.fork(), this.setup.mayLoseData);
+    this.dice = dice.fork();
+  }
+
+  async run(): Promise<void> {
+    const { world, cluster, driver, tables } = this;
+    watchSituations(cluster);
+    await this.start();
+    await this.workUnderFaults();
+    await this.heal();
+    if (orphaned(cluster).length === 0) {
+      await this.workHealed();
+      await auditQuiet(cluster, driver, tables);
+    } else world.reach('a partition is lost');
+    await auditRows(cluster, driver, tables);
+    checkHistory(driver.history, Math.max(...world.processes.map(({ greatestLeadMs }) => greatestLeadMs)) + 1);
+    countOutcomes(world, driver.history);
+  }
+
+  private async start(): Promise<void> {
+    const { world, cluster, driver, setup } = this;
+    const schema = schemaOf(this.tables);
+    world.trace.print?.(`${JSON.stringify(setup)}\n${JSON.stringify(schema)}`);
+    world.clocks = setup.clocks;
+    world.network.latency = { ...setup.latency, spikeRate: 0 };
+    world.coordinator.latencyMs = setup.coordinatorMs;
+    for (let count = 0; count < setup.nodes; count++) cluster.start();
+    await world.until(() => cluster.nodes.every(({ phase }) => phase === 'serving'), RECOVERY_MS);
+    for (let count = 0; count < setup.clients; count++) await cluster.connect(schema);
+
+    const acknowledged = new AcknowledgedWrites();
+    driver.watchers.add((call) => {
+      const { action, outcome } = call;
+      if (outcome.code !== 'OK' || !('row' in action) || action.kind === 'delete') return;
+      acknowledged.check(call, outcome.value as Row, holdingsOf(cluster));
+    });
+    for (const write of this.author.firstRows()) {
+      const call = await driver.call(write, RECOVERY_MS);
+      if (call.outcome.code !== 'OK') throw violationIn(call, 'recovery', 'a new cluster did not take its first rows');
+    }
+    if (setup.settlesFirst) await recover(cluster);
+  }
+
+  /** Calls are short, so faults and bursts are aimed at each other, and both at changes of the map. */
+  private async workUnderFaults(): Promise<void> {
+    const { world, cluster, dice, setup, faults, workload } = this;
+    const end = world.now + setup.durationMs;
+    const soon = (withinMs: number, task: Task): void =>
+      void world.scheduler.after(dice.between(0, withinMs), () => world.now < end && task());
+    const tripMs = setup.latency.typicalMs * 2;
+    const reactions = { bursts: setup.bursts, faults: setup.faults };
+    world.network.latency = setup.latency;
+    world.coordinator.swapTimeoutRate = setup.swapTimeoutRate;
+
+    for (let count = 0; count < setup.bursts; count++) soon(setup.durationMs, () => workload.burst());
+    for (let count = 0; count < setup.faults; count++) {
+      soon(setup.durationMs * 0.8, () => {
+        const focus = this.author.drawFocus();
+        workload.burst(focus);
+        soon(tripMs * 5, () => faults.strike(dice.chance(0.7) ? this.keepersOf(focus) : []));
+        soon(dice.spread(tripMs, 1500), () => workload.burst(focus));
+      });
+    }
+    faults.onLift = () => soon(tripMs, () => workload.burst());
+    cluster.mapWatchers.add((map, previous) => {
+      if (dice.chance(0.5) && reactions.bursts-- > 0) soon(dice.spread(tripMs, 300), () => workload.burst());
+      if (!dice.chance(setup.followUpRate) || reactions.faults-- <= 0) return;
+      const changed = map.partitions.filter(
+        (entry, at) => entry.inSync.join() !== previous!.partitions[at].inSync.join() || entry.term === map.epoch,
+      );
+      soon(dice.spread(0.1, 300), () => faults.strike(changed.flatMap(({ inSync }) => inSync)));
+    });
+    await world.sleep(setup.durationMs);
+  }
+
+  private async heal(): Promise<void> {
+    const { world, cluster, faults } = this;
+    world.trace.note('faults stop');
+    faults.heal();
+    world.network.latency = { ...this.setup.latency, spikeRate: 0 };
+    world.coordinator.swapTimeoutRate = 0;
+    await this.awaitCalls();
+    await recover(cluster);
+    const unexcused = orphaned(cluster).find((partition) => !faults.endangered.has(partition));
+    if (unexcused !== undefined) {
+      const problem = `partition ${unexcused} has no copy, though each crash left it one`;
+      throw new Violation('no-lost-write', `${problem}\n  The map is at ${cluster.describeMap()}`);
+    }
+  }
+
+  /** A hold that the faults lost shows only when its row changes, so every dimension row is written once more. */
+  private async workHealed(): Promise<void> {
+    const { driver, workload } = this;
+    const from = driver.history.length;
+    workload.patienceMs = RECOVERY_MS;
+    for (let count = 0; count < HEALED_BURSTS; count++) {
+      workload.burst();
+      await this.awaitCalls();
+    }
+    const dimensions = this.tables.filter(({ kind }) => kind === 'dimension');
+    const touches = dimensions.flatMap((table) => table.keys.map((key) => this.author.increment(table, key)));
+    await Promise.all(touches.map((touch) => driver.call(touch, RECOVERY_MS)));
+    driver.history.slice(from).forEach(requireAnswer);
+  }
+
+  private async awaitCalls(): Promise<void> {
+    if (await this.world.until(() => this.workload.isIdle, 2 * RECOVERY_MS)) return;
+    throw new Violation('deadlines', `${this.driver.open} calls never ended`);
+  }
+
+  /** The leader of the row's partition, twice for weight, and its backups. */
+  private keepersOf({ table, key }: Focus): (string | null)[] {
+    const store = this.cluster.nodes.find(({ node }) => node.store !== undefined)?.node.store;
+    if (store === undefined) return [];
+    const entry = this.cluster.map.partitions[partitionOfRow(store, table, key)];
+    return [entry.leader, entry.leader, ...backupsOf(entry)];
+  }
+}

@@ -1,0 +1,93 @@
+import type { CallOptions } from '../../src/client/cluster-link.ts';
+import { type Action, type Child, type Join, joinName, type Patch } from './calls.ts';
+import type { Row, Table } from './tables.ts';
+
+export interface Options extends CallOptions {
+  readonly idempotencyKey?: string;
+}
+
+/** A table of a grid whose schema is drawn at run time, so that nothing about it is known to the compiler. */
+type LooseTable = Record<Exclude<Action['kind'], 'recipe' | 'census' | 'scan'> | 'aggregate', Method> & {
+  scan(query: object): AsyncIterable<unknown>;
+};
+type Method = (...parameters: unknown[]) => Promise<unknown>;
+
+/** Makes the call through the public API. */
+export function perform(grid: unknown, action: Action, options: Options): Promise<unknown> {
+  const { table } = action;
+  const api = (grid as { tables: Record<string, LooseTable> }).tables[table.name];
+  switch (action.kind) {
+    case 'insert':
+      return api.insert({ ...action.row, ...nested(action.children) }, options);
+    case 'put':
+      return api.put(action.row, options);
+    case 'upsert':
+      return api.upsert(action.row, { update: edits(action.patch), ...options });
+    case 'update':
+      return api.update(keyOf(table, action.row), edits(action.patch), conditional(action.when, options));
+    case 'recipe': {
+      const { set, add } = action.patch;
+      const recipe = (draft: { n: number }): void => void Object.assign(draft, set, { n: draft.n + add });
+      return api.update(keyOf(table, action.row), recipe, options);
+    }
+    case 'delete':
+      return api.delete(keyOf(table, action.row), conditional(action.when, options));
+    case 'insertMany':
+    case 'putMany':
+      return api[action.kind](action.rows, options);
+    case 'updateMany':
+      return api.updateMany({ where: action.where, set: edits(action.patch), ...options });
+    case 'deleteMany':
+      return api.deleteMany({ where: { or: action.rows }, ...options });
+    case 'get':
+      return api.get(keyOf(table, action.keys[0]), { ...including(action.joins), ...options });
+    case 'getMany':
+      return api.getMany(
+        action.keys.map((key) => keyOf(table, key)),
+        { ...including(action.joins), ...options },
+      );
+    case 'find':
+      return api.find({ where: action.where, ...including(action.joins), ...options });
+    case 'scan':
+      return collect(api.scan({ where: action.where, ...including(action.joins), ...options }));
+    case 'count':
+      return api.count({ where: action.through ? { [action.through.name]: { n: { gte: 0 } } } : {}, ...options });
+    case 'census': {
+      const groupBy = Object.fromEntries(table.key.map((column) => [column, column]));
+      return api.aggregate({ groupBy, select: { rows: { count: true }, tag: { max: 'tag' } }, ...options });
+    }
+  }
+}
+
+export function keyOf({ key }: Table, row: Row): unknown {
+  return key.length === 1 ? row[key[0]] : Object.fromEntries(key.map((column) => [column, row[column]]));
+}
+
+function edits({ set, add }: Patch): object {
+  return add === 0 ? set : { ...set, n: { increment: add } };
+}
+
+function conditional(when: Row | undefined, options: Options): object {
+  return when === undefined ? options : { if: when, ...options };
+}
+
+function including(joins: readonly Join[]): object {
+  if (joins.length === 0) return {};
+  const entries = joins.map((join) => [joinName(join), join.joins.length === 0 || including(join.joins)] as const);
+  return { with: Object.fromEntries(entries) };
+}
+
+function nested(children: readonly Child[]): object {
+  const lists: Record<string, object[]> = {};
+  for (const { reference, row } of children) {
+    const own = Object.entries(row).filter(([column]) => !reference.by.includes(column));
+    (lists[reference.inverse] ??= []).push(Object.fromEntries(own));
+  }
+  return lists;
+}
+
+async function collect(rows: AsyncIterable<unknown>): Promise<unknown[]> {
+  const all: unknown[] = [];
+  for await (const row of rows) all.push(row);
+  return all;
+}

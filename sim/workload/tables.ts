@@ -1,0 +1,139 @@
+import { defineSchema, dimension, fact, type Schema, t } from '../../src/schema/index.ts';
+import type { Dice } from '../world/dice.ts';
+
+export type Value = number | string | Date | null;
+export type Row = Readonly<Record<string, Value>>;
+
+/**
+ * A table as the workload and the checkers see it. Beside its key and references, each has a `tag` that names the
+ * row's last write and a counter `n`.
+ */
+export interface Table {
+  readonly name: string;
+  readonly kind: 'fact' | 'dimension';
+  /** Every key that the workload uses. They are few, so that calls collide. */
+  readonly keys: readonly Row[];
+  readonly key: readonly string[];
+  /** A `counters` table has all its rows from the start, and they are only ever incremented. */
+  readonly role: 'plain' | 'counters' | 'expiring';
+  readonly references: Reference[];
+  readonly referrers: Reference[];
+  readonly indexes: string[][];
+}
+
+export interface Reference {
+  readonly name: string;
+  readonly inverse: string;
+  readonly from: Table;
+  readonly to: Table;
+  readonly by: readonly string[];
+  readonly nullable: boolean;
+  readonly cascades: boolean;
+}
+
+export function makeTable(
+  name: string,
+  kind: Table['kind'],
+  keys: readonly Row[],
+  role: Table['role'] = 'plain',
+): Table {
+  return { name, kind, keys, key: Object.keys(keys[0]), role, references: [], referrers: [], indexes: [] };
+}
+
+/** A reference to a fact is by the columns of the same names, which are part of the child's key. */
+export function refer(from: Table, to: Table, options: { nullable?: boolean; cascades?: boolean } = {}): Reference {
+  const name = `r${from.references.length}`;
+  const by = to.kind === 'fact' ? to.key : to.key.map((column) => `${name}_${column}`);
+  const reference = {
+    name,
+    inverse: `${from.name}_${name}`,
+    from,
+    to,
+    by,
+    nullable: false,
+    cascades: false,
+    ...options,
+  };
+  from.references.push(reference);
+  to.referrers.push(reference);
+  return reference;
+}
+
+export function numbered(count: number, column: string = 'id'): Row[] {
+  return Array.from({ length: count }, (_, at) => ({ [column]: at }));
+}
+
+/** In an order in which every reference that cannot be null points at an earlier table. */
+export function drawTables(dice: Dice): Table[] {
+  const dimensions = Array.from({ length: dice.int(1, 4) }, (_, at) => {
+    const keys = numbered(dice.int(2, 5));
+    const composite = keys.map((_key, index) => ({ id: index >> 1, code: index % 2 === 0 ? 'a' : 'é' }));
+    return makeTable(`dim${at}`, 'dimension', dice.chance(0.3) ? composite : keys);
+  });
+  const referToSome = (from: Table, targets: readonly Table[], count: number): void => {
+    for (let made = 0; made < count; made++) refer(from, dice.pick(targets), { nullable: dice.chance(0.6) });
+  };
+  dimensions.forEach((table, at) => {
+    if (at > 0) referToSome(table, dimensions.slice(0, at), dice.int(0, 2));
+    if (dice.chance(0.4)) refer(table, dice.pick(dimensions.slice(at)), { nullable: true });
+  });
+
+  const parent = makeTable('order', 'fact', numbered(dice.int(2, 6)));
+  referToSome(parent, dimensions, dice.int(1, 2));
+  const facts = [parent];
+  for (const name of dice.some(['line', 'note'], 0.35)) {
+    const child = makeTable(
+      name,
+      'fact',
+      parent.keys.slice(0, 3).flatMap((key) => [0, 1].map((no) => ({ ...key, no }))),
+    );
+    refer(child, parent, { cascades: dice.chance(0.7) });
+    referToSome(child, dimensions, dice.int(0, 1));
+    facts.push(child);
+  }
+  if (dice.chance(0.3)) {
+    facts.push(makeTable('session', 'fact', numbered(3), 'expiring'));
+    referToSome(facts.at(-1)!, dimensions, 1);
+  }
+
+  const owner = makeTable('owner', 'dimension', numbered(2), 'counters');
+  const account = makeTable('account', 'fact', numbered(dice.int(4, 12)), 'counters');
+  refer(account, owner);
+  const tables = [...dimensions, ...facts, owner, account];
+  for (const table of tables) {
+    const candidates = [['tag'], ...table.references.filter(({ to }) => to.kind !== 'fact').map(({ by }) => [...by])];
+    table.indexes.push(...dice.some(candidates, 0.25));
+  }
+  return tables;
+}
+
+export function schemaOf(tables: readonly Table[]): Schema {
+  return defineSchema(Object.fromEntries(tables.map((table) => [table.name, definitionOf(table)])) as never);
+}
+
+function definitionOf({ kind, keys, key, role, references, indexes }: Table): unknown {
+  const typeOf = (sample: Value): { nullable(): unknown } => (typeof sample === 'string' ? t.text() : t.int());
+  const columns: Record<string, unknown> = Object.fromEntries(key.map((name) => [name, typeOf(keys[0][name])]));
+  for (const { by, to, nullable } of references) {
+    by.forEach((name, at) => {
+      const type = typeOf(to.keys[0][to.key[at]]);
+      columns[name] ??= nullable ? type.nullable() : type;
+    });
+  }
+  Object.assign(columns, { tag: t.int(), n: t.int() }, role === 'expiring' && { expiresAt: t.timestamp().nullable() });
+  const parent = references.find(({ to }) => to.kind === 'fact');
+  const definition = {
+    columns,
+    key,
+    indexes,
+    references: Object.fromEntries(
+      references.map(({ name, to, by, inverse, cascades }) => [
+        name,
+        { to: to.name, by, inverse, ...(cascades && { onDelete: 'cascade' }) },
+      ]),
+    ),
+    ...(parent && { partitionBy: parent.by }),
+    ...(role === 'expiring' && { ttl: { column: 'expiresAt' } }),
+  };
+  return kind === 'fact' ? fact(definition as never) : dimension(definition as never);
+}

@@ -1,0 +1,137 @@
+import { connectThrough } from '../../src/client/connect.ts';
+import type { Grid } from '../../src/client/api.ts';
+import { GridNode } from '../../src/node/grid-node.ts';
+import type { Schema } from '../../src/schema/index.ts';
+import type { ClusterMap } from '../../src/wire/cluster-map.ts';
+import { CLIENT_PREFIX } from './describe-frame.ts';
+import { urlOf } from './network.ts';
+import type { Process } from './process.ts';
+import { Violation } from './violation.ts';
+import type { World } from './world.ts';
+
+export interface ClusterShape {
+  readonly partitions: number;
+  readonly backups: number;
+  /** The machines that may run nodes, at least one. */
+  readonly machines: number;
+  /** Machines are dealt into this many zones; 0 for no zones. */
+  readonly zones: number;
+}
+
+export interface SimNode {
+  readonly machine: string;
+  readonly process: Process;
+  readonly node: GridNode;
+  phase: 'joining' | 'serving' | 'draining';
+}
+
+export interface SimClient<G = Grid> {
+  readonly process: Process;
+  readonly grid: G;
+}
+
+export type MapWatcher = (map: ClusterMap, previous: ClusterMap | undefined) => void;
+
+/** Real nodes and clients in a world, and an operator's view of them. */
+export class SimCluster {
+  readonly world: World;
+  readonly shape: ClusterShape;
+  readonly machines: readonly string[];
+  readonly clients: SimClient<unknown>[] = [];
+  readonly mapWatchers: Set<MapWatcher> = new Set();
+  /** Those whose processes have not ended. */
+  nodes: readonly SimNode[] = [];
+  private latestMap: ClusterMap | undefined = undefined;
+  private readonly machineOfId: Map<string, string> = new Map();
+
+  constructor(world: World, shape: ClusterShape) {
+    this.world = world;
+    this.shape = shape;
+    this.machines = Array.from({ length: shape.machines }, (_, at) => `n${at}`);
+    world.coordinator.watchers.add(({ text, machine }) => {
+      const previous = this.latestMap;
+      const map = (this.latestMap = JSON.parse(text) as ClusterMap);
+      world.trace.print?.(`${machine} changes the map to ${this.describeMap()}`);
+      for (const watcher of this.mapWatchers) watcher(map, previous);
+    });
+  }
+
+  /** What the coordinator holds at this moment. */
+  get map(): ClusterMap {
+    if (this.latestMap === undefined) throw new Violation('recovery', 'no node has created the cluster');
+    return this.latestMap;
+  }
+
+  get freeMachines(): string[] {
+    return this.machines.filter((machine) => this.nodes.every((node) => node.machine !== machine));
+  }
+
+  get urls(): string[] {
+    return this.machines.map(urlOf);
+  }
+
+  nodeById(id: string | null): SimNode | undefined {
+    return this.nodes.find(({ node }) => node.id === id);
+  }
+
+  start(machine: string = this.freeMachines[0]): SimNode {
+    const { world } = this;
+    const { partitions, backups, zones } = this.shape;
+    const { process, host } = world.spawn(machine);
+    const node = new GridNode({
+      host,
+      coordinator: world.coordinator.clientFor(process),
+      url: urlOf(machine),
+      pid: world.processes.length,
+      zone: zones === 0 ? undefined : `zone${this.machines.indexOf(machine) % zones}`,
+      partitions,
+      backups,
+      log: (level, message) => world.trace.print?.(`${machine} logs ${level}: ${message}`),
+    });
+    const started: SimNode = { machine, process, node, phase: 'joining' };
+    world.trace.note(`${machine} starts as ${node.id}`);
+    this.nodes = [...this.nodes, started];
+    this.machineOfId.set(node.id, machine);
+    world.network.listen(process, node.accept);
+    void node.start().then(() => {
+      if (started.phase === 'joining') started.phase = 'serving';
+    });
+    void node.stopped.then(() => this.end(started, 'stops', false));
+    return started;
+  }
+
+  crash(victim: SimNode, silently: boolean = false): void {
+    this.end(victim, silently ? 'loses power' : 'crashes', silently);
+  }
+
+  drain(leaver: SimNode): void {
+    this.world.trace.note(`${leaver.machine} is told to drain`);
+    leaver.phase = 'draining';
+    leaver.process.run(() => void leaver.node.drain());
+  }
+
+  async connect<S extends Schema>(schema: S, timeoutMs: number = 10_000): Promise<SimClient<Grid<S>>> {
+    const { process, host } = this.world.spawn(`${CLIENT_PREFIX}${this.world.processes.length}`);
+    const client = { process, grid: await connectThrough(host, this.urls, { schema, timeoutMs }) };
+    this.clients.push(client);
+    return client;
+  }
+
+  describeMap(): string {
+    const { epoch, members, partitions } = this.map;
+    const name = (id: string): string => `${this.machineOfId.get(id)}${this.nodeById(id) ? '' : '†'}`;
+    const listed = members.map(({ id, since, state }) => `${name(id)} ${state} since ${since}`);
+    const placed = partitions.map(
+      ({ leader, term, inSync }, at) =>
+        `${at}:${leader === null ? '-' : name(leader)}@${term}[${inSync.map(name).join()}]`,
+    );
+    return `epoch ${epoch}: ${listed.join(', ')}; ${placed.join(' ')}`;
+  }
+
+  private end(ended: SimNode, how: string, silently: boolean): void {
+    if (ended.process.state === 'ended') return;
+    this.world.trace.note(`${ended.machine} ${how}`);
+    this.nodes = this.nodes.filter((node) => node !== ended);
+    this.world.kill(ended.process, silently);
+  }
+}

@@ -1,0 +1,38 @@
+import { inspect } from 'node:util';
+import { decode } from '../../src/wire/codec.ts';
+import { readReplyFrame } from '../../src/wire/reply-frame.ts';
+import { OUTCOME } from '../../src/wire/requests.ts';
+import type { Endpoint } from './network.ts';
+
+/** Machines whose names begin so run clients. */
+export const CLIENT_PREFIX = 'c';
+
+export function oneLine(value: unknown): string {
+  return inspect(value, { depth: 12, breakLength: Infinity, compact: true, maxArrayLength: 40 });
+}
+
+export function isClient(machine: string): boolean {
+  return machine.startsWith(CLIENT_PREFIX);
+}
+
+/** Whether the next frame from this side holds replies: a node's first frame to a client is its greeting. */
+export function sendsReplies(from: Endpoint): boolean {
+  return isClient(from.remote) && from.framesSent > 0;
+}
+
+export function describeFrame(from: Endpoint, frame: Uint8Array): string {
+  const content = sendsReplies(from) ? describeReplies(frame) : oneLine(decode(frame));
+  return `${from.machine} sends frame ${from.framesSent} to ${from.remote}: ${content}`;
+}
+
+function describeReplies(frame: Uint8Array): string {
+  const parts: string[] = [];
+  readReplyFrame(frame, {
+    header: (epoch, stamp) => parts.push(`epoch ${epoch}, stamp ${stamp}`),
+    reply(id, outcome, bytes, start, end) {
+      const payload = outcome === OUTCOME.ok ? `(${end - start} bytes)` : oneLine(decode(bytes, start, end));
+      parts.push(`request ${id} ${Object.keys(OUTCOME)[outcome]} ${payload}`);
+    },
+  });
+  return parts.join('; ');
+}
