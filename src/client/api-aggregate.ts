@@ -4,7 +4,8 @@ import type { ColumnFilter } from '../schema/condition.ts';
 import type { Tables } from '../schema/define.ts';
 import type { NumericKind, ValueOf, WhereOf } from '../schema/rows.ts';
 import type { Skip } from '../schema/skip.ts';
-import type { CountQuery, Infer, Items, OrderedKind, Orderings, Part, Path, PathEnd } from './api-query.ts';
+import type { Infer, Items, Part } from '../schema/type-tools.ts';
+import type { CountQuery, OrderedKind, Orderings, Path, PathEnd } from './api-query.ts';
 
 export interface Arithmetic<Operand> {
   readonly add?: readonly [Operand, Operand, ...Operand[]];

@@ -1,38 +1,20 @@
 import type { ColumnKind } from '../schema/columns.ts';
 import type { Tables } from '../schema/define.ts';
-import type {
-  ChildOf,
-  ColumnsOf,
-  Flat,
-  InversesOf,
-  NullOf,
-  ReferencesOf,
-  RowOf,
-  ValueOf,
-  WhereOf,
-} from '../schema/rows.ts';
+import type { ChildOf, ColumnsOf, InversesOf, NullOf, ReferencesOf, RowOf, ValueOf, WhereOf } from '../schema/rows.ts';
 import type { Skip } from '../schema/skip.ts';
+import type { Flat, Infer, Items, Part } from '../schema/type-tools.ts';
 import type { CallOptions } from './cluster-link.ts';
 
-/**
- * Infers `Given` from an argument, yet checks the argument against `Allowed`. Checking it against the inferred type, as
- * a plain type parameter does, would let every unknown property through.
- */
-export type Infer<Given, Allowed> = [Given] extends [never] ? Given : NoInfer<Allowed>;
-
-/** A property of whichever members of a union have it. */
-export type Part<Given, Name> = Given extends unknown ? (Name extends keyof Given ? Given[Name] : never) : never;
-
-export type Items<Given> = Given extends readonly (infer Item)[] ? Item : Given;
-
-export type NamesIn<Given> = Given extends object ? keyof Given : never;
+type NamesIn<Given> = Given extends object ? keyof Given : never;
 
 /** An object type with no properties would accept any. */
 type Only<Names, Fields> = [Names] extends [never] ? Readonly<Record<string, never>> : Fields;
 
-type NamesOfKind<N extends keyof T, T extends Tables, Kinds> = {
-  [Name in keyof ColumnsOf<N, T>]: ColumnsOf<N, T>[Name]['types']['kind'] extends Kinds ? Name & string : never;
-}[keyof ColumnsOf<N, T>];
+type NamesOfKind<N extends keyof T, T extends Tables, Kinds> = N extends unknown
+  ? {
+      [Name in keyof ColumnsOf<N, T>]: ColumnsOf<N, T>[Name]['types']['kind'] extends Kinds ? Name & string : never;
+    }[keyof ColumnsOf<N, T>]
+  : never;
 
 export type OrderedKind = Exclude<ColumnKind, 'json'>;
 
@@ -63,9 +45,9 @@ export type Orderings<Names extends PropertyKey> = Names[] extends unknown
   ? { readonly [Name in Names]?: Direction } | readonly { readonly [Name in Names]?: Direction }[]
   : never;
 
-type OrderBy<N extends keyof T, T extends Tables, Given> = Orderings<
-  Path<N, T, NamesIn<Items<Given>> | '', OrderedKind>
->;
+type OrderBy<N extends keyof T, T extends Tables, Given> = N extends unknown
+  ? Orderings<Path<N, T, NamesIn<Items<Given>> | '', OrderedKind>>
+  : never;
 
 export interface ReferenceQuery<Column, With> {
   /** The columns to return; all of them by default. */

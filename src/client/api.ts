@@ -3,7 +3,6 @@ import type { Schema, Tables } from '../schema/define.ts';
 import type {
   ChildOf,
   ColumnsOf,
-  Flat,
   InsertOf,
   InversesOf,
   Key,
@@ -17,14 +16,13 @@ import type {
   WhereOf,
 } from '../schema/rows.ts';
 import type { Skip } from '../schema/skip.ts';
+import type { Flat, Infer, Items } from '../schema/type-tools.ts';
 import type { AggregateOf, AggregateQuery, Group } from './api-aggregate.ts';
 import type {
   CountQuery,
   FindQuery,
   Found,
   GetOptions,
-  Infer,
-  Items,
   OrderOption,
   Page,
   PageQuery,

@@ -11,7 +11,7 @@ interface AlsoAccepted {
   timestamp: string;
 }
 
-export type Accepted<Kind, Value> = Value | (Kind extends keyof AlsoAccepted ? AlsoAccepted[Kind] : never);
+export type Accepted<Kind, Value> = Kind extends keyof AlsoAccepted ? Value | AlsoAccepted[Kind] : Value;
 
 type ColumnOptions = Omit<ColumnJSON, 'name' | 'default'> & { readonly default?: unknown };
 

@@ -5,6 +5,7 @@ import { SCHEMA_FORMAT, type SchemaJSON } from './json.ts';
 import type { SchemaModel } from './model.ts';
 import { readName, readObject, readOptions, refuse } from './reading.ts';
 import { modelToJSON } from './to-json.ts';
+import type { Infer } from './type-tools.ts';
 import { describeValue } from './values.ts';
 
 export type Columns = Readonly<Record<string, AnyColumn>>;
@@ -21,19 +22,10 @@ export interface Reference<ColumnName = string> {
 
 export type References<ColumnName = string> = Readonly<Record<string, Reference<ColumnName>>>;
 
-/** Inference lets unknown options through, so each is turned into an error. */
-type KnownOptions<Refs> = {
-  readonly [Name in keyof Refs]: {
-    readonly [Option in keyof Refs[Name]]: Option extends keyof Reference
-      ? Refs[Name][Option]
-      : 'a reference takes to, by, inverse and onDelete';
-  };
-};
-
 export interface DimensionOptions<Cols extends Columns, Key, Refs> {
   readonly columns: Cols;
   readonly key: Key;
-  readonly references?: KnownOptions<Refs> & Refs;
+  readonly references?: Infer<Refs, References<keyof Cols>>;
   /** Ordered indexes, each a list of columns. */
   readonly indexes?: readonly (readonly NoInfer<keyof Cols>[])[];
   /** Filters that every row must pass. As in SQL, a null passes a comparison. */
@@ -77,19 +69,21 @@ type Targets<T extends Tables> = {
     : never;
 }[keyof T];
 
-type KnownTargets<T extends Tables> =
-  string extends Targets<T>
-    ? unknown
-    : [Exclude<Targets<T>, keyof T>] extends [never]
-      ? unknown
-      : Record<Exclude<Targets<T>, keyof T>, 'a reference names this table'>;
+type WithKnownTargets<T extends Tables, Unknown = Exclude<Targets<T>, keyof T>> = string extends Unknown
+  ? T
+  : [Unknown] extends [never]
+    ? T
+    : `a reference names the unknown table ${Unknown & string}`;
+
+/** The index keeps the compiler from inferring `Refs` from the call around it, where a table has none. */
+type Defined<Kind, Cols, Key, Refs> = [TableDefinition<Kind, Cols, Key, Refs>][Refs extends unknown ? 0 : never];
 
 /** A table whose rows are spread over the partitions and never copied, such as orders. */
 export function fact<
   Cols extends Columns,
   const Key extends readonly (keyof Cols & string)[],
   const Refs extends References<keyof Cols & string> = {},
->(options: FactOptions<Cols, Key, Refs>): NoInfer<TableDefinition<'fact', Cols, Key, Refs>> {
+>(options: FactOptions<Cols, Key, Refs>): Defined<'fact', Cols, Key, Refs> {
   return { kind: 'fact', options } as TableDefinition<'fact', Cols, Key, Refs>;
 }
 
@@ -98,12 +92,12 @@ export function dimension<
   Cols extends Columns,
   const Key extends readonly (keyof Cols & string)[],
   const Refs extends References<keyof Cols & string> = {},
->(options: DimensionOptions<Cols, Key, Refs>): NoInfer<TableDefinition<'dimension', Cols, Key, Refs>> {
+>(options: DimensionOptions<Cols, Key, Refs>): Defined<'dimension', Cols, Key, Refs> {
   return { kind: 'dimension', options } as TableDefinition<'dimension', Cols, Key, Refs>;
 }
 
 /** Validates the tables as a whole. Throws INVALID_SCHEMA, saying how to mend it. */
-export function defineSchema<T extends Tables>(tables: T & NoInfer<KnownTargets<T>>): Schema<T> {
+export function defineSchema<T extends Tables>(tables: WithKnownTargets<T>): Schema<T> {
   const json = { format: SCHEMA_FORMAT, tables: namedList('tables', tables, tableInput) };
   return schemaFromJSON(json) as Schema<T>;
 }

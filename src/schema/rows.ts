@@ -1,10 +1,10 @@
 import type { AnyColumn } from './columns.ts';
-import type { Combined, Condition, Logic } from './condition.ts';
+import type { Combined, Condition, Logic, NullTest } from './condition.ts';
 import type { Reference, Schema, Tables } from './define.ts';
 import type { Skip } from './skip.ts';
+import type { Flat } from './type-tools.ts';
 
-// `N` is a table's name and `T` the schema's tables. A type written `N extends unknown ? {...} : never` has no name of
-// its own, so an error prints the table's fields and not the whole schema.
+// `N` is a table's name and `T` the schema's tables.
 
 export type TablesOf<S extends Schema> = NonNullable<S['types']>;
 
@@ -12,8 +12,8 @@ export type ColumnsOf<N extends keyof T, T extends Tables> = T[N]['types']['colu
 export type ReferencesOf<N extends keyof T, T extends Tables> = T[N]['types']['references'];
 export type KeyNames<N extends keyof T, T extends Tables> = T[N]['types']['key'][number];
 
-export type ValueOf<C extends AnyColumn> = C['types']['value'] | C['types']['null'];
-export type InputOf<C extends AnyColumn> = C['types']['input'] | C['types']['null'];
+export type ValueOf<C extends AnyColumn> = C extends unknown ? C['types']['value'] | C['types']['null'] : never;
+export type InputOf<C extends AnyColumn> = C extends unknown ? C['types']['input'] | C['types']['null'] : never;
 
 /** `null` if the reference can be null, else `never`. */
 export type NullOf<N extends keyof T, T extends Tables, R extends Reference> = ColumnsOf<
@@ -46,8 +46,6 @@ export type InversesOf<N extends keyof T, T extends Tables> = N extends keyof In
 
 export type ChildOf<N extends keyof T, T extends Tables, Name> =
   InversesOf<N, T>[Name & keyof InversesOf<N, T>] extends Inverse<infer From extends keyof T> ? From : never;
-
-export type Flat<Fields> = Fields extends unknown ? { [Name in keyof Fields]: Fields[Name] } : never;
 
 export type RowOf<N extends keyof T, T extends Tables> = N extends unknown
   ? { -readonly [Name in keyof ColumnsOf<N, T>]: ValueOf<ColumnsOf<N, T>[Name]> }
@@ -103,8 +101,9 @@ export interface Increment<Amount> {
 
 export type NumericKind = 'int' | 'bigint' | 'float' | 'decimal';
 
-type Change<C extends AnyColumn> =
-  InputOf<C> | Skip | (C['types']['kind'] extends NumericKind ? Increment<C['types']['input']> : never);
+type Change<C extends AnyColumn> = C['types']['kind'] extends NumericKind
+  ? InputOf<C> | Increment<C['types']['input']> | Skip
+  : InputOf<C> | Skip;
 
 /** A key column may be repeated, but not changed. */
 export type PatchOf<N extends keyof T, T extends Tables> = N extends unknown
@@ -125,7 +124,7 @@ export type WhereOf<N extends keyof T, T extends Tables> = N extends unknown
       ]?: Name extends keyof ColumnsOf<N, T>
         ? Condition<ColumnsOf<N, T>[Name]>
         : Name extends keyof ReferencesOf<N, T>
-          ? WhereOf<ReferencesOf<N, T>[Name]['to'], T> | NullOf<N, T, ReferencesOf<N, T>[Name]> | Skip
+          ? WhereOf<ReferencesOf<N, T>[Name]['to'], T> | NullTest | null | Skip
           : Name extends Logic
             ? Combined<Name, WhereOf<N, T>>
             : Quantifiers<WhereOf<ChildOf<N, T, Name>, T>> | Skip;
@@ -135,7 +134,7 @@ export type WhereOf<N extends keyof T, T extends Tables> = N extends unknown
 /** A row or filter of a table that the compiler does not know. */
 export type UntypedRow = Record<string, any>;
 
-export type TableName<S extends Schema> = keyof TablesOf<S> & string;
+export type TableName<S extends Schema> = S extends unknown ? keyof TablesOf<S> & string : never;
 
 type Typed<S extends Schema, Known> = string extends keyof TablesOf<S> ? UntypedRow : Known;
 
