@@ -1,0 +1,114 @@
+import type { Params } from '../../plan/plan.ts';
+import type { Cells } from '../../schema/cell.ts';
+import type { SchemaJSON } from '../../schema/json.ts';
+import { ASK, MUTATE, type Mutation, type Request } from '../../wire/requests.ts';
+import type { AnswerReader, Budget, Statement } from '../cluster-link.ts';
+
+/** Partitions that one node leads under the map of `epoch`. */
+export interface Group {
+  readonly partitions: readonly number[];
+  readonly epoch: number;
+  /** They are all that it leads. */
+  readonly whole: boolean;
+}
+
+/** A partition's leader, a group's leader, the node with this id, or any node. */
+export type Destination = number | Group | string | null;
+
+export type Ask = Exclude<(typeof ASK)[keyof typeof ASK], typeof ASK.prepare>;
+
+export interface HomeKeys {
+  readonly table: number;
+  readonly keys: Cells;
+}
+
+export type Body = Cells | Mutation | HomeKeys | SchemaJSON | null;
+
+/** What a call is waiting on. */
+export interface Carrier {
+  readonly node: string;
+  /** It has owed a reply for so long that a call which any node can answer should go elsewhere. */
+  readonly suspect: boolean;
+  /** Gives the call up: it will not be sent, and its reply will be ignored. */
+  withdraw(call: Call): void;
+}
+
+export const NO_PARAMS: Params = [];
+export const UNSENT = -1;
+
+function ignore(): void {}
+
+/** One request, through all its attempts. Every kind has this one shape, so the code that moves them is monomorphic. */
+export class Call {
+  /** Null for a pause, which sends nothing and ends at `retryAt`. */
+  readonly ask: Ask | null;
+  readonly to: Destination;
+  readonly body: Body;
+  readonly read: AnswerReader<unknown>;
+  readonly budget: Budget;
+  statement: Statement | undefined = undefined;
+  params: Params = NO_PARAMS;
+  writeNumber: number = 0;
+  idempotencyKey: string | undefined = undefined;
+  /** Roughly its size on the wire. */
+  bytes: number = 0;
+  resolve: (value: never) => void = ignore;
+  reject: (error: unknown) => void = ignore;
+
+  /** Undefined while it waits for a leader, a socket or `retryAt`. */
+  carrier: Carrier | undefined = undefined;
+  /** Of the attempt in flight. */
+  requestId: number = UNSENT;
+  /** An attempt was sent and never refused, so a write may have been applied. */
+  inDoubt: boolean = false;
+  setbacks: number = 0;
+  lastSetback: string | undefined = undefined;
+  retryAt: number = 0;
+  waitedMs: number = 0;
+
+  open: boolean = false;
+  previous: Call | undefined = undefined;
+  next: Call | undefined = undefined;
+
+  constructor(ask: Ask | null, to: Destination, body: Body, read: AnswerReader<unknown>, budget: Budget) {
+    this.ask = ask;
+    this.to = to;
+    this.body = body;
+    this.read = read;
+    this.budget = budget;
+  }
+}
+
+/** `planId` names the call's statement on the socket, and `epoch` is the frame's. */
+export function requestOf(call: Call, planId: number, epoch: number): Request {
+  const { ask, requestId, body } = call;
+  switch (ask) {
+    case ASK.get:
+      return [ask, requestId, planId, body as Cells, call.params];
+    case ASK.write: {
+      const mutation = call.statement ? filtered(body as Mutation, planId, call.params) : (body as Mutation);
+      return call.idempotencyKey === undefined
+        ? [ask, requestId, call.writeNumber, call.to as number, mutation]
+        : [ask, requestId, call.writeNumber, call.to as number, mutation, call.idempotencyKey];
+    }
+    case ASK.read: {
+      const group = call.to as Group;
+      const implied = group.whole && group.epoch === epoch && call.setbacks === 0;
+      return [ask, requestId, planId, implied ? null : group.partitions, call.params];
+    }
+    case ASK.holders:
+      return [ask, requestId, (body as HomeKeys).table, (body as HomeKeys).keys];
+    case ASK.schema:
+      return [ask, requestId, body as SchemaJSON];
+    default:
+      return [ask!, requestId];
+  }
+}
+
+function filtered(mutation: Mutation, planId: number, params: Params): Mutation {
+  if (mutation[0] !== MUTATE.update && mutation[0] !== MUTATE.delete) return mutation;
+  const target = { ...mutation[2], where: [planId, params] as const };
+  return mutation[0] === MUTATE.update
+    ? [MUTATE.update, mutation[1], target, mutation[3], mutation[4]]
+    : [MUTATE.delete, mutation[1], target];
+}

@@ -1,0 +1,230 @@
+import { customRandom, urlAlphabet } from 'nanoid';
+import { GridError } from '../../base/errors.ts';
+import type { Host } from '../../base/host.ts';
+import { LIMITS } from '../../base/limits.ts';
+import { partitionPositions } from '../../plan/keys.ts';
+import type { Params } from '../../plan/plan.ts';
+import type { Cells } from '../../schema/cell.ts';
+import type { SchemaJSON } from '../../schema/json.ts';
+import type { TableModel } from '../../schema/model.ts';
+import type { ClusterMap } from '../../wire/cluster-map.ts';
+import { decode } from '../../wire/codec.ts';
+import { partitionOf } from '../../wire/hash.ts';
+import { ASK, WIRE_VERSION, type Hello, type Holders, type Mutation, type WriteResult } from '../../wire/requests.ts';
+import type { AnswerReader, Budget, CallOptions, ClusterLink, Statement, WriteFilter } from '../cluster-link.ts';
+import { Call, NO_PARAMS, type Group } from './call.ts';
+import type { Subjects } from './call-error.ts';
+import { Dispatcher, REGROUP } from './dispatcher.ts';
+import { firstContact } from './first-contact.ts';
+import type { Greeted } from './handshake.ts';
+import { cellsBytes, mutationBytes, paramsBytes } from './sizes.ts';
+
+const DEFAULT_TIMEOUT_MS = 10_000;
+const CLIENT_ID_LENGTH = 21;
+
+export interface LinkOptions {
+  readonly token?: string;
+  /** For each call that names none, and for connecting. */
+  readonly timeoutMs?: number;
+}
+
+/** Those of a fan-out's items that one node serves. */
+interface Share extends Group {
+  readonly partitions: number[];
+  readonly items: number[];
+}
+
+export async function openLink(host: Host, urls: readonly string[], options: LinkOptions): Promise<Link> {
+  const timeoutMs = checkedTimeout(options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+  const seeds = [...new Set(urls)];
+  if (seeds.length === 0) throw new GridError('INVALID_QUERY', 'connecting needs the address of at least one node');
+  const client = customRandom(urlAlphabet, CLIENT_ID_LENGTH, (count) => host.random.bytes(count))();
+  const hello: Hello = { wire: WIRE_VERSION, token: options.token ?? null, role: 'client', client };
+  return firstContact(host, seeds, hello, timeoutMs, (first) => new Link(host, seeds, hello, first, timeoutMs));
+}
+
+/** Turns what the rest of the client asks for into calls, and spreads over the leaders what needs several. */
+export class Link implements ClusterLink, Subjects {
+  readonly host: Host;
+  tables: readonly TableModel[] = [];
+  private readonly dispatcher: Dispatcher;
+  readonly timeoutMs: number;
+  private everything: readonly Share[] = [];
+
+  constructor(host: Host, seeds: readonly string[], hello: Hello, first: Greeted, timeoutMs: number) {
+    this.host = host;
+    this.timeoutMs = timeoutMs;
+    this.dispatcher = new Dispatcher(host, seeds, hello, first, this);
+  }
+
+  get map(): ClusterMap {
+    return this.dispatcher.map;
+  }
+
+  get latestEpoch(): number {
+    return this.dispatcher.latestEpoch;
+  }
+
+  get closed(): boolean {
+    return this.dispatcher.closed;
+  }
+
+  budget(options: CallOptions | undefined): Budget {
+    const timeoutMs = options?.timeoutMs === undefined ? this.timeoutMs : checkedTimeout(options.timeoutMs);
+    const signal = options?.signal;
+    if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
+      throw new GridError('INVALID_QUERY', 'signal must be an AbortSignal');
+    }
+    return { deadline: this.host.clock.monotonic() + timeoutMs, signal };
+  }
+
+  get<T>(
+    statement: Statement,
+    partition: number,
+    key: Cells,
+    params: Params,
+    read: AnswerReader<T>,
+    budget: Budget,
+  ): Promise<T> {
+    return this.run(new Call(ASK.get, partition, key, read, budget), statement, params, cellsBytes(key));
+  }
+
+  async getMany<T>(
+    statement: Statement,
+    partitions: readonly number[],
+    keys: readonly Cells[],
+    params: Params,
+    read: AnswerReader<T[]>,
+    budget: Budget,
+  ): Promise<T[]> {
+    const results = Array.from<T>({ length: keys.length });
+    const answers = await this.fanOut<T[]>(this.sharesOf(partitions), (share) => {
+      const cells = share.items.flatMap((item) => keys[item]);
+      return this.run(new Call(ASK.get, share, cells, read, budget), statement, params, cellsBytes(cells));
+    });
+    for (const [{ items }, rows] of answers) items.forEach((item, at) => (results[item] = rows[at]));
+    return results;
+  }
+
+  async read<T>(
+    statement: Statement,
+    partitions: readonly number[] | null,
+    params: Params,
+    read: AnswerReader<T>,
+    budget: Budget,
+  ): Promise<T[]> {
+    const shares = partitions ? this.sharesOf([...new Set(partitions)]) : this.sharesOfEverything();
+    const answers = await this.fanOut<T>(shares, (share) =>
+      this.run(new Call(ASK.read, share, null, read, budget), statement, params, 0),
+    );
+    return answers.map(([, answer]) => answer);
+  }
+
+  async holders(table: number, keys: readonly Cells[], budget: Budget): Promise<Holders> {
+    const positions = partitionPositions(this.tables[table]);
+    const partitions = keys.map((cells) => partitionOf(cells, positions, this.map.partitions.length));
+    const answered = await this.fanOut<Holders>(this.sharesOf(partitions), (share) => {
+      const body = { table, keys: share.items.flatMap((item) => keys[item]) };
+      return this.run(new Call(ASK.holders, share, body, decode, budget), undefined, NO_PARAMS, cellsBytes(body.keys));
+    });
+    const answers = answered.map(([, answer]) => answer);
+    const epoch = answers[0]?.epoch ?? this.map.epoch;
+    const certain = answers.every((answer) => answer.epoch === epoch && answer.nodes !== null);
+    return { epoch, nodes: certain ? [...new Set(answers.flatMap(({ nodes }) => nodes!))] : null };
+  }
+
+  /** With `read`, the promise gives what that makes of the node's answer, so the caller needs no promise of its own. */
+  write<T = WriteResult>(
+    partition: number,
+    mutation: Mutation,
+    budget: Budget,
+    idempotencyKey?: string,
+    filter?: WriteFilter,
+    read?: AnswerReader<T>,
+  ): Promise<T> {
+    const call = new Call(ASK.write, partition, mutation, read ?? decode, budget);
+    call.idempotencyKey = idempotencyKey;
+    return this.run(call, filter?.statement, filter?.params ?? NO_PARAMS, mutationBytes(mutation));
+  }
+
+  /** Asks one member. It fails as soon as that member proves unreachable. */
+  askNode<T>(ask: typeof ASK.status | typeof ASK.drain, node: string, budget: Budget): Promise<T> {
+    return this.dispatcher.start(new Call(ask, node, null, decode, budget));
+  }
+
+  /** Catches up with the map of some node that answers. */
+  refreshMap(budget: Budget): Promise<ClusterMap> {
+    return this.fetchMap(new Call(ASK.map, null, null, decode, budget));
+  }
+
+  /** The map that results has a schema, though perhaps another client's. */
+  proposeSchema(schema: SchemaJSON, budget: Budget): Promise<ClusterMap> {
+    return this.fetchMap(new Call(ASK.schema, null, schema, decode, budget));
+  }
+
+  /** Waits, but fails like any call when the budget runs out or the link closes. */
+  pause(delayMs: number, budget: Budget): Promise<void> {
+    const call = new Call(null, null, null, decode, budget);
+    call.retryAt = Math.ceil(this.host.clock.monotonic() + delayMs);
+    return this.dispatcher.start(call);
+  }
+
+  close(): void {
+    this.dispatcher.close();
+  }
+
+  private run<T>(call: Call, statement: Statement | undefined, params: Params, bodyBytes: number): Promise<T> {
+    call.statement = statement;
+    call.params = params;
+    call.bytes = bodyBytes + paramsBytes(params);
+    return this.dispatcher.start(call);
+  }
+
+  private async fetchMap(call: Call): Promise<ClusterMap> {
+    this.dispatcher.adopt(await this.dispatcher.start<ClusterMap>(call));
+    return this.map;
+  }
+
+  /** Asks for each share, and splits again any whose partitions have parted since. */
+  private async fanOut<T>(
+    shares: readonly Share[],
+    ask: (share: Share) => Promise<T | typeof REGROUP>,
+  ): Promise<(readonly [Share, T])[]> {
+    const parts = shares.map(async (share) => {
+      const answer = await ask(share);
+      if (answer !== REGROUP) return [[share, answer] as const];
+      return this.fanOut(this.sharesOf(share.partitions, share.items), ask);
+    });
+    return parts.length === 1 ? parts[0] : (await Promise.all(parts)).flat();
+  }
+
+  /** Item `items[i]`, or simply `i`, is in `partitions[i]`. */
+  private sharesOf(partitions: readonly number[], items?: readonly number[]): Share[] {
+    const { epoch, partitions: entries } = this.map;
+    const shares = new Map<string | null, Share>();
+    partitions.forEach((partition, at) => {
+      const { leader } = entries[partition];
+      let share = shares.get(leader);
+      if (!share) shares.set(leader, (share = { partitions: [], epoch, whole: false, items: [] }));
+      share.partitions.push(partition);
+      share.items.push(items ? items[at] : at);
+    });
+    return [...shares.values()];
+  }
+
+  private sharesOfEverything(): readonly Share[] {
+    if (this.everything[0]?.epoch !== this.map.epoch) {
+      this.everything = this.sharesOf([...this.map.partitions.keys()]).map((share) => ({ ...share, whole: true }));
+    }
+    return this.everything;
+  }
+}
+
+function checkedTimeout(timeoutMs: unknown): number {
+  if (typeof timeoutMs !== 'number' || !(timeoutMs > 0)) {
+    throw new GridError('INVALID_QUERY', 'timeoutMs must be a positive number of milliseconds');
+  }
+  if (timeoutMs > LIMITS.timeoutMs)
+    throw new GridError('LIMIT_EXCEEDED', `timeoutMs may be at most ${LIMITS.timeoutMs}`);
+  return timeoutMs;
+}

@@ -1,0 +1,57 @@
+import { LIMITS } from '../../base/limits.ts';
+import type { Params } from '../../plan/plan.ts';
+import type { Cell, Cells } from '../../schema/cell.ts';
+import { encode } from '../../wire/codec.ts';
+import { MUTATE, type Edit, type Mutation, type RowBatch } from '../../wire/requests.ts';
+
+// Sizes on the wire, guessed without encoding. The true size is at most this many times the guess.
+const WORST_RATIO = 4;
+const CELL_BYTES = 6;
+
+/** Encodes `value` to find out, but only when its guessed size leaves a doubt. */
+export function exceedsWriteLimit(value: unknown, guessedBytes: number): boolean {
+  if (guessedBytes * WORST_RATIO <= LIMITS.writeBytes) return false;
+  return guessedBytes > LIMITS.writeBytes * CELL_BYTES || encode(value).length > LIMITS.writeBytes;
+}
+
+export function cellsBytes(cells: Cells): number {
+  let bytes = 0;
+  for (let at = 0; at < cells.length; at++) bytes += cellBytes(cells[at]);
+  return bytes;
+}
+
+export function paramsBytes(params: Params): number {
+  let bytes = 0;
+  for (const param of params) bytes += Array.isArray(param) ? cellsBytes(param) : cellBytes(param as Cell);
+  return bytes;
+}
+
+export function mutationBytes(mutation: Mutation): number {
+  switch (mutation[0]) {
+    case MUTATE.insert:
+      return mutation[1].reduce((bytes, batch) => bytes + batchBytes(batch), 0);
+    case MUTATE.put:
+      return batchBytes(mutation[1]);
+    case MUTATE.update:
+      return cellsBytes(mutation[2].key ?? []) + editsBytes(mutation[3]);
+    case MUTATE.upsert:
+      return cellsBytes(mutation[2]) + editsBytes(mutation[3]);
+    default:
+      return cellsBytes(mutation[2].key ?? []);
+  }
+}
+
+function cellBytes(cell: Cell): number {
+  if (typeof cell === 'number' || typeof cell === 'bigint' || cell === null) return CELL_BYTES;
+  return CELL_BYTES + cell.length;
+}
+
+function batchBytes([, rows]: RowBatch): number {
+  let bytes = 0;
+  for (let at = 0; at < rows.length; at++) bytes += cellsBytes(rows[at]);
+  return bytes;
+}
+
+function editsBytes(edits: readonly Edit[]): number {
+  return edits.reduce((bytes, edit) => bytes + CELL_BYTES + cellBytes(edit[2]), 0);
+}

@@ -1,0 +1,65 @@
+import { GridError } from '../../base/errors.ts';
+import { LIMITS } from '../../base/limits.ts';
+import type { Cells } from '../../schema/cell.ts';
+import type { TableModel } from '../../schema/model.ts';
+import { describeValue, isPlainObject } from '../../schema/value-error.ts';
+import { HASH_SEED, mixCell } from '../../wire/hash.ts';
+
+const COMMON = ['signal', 'timeoutMs', 'idempotencyKey'];
+
+const OPTIONS = {
+  insert: COMMON,
+  insertMany: COMMON,
+  put: COMMON,
+  putMany: COMMON,
+  upsert: ['update', ...COMMON],
+  update: ['if', ...COMMON],
+  updateMany: ['where', 'set', ...COMMON],
+  delete: ['if', ...COMMON],
+  deleteMany: ['where', ...COMMON],
+} as const;
+
+export type Method = keyof typeof OPTIONS;
+
+export function invalidCall(table: TableModel, method: Method, cause: string): GridError {
+  return new GridError('INVALID_QUERY', `${table.name}.${method}: ${cause}`);
+}
+
+/** Refuses options that the method does not take, and returns the idempotency key. */
+export function checkOptions(table: TableModel, method: Method, options: unknown): string | undefined {
+  if (options === undefined) return undefined;
+  if (!isPlainObject(options)) throw invalidCall(table, method, `expected options, got ${describeValue(options)}`);
+  const allowed: readonly string[] = OPTIONS[method];
+  for (const name in options) {
+    if (allowed.includes(name)) continue;
+    throw invalidCall(table, method, `unknown option ${describeValue(name)}; it takes ${allowed.join(', ')}`);
+  }
+  const key = options.idempotencyKey;
+  if (key === undefined) return undefined;
+  if (typeof key !== 'string' || key === '' || !key.isWellFormed()) {
+    throw invalidCall(table, method, `idempotencyKey must be some text, got ${describeValue(key)}`);
+  }
+  if (key.length <= LIMITS.idempotencyKeyLength) return key;
+  const cause = `idempotencyKey may have at most ${LIMITS.idempotencyKeyLength} characters`;
+  throw new GridError('LIMIT_EXCEEDED', `${table.name}.${method}: ${cause}`);
+}
+
+/**
+ * The key that a node remembers. One user's key may serve many methods, tables, rows and steps of a bulk call, and
+ * whether those are taken for each other must not depend on their happening to share a partition.
+ */
+export function scopedKey(
+  key: string | undefined,
+  table: TableModel,
+  method: Method,
+  rowKeys: readonly Cells[],
+  step: number = 0,
+): string | undefined {
+  if (key === undefined) return undefined;
+  // A time that the client fills in differs on each repeat.
+  const steady = table.key.map((position) => table.columns[position].fallback?.kind !== 'now');
+  let hash = HASH_SEED;
+  for (const cells of rowKeys)
+    for (let at = 0; at < cells.length; at++) if (steady[at]) hash = mixCell(hash, cells[at]);
+  return `${method}:${table.index}:${step}:${hash >>> 0}:${key}`;
+}

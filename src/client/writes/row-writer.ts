@@ -1,0 +1,126 @@
+import type { TableView } from '../../plan/view.ts';
+import { pickCells, type Cells } from '../../schema/cell.ts';
+import type { TableModel } from '../../schema/model.ts';
+import { decode } from '../../wire/codec.ts';
+import { partitionOf } from '../../wire/hash.ts';
+import { MUTATE, type Mutation, type RowBatch, type WriteResult } from '../../wire/requests.ts';
+import type { UpsertOptions, WriteOptions } from '../api.ts';
+import type { Link } from '../link/link.ts';
+import { BulkLoad, type LoadKind } from './bulk-load.ts';
+import { EditBuilder } from './edits.ts';
+import { freshValues, repeatableValues, type Generated } from './generated.ts';
+import { Batches, Level } from './nesting.ts';
+import { checkOptions, invalidCall, scopedKey, type Method } from './options.ts';
+import { rowEncoder, type RowEncoder, type UserRow } from './row-encoder.ts';
+
+/** The rows in the answer to a mutation that was sent with `returning`. */
+function storedBatches(frame: Uint8Array, start: number, end: number): readonly RowBatch[] {
+  return (decode(frame, start, end) as Exclude<WriteResult, number>)[1];
+}
+
+/** The writes that take whole rows. Its methods may throw as well as reject. */
+export class RowWriter {
+  private readonly link: Link;
+  private readonly table: TableModel;
+  private readonly level: Level;
+  private readonly encodePut: RowEncoder;
+  private readonly encodeUpsert: RowEncoder;
+  private readonly edits: EditBuilder;
+  private readonly fresh: Generated;
+  /** The columns that this client does not know. */
+  private readonly keep: readonly number[];
+
+  constructor(link: Link, view: TableView) {
+    this.link = link;
+    this.table = view.table;
+    this.level = new Level(view);
+    this.encodePut = rowEncoder(view, { keepsUnknown: true });
+    this.encodeUpsert = rowEncoder(view, {});
+    this.edits = new EditBuilder(view);
+    this.fresh = freshValues(link.host);
+    this.keep = view.table.columns.filter(({ name }) => !view.columnByName.has(name)).map(({ index }) => index);
+  }
+
+  insert(row: unknown, options?: WriteOptions): Promise<UserRow> {
+    const { level } = this;
+    const key = checkOptions(this.table, 'insert', options);
+    const generated = this.generatedUnder(key);
+    const cells = level.encode(row, generated);
+    const rows = new Batches(level);
+    const shape: number[] = [];
+    level.flatten(row as UserRow, cells, rows, generated, shape);
+    // Without a key, what is stored is what was sent, so the node need not send it back.
+    const mutation: Mutation = [MUTATE.insert, rows.batches, key !== undefined];
+    return this.send('insert', cells, mutation, options, (frame, start, end) => {
+      const stored = key === undefined ? rows.batches : storedBatches(frame, start, end);
+      return rows.matches(stored) ? level.nest(rows.reader(stored), shape) : level.decode(stored[0][1][0]);
+    });
+  }
+
+  put(row: unknown, options?: WriteOptions): Promise<UserRow> {
+    const key = checkOptions(this.table, 'put', options);
+    const cells = this.encodePut(row, this.generatedUnder(key));
+    const mutation: Mutation = [MUTATE.put, [this.table.index, [cells]], this.keep, key !== undefined];
+    return this.send(
+      'put',
+      cells,
+      mutation,
+      options,
+      key === undefined ? () => this.level.decode(cells) : this.readRow,
+    );
+  }
+
+  upsert(row: unknown, options?: UpsertOptions<unknown>): Promise<UserRow> {
+    const key = checkOptions(this.table, 'upsert', options);
+    const cells = this.encodeUpsert(row, this.generatedUnder(key));
+    if (options?.update === undefined) {
+      throw invalidCall(
+        this.table,
+        'upsert',
+        'update must say what to change in a row that exists; {} leaves it alone',
+      );
+    }
+    const edits = this.edits.fromPatch(options.update, pickCells(cells, this.table.key));
+    return this.send('upsert', cells, [MUTATE.upsert, this.table.index, cells, edits], options, this.readRow);
+  }
+
+  insertMany(rows: unknown, options?: WriteOptions): Promise<number> {
+    const { level } = this;
+    const mutation = ({ batches }: Batches): Mutation => [MUTATE.insert, batches, false];
+    return this.load({ method: 'insertMany', level, encode: level.encode, mutation }, rows, options);
+  }
+
+  putMany(rows: unknown, options?: WriteOptions): Promise<number> {
+    const mutation = ({ batches }: Batches): Mutation => [MUTATE.put, batches[0], this.keep, false];
+    return this.load({ method: 'putMany', level: this.level, encode: this.encodePut, mutation }, rows, options);
+  }
+
+  /** Reads the row out of the answer to a write that returns one. */
+  readonly readRow = (frame: Uint8Array, start: number, end: number): UserRow =>
+    this.level.decode(storedBatches(frame, start, end)[0][1][0]);
+
+  private load(kind: LoadKind, rows: unknown, options: WriteOptions | undefined): Promise<number> {
+    const generated = this.generatedUnder(checkOptions(this.table, kind.method, options));
+    // Each step takes a budget of its own; this one only refuses bad options before any row is read.
+    this.link.budget(options);
+    return new BulkLoad(this.link, kind, generated, options).load(rows);
+  }
+
+  private send(
+    method: Method,
+    cells: Cells,
+    mutation: Mutation,
+    options: WriteOptions | undefined,
+    read: (frame: Uint8Array, start: number, end: number) => UserRow,
+  ): Promise<UserRow> {
+    const { link, table } = this;
+    const partition = partitionOf(cells, table.partitionBy, link.map.partitions.length);
+    const key =
+      options?.idempotencyKey && scopedKey(options.idempotencyKey, table, method, [pickCells(cells, table.key)]);
+    return link.write(partition, mutation, link.budget(options), key, undefined, read);
+  }
+
+  private generatedUnder(idempotencyKey: string | undefined): Generated {
+    return idempotencyKey === undefined ? this.fresh : repeatableValues(this.fresh, this.table, idempotencyKey);
+  }
+}
