@@ -1,0 +1,144 @@
+import { type Cell, compareCells } from '../schema/cell.ts';
+import type { TableModel } from '../schema/model.ts';
+import { skip } from '../schema/skip.ts';
+import { Bindings, computedColumn } from './bindings.ts';
+import { typeOf } from './expression-type.ts';
+import { buildBucket } from './expression.ts';
+import { ownColumnOf } from './filters.ts';
+import { buildMeasure, type Group, type Merger, mergerOf, type Output, storedOutput } from './measure.ts';
+import { buildOrder, resolveComparable } from './ordering.ts';
+import type { Expression, Filter, GroupsPlan, Measure, Params } from './plan.ts';
+import { rowTest } from './row-test.ts';
+import { buildStep, type Step } from './step.ts';
+import { type Entries, Place } from './template.ts';
+import { tupleKey } from './tuple-key.ts';
+import { columnsView, type TableView } from './view.ts';
+import { buildWhere, type Scope, within } from './where.ts';
+
+export const AGGREGATE_OPTIONS: readonly string[] = ['where', 'groupBy', 'select', 'having', 'orderBy', 'limit'];
+
+/** One shape of an aggregate: the plan for the nodes, and how their partial groups become the result. */
+export class AggregateQuery {
+  readonly bindings: Bindings = new Bindings();
+  readonly step: Step<GroupsPlan>;
+  /** The groups' names, then the measures'. */
+  private readonly outputs: readonly Output[];
+  private readonly mergers: readonly Merger[];
+  private readonly having: Filter | undefined;
+  private readonly order: readonly { readonly output: number; readonly sign: number }[];
+  private readonly limitSlot: number | undefined;
+
+  constructor(view: TableView, options: Entries) {
+    const { table } = view;
+    const scope = { view, bindings: this.bindings, place: new Place(table.name) };
+    const where = buildWhere(scope, options);
+    const groups = buildGroups(within(scope, 'groupBy'), options.groupBy);
+    const { measures, outputs } = buildMeasures(within(scope, 'select'), options.select, groups.length);
+    this.outputs = [...groups.map(([name, by], at) => storedOutput(name, typeOf(table, by), at)), ...outputs];
+    checkNames(scope.place, this.outputs);
+    const groupBy = groups.map(([, by]) => by);
+    this.step = buildStep(table, { kind: 'groups', table: table.index, where, groupBy, measures }, this.bindings);
+    this.mergers = measures.map(({ kind, of }) =>
+      mergerOf(kind, of !== undefined && typeOf(table, of).kind === 'float'),
+    );
+
+    const resultScope = { ...scope, view: resultView(table, this.outputs) };
+    this.having = buildWhere(resultScope, options, 'having');
+    this.order = buildOrder(resultScope, options.orderBy, [...groups.keys()]).map(({ by, descending }) => ({
+      output: ownColumnOf(by)!,
+      sign: descending ? -1 : 1,
+    }));
+    this.limitSlot = this.bindings.limit(scope.place.at('limit'), options.limit);
+  }
+
+  finish(parts: readonly Group[][], bound: Params): Record<string, unknown>[] {
+    const { outputs, order } = this;
+    let rows = this.merge(parts).map((group) => ({ group, cells: outputs.map(({ cell }) => cell(group)) }));
+    if (this.having !== undefined) {
+      const passes = rowTest(this.having, bound);
+      rows = rows.filter(({ cells }) => passes(cells));
+    }
+    rows.sort((left, right) => {
+      for (const { output, sign } of order) {
+        const difference = compareCells(left.cells[output], right.cells[output]);
+        if (difference !== 0) return sign * difference;
+      }
+      return 0;
+    });
+    if (this.limitSlot !== undefined) rows = rows.slice(0, bound[this.limitSlot] as number);
+    return rows.map(({ group }) => {
+      const row: Record<string, unknown> = {};
+      for (const { name, value } of outputs) row[name] = value(group);
+      return row;
+    });
+  }
+
+  private merge(parts: readonly Group[][]): Group[] {
+    const { groupBy, measures } = this.step.plan;
+    const width = groupBy.length;
+    if (width === 0 && parts.every((part) => part.length === 0)) return [measures.map(ofNoRows)];
+    if (parts.length === 1) return parts[0];
+    const merged = new Map<unknown, Group>();
+    for (const group of parts.flat()) {
+      const key = tupleKey(group as Cell[], 0, width);
+      const into = merged.get(key);
+      if (into === undefined) merged.set(key, group);
+      else this.mergers.forEach((merge, at) => (into[width + at] = merge(into[width + at], group[width + at])));
+    }
+    return [...merged.values()];
+  }
+}
+
+function ofNoRows({ kind }: Measure): Group[number] {
+  if (kind === 'distinct') return [];
+  return kind === 'min' || kind === 'max' ? null : 0;
+}
+
+function buildGroups(scope: Scope, groupBy: unknown): [name: string, by: Expression][] {
+  if (groupBy === undefined || groupBy === skip) return [];
+  const { view, place } = scope;
+  const named = Array.isArray(groupBy)
+    ? groupBy.map((path: unknown, at): [string, unknown] => {
+        if (typeof path !== 'string') throw place.at(at).expected('a path', path);
+        return [path, path];
+      })
+    : usedEntries(place, groupBy);
+  return named.map(([name, by]) => [
+    name,
+    typeof by === 'string'
+      ? resolveComparable(view, place.at(name), by).expression
+      : buildBucket(within(scope, name), by),
+  ]);
+}
+
+function buildMeasures(scope: Scope, select: unknown, first: number): { measures: Measure[]; outputs: Output[] } {
+  const measures: Measure[] = [];
+  const positions = new Map<string, number>();
+  const add = (measure: Measure): number => {
+    const text = JSON.stringify(measure);
+    if (!positions.has(text)) positions.set(text, first + measures.push(measure) - 1);
+    return positions.get(text)!;
+  };
+  const named = select === undefined || select === skip ? [] : usedEntries(scope.place, select);
+  return { measures, outputs: named.map(([name, part]) => buildMeasure(within(scope, name), name, part, add)) };
+}
+
+function usedEntries(place: Place, part: unknown): [string, unknown][] {
+  return Object.entries(place.record(part)).filter(([, value]) => value !== skip);
+}
+
+function checkNames(place: Place, outputs: readonly Output[]): void {
+  if (outputs.length === 0) throw place.error('an aggregate needs `select` or `groupBy`');
+  const names = new Set<string>();
+  for (const { name } of outputs) {
+    if (name === '__proto__') throw place.error('"__proto__" cannot name a result');
+    if (names.has(name)) throw place.error(`${JSON.stringify(name)} names two results`);
+    names.add(name);
+  }
+}
+
+/** The result as a table, so that `having` and `orderBy` are built as any filter and order are. */
+function resultView(table: TableModel, outputs: readonly Output[]): TableView {
+  const columns = outputs.map(({ name, type }, at) => computedColumn(name, at, type));
+  return columnsView({ ...table, name: 'the result', columns }, columns);
+}
