@@ -1,0 +1,99 @@
+import { join } from 'node:path';
+import { Child, freePort, LOOPBACK, scratchDirectory, waitUntil } from '../processes/child.ts';
+import { CLI_PATH, firngrid } from './build.ts';
+import type { ProbeCommands, ProbeMessage, Stalls } from './probe.ts';
+import { schema } from './schema.ts';
+import { ShopClient } from './shop-client.ts';
+
+/** Long enough for a bulk load of the largest size to be one call. */
+const TIMEOUT_MS = 300_000;
+const REBALANCE_SECONDS = 900;
+
+/** A real `firngrid node` process, with the probe preloaded. */
+export class NodeProcess extends Child {
+  readonly url: string;
+  stalls: Stalls = { loopMs: 0, gcMs: 0 };
+
+  constructor(port: number, flags: readonly string[]) {
+    const probe = ['--expose-gc', '--import', join(import.meta.dirname, 'probe.js')];
+    super(process.execPath, [...probe, CLI_PATH, 'node', '--memory', '--port', String(port), ...flags], {
+      stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+    });
+    this.url = `ws://${LOOPBACK}:${port}`;
+    this.process.on('message', (message: ProbeMessage) => {
+      if ('stalls' in message) this.stalls = message.stalls;
+      else this.process.emit('answer', message.answer);
+    });
+  }
+
+  /** From now on, `stalls` holds the longest since this call. */
+  async watchStalls(): Promise<void> {
+    await this.ask('resetStalls');
+    this.stalls = { loopMs: 0, gcMs: 0 };
+  }
+
+  /** One question at a time. */
+  ask<Name extends keyof ProbeCommands>(
+    name: Name,
+    ...args: Parameters<ProbeCommands[Name]>
+  ): Promise<Awaited<ReturnType<ProbeCommands[Name]>>> {
+    return new Promise((resolve, reject) => {
+      this.process.once('answer', resolve).send([name, ...args]);
+      void this.exited.then(() => reject(new Error(`Node ${this.url} has ended`)));
+    });
+  }
+}
+
+/** Node processes on a directory coordinator, and one client of them. */
+export class Cluster {
+  readonly nodes: NodeProcess[] = [];
+  client!: ShopClient;
+  private readonly flags: readonly string[];
+
+  private constructor(backups: number) {
+    this.flags = ['--coordinator', scratchDirectory(), '--backups', String(backups)];
+  }
+
+  static async start(size: number, backups: number = size > 1 ? 1 : 0): Promise<Cluster> {
+    const cluster = new Cluster(backups);
+    while (cluster.nodes.length < size) await cluster.startNode();
+    const urls = cluster.nodes.map((node) => node.url);
+    cluster.client = new ShopClient(await firngrid.connect(urls, { schema, timeoutMs: TIMEOUT_MS }));
+    await cluster.balanced();
+    return cluster;
+  }
+
+  /** Resolves once the cluster has given the new node its share. */
+  async addNode(onReady?: (node: NodeProcess) => Promise<void>): Promise<void> {
+    const node = await this.startNode();
+    await onReady?.(node);
+    await this.balanced();
+  }
+
+  /** SIGTERM drains the node, and SIGKILL crashes it. */
+  async removeNode(node: NodeProcess, signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
+    await node.stop(signal);
+    this.nodes.splice(this.nodes.indexOf(node), 1);
+  }
+
+  /** Waits until exactly the running nodes are members, each leads partitions, and nothing is moving. */
+  balanced(): Promise<void> {
+    return waitUntil('the cluster to be healthy', REBALANCE_SECONDS, async () => {
+      const { healthy, nodes } = await this.client.grid.status();
+      const allLead = this.nodes.every(({ pid }) => nodes.some((node) => node.pid === pid && node.leads > 0));
+      return healthy && allLead && nodes.length === this.nodes.length;
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.client.grid.close();
+    await Promise.all(this.nodes.map((node) => node.stop()));
+  }
+
+  private async startNode(): Promise<NodeProcess> {
+    const node = new NodeProcess(await freePort(), this.flags);
+    this.nodes.push(node);
+    await node.printed(/ready/);
+    return node;
+  }
+}
