@@ -1,4 +1,4 @@
-import { Command } from 'commander';
+import { Command, type Option } from 'commander';
 import { LIMITS } from '../base/limits.ts';
 import { commaList, option, wholeNumber } from './options.ts';
 import { printError } from './terminal.ts';
@@ -11,7 +11,14 @@ export function buildProgram(): Command {
   const program = new Command('firngrid')
     .description('An in-memory distributed data grid whose joins finish on one node')
     .configureOutput({ outputError: printError });
+  program
+    .command('demo')
+    .description('start a local cluster, load a shop, run joins, kill a node, and show what happened')
+    .action(async () => (await import('./demo/demo.ts')).runDemo());
   addServerCommands(program);
+  addAdminCommands(program);
+  addImportCommand(program);
+  addSimCommand(program);
   return program;
 }
 
@@ -65,4 +72,90 @@ function withClusterOptions(command: Command, portDescription: string): Command 
 
 function refuseDisk(): never {
   throw new Error('--data is not supported: nodes keep their data in memory only, so use --memory');
+}
+
+function addAdminCommands(program: Command): void {
+  withClientOptions(program.command('status'))
+    .description('show members, partitions, skew and copies')
+    .addOption(jsonOption())
+    .action(async (options) => (await import('./commands/status.ts')).runStatus(options));
+
+  withClientOptions(program.command('drain'))
+    .description("hand a node's partitions over, and wait until it has left")
+    .argument('<node>', 'its id or URL')
+    .addOption(option('--force', 'stop even the last node, and lose the data'))
+    .action(async (node, options) => (await import('./commands/drain.ts')).runDrain(node, options));
+
+  const schema = program.command('schema').description('push or show a schema');
+  const file = 'a TypeScript or JavaScript module, JSON, or SQL DDL';
+  withSqlOptions(withClientOptions(schema.command('push')))
+    .description('give a cluster its schema')
+    .argument('<file>', file)
+    .action(async (path, options) => (await import('./commands/schema.ts')).runPush(path, options));
+  withSqlOptions(withClientOptions(schema.command('show')))
+    .description("show a file's schema, or the cluster's")
+    .argument('[file]', file)
+    .addOption(jsonOption())
+    .action(async (path, options) => (await import('./commands/schema.ts')).runShow(path, options));
+}
+
+function addImportCommand(program: Command): void {
+  withClientOptions(program.command('import'))
+    .description('load a folder of CSV files named after their tables, or one file into one table')
+    .argument('<folder-or-table>')
+    .argument('[file]')
+    .addOption(option('--replace', 'replace a row whose key is taken, instead of stopping'))
+    .addOption(option('--null <text>', 'the unquoted text that means null (default: an empty field)'))
+    .addOption(option('--dates <order>', 'how to read 01/02/2024').choices(['dmy', 'mdy']))
+    .addOption(option('--decimal <mark>', 'how to read 1,234 and 1.234').choices(['point', 'comma']))
+    .action(async (target, file, options) => (await import('./commands/import.ts')).runImport(target, file, options));
+}
+
+function addSimCommand(program: Command): void {
+  program
+    .command('sim')
+    .description('simulate clusters under faults, and fail if a promise broke')
+    .addOption(option('--seed <first>', 'the first seed (default: 1)').argParser(wholeNumber(0, MOST_SEEDS)))
+    .addOption(
+      option('--seeds <count>', 'how many seeds (default: 1 with --seed, else 100)').argParser(
+        wholeNumber(1, MOST_SEEDS),
+      ),
+    )
+    .addOption(
+      option('--nodes <count>', 'nodes in each cluster (default: drawn from the seed)').argParser(
+        wholeNumber(1, MOST_LOCAL_NODES),
+      ),
+    )
+    .addOption(option('--trace', 'print each event').conflicts('json'))
+    .addOption(jsonOption())
+    .action(async (options) => (await import('./commands/sim.ts')).runSim(options));
+}
+
+function withClientOptions(command: Command): Command {
+  const url = `ws://127.0.0.1:${DEFAULT_PORT}`;
+  return command
+    .addOption(
+      option('--url <urls>', 'any nodes of the cluster, separated by commas').argParser(commaList).default([url], url),
+    )
+    .addOption(option('--token <text>', "the cluster's secret; prefer the variable or a file"))
+    .addOption(option('--token-file <file>', 'a file that holds the secret').conflicts('token'))
+    .addOption(
+      option('--timeout <seconds>', 'how long to wait for each step').argParser(
+        wholeNumber(1, LIMITS.timeoutMs / 1000),
+      ),
+    );
+}
+
+function withSqlOptions(command: Command): Command {
+  return command
+    .addOption(
+      option('--facts <tables>', 'the facts of a SQL file (default: the tables that nothing refers to)').argParser(
+        commaList,
+      ),
+    )
+    .addOption(option('--allow-unenforced', "accept a SQL file's constraints that the grid cannot keep, with a note"));
+}
+
+function jsonOption(): Option {
+  return option('--json', 'print JSON');
 }

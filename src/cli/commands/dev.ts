@@ -1,4 +1,4 @@
-import { LocalCluster } from '../local-cluster.ts';
+import { ProcessCluster } from '../process-cluster.ts';
 import { onStopSignal } from '../signals.ts';
 import { print, printError } from '../terminal.ts';
 
@@ -15,7 +15,7 @@ export async function runDev({ nodes: count, port, backups, partitions }: DevOpt
   const ports = Array.from({ length: count }, (_, index) => portOf(index));
 
   const signalled = new Promise<void>(onStopSignal);
-  const cluster = new LocalCluster();
+  const cluster = new ProcessCluster();
   let stopping = false;
   const log = (line: string): void => {
     if (!stopping) printError(line);

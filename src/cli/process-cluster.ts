@@ -5,18 +5,17 @@ import { extname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connectAdmin } from '../client/admin.ts';
-import { realHost } from '../platform/host.ts';
 import { VARIABLE_PREFIX } from './options.ts';
+import { withAdmin } from './session.ts';
 
-export interface LocalNode {
+export interface NodeProcess {
   readonly url: string;
   readonly pid: number;
   /** Resolves to how it ended. */
   readonly ended: Promise<string>;
 }
 
-export interface LocalOptions {
+export interface ClusterOptions {
   /** 0 takes any free port. */
   readonly ports: readonly number[];
   readonly backups?: number;
@@ -29,7 +28,7 @@ const HEALTH_POLL_MS = 50;
 const HEALTH_TIMEOUT_MS = 120_000;
 
 /** `firngrid node` processes around a temporary coordinator folder. Neither outlives this process. */
-export class LocalCluster {
+export class ProcessCluster {
   readonly folder: string = mkdtempSync(join(tmpdir(), 'firngrid-'));
   private readonly running: Map<ChildProcessByStdio<null, Readable, Readable>, Promise<string>> = new Map();
   /** Detached, so that a signal to the whole process group spares it. */
@@ -45,7 +44,7 @@ export class LocalCluster {
   }
 
   /** Resolves once every node is a member and the cluster is healthy. */
-  async start(options: LocalOptions): Promise<LocalNode[]> {
+  async start(options: ClusterOptions): Promise<NodeProcess[]> {
     const nodes = await Promise.all(options.ports.map((port) => this.startNode(port, options)));
     await untilHealthy(nodes);
     return nodes;
@@ -59,7 +58,7 @@ export class LocalCluster {
     this.sweeper.kill('SIGKILL');
   }
 
-  private startNode(port: number, { backups, partitions, log }: LocalOptions): Promise<LocalNode> {
+  private startNode(port: number, { backups, partitions, log }: ClusterOptions): Promise<NodeProcess> {
     const settings = Object.entries({ coordinator: this.folder, port, backups, partitions });
     const flags = settings.filter(([, value]) => value !== undefined).map(([name, value]) => `--${name}=${value}`);
     // Variables meant for a node of another cluster must not reach these.
@@ -106,23 +105,14 @@ function script(name: string): string[] {
 }
 
 /** Waits until the cluster is healthy with just these nodes. */
-export async function untilHealthy(nodes: readonly LocalNode[]): Promise<void> {
-  const admin = await connectAdmin(
-    realHost,
-    nodes.map(({ url }) => url),
-    {},
-  );
-  try {
-    for (
-      const deadline = performance.now() + HEALTH_TIMEOUT_MS;
-      performance.now() < deadline;
-      await sleep(HEALTH_POLL_MS)
-    ) {
+export function untilHealthy(nodes: readonly NodeProcess[]): Promise<void> {
+  return withAdmin({ url: nodes.map(({ url }) => url) }, async (admin) => {
+    const deadline = performance.now() + HEALTH_TIMEOUT_MS;
+    while (performance.now() < deadline) {
       const status = await admin.status();
       if (status.healthy && status.nodes.length === nodes.length) return;
+      await sleep(HEALTH_POLL_MS);
     }
     throw new Error(`the cluster was not healthy after ${HEALTH_TIMEOUT_MS / 1000} s`);
-  } finally {
-    await admin.close();
-  }
+  });
 }
