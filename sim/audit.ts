@@ -1,3 +1,4 @@
+import { HEARTBEAT_TICKS, TICK_MS } from '../src/cluster/timing.ts';
 import { partitionOfRow } from './checkers/acknowledged.ts';
 import { checkCounter } from './checkers/counters.ts';
 import { violationIn } from './checkers/evidence.ts';
@@ -16,7 +17,8 @@ export const RECOVERY_MS = 30_000;
 /** Unreached copies may linger for five seconds, on a clock that may be slow. */
 const LINGER_MS = 5500;
 const SWEEP_MS = 3000;
-const TRAFFIC_SPELL_MS = 300;
+const JOINING_MS = 250;
+const IDLE_MS = JOINING_MS + (HEARTBEAT_TICKS + 1) * TICK_MS;
 const LOST_TIMEOUT_MS = 300;
 
 export function holdingsOf(cluster: SimCluster): Holdings {
@@ -41,13 +43,11 @@ export async function recover(cluster: SimCluster): Promise<void> {
   const deadline = world.now + RECOVERY_MS;
   const misplaced = (holdings: Holdings): Violation | undefined =>
     findMisplacement(holdings, new Set(orphaned(cluster)));
-  const isHealthy = async (): Promise<boolean> => {
-    const grid = clients[0].grid as { status(): Promise<{ healthy: boolean }> };
-    return grid.status().then(
+  const isHealthy = (): Promise<boolean> =>
+    clients[0].grid.status().then(
       ({ healthy }) => healthy,
       () => false,
     );
-  };
   while (world.now < deadline) {
     await converge(cluster, RECOVERY_MS, misplaced, 50);
     const { epoch } = cluster.map;
@@ -81,11 +81,11 @@ export async function auditQuiet(cluster: SimCluster, driver: Driver, tables: re
         ]
       : [];
   });
-  const idle = await trafficDuring(world.network, () => world.sleep(TRAFFIC_SPELL_MS));
+  const idle = await trafficDuring(world.network, () => world.sleep(IDLE_MS));
   const joining = await trafficDuring(world.network, async () => {
     const calls = Promise.all(joins.map((action) => driver.call(action, RECOVERY_MS)));
     void calls.then((ended) => ended.forEach(requireAnswer));
-    await world.sleep(TRAFFIC_SPELL_MS);
+    await world.sleep(JOINING_MS);
   });
   checkOnlyHeartbeats(idle, joining);
 }

@@ -1,3 +1,4 @@
+import { DROP_WAIT_MS, SILENT_TICKS, TICK_MS } from '../src/cluster/timing.ts';
 import { endangeredBy } from './checkers/losses.ts';
 import type { SimCluster, SimNode } from './world/cluster.ts';
 import type { Dice } from './world/dice.ts';
@@ -22,6 +23,9 @@ const WEIGHTS = {
   jumpClock: 2,
 };
 type Kind = keyof typeof WEIGHTS;
+
+const NOTICE_MS = SILENT_TICKS * TICK_MS;
+const FAILOVER_MS = NOTICE_MS + DROP_WAIT_MS;
 
 /** Things that go wrong. Most end by themselves after a while, and `heal` ends the rest. */
 export class Faults {
@@ -132,7 +136,7 @@ export class Faults {
     // Losing the coordinator just before the others give up on it leaves a node with its longest stale lease.
     if (this.dice.chance(0.6)) {
       this.later(
-        this.dice.pick([0, this.dice.between(700, 1100)]),
+        this.dice.pick([0, NOTICE_MS + this.dice.between(-400, 100)]),
         () => over || lifts.push(coordinator.interrupt(side)),
       );
     }
@@ -192,7 +196,13 @@ export class Faults {
   /** Some are too short to be noticed, some end near a timeout, and some outlast a failover. */
   private lasting(what: string, undo: Task): void {
     const { dice } = this;
-    const durationMs = Math.round(dice.pick([dice.spread(5, 800), dice.between(800, 2400), dice.between(2000, 4000)]));
+    const durationMs = Math.round(
+      dice.pick([
+        dice.spread(5, NOTICE_MS),
+        dice.between(NOTICE_MS / 2, FAILOVER_MS + 500),
+        dice.spread(FAILOVER_MS, 3 * FAILOVER_MS),
+      ]),
+    );
     const lift = (): void => {
       if (!this.lifts.delete(lift)) return;
       this.world.trace.note(`no longer: ${what}`);

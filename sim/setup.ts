@@ -10,6 +10,7 @@ export interface Setup {
   readonly clients: number;
   readonly clocks: World['clocks'];
   readonly latency: Latency;
+  readonly stallRate: number;
   readonly coordinatorMs: number;
   readonly swapTimeoutRate: number;
   /** Otherwise faults begin while the first partitions still move. */
@@ -39,10 +40,11 @@ export function drawSetup(dice: Dice, fixedNodes: number | undefined): Setup {
     clients: dice.int(2, 4),
     clocks: { skewMs: dice.pick([0, 20, 500, 5000]), drift: dice.pick([0, 0.001, 0.02]) },
     latency: { typicalMs: dice.spread(0.2, 8), spikeRate: dice.pick([0, 0.02, 0.2]), spikeMs: dice.spread(5, 150) },
+    stallRate: dice.pick([0, 0, 0.003, 0.03]),
     coordinatorMs: dice.spread(0.3, 30),
     swapTimeoutRate: calm ? 0 : dice.pick([0, 0, 0.1, 0.4]),
     settlesFirst: dice.chance(0.7),
-    durationMs: Math.round(calm ? dice.between(500, 6000) : dice.between(2500, 7000)),
+    durationMs: Math.round(calm ? dice.between(500, 6000) : dice.spread(2500, 12_000)),
     bursts: calm ? dice.int(30, 60) : dice.int(10, 30),
     faults,
     followUpRate: dice.pick([0, 0.1, 0.3]),

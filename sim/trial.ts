@@ -93,6 +93,7 @@ export class Trial {
     const reactions = { bursts: setup.bursts, faults: setup.faults };
     world.network.latency = setup.latency;
     world.coordinator.swapTimeoutRate = setup.swapTimeoutRate;
+    for (const { process } of cluster.nodes) process.stallRate = setup.stallRate;
 
     for (let count = 0; count < setup.bursts; count++) soon(setup.durationMs, () => workload.burst());
     for (let count = 0; count < setup.faults; count++) {
@@ -121,6 +122,7 @@ export class Trial {
     faults.heal();
     world.network.latency = { ...this.setup.latency, spikeRate: 0 };
     world.coordinator.swapTimeoutRate = 0;
+    for (const process of world.processes) process.stallRate = 0;
     await this.awaitCalls();
     await recover(cluster);
     const unexcused = orphaned(cluster).find((partition) => !faults.endangered.has(partition));

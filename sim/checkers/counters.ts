@@ -2,7 +2,7 @@ import { type Call, isRead } from '../workload/calls.ts';
 import { matches, rowName } from '../workload/rows.ts';
 import type { Row, Table } from '../workload/tables.ts';
 import { Violation } from '../world/violation.ts';
-import { isPartial } from './write-evidence.ts';
+import { mayHaveApplied } from './write-evidence.ts';
 
 /** A counter ends no lower than its acknowledged increments, and no higher than those and the ones in doubt. */
 export function checkCounter(calls: readonly Call[], table: Table, key: Row, last: Row | undefined): void {
@@ -17,7 +17,7 @@ export function checkCounter(calls: readonly Call[], table: Table, key: Row, las
     const byTag = 'where' in action && 'tag' in action.where;
     if (!byTag && !matches(last, 'where' in action ? action.where : action.row)) continue;
     if (outcome.code === 'OK' && !byTag) certain += action.patch.add;
-    if (outcome.code === 'OK' || outcome.code === 'OUTCOME_UNKNOWN' || isPartial(call)) possible += action.patch.add;
+    if (mayHaveApplied(call)) possible += action.patch.add;
   }
   const count = last.n as number;
   if (count < certain)

@@ -20,11 +20,11 @@ export async function trafficDuring(network: VirtualNetwork, activity: () => Pro
   return traffic;
 }
 
-/** Compares two equally long spells. One may catch a heartbeat more than the other. */
+/** The idle spell is the longer, by enough to hold at least as many heartbeats. */
 export function checkOnlyHeartbeats(idle: Traffic, joining: Traffic): void {
   for (const [pair, sizes] of joining) {
     const heartbeats = idle.get(pair) ?? [];
-    if (sizes.length > heartbeats.length + 1 || Math.max(...sizes) > Math.max(0, ...heartbeats) + SLACK_BYTES) {
+    if (sizes.length > heartbeats.length || Math.max(...sizes) > Math.max(0, ...heartbeats) + SLACK_BYTES) {
       const problem = `frames from ${pair} had [${heartbeats.join()}] bytes while idle, [${sizes.join()}] during joins`;
       throw new Violation('local-joins', problem);
     }

@@ -1,5 +1,5 @@
 import type { ErrorCode } from '../../src/base/errors.ts';
-import type { Call, Patch, Write } from '../workload/calls.ts';
+import { type Call, isBulk, type Patch, type Write } from '../workload/calls.ts';
 import { matches, pointingAt, rowName, targetOf } from '../workload/rows.ts';
 import type { Row, Table } from '../workload/tables.ts';
 import { WALL_START } from '../world/process.ts';
@@ -61,16 +61,17 @@ export function noteWrite(evidence: Evidence, call: Call, write: Write, clockLea
   const changes = changesOf(write);
   noteExpiries(evidence, call, write, changes, clockLeadMs);
   if (outcome.code === 'OK') return noteSuccess(evidence, call, write, changes, outcome.value);
-  if (outcome.code === 'OUTCOME_UNKNOWN' || isPartial(call)) {
-    const end = outcome.code === 'OUTCOME_UNKNOWN' ? Infinity : call.end;
+  if (mayHaveApplied(call)) {
+    const end = outcome.code === 'OUTCOME_UNKNOWN' || outcome.message.includes('and perhaps') ? Infinity : call.end;
     for (const change of changes) evidence.add(change.table, change.key, operation(call, change, 'maybe', end));
   }
   noteRefusal(evidence, call, write, changes, outcome.code);
 }
 
-/** Whether a failed call may have stored some partitions' rows. */
-export function isPartial({ action, outcome }: Call): boolean {
-  return action.kind.endsWith('Many') && outcome.code !== 'UNAVAILABLE';
+/** A bulk write that fails may have changed some partitions, unless it says otherwise. */
+export function mayHaveApplied({ action, outcome }: Call): boolean {
+  if (outcome.code === 'OK' || outcome.code === 'OUTCOME_UNKNOWN') return true;
+  return isBulk(action) && outcome.code !== 'UNAVAILABLE' && !outcome.message.includes('Nothing was');
 }
 
 function noteSuccess(evidence: Evidence, call: Call, write: Write, changes: readonly Change[], result: unknown): void {

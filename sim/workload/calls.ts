@@ -60,6 +60,10 @@ export function isRead(action: Action): action is Read {
   return READS.has(action.kind);
 }
 
+export function isBulk(action: Action): boolean {
+  return !isRead(action) && action.kind.endsWith('Many');
+}
+
 export function joinName({ reference, back }: Join): string {
   return back ? reference.inverse : reference.name;
 }

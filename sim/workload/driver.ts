@@ -1,14 +1,15 @@
 import { GridError } from '../../src/base/errors.ts';
+import type { WriteOptions } from '../../src/client/api.ts';
 import type { SimClient } from '../world/cluster.ts';
 import type { Dice } from '../world/dice.ts';
 import { Violation } from '../world/violation.ts';
 import type { World } from '../world/world.ts';
-import { type Action, type Call, describeAction, describeCall, type Outcome } from './calls.ts';
-import { type Options, perform } from './perform.ts';
+import { type Action, type Call, describeAction, describeCall, isBulk, type Outcome } from './calls.ts';
+import { perform } from './perform.ts';
 
-/** How late a call may settle: clocks drift, and timers are not exact. */
+/** How late a call may settle: clocks drift, timers are not exact, and other processes' work takes time. */
 const LATE_SHARE = 0.03;
-const LATE_MS = 50;
+const LATE_MS = 250;
 
 /** Makes calls through clients, and records them. */
 export class Driver {
@@ -19,16 +20,16 @@ export class Driver {
   open: number = 0;
   private readonly world: World;
   private readonly dice: Dice;
-  private readonly clients: readonly SimClient<unknown>[];
+  private readonly clients: readonly SimClient[];
   private idempotencyKeys: number = 0;
 
-  constructor(world: World, dice: Dice, clients: readonly SimClient<unknown>[]) {
+  constructor(world: World, dice: Dice, clients: readonly SimClient[]) {
     this.world = world;
     this.dice = dice;
     this.clients = clients;
   }
 
-  call(action: Action, timeoutMs: number, client: SimClient<unknown> = this.dice.pick(this.clients)): Promise<Call> {
+  call(action: Action, timeoutMs: number, client: SimClient = this.dice.pick(this.clients)): Promise<Call> {
     return this.record(action, client, () => this.attempt(action, client, { timeoutMs }));
   }
 
@@ -59,7 +60,7 @@ export class Driver {
     }
   }
 
-  private async record(action: Action, { process }: SimClient<unknown>, run: () => Promise<Outcome>): Promise<Call> {
+  private async record(action: Action, { process }: SimClient, run: () => Promise<Outcome>): Promise<Call> {
     const { world } = this;
     const start = world.now;
     world.trace.print?.(`${process.machine} calls ${describeAction(action)}`);
@@ -74,15 +75,15 @@ export class Driver {
     return call;
   }
 
-  private attempt(action: Action, { process, grid }: SimClient<unknown>, options: Options): Promise<Outcome> {
+  private attempt(action: Action, { process, grid }: SimClient, options: WriteOptions): Promise<Outcome> {
     const { world } = this;
     return new Promise((resolve) =>
       process.run(() => {
         const start = world.now - process.pausedMs;
         const settle = (outcome: Outcome): void => {
           const tookMs = world.now - process.pausedMs - start;
-          // Each step of a scan has the whole timeout.
-          if (tookMs > options.timeoutMs! * (1 + LATE_SHARE) + LATE_MS && action.kind !== 'scan') {
+          // Each step of a scan or a bulk write has the whole timeout.
+          if (tookMs > options.timeoutMs! * (1 + LATE_SHARE) + LATE_MS && action.kind !== 'scan' && !isBulk(action)) {
             const problem = `${describeAction(action)} took ${tookMs} ms, with a timeout of ${options.timeoutMs}`;
             world.scheduler.fail(new Violation('deadlines', problem));
           }

@@ -1,21 +1,11 @@
-import type { CallOptions } from '../../src/client/cluster-link.ts';
+import type { Grid, UntypedRow, WriteOptions } from '../../src/client/api.ts';
 import { type Action, type Child, type Join, joinName, type Patch } from './calls.ts';
 import type { Row, Table } from './tables.ts';
 
-export interface Options extends CallOptions {
-  readonly idempotencyKey?: string;
-}
-
-/** A table of a grid whose schema is drawn at run time, so that nothing about it is known to the compiler. */
-type LooseTable = Record<Exclude<Action['kind'], 'recipe' | 'census' | 'scan'> | 'aggregate', Method> & {
-  scan(query: object): AsyncIterable<unknown>;
-};
-type Method = (...parameters: unknown[]) => Promise<unknown>;
-
 /** Makes the call through the public API. */
-export function perform(grid: unknown, action: Action, options: Options): Promise<unknown> {
+export function perform(grid: Grid, action: Action, options: WriteOptions): Promise<unknown> {
   const { table } = action;
-  const api = (grid as { tables: Record<string, LooseTable> }).tables[table.name];
+  const api = grid.tables[table.name];
   switch (action.kind) {
     case 'insert':
       return api.insert({ ...action.row, ...nested(action.children) }, options);
@@ -27,7 +17,7 @@ export function perform(grid: unknown, action: Action, options: Options): Promis
       return api.update(keyOf(table, action.row), edits(action.patch), conditional(action.when, options));
     case 'recipe': {
       const { set, add } = action.patch;
-      const recipe = (draft: { n: number }): void => void Object.assign(draft, set, { n: draft.n + add });
+      const recipe = (draft: UntypedRow): void => void Object.assign(draft, set, { n: (draft.n as number) + add });
       return api.update(keyOf(table, action.row), recipe, options);
     }
     case 'delete':
@@ -59,15 +49,15 @@ export function perform(grid: unknown, action: Action, options: Options): Promis
   }
 }
 
-export function keyOf({ key }: Table, row: Row): unknown {
+function keyOf({ key }: Table, row: Row): unknown {
   return key.length === 1 ? row[key[0]] : Object.fromEntries(key.map((column) => [column, row[column]]));
 }
 
-function edits({ set, add }: Patch): object {
+function edits({ set, add }: Patch): UntypedRow {
   return add === 0 ? set : { ...set, n: { increment: add } };
 }
 
-function conditional(when: Row | undefined, options: Options): object {
+function conditional(when: Row | undefined, options: WriteOptions): object {
   return when === undefined ? options : { if: when, ...options };
 }
 

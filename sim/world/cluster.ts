@@ -25,9 +25,9 @@ export interface SimNode {
   phase: 'joining' | 'serving' | 'draining';
 }
 
-export interface SimClient<G = Grid> {
+export interface SimClient {
   readonly process: Process;
-  readonly grid: G;
+  readonly grid: Grid;
 }
 
 export type MapWatcher = (map: ClusterMap, previous: ClusterMap | undefined) => void;
@@ -37,7 +37,7 @@ export class SimCluster {
   readonly world: World;
   readonly shape: ClusterShape;
   readonly machines: readonly string[];
-  readonly clients: SimClient<unknown>[] = [];
+  readonly clients: SimClient[] = [];
   readonly mapWatchers: Set<MapWatcher> = new Set();
   /** Those whose processes have not ended. */
   nodes: readonly SimNode[] = [];
@@ -110,7 +110,7 @@ export class SimCluster {
     leaver.process.run(() => void leaver.node.drain());
   }
 
-  async connect<S extends Schema>(schema: S, timeoutMs: number = 10_000): Promise<SimClient<Grid<S>>> {
+  async connect(schema: Schema, timeoutMs: number = 10_000): Promise<SimClient> {
     const { process, host } = this.world.spawn(`${CLIENT_PREFIX}${this.world.processes.length}`);
     const client = { process, grid: await connectThrough(host, this.urls, { schema, timeoutMs }) };
     this.clients.push(client);

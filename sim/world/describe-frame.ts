@@ -6,6 +6,7 @@ import type { Endpoint } from './network.ts';
 
 /** Machines whose names begin so run clients. */
 export const CLIENT_PREFIX = 'c';
+const PEER_HEADER_BYTES = 17;
 
 export function oneLine(value: unknown): string {
   return inspect(value, { depth: 12, breakLength: Infinity, compact: true, maxArrayLength: 40 });
@@ -21,8 +22,13 @@ export function sendsReplies(from: Endpoint): boolean {
 }
 
 export function describeFrame(from: Endpoint, frame: Uint8Array): string {
-  const content = sendsReplies(from) ? describeReplies(frame) : oneLine(decode(frame));
+  const content = sendsReplies(from) ? describeReplies(frame) : describeMessages(from, frame);
   return `${from.machine} sends frame ${from.framesSent} to ${from.remote}: ${content}`;
+}
+
+function describeMessages(from: Endpoint, frame: Uint8Array): string {
+  if (isClient(from.machine) || from.framesSent === 0) return oneLine(decode(frame));
+  return frame.length > PEER_HEADER_BYTES ? oneLine(decode(frame, PEER_HEADER_BYTES)) : 'an acknowledgement';
 }
 
 function describeReplies(frame: Uint8Array): string {

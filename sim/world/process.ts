@@ -4,6 +4,7 @@ import type { Scheduler, Task } from './scheduler.ts';
 
 /** The true wall time at which every run begins. */
 export const WALL_START = Date.UTC(2030, 0, 1);
+const STALL_MS = 5;
 
 /** One run of a program on a simulated machine, with its own clocks. All that reaches it goes through `run`. */
 export class Process implements Clock {
@@ -14,6 +15,8 @@ export class Process implements Clock {
   pausedMs: number = 0;
   /** The furthest ahead of true wall time that this process has seen its clock. */
   greatestLeadMs: number = 0;
+  /** The share of looks at the monotonic clock that find time spent since the last, so that long work has to yield. */
+  stallRate: number = 0;
   private readonly scheduler: Scheduler;
   private readonly dice: Dice;
   private readonly rate: number;
@@ -40,6 +43,7 @@ export class Process implements Clock {
   }
 
   monotonic(): number {
+    if (this.stallRate > 0 && this.dice.chance(this.stallRate)) this.scheduler.now += this.dice.between(0, STALL_MS);
     return this.monotonicStart + this.scheduler.now * this.rate;
   }
 
@@ -90,6 +94,6 @@ export class Process implements Clock {
     const held = this.dice.shuffled([this.heldTimers, this.heldInput]).flat();
     this.heldTimers = [];
     this.heldInput = [];
-    for (const task of held) this.scheduler.after(0, () => this.run(task));
+    for (const task of held) this.scheduler.next(() => this.run(task));
   }
 }

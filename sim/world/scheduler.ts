@@ -18,7 +18,7 @@ const SETTLED = Promise.resolve();
 
 /** Virtual time. Runs one task at a time, and lets every promise reaction that it caused finish before the next. */
 export class Scheduler {
-  /** True time, in milliseconds since the run began. */
+  /** True time, in milliseconds since the run began. A task that adds to it makes later events run late. */
   now: number = 0;
   private readonly trace: Trace;
   private readonly heap: Event[] = [];
@@ -30,6 +30,11 @@ export class Scheduler {
 
   constructor(trace: Trace) {
     this.trace = trace;
+  }
+
+  /** No timer, frame or answer is left to come. */
+  get isIdle(): boolean {
+    return this.heap.every(({ task }) => task === undefined);
   }
 
   at(time: number, task: Task): Event {
@@ -46,6 +51,11 @@ export class Scheduler {
 
   after(delayMs: number, task: Task): Event {
     return this.at(this.now + delayMs, task);
+  }
+
+  /** Ahead of every event that is waiting, overdue ones too, but after earlier calls to this. */
+  next(task: Task): void {
+    this.at(0, task);
   }
 
   defer(task: Task): void {
@@ -96,7 +106,7 @@ export class Scheduler {
     while (this.heap.length > 0) {
       const { time, task } = this.takeEarliest();
       if (task === undefined) continue;
-      this.now = time;
+      if (time > this.now) this.now = time;
       this.trace.mixNumber(time);
       return task();
     }
