@@ -65,7 +65,7 @@ function namesAnotherRow(table: TableModel, column: ColumnModel): boolean {
   );
 }
 
-function readType(place: string, options: Record<string, unknown>): ColumnType {
+export function readType(place: string, options: Record<string, unknown>): ColumnType {
   if (typeof options.type !== 'string' || !Object.hasOwn(TYPE_OPTIONS, options.type)) {
     refuse(place, `unknown type ${describeValue(options.type)}; ${choices(Object.keys(TYPE_OPTIONS))}`);
   }

@@ -1,14 +1,12 @@
 import { LIMITS } from '../base/limits.ts';
 import type { Cell } from './cell.ts';
-import { MAX_PRECISION } from './decimal.ts';
 import type { JsonValue } from './json-value.ts';
 import type { ColumnModel, ColumnType, TableModel } from './model.ts';
+import { checkedPattern, operandType, OPERATORS } from './operands.ts';
 import { fromPortable, toPortable } from './portable.ts';
 import { choices, readColumn, readFlag, readList, readObject, readValue, refuse } from './reading.ts';
 import { isPlainObject } from './value-error.ts';
 import { cellWriter, describeValue } from './values.ts';
-
-const OPERATORS = ['eq', 'ne', 'gt', 'gte', 'lt', 'lte', 'in', 'notIn', 'like', 'ilike', 'isNull'];
 
 interface Walk {
   readonly table: TableModel;
@@ -40,9 +38,7 @@ function copyFilter(place: string, input: unknown, walk: Walk, depth: number): u
 
 function copyCondition(place: string, column: ColumnModel, input: unknown, walk: Walk): unknown {
   const { type } = column;
-  // A bound need not itself fit the column, as in `lt: 1000` on a decimal(5, 2).
-  const wide = type.kind === 'decimal' ? { ...type, precision: MAX_PRECISION } : type;
-  const toCell = cellWriter({ type: wide, nullable: false, identifying: false });
+  const toCell = cellWriter({ type: operandType(type), nullable: false, identifying: false });
   const copyValue = (value: unknown): unknown => {
     if (type.kind === 'json') refuse(place, 'a json column can only be tested with isNull');
     return walk.write(
@@ -68,16 +64,11 @@ function copyCondition(place: string, column: ColumnModel, input: unknown, walk:
       case 'like':
       case 'ilike':
         if (type.kind !== 'text' && type.kind !== 'id') refuse(place, `${operator} takes a text column`);
-        return checkedPattern(place, copyValue(operand) as string);
+        return readValue(place, () => checkedPattern(copyValue(operand) as string));
       default:
         return copyValue(operand);
     }
   });
-}
-
-function checkedPattern(place: string, pattern: string): string {
-  if (pattern.replaceAll('\\\\', '').endsWith('\\')) refuse(place, 'a pattern cannot end with its escape, \\');
-  return pattern;
 }
 
 function mapValues(object: Record<string, unknown>, map: (name: string, value: unknown) => unknown): unknown {

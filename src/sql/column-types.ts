@@ -1,0 +1,61 @@
+import type { TypeName } from 'libpg-query';
+import { readType } from '../schema/build-columns.ts';
+import type { ColumnType } from '../schema/model.ts';
+import { refuse } from '../schema/reading.ts';
+import { describeValue } from '../schema/values.ts';
+import type { Losses } from './losses.ts';
+import { lastName } from './parse.ts';
+
+export type Enums = ReadonlyMap<string, readonly string[]>;
+
+/** By the names that the parser gives. */
+const KINDS = new Map<string, ColumnType['kind']>([
+  ...named('int', 'int2 int4 smallserial serial serial2 serial4'),
+  ...named('bigint', 'int8 bigserial serial8'),
+  ...named('float', 'float4 float8'),
+  ...named('decimal', 'numeric'),
+  ...named('text', 'text varchar bpchar'),
+  ...named('uuid', 'uuid'),
+  ...named('boolean', 'bool'),
+  ...named('date', 'date'),
+  ...named('timestamp', 'timestamp timestamptz'),
+  ...named('json', 'json jsonb'),
+  ...named('bytes', 'bytea'),
+]);
+
+const BARE_NUMERIC = [38, 10];
+
+export function kindOf({ names }: TypeName, enums: Enums): ColumnType['kind'] | undefined {
+  const name = lastName(names);
+  return KINDS.get(name) ?? (enums.has(name) ? 'enum' : undefined);
+}
+
+export function columnType(place: string, typeName: TypeName, enums: Enums, losses: Losses): ColumnType {
+  const name = lastName(typeName.names);
+  const type = kindOf(typeName, enums);
+  if (typeName.arrayBounds) refuse(place, 'arrays are not supported; declare it jsonb, or give the items a table');
+  if (type === undefined)
+    refuse(place, `the type ${describeValue(name)} is not supported; declare it text or numeric(p, s)`);
+  const sizes = typeName.typmods?.map((size) =>
+    'A_Const' in size && size.A_Const.ival ? (size.A_Const.ival.ival ?? 0) : NaN,
+  );
+  const difference = differenceOf(name, type, sizes?.[0]);
+  if (difference !== undefined) losses.differs(place, difference);
+  const [precision, scale = 0] = sizes ?? BARE_NUMERIC;
+  return readType(place, { type, precision, scale, values: enums.get(name) });
+}
+
+function differenceOf(name: string, kind: ColumnType['kind'], size: number | undefined): string | undefined {
+  if (kind === 'int') return 'smallint and integer take any safe integer';
+  if (name === 'float4') return 'real is kept as a 64-bit float';
+  if (name === 'bpchar') return 'char(n) is text, neither padded nor limited in length';
+  if (size === undefined) {
+    return kind === 'decimal' ? `numeric with no precision is decimal(${BARE_NUMERIC.join(', ')})` : undefined;
+  }
+  if (kind === 'text') return 'varchar(n) is text, not limited in length';
+  return kind === 'timestamp' && size < 6 ? 'timestamp(p) keeps microseconds, without rounding' : undefined;
+}
+
+function named(kind: ColumnType['kind'], names: string): [string, ColumnType['kind']][] {
+  return names.split(' ').map((name) => [name, kind]);
+}

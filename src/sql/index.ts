@@ -1,0 +1,1 @@
+export { schemaFromSql, type SqlSchema, type SqlSchemaOptions } from './schema-from-sql.ts';

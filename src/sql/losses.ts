@@ -1,0 +1,33 @@
+import { refuse } from '../schema/reading.ts';
+import { printable } from './parse.ts';
+
+const SHOWN_PLACES = 8;
+
+/** Everything in the DDL that the schema does not keep. */
+export class Losses {
+  private readonly differences: Map<string, Set<string>> = new Map();
+  private readonly unenforced: string[] = [];
+
+  /** The grid behaves otherwise than PostgreSQL, but no relation between values or rows goes unchecked. */
+  differs(place: string, how: string): void {
+    const places = this.differences.get(how) ?? new Set();
+    this.differences.set(how, places.add(printable(place)));
+  }
+
+  /** The grid would store rows that PostgreSQL refuses or completes. */
+  drops(place: string, rule: string): void {
+    this.unenforced.push(`${printable(place)}: ${printable(rule)} cannot be kept`);
+  }
+
+  /** Throws if a rule was dropped, unless that is allowed. */
+  warnings(allowUnenforced: boolean): string[] {
+    if (this.unenforced.length > 0 && !allowUnenforced) {
+      refuse('SQL', `${this.unenforced.join('; ')}. Remove these, or set allowUnenforced to go on without them`);
+    }
+    const differences = [...this.differences].map(([how, places]) => {
+      const rest = places.size > SHOWN_PLACES ? ` and ${places.size - SHOWN_PLACES} more` : '';
+      return `${how}: ${[...places].slice(0, SHOWN_PLACES).join(', ')}${rest}`;
+    });
+    return [...this.unenforced, ...differences];
+  }
+}

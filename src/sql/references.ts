@@ -1,0 +1,119 @@
+import type { ReferenceJSON, TableJSON } from '../schema/json.ts';
+import { nameProblem, refuse, SCHEMA_LIMITS } from '../schema/reading.ts';
+import { describeValue } from '../schema/values.ts';
+import { type Catalog, constrainedColumns, type SqlConstraint } from './catalog.ts';
+import type { Losses } from './losses.ts';
+import { stringsOf } from './parse.ts';
+
+type Table = Omit<TableJSON, 'kind'>;
+
+export interface ForeignKey {
+  readonly from: Table;
+  readonly to: Table;
+  /** In the order of the target's key. */
+  readonly by: readonly string[];
+  readonly constraint: SqlConstraint;
+}
+
+/** The parser's codes for NO ACTION, RESTRICT and CASCADE. */
+const REFUSING_ACTIONS = ['a', 'r'];
+const CASCADE = 'c';
+const MATCH_FULL = 'f';
+
+export function foreignKeysOf(
+  from: Table,
+  tables: ReadonlyMap<string, Table>,
+  catalog: Catalog,
+  losses: Losses,
+): ForeignKey[] {
+  const found = new Map<string, ForeignKey>();
+  for (const constraint of catalog.tables.get(from.name)!.constraints) {
+    if (constraint.contype !== 'CONSTR_FOREIGN') continue;
+    const columns = constrainedColumns(constraint);
+    const place = placeOf(from, columns);
+    const target = catalog.find(constraint.pktable!);
+    if (!target)
+      refuse(from.name, `a foreign key names the unknown table ${describeValue(constraint.pktable!.relname)}`);
+    const to = tables.get(target.name)!;
+    const targets = constraint.pk_attrs ? stringsOf(constraint.pk_attrs) : to.key;
+    if (targets.length !== columns.length)
+      refuse(from.name, `a foreign key to ${to.name} has the wrong number of columns`);
+    const isWholeKey = targets.length === to.key.length && to.key.every((name) => targets.includes(name));
+    if (!constraint.is_enforced) losses.differs(place, 'NOT ENFORCED constraints are left out');
+    else if (!isWholeKey || constraint.fk_with_period)
+      losses.drops(place, `a foreign key to other than ${to.name}'s key`);
+    else {
+      const by = to.key.map((name) => columns[targets.indexOf(name)]);
+      found.set(JSON.stringify([to.name, by]), { from, to, by, constraint });
+    }
+  }
+  return [...found.values()];
+}
+
+/**
+ * A reference is named after its one column less `_id`, or else after its target, and its inverse after the table that
+ * refers. Names that clash gain `_by_` and the columns.
+ */
+export function referencesOf(keys: readonly ForeignKey[], facts: ReadonlySet<string>, losses: Losses): ReferenceJSON[] {
+  const taken = new Map(keys.flatMap(({ from, to }) => [from, to]).map((table) => [table, new Set<string>()]));
+  for (const [table, fields] of taken) for (const { name } of table.columns) fields.add(name);
+  const settle = (owner: 'from' | 'to', wanted: (key: ForeignKey) => string): string[] => {
+    const claims = keys.map((key) => `${key[owner].name}.${wanted(key)}`);
+    const counts = new Map<string, number>();
+    for (const claim of claims) counts.set(claim, (counts.get(claim) ?? 0) + 1);
+    return keys.map((key, at) => {
+      const fields = taken.get(key[owner])!;
+      const plain = wanted(key);
+      const isFree = counts.get(claims[at]) === 1 && !fields.has(plain) && nameProblem(plain) === undefined;
+      const name = isFree ? plain : freeName(`${plain}_by_${key.by.join('_')}`, (other) => fields.has(other));
+      fields.add(name);
+      return name;
+    });
+  };
+  const names = settle('from', ({ by, to }) => (by.length === 1 && /._id$/.test(by[0]) ? by[0].slice(0, -3) : to.name));
+  const inverses = settle('to', ({ from }) => from.name);
+  return keys.map((key, at) => {
+    reportDifferences(key, losses);
+    return {
+      name: names[at],
+      to: key.to.name,
+      by: key.by,
+      inverse: inverses[at],
+      onDelete: onDeleteOf(key, facts, losses),
+    };
+  });
+}
+
+/** `wanted`, made a valid name, and numbered if it is taken. */
+export function freeName(wanted: string, isTaken: (name: string) => boolean): string {
+  const stem = wanted.slice(0, SCHEMA_LIMITS.nameLength - 8).replace(/[.\p{Cc}\p{Cs}]/gu, '_');
+  let name = stem;
+  for (let number = 2; isTaken(name) || nameProblem(name) !== undefined; number++) name = `${stem}${number}`;
+  return name;
+}
+
+function onDeleteOf(
+  { from, to, by, constraint }: ForeignKey,
+  facts: ReadonlySet<string>,
+  losses: Losses,
+): ReferenceJSON['onDelete'] {
+  const action = constraint.fk_del_action!;
+  if (action === CASCADE && facts.has(to.name)) return 'cascade';
+  if (!REFUSING_ACTIONS.includes(action)) {
+    const rule = action === CASCADE ? 'CASCADE from a dimension' : 'SET NULL or SET DEFAULT';
+    losses.differs(placeOf(from, by), `ON DELETE ${rule} becomes RESTRICT`);
+  }
+  return 'restrict';
+}
+
+function reportDifferences({ from, by, constraint }: ForeignKey, losses: Losses): void {
+  const place = placeOf(from, by);
+  if (!REFUSING_ACTIONS.includes(constraint.fk_upd_action!))
+    losses.differs(place, 'keys cannot change, so ON UPDATE never applies');
+  const canBePartlyNull = by.length > 1 && from.columns.some(({ name, nullable }) => nullable && by.includes(name));
+  if (constraint.fk_matchtype === MATCH_FULL && canBePartlyNull) losses.drops(place, 'MATCH FULL');
+}
+
+function placeOf(from: Table, columns: readonly string[]): string {
+  return `${from.name}(${columns.join(', ')})`;
+}

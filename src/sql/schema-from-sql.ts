@@ -1,0 +1,64 @@
+import { type Schema, schemaFromJSON } from '../schema/define.ts';
+import { type ReferenceJSON, SCHEMA_FORMAT, type TableJSON } from '../schema/json.ts';
+import { choices, readFlag, readList, readOptions, refuse, SCHEMA_LIMITS } from '../schema/reading.ts';
+import { describeValue } from '../schema/values.ts';
+import { Catalog } from './catalog.ts';
+import { Losses } from './losses.ts';
+import { parseStatements } from './parse.ts';
+import { type ForeignKey, foreignKeysOf, referencesOf } from './references.ts';
+import { TableConverter } from './tables.ts';
+
+export interface SqlSchemaOptions {
+  /** The tables that are facts. By default, those that nothing refers to. */
+  readonly facts?: readonly string[] | undefined;
+  /** Goes on without the rules that cannot be kept, such as UNIQUE and triggers, and lists them in `warnings`. */
+  readonly allowUnenforced?: boolean | undefined;
+}
+
+export interface SqlSchema extends Schema {
+  /** Each way in which the grid will differ from PostgreSQL with this DDL. */
+  readonly warnings: readonly string[];
+}
+
+const MAX_DDL_LENGTH = 8 * 1024 * 1024;
+
+/** Reads PostgreSQL DDL, keeping its table and column names. Throws INVALID_SCHEMA. */
+export async function schemaFromSql(ddl: string, options: SqlSchemaOptions = {}): Promise<SqlSchema> {
+  readOptions('schemaFromSql', options, ['facts', 'allowUnenforced']);
+  if (typeof ddl !== 'string') refuse('SQL', `expected text, got ${describeValue(ddl)}`);
+  if (ddl.length > MAX_DDL_LENGTH)
+    refuse('SQL', `the text is longer than ${MAX_DDL_LENGTH} characters; leave the data out`);
+  const losses = new Losses();
+  const catalog = new Catalog(losses);
+  for (const statement of await parseStatements(ddl)) catalog.apply(statement);
+
+  const tables = [...catalog.tables.values()].map((table) =>
+    new TableConverter(table, catalog.enums, losses).convert(),
+  );
+  const tableByName = new Map(tables.map((table) => [table.name, table]));
+  const keys = tables.flatMap((table) => foreignKeysOf(table, tableByName, catalog, losses));
+  const facts = chooseFacts([...tableByName.keys()], keys, options.facts);
+  const references = new Map(tables.map((table) => [table, [] as ReferenceJSON[]]));
+  referencesOf(keys, facts, losses).forEach((reference, at) => references.get(keys[at].from)!.push(reference));
+
+  const warnings = losses.warnings(readFlag('allowUnenforced', options.allowUnenforced));
+  const placed = tables.map((table): TableJSON => ({
+    ...table,
+    kind: facts.has(table.name) ? 'fact' : 'dimension',
+    references: references.get(table),
+  }));
+  return { ...schemaFromJSON({ format: SCHEMA_FORMAT, tables: placed }), warnings };
+}
+
+function chooseFacts(names: readonly string[], keys: readonly ForeignKey[], chosen: unknown): Set<string> {
+  if (chosen === undefined) {
+    const targets = new Set(keys.map(({ to }) => to.name));
+    return new Set(names.filter((name) => !targets.has(name)));
+  }
+  return new Set(
+    readList('facts', chosen, SCHEMA_LIMITS.tables).map(
+      (fact) =>
+        names.find((name) => name === fact) ?? refuse('facts', `no table ${describeValue(fact)}; ${choices(names)}`),
+    ),
+  );
+}

@@ -1,0 +1,149 @@
+import type { IndexStmt } from 'libpg-query';
+import { sameList } from '../schema/build-references.ts';
+import type { CheckJSON, ColumnJSON, TableJSON } from '../schema/json.ts';
+import type { ColumnType } from '../schema/model.ts';
+import { readName, refuse } from '../schema/reading.ts';
+import { describeValue } from '../schema/values.ts';
+import { constrainedColumns, type SqlColumn, type SqlConstraint, type SqlTable } from './catalog.ts';
+import { checkFilter } from './checks.ts';
+import { columnType, type Enums } from './column-types.ts';
+import { constantOf, isNow } from './constants.ts';
+import type { Losses } from './losses.ts';
+import { lastName } from './parse.ts';
+import { freeName } from './references.ts';
+
+/** One table's own parts: all but its kind and its references. */
+export class TableConverter {
+  private readonly table: SqlTable;
+  private readonly enums: Enums;
+  private readonly losses: Losses;
+  private readonly types: Map<string, ColumnType> = new Map();
+  private readonly required: Set<string>;
+  private readonly key: string[];
+  private readonly indexes: string[][] = [];
+  private readonly checks: CheckJSON[] = [];
+
+  constructor(table: SqlTable, enums: Enums, losses: Losses) {
+    this.table = table;
+    this.enums = enums;
+    this.losses = losses;
+    readName('tables', table.name);
+    for (const { name, typeName } of table.columns.values()) {
+      const place = `${table.name}.${readName(`${table.name}.columns`, name)}`;
+      this.types.set(name, columnType(place, typeName, enums, losses));
+    }
+    const notNull = [...table.columns.values()].filter((column) => column.notNull).map(({ name }) => name);
+    this.required = new Set([...notNull, ...this.columnsOf('CONSTR_NOTNULL').flat()]);
+    this.key = this.findKey();
+  }
+
+  convert(): Omit<TableJSON, 'kind'> {
+    const { table, key, indexes, checks } = this;
+    for (const name of [...this.required, ...key]) {
+      if (!this.types.has(name)) refuse(table.name, `a constraint names the unknown column ${describeValue(name)}`);
+    }
+    const columns = [...table.columns.values()].map((column) => this.column(column));
+    for (const constraint of table.constraints) this.addConstraint(constraint);
+    for (const index of table.indexes) this.addIndexStatement(index);
+    return { name: table.name, columns, key, indexes, checks };
+  }
+
+  private columnsOf(type: SqlConstraint['contype']): string[][] {
+    return this.table.constraints.filter(({ contype }) => contype === type).map(constrainedColumns);
+  }
+
+  private findKey(): string[] {
+    const primary = this.columnsOf('CONSTR_PRIMARY');
+    if (primary.length > 1) refuse(this.table.name, 'it has more than one PRIMARY KEY');
+    return (
+      primary.at(0) ??
+      this.columnsOf('CONSTR_UNIQUE').find((columns) => columns.every((name) => this.required.has(name))) ??
+      refuse(this.table.name, 'every table needs a key; add a PRIMARY KEY')
+    );
+  }
+
+  private column(column: SqlColumn): ColumnJSON {
+    const { name } = column;
+    const type = this.types.get(name)!;
+    const { kind, ...parameters } = type;
+    const nullable = !this.required.has(name) && !this.key.includes(name);
+    return { name, type: kind, ...parameters, nullable, ...this.defaultOf(column, type, nullable) };
+  }
+
+  private defaultOf(
+    column: SqlColumn,
+    type: ColumnType,
+    nullable: boolean,
+  ): Pick<ColumnJSON, 'default' | 'defaultNow'> {
+    const expression = column.default;
+    if (expression === undefined) return {};
+    if (expression !== 'sequence') {
+      if (type.kind === 'timestamp' && isNow(expression)) return { defaultNow: true };
+      const value = constantOf(expression, type, this.enums);
+      if (value !== undefined) return value === null ? {} : { default: value };
+    }
+    const place = `${this.table.name}.${column.name}`;
+    // Leaving out a required column is an error, but a nullable one would quietly be null.
+    if (nullable) this.losses.drops(place, 'its DEFAULT');
+    else this.losses.differs(place, 'sequences and computed defaults are not kept, so inserts must give a value');
+    return {};
+  }
+
+  private addConstraint(constraint: SqlConstraint): void {
+    const { contype, conname, deferrable, without_overlaps } = constraint;
+    const { name } = this.table;
+    if (deferrable) this.losses.differs(name, 'DEFERRABLE constraints are checked at each write');
+    if (contype === 'CONSTR_EXCLUSION' || without_overlaps)
+      this.losses.drops(name, `the exclusion ${conname ?? 'constraint'}`);
+    else if (contype === 'CONSTR_UNIQUE') this.addUnique(constrainedColumns(constraint));
+    else if (contype === 'CONSTR_CHECK') this.addCheck(constraint);
+  }
+
+  private addUnique(columns: string[]): void {
+    const isImplied = this.key.every((name) => columns.includes(name));
+    if (!isImplied) this.losses.drops(this.table.name, `UNIQUE (${columns.join(', ')})`);
+    if (columns.length > 0) this.addIndex(columns);
+  }
+
+  private addCheck({ conname, column, ofDomain, raw_expr, is_enforced }: SqlConstraint): void {
+    const { table, types, enums, checks, losses } = this;
+    const wanted = conname ?? [table.name, column, 'check'].filter(Boolean).join('_');
+    const name = freeName(wanted, (other) => checks.some((check) => check.name === other));
+    const where = checkFilter(raw_expr!, { types, enums, value: ofDomain ? column : undefined });
+    if (!is_enforced) losses.differs(`${table.name}.${name}`, 'NOT ENFORCED constraints are left out');
+    else if (where === undefined)
+      losses.drops(table.name, `the CHECK ${name}, which does more than compare columns with constants,`);
+    else checks.push({ name, where });
+  }
+
+  private addIndexStatement({
+    idxname = 'with no name',
+    indexParams = [],
+    unique,
+    whereClause,
+    accessMethod,
+  }: IndexStmt): void {
+    const columns = indexParams.flatMap((node) => {
+      if (!('IndexElem' in node)) return [];
+      const { name, expr } = node.IndexElem;
+      return name ?? (expr && 'ColumnRef' in expr ? lastName(expr.ColumnRef.fields) : []);
+    });
+    const isPlain = columns.length === indexParams.length && (accessMethod === 'btree' || accessMethod === 'hash');
+    if (unique && isPlain && !whereClause) this.addUnique(columns);
+    else if (unique) this.losses.drops(this.table.name, `the UNIQUE INDEX ${idxname}`);
+    else if (isPlain) this.addIndex(columns);
+    else this.skipIndex();
+  }
+
+  private addIndex(columns: string[]): void {
+    if (columns.some((name) => this.types.get(name)?.kind === 'json')) this.skipIndex();
+    else if (![this.key, ...this.indexes].some((other) => sameList(other, columns))) this.indexes.push(columns);
+  }
+
+  private skipIndex(): void {
+    this.losses.differs(
+      this.table.name,
+      'indexes on expressions or json, and those that are not btree or hash, are left out',
+    );
+  }
+}
