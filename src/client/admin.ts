@@ -57,6 +57,6 @@ async function drain(link: Link, nodeId: string, options: CallOptions | undefine
     if (link.host.clock.monotonic() + DRAIN_POLL_MS >= budget.deadline) {
       throw new GridError('UNAVAILABLE', `timed out: node ${nodeId} has begun to drain, but has not left yet`);
     }
-    await link.pause(DRAIN_POLL_MS, budget);
+    await link.pause(DRAIN_POLL_MS, budget, `stopped waiting for node ${nodeId} to leave`);
   }
 }

@@ -52,7 +52,7 @@ export function describeRow(table: TableModel, key: Cells): string {
 
 function readSubject({ ask, statement, body }: Call, tables: readonly TableModel[]): string {
   if (ask === ASK.holders) return `cannot read ${tables[(body as HomeKeys).table].name}`;
-  if (!statement) return ask === null ? 'cannot go on' : 'cannot reach the cluster';
+  if (!statement) return typeof body === 'string' ? body : 'cannot reach the cluster';
   const table = tables[statement.plan.table];
   const single = ask === ASK.get && (body as Cells).length === table.key.length;
   return `cannot read ${single ? describeRow(table, body as Cells) : table.name}`;

@@ -22,7 +22,8 @@ export interface HomeKeys {
   readonly keys: Cells;
 }
 
-export type Body = Cells | Mutation | HomeKeys | SchemaJSON | null;
+/** A pause has text, which opens the message if it fails. */
+export type Body = Cells | Mutation | HomeKeys | SchemaJSON | string | null;
 
 /** What a call is waiting on. */
 export interface Carrier {

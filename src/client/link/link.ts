@@ -162,9 +162,9 @@ export class Link implements ClusterLink, Subjects {
     return this.fetchMap(new Call(ASK.schema, null, schema, decode, budget));
   }
 
-  /** Waits, but fails like any call when the budget runs out or the link closes. */
-  pause(delayMs: number, budget: Budget): Promise<void> {
-    const call = new Call(null, null, null, decode, budget);
+  /** Waits, but fails like any call when the budget runs out or the link closes. `subject` opens that message. */
+  pause(delayMs: number, budget: Budget, subject: string): Promise<void> {
+    const call = new Call(null, null, subject, decode, budget);
     call.retryAt = Math.ceil(this.host.clock.monotonic() + delayMs);
     return this.dispatcher.start(call);
   }

@@ -102,7 +102,7 @@ export class BulkLoad {
   private async unlessInterrupted(next: Promise<IteratorResult<void, void>>): Promise<boolean> {
     const budget = { deadline: Infinity, signal: this.options?.signal };
     while (!this.run.failed) {
-      const check = this.link.pause(STALLED_INPUT_CHECK_MS, budget);
+      const check = this.link.pause(STALLED_INPUT_CHECK_MS, budget, 'stopped reading rows');
       const result = await Promise.race([next, check]).catch((error: unknown) => this.run.fail(error));
       if (result) return result.done === true;
     }

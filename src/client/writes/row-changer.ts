@@ -121,11 +121,12 @@ export class RowChanger {
       // A try that the deadline would cut short could only end in doubt, so it is not begun.
       const now = clock.monotonic();
       const delayMs = backoffMs(RACE, conflicts, random);
+      const subject = `the update of ${describeRow(this.table, key)} was not applied`;
       if (now + delayMs + 2 * (now - began) >= budget.deadline) {
         const cause = `other writes got in first ${conflicts} times, and the time ran out`;
-        throw new GridError('CONFLICT', `the update of ${describeRow(this.table, key)} was not applied: ${cause}`);
+        throw new GridError('CONFLICT', `${subject}: ${cause}`);
       }
-      await this.link.pause(delayMs, budget);
+      await this.link.pause(delayMs, budget, subject);
     }
   }
 

@@ -1,0 +1,88 @@
+import { expect } from 'chai';
+import { expectRejection } from '../platform/rejection.ts';
+import { range, useGrid } from './fixture.ts';
+
+describe('update by recipe', () => {
+  const the = useGrid();
+  beforeEach(() =>
+    the.tables.sample.insert({ id: 1, ratio: NaN, at: new Date(0), doc: { tags: [] }, blob: Uint8Array.of(1) }),
+  );
+
+  it('lands all of 50 racing recipes, on a fact and on a copied dimension', async () => {
+    await the.tables.order.insertMany(range(20).map((id) => ({ id, customerId: 1 })));
+    await Promise.all([
+      ...range(50).map((n) => the.tables.sample.update(1, (draft) => void draft.doc.tags.push(n))),
+      ...range(50).map(() => the.tables.customer.update(1, (draft) => void draft.credit++)),
+    ]);
+    expect((await the.tables.sample.get(1))!.doc.tags).to.have.members(range(50));
+    expect((await the.tables.order.get(3, { with: { customer: true } }))!.customer.credit).to.equal(50);
+  });
+
+  it('sees changes made inside a Date or bytes, and ignores what the recipe returns', async () => {
+    const stored = await the.tables.sample.update(1, (draft) => {
+      draft.blob![0] = 9;
+      return draft.at!.setTime(1000);
+    });
+    expect(stored).to.deep.include({ at: new Date(1000), blob: Uint8Array.of(9) });
+  });
+
+  it('writes only what changed, so microseconds that no Date holds survive', async () => {
+    const at = '2030-01-01T00:00:00.000123Z';
+    await the.tables.sample.update(1, { at });
+    await the.tables.sample.update(1, (draft) => void (draft.text = 'x'));
+    expect(await the.tables.sample.count({ where: { at, text: 'x' } })).to.equal(1);
+  });
+
+  it("leaves the caller's objects unfrozen", async () => {
+    const doc = { increment: 1 };
+    expect((await the.tables.sample.update(1, (draft) => void (draft.doc = doc))).doc).to.deep.equal(doc);
+    expect(doc).not.to.be.frozen;
+  });
+
+  it('honours a condition', async () => {
+    const bump = () => the.tables.sample.update(1, (draft) => void draft.count++, { if: { count: { lt: 3 } } });
+    const results = await Promise.allSettled(range(10).map(bump));
+    expect(results.filter(({ status }) => status === 'fulfilled')).to.have.length(3);
+    await expectRejection(bump(), 'PRECONDITION_FAILED');
+  });
+
+  it('refuses what a patch would refuse, an async recipe and an absent row', async () => {
+    const attempt = (recipe: (draft: any) => unknown, id = 1) => the.loose.sample.update(id, recipe);
+    await expectRejection(
+      attempt((draft) => draft.id++),
+      'INVALID_ROW',
+      /key cannot change/,
+    );
+    await expectRejection(
+      attempt((draft) => (draft.txet = 'x')),
+      'INVALID_ROW',
+      /no column "txet"/,
+    );
+    await expectRejection(
+      attempt((draft) => delete draft.text),
+      'INVALID_ROW',
+      /column text/,
+    );
+    await expectRejection(
+      attempt(async (draft) => draft.count++),
+      'INVALID_ROW',
+      /async/,
+    );
+    await expectRejection(
+      attempt(() => {}, 2),
+      'NOT_FOUND',
+      /sample 2/,
+    );
+    expect((await the.tables.sample.get(1))!.count).to.equal(0);
+  });
+
+  it("passes on the recipe's own error", async () => {
+    const mine = new RangeError('no');
+    const caught = await the.tables.sample
+      .update(1, () => {
+        throw mine;
+      })
+      .catch((error) => error);
+    expect(caught).to.equal(mine);
+  });
+});
