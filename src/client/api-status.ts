@@ -5,6 +5,8 @@ export interface Status {
   readonly partitions: number;
   /** Backups wanted for each partition. */
   readonly backups: number;
+  /** Partitions with no leader, because every copy is gone. */
+  readonly unavailable: readonly number[];
   readonly nodes: readonly NodeStatus[];
 }
 

@@ -32,6 +32,7 @@ import type { Location, Status } from './api-status.ts';
 import type { CallOptions } from './cluster-link.ts';
 
 export type { Location, NodeStatus, Status, TableStatus } from './api-status.ts';
+export type { BulkProgress } from './writes/bulk-error.ts';
 export type {
   AggregateQuery,
   CallOptions,
@@ -51,6 +52,7 @@ export interface Grid<S extends Schema = Schema> {
   status(options?: CallOptions): Promise<Status>;
   locate<N extends TableName<S>>(table: N, key: Key<S, N>, options?: CallOptions): Promise<Location>;
   close(): Promise<void>;
+  [Symbol.asyncDispose](): Promise<void>;
 }
 
 type GridTables<T extends Tables> = string extends keyof T

@@ -3,7 +3,7 @@ import type { ColumnDraft } from './draft.ts';
 import type { ColumnModel, ColumnType, TableModel } from './model.ts';
 import { fromPortable } from './portable.ts';
 import {
-  choices,
+  mistaken,
   readFlag,
   readList,
   readName,
@@ -67,7 +67,7 @@ function namesAnotherRow(table: TableModel, column: ColumnModel): boolean {
 
 export function readType(place: string, options: Record<string, unknown>): ColumnType {
   if (typeof options.type !== 'string' || !Object.hasOwn(TYPE_OPTIONS, options.type)) {
-    refuse(place, `unknown type ${describeValue(options.type)}; ${choices(Object.keys(TYPE_OPTIONS))}`);
+    refuse(place, `unknown type ${mistaken(options.type, Object.keys(TYPE_OPTIONS))}`);
   }
   const kind = options.type as ColumnType['kind'];
   if (kind === 'enum') return { kind, values: readEnumValues(`${place}.values`, options.values) };

@@ -1,6 +1,6 @@
 import type { TableDraft } from './draft.ts';
 import type { ColumnType, ReferenceModel, TableModel } from './model.ts';
-import { choices, describeColumns, readColumnList, readName, readObject, readOptions, refuse } from './reading.ts';
+import { mistaken, describeColumns, readColumnList, readName, readObject, readOptions, refuse } from './reading.ts';
 import { describeType, describeValue } from './values.ts';
 
 /** Adds the reference to its table and to its target. */
@@ -9,8 +9,7 @@ export function addReference(from: TableDraft, input: unknown, tables: ReadonlyM
   const place = `${from.name}.references.${name}`;
   const options = readOptions(place, input, ['name', 'to', 'by', 'inverse', 'onDelete']);
   const to =
-    tables.get(options.to as string) ??
-    refuse(`${place}.to`, `no table ${describeValue(options.to)}; ${choices(tables.keys())}`);
+    tables.get(options.to as string) ?? refuse(`${place}.to`, `no table ${mistaken(options.to, tables.keys())}`);
   if (from.kind === 'dimension' && to.kind === 'fact') {
     refuse(
       place,

@@ -4,9 +4,9 @@ import type { JsonValue } from './json-value.ts';
 import type { ColumnModel, ColumnType, TableModel } from './model.ts';
 import { checkedPattern, operandType, OPERATORS } from './operands.ts';
 import { fromPortable, toPortable } from './portable.ts';
-import { choices, readColumn, readFlag, readList, readObject, readValue, refuse } from './reading.ts';
+import { mistaken, readColumn, readFlag, readList, readObject, readValue, refuse } from './reading.ts';
 import { isPlainObject } from './value-error.ts';
-import { cellWriter, describeValue } from './values.ts';
+import { cellWriter } from './values.ts';
 
 interface Walk {
   readonly table: TableModel;
@@ -48,10 +48,9 @@ function copyCondition(place: string, column: ColumnModel, input: unknown, walk:
   };
   const copyOrNull = (value: unknown): unknown => (value === null ? null : copyValue(value));
   if (!isPlainObject(input)) return copyOrNull(input);
-  if (Object.keys(input).length === 0) refuse(place, `give an operator; ${choices(OPERATORS)}`);
+  if (Object.keys(input).length === 0) refuse(place, `give an operator: ${OPERATORS.join(', ')}`);
   return mapValues(input, (operator, operand) => {
-    if (!OPERATORS.includes(operator))
-      refuse(place, `unknown operator ${describeValue(operator)}; ${choices(OPERATORS)}`);
+    if (!OPERATORS.includes(operator)) refuse(place, `unknown operator ${mistaken(operator, OPERATORS)}`);
     switch (operator) {
       case 'isNull':
         return readFlag(`${place}.isNull`, operand ?? null);

@@ -1,5 +1,6 @@
 import { GridError } from '../base/errors.ts';
 import type { TableModel } from './model.ts';
+import { didYouMean } from './suggest.ts';
 import { describeValue, isPlainObject, ValueError } from './value-error.ts';
 
 // Reading the parts of an untrusted schema. `place` says where, as in `order.references.customer`.
@@ -28,7 +29,7 @@ export function readObject(place: string, input: unknown): Record<string, unknow
 export function readOptions(place: string, input: unknown, known: readonly string[]): Record<string, unknown> {
   const options = readObject(place, input);
   const unknown = Object.keys(options).find((name) => !known.includes(name));
-  if (unknown !== undefined) refuse(place, `unknown option ${describeValue(unknown)}; ${choices(known)}`);
+  if (unknown !== undefined) refuse(place, `unknown option ${mistaken(unknown, known)}`);
   return options;
 }
 
@@ -69,7 +70,7 @@ export function refuseRepeats(place: string, names: readonly string[]): void {
 
 export function readColumn(place: string, table: Pick<TableModel, 'columnByName'>, input: unknown): number {
   const column = table.columnByName.get(input as string);
-  return column?.index ?? refuse(place, `no column ${describeValue(input)}; ${choices(table.columnByName.keys())}`);
+  return column?.index ?? refuse(place, `no column ${mistaken(input, table.columnByName.keys())}`);
 }
 
 /** The positions of one or more different columns that can be compared. */
@@ -94,9 +95,11 @@ export function describeColumns(table: Pick<TableModel, 'columns'>, positions: r
   return `[${columnNames(table, positions).join(', ')}]`;
 }
 
-export function choices(names: Iterable<string>): string {
-  const all = [...names];
-  return `choose from ${all.slice(0, 20).join(', ')}${all.length > 20 ? ', …' : ''}`;
+/** Shows a name that is not known, then the nearest that is, or else the choices. */
+export function mistaken(name: unknown, known: Iterable<string>): string {
+  const all = [...known];
+  const hint = typeof name === 'string' ? didYouMean(name, all) : '';
+  return describeValue(name) + (hint || `; choose from ${all.slice(0, 20).join(', ')}${all.length > 20 ? ', …' : ''}`);
 }
 
 export function readValue<T>(place: string, convert: () => T): T {

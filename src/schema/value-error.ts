@@ -20,7 +20,11 @@ export function unexpected(wanted: string, value: unknown): ValueError {
 export function describeValue(value: unknown): string {
   switch (typeof value) {
     case 'string':
-      return JSON.stringify(shortened(value));
+      // JSON leaves the upper control characters as they are, and some terminals act on them.
+      return JSON.stringify(shortened(value)).replace(
+        /\p{Cc}/gu,
+        (control) => `\\u00${control.charCodeAt(0).toString(16)}`,
+      );
     case 'bigint':
       return `${shortened(String(value))}n`;
     case 'function':

@@ -1,6 +1,6 @@
 import { type Schema, schemaFromJSON } from '../schema/define.ts';
 import { type ReferenceJSON, SCHEMA_FORMAT, type TableJSON } from '../schema/json.ts';
-import { choices, readFlag, readList, readOptions, refuse, SCHEMA_LIMITS } from '../schema/reading.ts';
+import { mistaken, readFlag, readList, readOptions, refuse, SCHEMA_LIMITS } from '../schema/reading.ts';
 import { describeValue } from '../schema/values.ts';
 import { Catalog } from './catalog.ts';
 import { Losses } from './losses.ts';
@@ -57,8 +57,7 @@ function chooseFacts(names: readonly string[], keys: readonly ForeignKey[], chos
   }
   return new Set(
     readList('facts', chosen, SCHEMA_LIMITS.tables).map(
-      (fact) =>
-        names.find((name) => name === fact) ?? refuse('facts', `no table ${describeValue(fact)}; ${choices(names)}`),
+      (fact) => names.find((name) => name === fact) ?? refuse('facts', `no table ${mistaken(fact, names)}`),
     ),
   );
 }
