@@ -1,7 +1,7 @@
 import { invariant } from '../base/errors.ts';
 import { type Cell, sameCell } from '../schema/cell.ts';
 import { mixBytes } from '../wire/hash.ts';
-import { bodyBound, bodyStart, LONGEST_HEADER, NIL, valueEnd, writeValue } from './packed-value.ts';
+import { bodyBound, bodyStart, copyValue, LONGEST_HEADER, NIL, valueEnd, writeValue } from './packed-value.ts';
 import { type Growable, grown } from './vector.ts';
 
 /** An address is a page number above these bits, and an offset in them. */
@@ -94,9 +94,7 @@ export class ArenaColumn implements Growable {
 
   private appendPacked(slot: number, source: Uint8Array, start: number, end: number): number {
     const page = this.roomFor(end - start);
-    let to = this.openLength;
-    if (end - start > 64) page.set(source.subarray(start, end), to);
-    else for (let at = start; at < end; at++) page[to++] = source[at];
+    copyValue(source, start, end, page, this.openLength);
     return this.claim(slot, this.openLength + end - start);
   }
 
@@ -133,7 +131,9 @@ export class ArenaColumn implements Growable {
   private compactSome(): void {
     if (this.compaction === undefined) {
       if (this.writtenBytes <= 2 * this.liveBytes + this.addresses.length + 256) return;
-      const oldPages = new Set(this.pages.flatMap((page, number) => (number === 0 || page === UNUSED_PAGE ? [] : [number])));
+      const oldPages = new Set(
+        this.pages.flatMap((page, number) => (number === 0 || page === UNUSED_PAGE ? [] : [number])),
+      );
       this.compaction = { oldPages, nextSlot: 0 };
       this.openPage = 0;
       this.writtenBytes = 0;

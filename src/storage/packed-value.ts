@@ -45,3 +45,9 @@ export function writeValue(page: Buffer, start: number, value: string | Uint8Arr
   }
   return body + length;
 }
+
+export function copyValue(source: Uint8Array, start: number, end: number, target: Uint8Array, to: number): void {
+  // A call to `set` costs as much as copying some dozens of bytes by hand.
+  if (end - start > 64) target.set(source.subarray(start, end), to);
+  else for (let at = start; at < end; at++) target[to + at - start] = source[at];
+}

@@ -7,6 +7,7 @@ import { type Growable, NO_BYTES, NO_FLOATS, NO_INTS, Vector } from './vector.ts
 
 /** From this size on, arrays grow one at a time, ahead of need. */
 const STAGGERED_FROM = 65_536;
+const NO_WATCHERS: readonly Set<number>[] = [];
 
 /**
  * Rows of one table in columns, found by key. A row keeps its slot for life. Slot 0 is never a row: a link or a
@@ -29,6 +30,8 @@ export class Rows {
   size: number = 0;
   /** Rises with every change to a row, for those who cache what they derive from the rows. */
   changes: number = 0;
+  /** Paused reads leave a set here, to learn which slots have been given a new row. */
+  watchers: readonly Set<number>[] = NO_WATCHERS;
   protected readonly keyIndex: KeyIndex;
   private growables: Growable[];
   private readonly freeSlots: number[] = [];
@@ -154,6 +157,7 @@ export class Rows {
   private admit(hash: number, slot: number): void {
     this.live.values[slot] = 1;
     this.keyIndex.add(hash, slot);
+    for (let at = 0; at < this.watchers.length; at++) this.watchers[at].add(slot);
     this.size++;
     this.changes++;
   }

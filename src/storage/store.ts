@@ -31,14 +31,31 @@ export class TableStore {
 
 /** One node's rows. */
 export class Store {
-  readonly schema: SchemaModel;
   readonly partitionCount: number;
-  readonly tables: readonly TableStore[];
+  schema: SchemaModel = { tables: [], tableByName: new Map() };
+  tables: readonly TableStore[] = [];
 
-  constructor(schema: SchemaModel, partitionCount: number) {
-    this.schema = schema;
+  constructor(schema: SchemaModel | undefined, partitionCount: number) {
     this.partitionCount = partitionCount;
-    this.tables = schema.tables.map((table) => new TableStore(table, partitionCount));
+    if (schema !== undefined) this.define(schema);
+  }
+
+  /** A cluster starts with no schema, and so with no tables. */
+  define(schema: SchemaModel): void {
+    this.schema = schema;
+    this.tables = schema.tables.map((table) => new TableStore(table, this.partitionCount));
+  }
+
+  /** Moves the segments to a new store, leaving behind copies, links, indexes and paused reads. */
+  rowsOnly(): Store {
+    const store = new Store(this.schema, this.partitionCount);
+    for (const segment of this.tables.flatMap(({ segments }) => segments)) {
+      if (segment === undefined) continue;
+      segment.dropLinks();
+      segment.watchers = [];
+      store.tables[segment.table.index].segments[segment.partition] = segment;
+    }
+    return store;
   }
 
   segmentsOf(partition: number): Segment[] {

@@ -135,4 +135,5 @@ export const OUTCOME = {
 
 export type Outcome = (typeof OUTCOME)[keyof typeof OUTCOME];
 
-export type Failure = readonly [code: ErrorCode, message: string];
+/** `row` is the offender's position in the first batch of an insert or put. */
+export type Failure = readonly [code: ErrorCode, message: string, row?: number];

@@ -1,0 +1,84 @@
+import type { Member } from '../wire/cluster-map.ts';
+import type { MapView } from './map-view.ts';
+import type { PeerChannel } from './peer-channel.ts';
+import type { Heartbeat, Post } from './peers.ts';
+import { DROP_WAIT_TICKS, HEARTBEAT_TICKS, LAPSED_TICKS, MINORITY_TICKS, SILENT_TICKS } from './timing.ts';
+
+/** Each node watches this many neighbours on either side, and any peer that owes it an acknowledgement. */
+const NEIGHBOURS = 2;
+const HEARTBEAT: Heartbeat = { type: 'heartbeat' };
+
+export interface WatchedPeers extends Post<Heartbeat> {
+  readonly channels: readonly (readonly [Member, PeerChannel])[];
+  channelTo(member: Member): PeerChannel;
+}
+
+/** Decides which members to drop, and when a dropped one's lease has certainly run out. */
+export class FailureDetector {
+  private readonly view: MapView;
+  private readonly peers: WatchedPeers;
+  private neighbours: readonly Member[] = [];
+  /** The tick at which this node learned of each drop, by incarnation. */
+  private droppedAt: Map<string, number> = new Map();
+  private ticks: number = 0;
+
+  constructor(view: MapView, peers: WatchedPeers) {
+    this.view = view;
+    this.peers = peers;
+  }
+
+  mapChanged(): void {
+    const { map, self } = this.view;
+    const usable = map.members.filter(({ state }) => state !== 'dropped');
+    const own = usable.findIndex(({ id }) => id === self.id);
+    this.neighbours = usable.filter((_, at) => {
+      const apart = Math.abs(at - own);
+      return apart > 0 && Math.min(apart, usable.length - apart) <= NEIGHBOURS;
+    });
+    const dropped = map.members.filter(({ state }) => state === 'dropped');
+    this.droppedAt = new Map(
+      dropped.map((member) => [nameOf(member), this.droppedAt.get(nameOf(member)) ?? this.ticks]),
+    );
+  }
+
+  tick(hasLease: boolean): void {
+    if (!hasLease) {
+      // Nobody can be dropped now, and what happened during an outage says little about afterwards.
+      for (const [, channel] of this.peers.channels) channel.silentTicks = channel.lapsedTicks = 0;
+    }
+    if (this.ticks++ % HEARTBEAT_TICKS !== 0) return;
+    for (const member of this.neighbours)
+      if (this.peers.channelTo(member).isIdle) this.peers.send(member.id, HEARTBEAT);
+  }
+
+  /** Tells every member that there is a new map, sooner than its next read would. */
+  announce(): void {
+    for (const { id } of this.view.map.members) if (id !== this.view.self.id) this.peers.send(id, HEARTBEAT);
+  }
+
+  suspects(): string[] {
+    const channels = this.peers.channels.filter(([{ id }]) => this.view.usable(id) !== undefined);
+    const unheard = this.neighbours.filter((member) => this.peers.channelTo(member).silentTicks >= SILENT_TICKS / 2);
+    const inMajority = 2 * unheard.length < this.neighbours.length + 1;
+    const patience = SILENT_TICKS + (inMajority ? 0 : MINORITY_TICKS);
+    return channels
+      .filter(
+        ([, { isRefusing, silentTicks, lapsedTicks }]) =>
+          isRefusing || silentTicks >= patience || lapsedTicks >= LAPSED_TICKS,
+      )
+      .map(([{ id }]) => id);
+  }
+
+  /** The dropped members that can no longer be serving. */
+  expired(): string[] {
+    return this.view.map.members
+      .filter(
+        (member) => member.state === 'dropped' && this.ticks - this.droppedAt.get(nameOf(member))! >= DROP_WAIT_TICKS,
+      )
+      .map(({ id }) => id);
+  }
+}
+
+function nameOf({ id, since }: Member): string {
+  return `${id}@${since}`;
+}

@@ -1,0 +1,77 @@
+import { Queue } from '../base/queue.ts';
+import type { ClusterMap, Member } from '../wire/cluster-map.ts';
+import { placementOf } from './placement.ts';
+import type { Task, WorkQueue } from './work-queue.ts';
+
+/** The map that one incarnation acts on. Each of its parts has seen this map before any task runs under it. */
+export class MapView {
+  readonly self: Member;
+  map!: ClusterMap;
+  members!: ReadonlyMap<string, Member>;
+  private placed: readonly (readonly string[])[] | undefined = undefined;
+  private waiting: { readonly epoch: number; readonly task: Task }[] = [];
+  private readonly work: WorkQueue;
+  private readonly refresh: () => void;
+
+  constructor(self: Member, map: ClusterMap, work: WorkQueue, refresh: () => void) {
+    this.self = self;
+    this.work = work;
+    this.refresh = refresh;
+    this.advance(map);
+  }
+
+  /** Call from a task, so that what waited for the map runs only afterwards. */
+  advance(map: ClusterMap): void {
+    this.map = map;
+    this.members = new Map(map.members.map((member) => [member.id, member]));
+    this.placed = undefined;
+    const ready = this.waiting.filter(({ epoch }) => epoch <= map.epoch);
+    this.waiting = this.waiting.filter(({ epoch }) => epoch > map.epoch);
+    for (const { task } of ready) this.work.addUrgent(task);
+  }
+
+  get placement(): readonly (readonly string[])[] {
+    return (this.placed ??= placementOf(this.map));
+  }
+
+  /** The member with this id, unless it has been dropped. */
+  usable(id: string): Member | undefined {
+    const member = this.members.get(id);
+    return member?.state === 'dropped' ? undefined : member;
+  }
+
+  /** Runs the task once the map has reached a later epoch than the present one. */
+  whenAt(epoch: number, task: Task): void {
+    this.waiting.push({ epoch, task });
+    this.refresh();
+  }
+}
+
+/** Keeps one sender's items in order, and holds each back until this node knows the map that its sender knew. */
+export class EpochGate<T> {
+  private readonly view: MapView;
+  private readonly handle: (item: T) => void;
+  private readonly parked: Queue<{ readonly epoch: number; readonly item: T }> = new Queue();
+
+  constructor(view: MapView, handle: (item: T) => void) {
+    this.view = view;
+    this.handle = handle;
+  }
+
+  get parkedCount(): number {
+    return this.parked.length;
+  }
+
+  pass(epoch: number, item: T): void {
+    if (this.parked.length === 0 && epoch <= this.view.map.epoch) return this.handle(item);
+    this.parked.push({ epoch, item });
+    if (this.parked.length === 1) this.release();
+  }
+
+  private release(): void {
+    for (let next = this.parked.peek(); next !== undefined; next = this.parked.peek()) {
+      if (next.epoch > this.view.map.epoch) return this.view.whenAt(next.epoch, () => this.release());
+      this.handle(this.parked.shift()!.item);
+    }
+  }
+}

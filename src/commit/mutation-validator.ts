@@ -1,0 +1,126 @@
+import { GridError } from '../base/errors.ts';
+import { isNumeric } from '../plan/expression-type.ts';
+import { partitionPositions } from '../plan/keys.ts';
+import type { Cells } from '../schema/cell.ts';
+import type { SchemaModel, TableModel } from '../schema/model.ts';
+import { cellValidator } from '../schema/values.ts';
+import { partitionOf } from '../wire/hash.ts';
+import { type Edit, MUTATE, type Mutation, type RowBatch, type Target } from '../wire/requests.ts';
+
+type Accepts = (cell: unknown) => boolean;
+
+interface TableRules {
+  readonly table: TableModel;
+  readonly row: readonly Accepts[];
+  readonly key: readonly Accepts[];
+  readonly partitionInKey: readonly number[];
+}
+
+/**
+ * The client has already told its user about bad values. This stops a faulty client from storing cells that would
+ * later break the node, so it runs before anything changes and says little.
+ */
+export class MutationValidator {
+  private readonly rules: readonly TableRules[];
+  private readonly partitionCount: number;
+
+  constructor(schema: SchemaModel, partitionCount: number) {
+    this.partitionCount = partitionCount;
+    this.rules = schema.tables.map((table) => {
+      const row = table.columns.map(cellValidator);
+      return { table, row, key: table.key.map((column) => row[column]), partitionInKey: partitionPositions(table) };
+    });
+  }
+
+  /** Returns the table that was called. */
+  check(mutation: Mutation, partition: number): TableModel {
+    switch (mutation[0]) {
+      case MUTATE.insert: {
+        const tables = list(mutation[1]).map((batch) => this.checkBatch(batch, partition));
+        expect(tables.length === 1 || (tables.length > 1 && tables.every(({ kind }) => kind === 'fact')), 'its tables');
+        return tables[0];
+      }
+      case MUTATE.put: {
+        const keep = list(mutation[2]);
+        const { table, row } = this.rulesFor(mutation[1][0]);
+        for (const column of keep) expect(isEditable(table, column), 'a column to keep');
+        const orKept = (accepts: Accepts, at: number): Accepts =>
+          keep.includes(at) ? (cell) => cell === null || accepts(cell) : accepts;
+        return this.checkBatch(mutation[1], partition, keep.length === 0 ? row : row.map(orKept));
+      }
+      case MUTATE.update:
+        this.checkEdits(mutation[1], mutation[3]);
+        return this.checkTarget(mutation[1], mutation[2], partition);
+      case MUTATE.upsert:
+        this.checkEdits(mutation[1], mutation[3]);
+        return this.checkBatch([mutation[1], [mutation[2]]], partition);
+      case MUTATE.delete:
+        return this.checkTarget(mutation[1], mutation[2], partition);
+      default:
+        throw malformed('its kind');
+    }
+  }
+
+  partitionOfKey(table: number, key: Cells): number {
+    const rules = this.rulesFor(table);
+    expect(fits(key, rules.key), `a key of ${rules.table.name}`);
+    return partitionOf(key, rules.partitionInKey, this.partitionCount);
+  }
+
+  private checkBatch(
+    [index, rows]: RowBatch,
+    partition: number,
+    accepts: readonly Accepts[] = this.rulesFor(index).row,
+  ): TableModel {
+    const { table } = this.rulesFor(index);
+    for (const row of list(rows)) {
+      if (!fits(row, accepts)) throw malformed(`a row of ${table.name}`);
+      expect(partitionOf(row, table.partitionBy, this.partitionCount) === partition, 'its partition');
+    }
+    return table;
+  }
+
+  private checkTarget(table: number, { key, where }: Target, partition: number): TableModel {
+    expect(key === undefined ? where !== undefined : this.partitionOfKey(table, key) === partition, 'its target');
+    return this.rulesFor(table).table;
+  }
+
+  private checkEdits(index: number, edits: readonly Edit[]): void {
+    const { table, row } = this.rulesFor(index);
+    for (const [column, how, cell] of list(edits)) {
+      expect(isEditable(table, column), 'a column to edit');
+      const { type } = table.columns[column];
+      const isStep =
+        type.kind === 'float' ? typeof cell === 'number' : Number.isSafeInteger(cell) || typeof cell === 'bigint';
+      expect(how === 'set' ? row[column](cell) : how === 'add' && isNumeric(type) && isStep, 'an edit');
+    }
+  }
+
+  private rulesFor(table: number): TableRules {
+    expect(Number.isInteger(table) && this.rules[table] !== undefined, 'its table');
+    return this.rules[table];
+  }
+}
+
+function fits(cells: Cells, accepts: readonly Accepts[]): boolean {
+  if (!Array.isArray(cells) || cells.length !== accepts.length) return false;
+  for (let at = 0; at < accepts.length; at++) if (!accepts[at](cells[at])) return false;
+  return true;
+}
+
+function isEditable({ columns, key }: TableModel, column: number): boolean {
+  return Number.isInteger(column) && columns[column] !== undefined && !key.includes(column);
+}
+
+function list<T>(items: readonly T[]): readonly T[] {
+  expect(Array.isArray(items), 'a list');
+  return items;
+}
+
+function expect(holds: boolean, part: string): void {
+  if (!holds) throw malformed(part);
+}
+
+function malformed(part: string): GridError {
+  return new GridError('INVALID_ROW', `the request does not fit the cluster's schema, in ${part}`);
+}

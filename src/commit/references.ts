@@ -1,0 +1,84 @@
+import type { GridError } from '../base/errors.ts';
+import { isNullReference, type Waiter } from '../connected/held.ts';
+import type { Holder } from '../connected/holder.ts';
+import { type Cells, pickCells } from '../schema/cell.ts';
+import type { ReferenceModel } from '../schema/model.ts';
+import { describeKey } from '../schema/values.ts';
+import type { Store } from '../storage/store.ts';
+import { hashCells } from '../wire/hash.ts';
+import { rowError } from './failures.ts';
+import type { Staged, StagedTable } from './staged.ts';
+
+/**
+ * Finds the target of every staged row's references. Returns false if the write has to wait for some. The targets
+ * hold only until the present task ends, so a write that waited for anything resolves them again.
+ */
+export function resolveReferences(
+  store: Store,
+  holder: Holder,
+  partition: number,
+  { tables }: Staged,
+  waiter: Waiter,
+): boolean {
+  let resolved = true;
+  for (const { table, rows, targets } of tables) {
+    const { references } = table;
+    if (references.length === 0) continue;
+    const parents = references.map(({ to }) => tables.find((staged) => staged.table === to));
+    let filled = 0;
+    for (const row of rows) {
+      for (let at = 0; at < references.length; at++) {
+        const reference = references[at];
+        let target: number | undefined = 0;
+        if (!reference.nullable || !isNullReference(row, reference.columns)) {
+          target =
+            reference.to.kind === 'fact'
+              ? parentFact(store, partition, reference, row, parents[at])
+              : heldEntry(holder, reference, row, parents[at], waiter);
+        }
+        if (target === undefined) resolved = false;
+        targets[filled++] = target ?? 0;
+      }
+    }
+  }
+  return resolved;
+}
+
+function parentFact(
+  store: Store,
+  partition: number,
+  reference: ReferenceModel,
+  row: Cells,
+  staged: StagedTable | undefined,
+): number {
+  const { columns, to } = reference;
+  const hash = hashCells(row, columns);
+  const position = staged === undefined ? -1 : staged.find(hash, row, columns);
+  if (position >= 0) return staged!.slots[position] || ~position;
+  const slot = store.tables[to.index].segments[partition]?.findHashed(hash, row, columns) ?? 0;
+  if (slot === 0) throw missing(reference, row);
+  return slot;
+}
+
+function heldEntry(
+  holder: Holder,
+  reference: ReferenceModel,
+  row: Cells,
+  staged: StagedTable | undefined,
+  waiter: Waiter,
+): number | undefined {
+  const { columns } = reference;
+  const held = holder.heldFor(reference);
+  const slot = holder.entryFor(held, row, columns, true);
+  if (held.certainlyExists(slot)) return slot;
+  if (staged !== undefined && staged.find(hashCells(row, columns), row, columns) >= 0) return slot;
+  // An answer to a question from before the write began may predate the row's insert.
+  if ((held.doubts.get(slot)?.missingAfter ?? 0) > waiter.began) throw missing(reference, row);
+  holder.waitFor(held, slot, waiter);
+  return undefined;
+}
+
+function missing({ from, to, name, columns }: ReferenceModel, row: Cells): GridError {
+  const target = `${to.name} ${describeKey(to, pickCells(row, columns))}`;
+  return rowError('MISSING_REFERENCE', from, row, `its reference ${name} points at ${target}, which does not exist`);
+}

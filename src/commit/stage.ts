@@ -1,0 +1,139 @@
+import type { CompiledPlan, Gate } from '../engine/contract.ts';
+import type { Params } from '../plan/plan.ts';
+import type { Cells } from '../schema/cell.ts';
+import type { Store } from '../storage/store.ts';
+import { hashCells } from '../wire/hash.ts';
+import { type Edit, MUTATE, type Mutation, type RowBatch, type Target } from '../wire/requests.ts';
+import { stageCascades } from './cascade.ts';
+import { applyEdits } from './edits.ts';
+import { keyError, rowError } from './failures.ts';
+import { type Staged, StagedTable } from './staged.ts';
+
+export interface Condition {
+  readonly plan: CompiledPlan;
+  readonly params: Params;
+  readonly gate: Gate;
+}
+
+/** Works out the rows that a mutation stores and deletes. Undefined if its condition has to wait for a copy. */
+export function stage(
+  store: Store,
+  partition: number,
+  mutation: Mutation,
+  condition: Condition | undefined,
+): Staged | undefined {
+  switch (mutation[0]) {
+    case MUTATE.insert:
+      return stageInsert(store, partition, mutation[1], mutation[2]);
+    case MUTATE.put:
+      return stagePut(store, partition, mutation[1], mutation[2], mutation[3]);
+    case MUTATE.upsert:
+      return stageUpsert(new StagedTable(store.tables[mutation[1]], partition, 1), mutation[2], mutation[3]);
+    case MUTATE.update: {
+      const [, table, target, edits, returning] = mutation;
+      const slots = targetSlots(store, table, partition, target, condition);
+      if (slots === undefined) return undefined;
+      const staged = new StagedTable(store.tables[table], partition, slots.length);
+      if (slots.length === 0 && target.key !== undefined)
+        throw keyError('NOT_FOUND', staged.table, target.key, 'there is no such row');
+      for (const slot of slots) stageEdited(staged, slot, edits);
+      return { tables: [staged], count: slots.length, returned: returning ? [[table, staged.rows]] : undefined };
+    }
+    case MUTATE.delete: {
+      const slots = targetSlots(store, mutation[1], partition, mutation[2], condition);
+      if (slots === undefined) return undefined;
+      return { tables: stageCascades(store, partition, mutation[1], slots), count: slots.length, returned: undefined };
+    }
+  }
+}
+
+function stageInsert(store: Store, partition: number, batches: readonly RowBatch[], returning: boolean): Staged {
+  const tables: StagedTable[] = [];
+  for (const [index, rows] of batches) {
+    let staged = tables.find(({ table }) => table.index === index);
+    if (staged === undefined) {
+      const mostRows = batches.reduce((sum, batch) => sum + (batch[0] === index ? batch[1].length : 0), 0);
+      tables.push((staged = new StagedTable(store.tables[index], partition, mostRows)));
+    }
+    const { table } = staged;
+    for (const row of rows) {
+      const hash = hashCells(row, table.key);
+      if (staged.findStored(hash, row, table.key) !== 0)
+        throw rowError('DUPLICATE_KEY', table, row, 'a row with this key exists already');
+      if (staged.find(hash, row, table.key) >= 0)
+        throw rowError('DUPLICATE_KEY', table, row, 'this key is given twice');
+      staged.add(row, hash, 0);
+    }
+  }
+  return { tables, count: batches[0][1].length, returned: returning ? batches : undefined };
+}
+
+function stagePut(
+  store: Store,
+  partition: number,
+  [index, rows]: RowBatch,
+  keep: readonly number[],
+  returning: boolean,
+): Staged {
+  const staged = new StagedTable(store.tables[index], partition, rows.length);
+  const { table, segment } = staged;
+  const stored = rows.map((given) => {
+    const hash = hashCells(given, table.key);
+    const slot = staged.findStored(hash, given, table.key);
+    const lacking = slot === 0 ? keep.find((at) => given[at] === null && !table.columns[at].nullable) : undefined;
+    if (lacking !== undefined) {
+      throw rowError(
+        'INVALID_ROW',
+        table,
+        given,
+        `a new row needs ${table.columns[lacking].name}, which this client's schema lacks`,
+      );
+    }
+    const keeps = slot !== 0 && keep.length > 0;
+    const row = keeps ? given.map((cell, at) => (keep.includes(at) ? segment!.columns[at].get(slot) : cell)) : given;
+    const earlier = staged.find(hash, row, table.key);
+    if (earlier >= 0) staged.rows[earlier] = row;
+    else staged.add(row, hash, slot);
+    return row;
+  });
+  return { tables: [staged], count: rows.length, returned: returning ? [[index, stored]] : undefined };
+}
+
+function stageUpsert(staged: StagedTable, row: Cells, edits: readonly Edit[]): Staged {
+  const { key, index } = staged.table;
+  const hash = hashCells(row, key);
+  const slot = staged.findStored(hash, row, key);
+  if (slot === 0) staged.add(row, hash, 0);
+  else stageEdited(staged, slot, edits);
+  return { tables: [staged], count: 1, returned: [[index, staged.rows]] };
+}
+
+function stageEdited(staged: StagedTable, slot: number, edits: readonly Edit[]): void {
+  const row = applyEdits(staged.table, staged.segment!.read(slot), edits);
+  staged.add(row, hashCells(row, staged.table.key), slot);
+}
+
+function targetSlots(
+  store: Store,
+  index: number,
+  partition: number,
+  { key, stamp }: Target,
+  condition: Condition | undefined,
+): number[] | undefined {
+  const { table, segments } = store.tables[index];
+  const segment = segments[partition];
+  if (segment === undefined) return [];
+  if (key === undefined) {
+    const { gate, plan, params } = condition!;
+    return gate.admitsSegment(segment) ? plan.passingSlots(segment, params) : undefined;
+  }
+  const slot = segment.find(key, segment.keyPositions);
+  if (slot === 0) return [];
+  if (stamp !== undefined && segment.stamps.values[slot] !== stamp) {
+    throw keyError('CONFLICT', table, key, 'the row has changed since it was read');
+  }
+  if (condition === undefined) return [slot];
+  if (!condition.gate.admitsRow(segment, slot)) return undefined;
+  if (condition.plan.passes(segment, slot, condition.params)) return [slot];
+  throw keyError('PRECONDITION_FAILED', table, key, 'the row does not meet the condition');
+}

@@ -1,0 +1,213 @@
+import { invariant } from '../base/errors.ts';
+import type { MapView } from '../cluster/map-view.ts';
+import type { Post } from '../cluster/peers.ts';
+import type { WorkQueue } from '../cluster/work-queue.ts';
+import type { Cells } from '../schema/cell.ts';
+import type { ReferenceModel } from '../schema/model.ts';
+import type { Store } from '../storage/store.ts';
+import { hashCells, partitionOfHash } from '../wire/hash.ts';
+import { Asker } from './asker.ts';
+import { DOOMED, type Doubt, GRANTED, Held, IN_DOUBT, isNullReference, type Waiter } from './held.ts';
+import type { Acquire, Doom, Grant, Invalidate } from './messages.ts';
+
+/** A node's copies and guards, and the doubts about them. */
+export class Holder {
+  readonly asker: Asker;
+  /** By table; only dimensions' are ever filled. */
+  copies: readonly Held[] = [];
+  guards: readonly Held[] = [];
+  /** Doubts about copies, in all tables. */
+  copyDoubts: number = 0;
+  private readonly view: MapView;
+  private readonly work: WorkQueue;
+  /** Orders this node's own events: arrivals of reads and writes, doubts and acquires. */
+  private moment: number = 0;
+  /** Entries found missing while something refers to them. One side is stale, so they are asked for again. */
+  private contradicted: Doubt[] = [];
+
+  constructor(view: MapView, post: Post<Acquire>, work: WorkQueue) {
+    this.view = view;
+    this.work = work;
+    this.asker = new Asker(view, post, work);
+  }
+
+  define(store: Store): void {
+    this.copies = store.tables.map(({ table, copies }) => new Held(table, copies));
+    this.guards = store.tables.map(({ table }) => new Held(table));
+  }
+
+  now(): number {
+    return ++this.moment;
+  }
+
+  /** What a led row's reference to a dimension keeps. */
+  heldFor({ from, to }: ReferenceModel): Held {
+    return (from.kind === 'fact' ? this.copies : this.guards)[to.index];
+  }
+
+  /** The entry for the key at `positions`. A new copy is acquired; a new guard only once a write needs to know. */
+  entryFor(held: Held, cells: Cells, positions: readonly number[], isUrgent: boolean): number {
+    const hash = hashCells(cells, positions);
+    const found = held.rows.findHashed(hash, cells, positions);
+    if (found !== 0) {
+      // The caller may be about to refer to a row that was missing when last asked for.
+      const doubt = held.state.values[found] === IN_DOUBT && !held.isGuard ? held.doubts.get(found)! : undefined;
+      if (doubt?.askedAt === 0) this.contradicted.push(doubt);
+      return found;
+    }
+    const slot = held.rows.insertKey(hash, cells, positions);
+    held.partitions.values[slot] = partitionOfHash(hash, this.view.map.partitions.length);
+    if (held.isGuard) held.loose.push(slot);
+    else this.ask(held, slot, isUrgent);
+    return slot;
+  }
+
+  /** Resumes the waiter once this entry, and every other that it waits for, has had an answer. */
+  waitFor(held: Held, slot: number, waiter: Waiter): void {
+    const partition = held.partitions.values[slot];
+    if (this.view.map.partitions[partition].leader === null) return void (waiter.lostPartition = partition);
+    const waiters = (this.ask(held, slot, true).waiters ??= []);
+    if (waiters.at(-1) === waiter) return;
+    waiters.push(waiter);
+    waiter.pending++;
+  }
+
+  granted({ table, isGuard, slots, rows, stamps, term }: Grant): void {
+    const held = (isGuard ? this.guards : this.copies)[table];
+    for (let at = 0; at < slots.length; at++) {
+      const doubt = held.doubts.get(slots[at]);
+      invariant(doubt?.sentTerm === term, 'a grant answers an open acquire');
+      const row = rows[at];
+      if (row === null) this.foundMissing(doubt);
+      else this.install(doubt, row, stamps[at]);
+      doubt.askedAt = doubt.sentTerm = 0;
+      if (held.uses.values[doubt.slot] === 0) held.loose.push(doubt.slot);
+      this.wake(doubt);
+    }
+    this.asker.answered(slots.length);
+  }
+
+  /** The acquires go before the caller's answer, so that they are served before the rows' next write. */
+  invalidate({ table, keys }: Invalidate): void {
+    const held = this.copies[table];
+    const slots = keys.map((key) => held.findKey(key)).filter((slot) => (held.state.values[slot] & GRANTED) !== 0);
+    this.asker.sendNow(slots.map((slot) => this.ask(held, slot, true)));
+  }
+
+  /** Returns the position of a key that a led row refers to, or else -1, having barred new references to them all. */
+  doom({ table, keys, excused }: Doom): number {
+    const [copies, guards] = [this.copies[table], this.guards[table]];
+    const excusedUses = new Map<number, number>();
+    for (const slot of excused.map((key) => guards.findKey(key)))
+      excusedUses.set(slot, (excusedUses.get(slot) ?? 0) + 1);
+    const referenced = keys.findIndex((key) => {
+      const guard = guards.findKey(key);
+      return copies.uses.values[copies.findKey(key)] > 0 || guards.uses.values[guard] > (excusedUses.get(guard) ?? 0);
+    });
+    if (referenced >= 0) return referenced;
+    for (const held of [copies, guards]) {
+      const slots = keys.map((key) => held.findKey(key)).filter((slot) => slot !== 0);
+      this.asker.sendNow(slots.map((slot) => this.ask(held, slot, true)));
+      for (const slot of slots) held.state.values[slot] |= DOOMED;
+    }
+    return -1;
+  }
+
+  /** Open acquires go to the new homes. Those who wait for a partition that has none are told. */
+  mapChanged(): void {
+    for (const held of [...this.copies, ...this.guards]) {
+      for (const doubt of held.doubts.values()) {
+        const { leader, term } = this.view.map.partitions[held.partitions.values[doubt.slot]];
+        if (leader === null) this.wake(doubt);
+        if (doubt.sentTerm === 0 || doubt.sentTerm === term) continue;
+        doubt.sentTerm = 0;
+        this.asker.add(doubt);
+      }
+    }
+  }
+
+  tick(): void {
+    for (const { held, slot } of this.contradicted.splice(0)) {
+      if (held.doubts.has(slot) && held.isReferenced(slot)) this.ask(held, slot, false);
+    }
+    this.asker.tick();
+  }
+
+  /** Whether every dimension row that a linked fact refers to has been granted. */
+  get isResolved(): boolean {
+    for (const held of this.copies) {
+      for (const slot of held.doubts.keys()) {
+        if (held.uses.values[slot] > 0 && (held.state.values[slot] & GRANTED) === 0) return false;
+      }
+    }
+    return true;
+  }
+
+  /** For an entry that nothing reaches and that is not being acquired. */
+  evict(held: Held, slot: number): void {
+    this.clearDoubt(held, slot);
+    held.setState(slot, 0);
+    held.rows.remove(slot);
+  }
+
+  private ask(held: Held, slot: number, isUrgent: boolean): Doubt {
+    let doubt = held.doubts.get(slot);
+    if (doubt === undefined) {
+      doubt = { held, slot, since: this.now(), askedAt: 0, sentTerm: 0, isUrgent, missingAfter: 0, waiters: undefined };
+      held.doubts.set(slot, doubt);
+      held.state.values[slot] |= IN_DOUBT;
+      if (!held.isGuard) this.copyDoubts++;
+    }
+    if (doubt.askedAt === 0 || (isUrgent && !doubt.isUrgent)) {
+      doubt.askedAt ||= this.now();
+      doubt.isUrgent = isUrgent;
+      this.asker.add(doubt);
+    }
+    return doubt;
+  }
+
+  private install({ held, slot, isUrgent }: Doubt, row: Cells, stamp: number): void {
+    this.clearDoubt(held, slot);
+    held.setState(slot, GRANTED);
+    if (held.isGuard) return;
+    held.rows.overwrite(slot, row, stamp);
+    for (const reference of held.table.references) {
+      const { to, columns } = reference;
+      const parent = isNullReference(row, columns) ? 0 : this.entryFor(this.copies[to.index], row, columns, isUrgent);
+      this.point(held, slot, reference, parent);
+    }
+  }
+
+  private foundMissing(doubt: Doubt): void {
+    const { held, slot } = doubt;
+    doubt.missingAfter = doubt.askedAt;
+    held.setState(slot, IN_DOUBT);
+    if (held.isGuard) return;
+    for (const reference of held.table.references) this.point(held, slot, reference, 0);
+    held.rows.changes++;
+    if (held.isReferenced(slot)) this.contradicted.push(doubt);
+  }
+
+  private point(held: Held, slot: number, reference: ReferenceModel, parent: number): void {
+    const parents = this.copies[reference.to.index];
+    const links = held.rows.links[reference.index].values;
+    const former = links[slot];
+    if (former === parent) return;
+    links[slot] = parent;
+    if (parent !== 0) parents.innerUses.values[parent]++;
+    if (former === 0) return;
+    parents.innerUses.values[former]--;
+    if (parents.uses.values[former] === 0) parents.loose.push(former);
+  }
+
+  private clearDoubt(held: Held, slot: number): void {
+    if (held.doubts.delete(slot) && !held.isGuard) this.copyDoubts--;
+  }
+
+  private wake(doubt: Doubt): void {
+    const { waiters } = doubt;
+    if (waiters === undefined) return;
+    doubt.waiters = undefined;
+    for (const waiter of waiters) if (--waiter.pending === 0) this.work.add(() => waiter.resume());
+  }
+}

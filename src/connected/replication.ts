@@ -1,0 +1,148 @@
+import type { MapView } from '../cluster/map-view.ts';
+import type { Post } from '../cluster/peers.ts';
+import type { WorkQueue } from '../cluster/work-queue.ts';
+import { afterAllCommit, type Leadership } from '../partition/leadership.ts';
+import type { Leaderships } from '../partition/leaderships.ts';
+import type { Cells } from '../schema/cell.ts';
+import type { Store } from '../storage/store.ts';
+import { Declarer } from './declarer.ts';
+import { Holder } from './holder.ts';
+import { Home } from './home.ts';
+import { Linker } from './linker.ts';
+import type { Doom, Invalidate, ToHolder, ToHome } from './messages.ts';
+import { Sweeper } from './sweeper.ts';
+
+export type ReplicationMessage = ToHome | ToHolder;
+
+/** One node's part in connected replication: it routes messages to its homes and its holder. */
+export class Replication {
+  readonly holder: Holder;
+  readonly linker: Linker;
+  /** By partition, for those that this node leads. */
+  readonly homes: (Home | undefined)[];
+  messagesToOthers: number = 0;
+  private readonly view: MapView;
+  private readonly store: Store;
+  private readonly leaderships: Leaderships;
+  private readonly post: Post<ReplicationMessage>;
+  private readonly sweeper: Sweeper;
+  private readonly declarer: Declarer;
+  /** The members known to hold, under the present map, every dimension row that their facts refer to. */
+  private readonly resolved: Set<string> = new Set();
+  private askedWhoIsResolved: boolean = false;
+
+  constructor(view: MapView, store: Store, leaderships: Leaderships, peers: Post<ReplicationMessage>, work: WorkQueue) {
+    this.view = view;
+    this.store = store;
+    this.leaderships = leaderships;
+    this.post = {
+      send: (to, message) => {
+        if (to !== view.self.id) this.messagesToOthers++;
+        peers.send(to, message);
+      },
+      unsent: (to) => peers.unsent(to),
+    };
+    this.homes = view.map.partitions.map(() => undefined);
+    this.holder = new Holder(view, this.post, work);
+    this.linker = new Linker(store, this.holder, work);
+    this.sweeper = new Sweeper(view, this.holder, this.post, work);
+    this.declarer = new Declarer(view, this.holder, this.post, work);
+  }
+
+  get isSettled(): boolean {
+    return this.isResolved && this.homes.every((home) => home?.knowsAllHolds ?? true);
+  }
+
+  began(leadership: Leadership): void {
+    this.homes[leadership.partition] = new Home(leadership, this.view, this.store, this.post);
+    this.linker.began(leadership.partition);
+  }
+
+  ended({ partition }: Leadership): void {
+    this.homes[partition] = undefined;
+    this.linker.ended(partition);
+  }
+
+  /** Call before any leadership of the new map begins. `departed` are the ids whose earlier incarnation has left. */
+  mapChanged(departed: readonly string[]): void {
+    this.resolved.clear();
+    this.holder.mapChanged();
+    this.declarer.mapChanged();
+    this.view.map.partitions.forEach(({ term }, partition) => this.homeIn(partition, term)?.mapChanged(departed));
+  }
+
+  tick(): void {
+    this.askedWhoIsResolved = false;
+    this.holder.tick();
+    this.linker.tick();
+    this.sweeper.tick();
+  }
+
+  handle(from: string, message: ReplicationMessage): void {
+    switch (message.type) {
+      case 'declare':
+        for (const [partition, term, keys] of message.partitions) this.homeIn(partition, term)?.declared(from, keys);
+        return;
+      case 'isResolved':
+        if (this.isResolved) this.post.send(from, { type: 'resolved', epoch: this.view.map.epoch });
+        return;
+      case 'resolved':
+        if (message.epoch === this.view.map.epoch) this.resolved.add(from);
+        return;
+      default:
+    }
+    const { partition, term } = message;
+    if (term !== this.view.map.partitions[partition].term) return;
+    switch (message.type) {
+      case 'acquire':
+        return this.homes[partition]!.acquire(from, message);
+      case 'release':
+        return this.homes[partition]!.release(from, message);
+      case 'answer':
+        return this.homes[partition]!.answered(from, message);
+      case 'grant':
+        return this.holder.granted(message);
+      case 'invalidate':
+        this.holder.invalidate(message);
+        return this.answer(from, message, -1);
+      case 'doom':
+        return this.linker.afterAllLinked(() => this.doom(from, message));
+    }
+  }
+
+  /** The only members that can lead facts which refer to these keys, or null while that is not certain. */
+  holdersOf(table: number, keys: readonly (readonly [partition: number, key: Cells])[]): string[] | null {
+    const unresolved = this.view.map.members.filter(({ id }) => !this.resolved.has(id));
+    if (unresolved.length > 0) {
+      if (!this.askedWhoIsResolved) for (const { id } of unresolved) this.post.send(id, { type: 'isResolved' });
+      this.askedWhoIsResolved = true;
+      return null;
+    }
+    const holders = new Set<string>();
+    for (const [partition, key] of keys) {
+      const home = this.homes[partition]!;
+      if (!home.knowsAllHolds) return null;
+      for (const holder of home.holds.holdersOf(table, [home.find(table, key)]).keys()) holders.add(holder);
+    }
+    return [...holders];
+  }
+
+  private get isResolved(): boolean {
+    return this.linker.isAllLinked && this.holder.isResolved;
+  }
+
+  /** A reference counts until the write that removed it is on every backup, so the answer waits for them. */
+  private doom(from: string, doom: Doom): void {
+    const referenced = this.holder.doom(doom);
+    afterAllCommit(this.leaderships.all, () => this.answer(from, doom, referenced));
+  }
+
+  private answer(to: string, { partition, term, table, round }: Invalidate | Doom, referenced: number): void {
+    this.post.send(to, { type: 'answer', partition, term, table, round, referenced });
+  }
+
+  private homeIn(partition: number, term: number): Home | undefined {
+    const home = this.homes[partition];
+    return home?.leadership.term === term ? home : undefined;
+  }
+}

@@ -1,0 +1,114 @@
+import { GridError } from '../base/errors.ts';
+import type { Socket } from '../base/host.ts';
+import { LIMITS } from '../base/limits.ts';
+import { EpochGate } from '../cluster/map-view.ts';
+import { decode, encode } from '../wire/codec.ts';
+import { ReplyFrameWriter } from '../wire/reply-frame.ts';
+import { OUTCOME, type Outcome, type RequestFrame } from '../wire/requests.ts';
+import { RequestHandler } from './request-handler.ts';
+import type { Replies, Serving } from './serving.ts';
+
+/** Larger frames stop client and node from working at the same time. */
+const FLUSH_BYTES = 128 * 1024;
+const MOST_PARKED_FRAMES = 4096;
+/** A client only repeats stamps that it has heard, so one this far ahead of the node's own is made up. */
+const MOST_STAMP_LEAD = 24 * 3600 * 1e6;
+const SMALLEST_FIXED_INT = 0x40;
+
+/** One client's socket: its frames in, its replies out. */
+export class ClientSession implements Replies {
+  readonly frame: ReplyFrameWriter = new ReplyFrameWriter();
+  isClosed: boolean = false;
+  private readonly node: Serving;
+  private readonly socket: Socket;
+  private readonly handler: RequestHandler;
+  private readonly gate: EpochGate<RequestFrame>;
+  /** A flush is already due, at the end of the present frame or event. */
+  private willFlush: boolean = false;
+
+  constructor(node: Serving, socket: Socket, client: string) {
+    this.node = node;
+    this.socket = socket;
+    this.handler = new RequestHandler(node, this, client);
+    this.gate = new EpochGate(node.view, (frame) => this.handle(frame));
+  }
+
+  receive(bytes: Uint8Array): void {
+    this.node.work.add(() => {
+      if (this.isClosed) return;
+      const frame = decodeFrame(bytes);
+      if (frame === undefined || this.gate.parkedCount > MOST_PARKED_FRAMES) this.close();
+      else this.gate.pass(frame[0], frame);
+    });
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.socket.close();
+  }
+
+  reply(id: number, outcome: Outcome, payload: unknown): void {
+    if (typeof payload !== 'number' || payload >= SMALLEST_FIXED_INT)
+      return this.replyEncoded(id, outcome, encode(payload));
+    // Most writes answer with a small count, which msgpack stores as that one byte.
+    const mark = this.frame.begin();
+    const place = this.frame.out.skip(1);
+    this.frame.out.bytes[place] = payload;
+    this.end(mark, id, outcome);
+  }
+
+  replyEncoded(id: number, outcome: Outcome, payload: Uint8Array): void {
+    const mark = this.frame.begin();
+    this.frame.out.append(payload);
+    this.end(mark, id, outcome);
+  }
+
+  end(mark: number, id: number, outcome: Outcome): void {
+    this.frame.end(mark, id, outcome);
+    if (this.frame.out.length >= FLUSH_BYTES) return this.flush();
+    if (this.willFlush) return;
+    this.willFlush = true;
+    this.node.work.addDeferred(() => this.flushIfAny());
+  }
+
+  private handle([epoch, stamp, floor, requests]: RequestFrame): void {
+    if (this.isClosed) return;
+    const { stamps } = this.node;
+    if (stamp > stamps.latest && stamp < stamps.next() + MOST_STAMP_LEAD) stamps.observe(stamp);
+    if (requests.length === 0) return this.flush();
+    this.willFlush = true;
+    this.handler.beginFrame(epoch, floor);
+    for (const request of requests) {
+      if (this.socket.backlogBytes > LIMITS.frameBytes) this.handler.refusal = 'the client is not reading its replies';
+      try {
+        if (!this.handler.handle(request)) return this.close();
+      } catch (error) {
+        if (!(error instanceof GridError)) throw error;
+        this.reply(request[1], OUTCOME.failed, [error.code, error.message]);
+      }
+    }
+    this.flushIfAny();
+  }
+
+  private flushIfAny(): void {
+    this.willFlush = false;
+    if (this.frame.replies > 0) this.flush();
+  }
+
+  private flush(): void {
+    this.socket.send(this.frame.take(this.node.view.map.epoch, this.node.stamps.latest));
+  }
+}
+
+function decodeFrame(bytes: Uint8Array): RequestFrame | undefined {
+  try {
+    const frame = decode(bytes) as RequestFrame;
+    const [epoch, stamp, floor, requests] = frame;
+    const isWhole = Number.isSafeInteger(epoch) && Number.isSafeInteger(stamp) && Number.isSafeInteger(floor);
+    return isWhole && requests.every((request) => Array.isArray(request) && Number.isInteger(request[1]))
+      ? frame
+      : undefined;
+  } catch {
+    return undefined;
+  }
+}

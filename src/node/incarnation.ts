@@ -1,0 +1,237 @@
+import type { Host, Socket, SocketEvents } from '../base/host.ts';
+import { FailureDetector } from '../cluster/failure-detector.ts';
+import type { MapKeeper } from '../cluster/map-keeper.ts';
+import { MapView } from '../cluster/map-view.ts';
+import { type Heartbeat, Peers } from '../cluster/peers.ts';
+import type { Stamps } from '../cluster/stamps.ts';
+import { WorkQueue } from '../cluster/work-queue.ts';
+import { Expiry } from '../commit/expiry.ts';
+import { MutationValidator } from '../commit/mutation-validator.ts';
+import { Writes } from '../commit/writes.ts';
+import { Replication, type ReplicationMessage } from '../connected/replication.ts';
+import { Backups } from '../partition/backups.ts';
+import { Leaderships } from '../partition/leaderships.ts';
+import type { PartitionMessage } from '../partition/messages.ts';
+import { Mover } from '../partition/mover.ts';
+import type { Replica } from '../partition/replica.ts';
+import { Transfers } from '../partition/transfers.ts';
+import { buildModel } from '../schema/build-model.ts';
+import type { SchemaJSON } from '../schema/json.ts';
+import type { Store } from '../storage/store.ts';
+import type { ClusterMap, Member } from '../wire/cluster-map.ts';
+import type { Incarnation as IncarnationName, NodeReport } from '../wire/requests.ts';
+import { PlanCache } from './plan-cache.ts';
+import type { Serving } from './serving.ts';
+import { nextMap } from './steward.ts';
+import { tableReports } from './table-reports.ts';
+
+const RECEIPT_SWEEP_TICKS = 600;
+
+type Message = Heartbeat | PartitionMessage | ReplicationMessage;
+
+/** What lasts from one incarnation to the next. */
+export interface Process {
+  readonly host: Host;
+  readonly keeper: MapKeeper;
+  readonly stamps: Stamps;
+  readonly token: string | null;
+  readonly isDraining: boolean;
+  residentBytes(): number;
+  beginDrain(): void;
+}
+
+/** One membership of a node, with all its soft state. */
+export class Incarnation implements Serving {
+  readonly view: MapView;
+  readonly work: WorkQueue;
+  readonly stamps: Stamps;
+  readonly store: Store;
+  readonly leaderships: Leaderships;
+  readonly replication: Replication;
+  readonly writes: Writes;
+  readonly plans: PlanCache;
+  validator!: MutationValidator;
+  leadsSince: number;
+  private readonly process: Process;
+  private readonly replicas: readonly Replica[];
+  private readonly peers: Peers<Message>;
+  private readonly detector: FailureDetector;
+  private readonly backups: Backups;
+  private readonly transfers: Transfers;
+  private readonly mover: Mover;
+  private readonly expiry: Expiry;
+  private readonly schemaWaiters: { readonly schema: SchemaJSON; readonly done: () => void }[] = [];
+  private isReconcileDue: boolean = false;
+  /** The epoch of the last map that this node proposed; it announces that map once it sees it. */
+  private proposedEpoch: number;
+  private ticks: number = 0;
+
+  constructor(process: Process, self: Member, map: ClusterMap, store: Store, replicas: readonly Replica[]) {
+    const { host, keeper, stamps, token } = process;
+    const reconcileSoon = (): void => this.reconcileSoon();
+    const work = new WorkQueue(host.clock);
+    const view = new MapView(self, map, work, () => keeper.refresh());
+    this.process = process;
+    this.stamps = stamps;
+    this.store = store;
+    this.replicas = replicas;
+    this.work = work;
+    this.view = view;
+    this.leadsSince = this.proposedEpoch = map.epoch;
+    this.peers = new Peers<Message>({
+      view,
+      work,
+      stamps,
+      token,
+      channelOwner: { network: host.network, hasLease: () => keeper.isFresh, refused: reconcileSoon },
+      deliver: (from, messages) => messages.forEach((message) => this.handle(from, message)),
+    });
+    this.detector = new FailureDetector(view, this.peers);
+    this.backups = new Backups(view, store, replicas, this.peers);
+    this.leaderships = new Leaderships(view, replicas, this.peers, {
+      began: (leadership) => {
+        this.leadsSince = view.map.epoch;
+        this.replication.began(leadership);
+      },
+      ended: (leadership) => {
+        this.leadsSince = view.map.epoch;
+        this.replication.ended(leadership);
+      },
+      progressed: reconcileSoon,
+    });
+    this.transfers = new Transfers(store, this.peers);
+    this.mover = new Mover(view, store, this.leaderships, reconcileSoon);
+    this.replication = new Replication(view, store, this.leaderships, this.peers, work);
+    this.writes = new Writes(store, this.replication, stamps, work);
+    this.expiry = new Expiry(this.writes, this.leaderships, host.clock);
+    this.plans = new PlanCache(store);
+    this.defineTables();
+    work.addUrgent(() => this.adopt(map));
+  }
+
+  /** The coordinator has answered, perhaps with a new map that still lists this incarnation. */
+  heard(): void {
+    this.work.addUrgent(() => {
+      const map = this.process.keeper.map!;
+      if (map !== this.view.map && map.members.some((member) => this.is(member))) this.adopt(map);
+      this.reconcileSoon();
+    });
+  }
+
+  is({ id, since, state }: Member): boolean {
+    return id === this.view.self.id && since === this.view.self.since && state !== 'dropped';
+  }
+
+  tick(): void {
+    this.peers.tick();
+    this.work.addUrgent(() => {
+      const hasLease = this.process.keeper.isFresh;
+      this.detector.tick(hasLease);
+      this.transfers.tick();
+      this.replication.tick();
+      if (hasLease) this.expiry.tick();
+      this.reconcileSoon();
+    });
+    if (++this.ticks % RECEIPT_SWEEP_TICKS !== 0) return;
+    for (const replica of this.replicas)
+      this.work.add(() => replica.receipts.expire(this.process.host.clock.monotonic()));
+  }
+
+  acceptPeer(from: IncarnationName, socket: Socket): SocketEvents['frame'] {
+    return this.peers.accept(from, socket);
+  }
+
+  end(): void {
+    this.work.stop();
+    this.peers.close();
+  }
+
+  hasLease(): boolean {
+    const { keeper } = this.process;
+    if (keeper.isFresh) return true;
+    keeper.refresh();
+    return false;
+  }
+
+  report(): NodeReport {
+    return {
+      epoch: this.view.map.epoch,
+      settled: this.hasLease() && !this.process.isDraining && this.mover.isSettled && this.replication.isSettled,
+      rssBytes: this.process.residentBytes(),
+      joinMessages: this.replication.messagesToOthers,
+      tables: tableReports(this.store, this.leaderships, this.replication.holder),
+    };
+  }
+
+  proposeSchema(schema: SchemaJSON, done: () => void): void {
+    if (this.view.map.schema !== null) return done();
+    this.schemaWaiters.push({ schema, done });
+    this.reconcileSoon();
+  }
+
+  drain(): void {
+    this.process.beginDrain();
+  }
+
+  /** Moves partitions along, and proposes a map if this member wants any change. */
+  reconcileSoon(): void {
+    if (this.isReconcileDue) return;
+    this.isReconcileDue = true;
+    this.work.addUrgent(() => {
+      this.isReconcileDue = false;
+      const { keeper, isDraining } = this.process;
+      this.mover.advance();
+      if (this.transfers.sendSome(this.leaderships.all)) this.work.addAfterIo(() => this.reconcileSoon());
+      if (!keeper.canPropose || keeper.map !== this.view.map) return;
+      const next = nextMap(this.view, this.detector, this.mover, { isDraining, schema: this.schemaWaiters[0]?.schema });
+      if (next === undefined) return;
+      this.proposedEpoch = next.epoch;
+      keeper.propose(next);
+    });
+  }
+
+  private adopt(map: ClusterMap): void {
+    const earlier = this.view.members;
+    this.view.advance(map);
+    const departed = [...earlier.values()]
+      .filter(({ id, since }) => this.view.members.get(id)?.since !== since)
+      .map(({ id }) => id);
+    this.peers.forget(departed);
+    if (map.schema !== null && this.store.tables.length === 0) {
+      this.store.define(buildModel(map.schema));
+      this.defineTables();
+    }
+    this.detector.mapChanged();
+    this.replication.mapChanged(departed);
+    this.leaderships.mapChanged();
+    this.backups.mapChanged();
+    this.writes.mapChanged();
+    if (map.schema !== null) for (const { done } of this.schemaWaiters.splice(0)) done();
+    if (map.epoch === this.proposedEpoch) this.detector.announce();
+    this.reconcileSoon();
+  }
+
+  private defineTables(): void {
+    this.validator = new MutationValidator(this.store.schema, this.store.partitionCount);
+    this.replication.holder.define(this.store);
+    this.writes.define();
+  }
+
+  private handle(from: string, message: Message): void {
+    switch (message.type) {
+      case 'heartbeat':
+        return;
+      case 'append':
+      case 'level':
+      case 'replace':
+      case 'dismiss':
+        return this.backups.handle(from, message);
+      case 'appended':
+      case 'levelled':
+      case 'diverged':
+        return this.leaderships.handle(from, message);
+      default:
+        return this.replication.handle(from, message);
+    }
+  }
+}

@@ -1,0 +1,52 @@
+import type { Coordinator } from '../base/coordinator.ts';
+import { GridError } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
+import { LIMITS } from '../base/limits.ts';
+import type { ClusterMap } from '../wire/cluster-map.ts';
+
+export const DEFAULT_PARTITIONS = 256;
+export const DEFAULT_BACKUPS = 1;
+const MOST_BACKUPS = 8;
+
+export interface NodeOptions {
+  readonly host: Host;
+  readonly coordinator: Coordinator;
+  /** Where peers and clients reach this node. */
+  readonly url: string;
+  readonly pid: number;
+  readonly zone?: string | undefined;
+  /** The node that makes the cluster fixes these two. A later node that names other values is refused. */
+  readonly partitions?: number | undefined;
+  readonly backups?: number | undefined;
+  /** Shown to peers. */
+  readonly token?: string | undefined;
+  /** Without this, everyone is admitted. */
+  readonly admits?: ((token: string | null) => boolean) | undefined;
+  readonly residentBytes?: (() => number) | undefined;
+  readonly log?: ((level: 'info' | 'warn', message: string) => void) | undefined;
+}
+
+export function checkOptions({ partitions = DEFAULT_PARTITIONS, backups = DEFAULT_BACKUPS }: NodeOptions): void {
+  const ranges = [
+    ['partitions', partitions, 1, LIMITS.partitions],
+    ['backups', backups, 0, MOST_BACKUPS],
+  ] as const;
+  for (const [name, value, least, most] of ranges) {
+    if (Number.isInteger(value) && value >= least && value <= most) continue;
+    throw new GridError('LIMIT_EXCEEDED', `${name} must be a whole number from ${least} to ${most}, not ${value}`);
+  }
+}
+
+export function mismatchWith(map: ClusterMap, { partitions, backups }: NodeOptions): GridError | undefined {
+  const settings = [
+    ['partitions', partitions, map.partitions.length],
+    ['backups', backups, map.backups],
+  ] as const;
+  const clash = settings.find(([, wanted, fixed]) => wanted !== undefined && wanted !== fixed);
+  if (clash === undefined) return undefined;
+  const [name, wanted, fixed] = clash;
+  return new GridError(
+    'SCHEMA_MISMATCH',
+    `the cluster was made with ${name} ${fixed}, which cannot change to ${wanted}`,
+  );
+}

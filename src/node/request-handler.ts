@@ -1,0 +1,196 @@
+import { GridError, messageOf } from '../base/errors.ts';
+import { LIMITS } from '../base/limits.ts';
+import type { WriteRequest } from '../commit/write.ts';
+import { compileChecks } from '../engine/checks.ts';
+import type { CompiledPlan } from '../engine/contract.ts';
+import type { Leadership } from '../partition/leadership.ts';
+import type { Params } from '../plan/plan.ts';
+import { buildModel } from '../schema/build-model.ts';
+import type { Cells } from '../schema/cell.ts';
+import type { SchemaJSON } from '../schema/json.ts';
+import type { TableModel } from '../schema/model.ts';
+import { ASK, type Holders, MUTATE, type Mutation, OUTCOME, type Request } from '../wire/requests.ts';
+import { KeyedRead, PartitionRead } from './read.ts';
+import { NOT_LEADER, type Replies, type Serving } from './serving.ts';
+
+/** The client puts the method, table and row before the user's key. */
+const LONGEST_IDEMPOTENCY_KEY = 2 * LIMITS.idempotencyKeyLength;
+
+type Asking<Ask> = Extract<Request, readonly [Ask, ...unknown[]]>;
+
+/** Checks one client's requests and starts them. A GridError thrown here fails just that request. */
+export class RequestHandler {
+  /** Why reads and writes are turned away for the rest of this frame. */
+  refusal: string | undefined = undefined;
+  private readonly node: Serving;
+  private readonly replies: Replies;
+  private readonly client: string;
+  private readonly plans: (CompiledPlan | GridError | undefined)[] = [];
+  private epoch: number = 0;
+  private floor: number = 0;
+
+  constructor(node: Serving, replies: Replies, client: string) {
+    this.node = node;
+    this.replies = replies;
+    this.client = client;
+  }
+
+  /** The lease is checked after the frame has arrived, so its requests were sent while this node could serve. */
+  beginFrame(epoch: number, floor: number): void {
+    this.epoch = epoch;
+    this.floor = floor;
+    this.refusal = this.node.hasLease() ? undefined : 'the node cannot reach the coordinator, so it has paused';
+  }
+
+  /** Returns false for what is no request at all. */
+  handle(request: Request): boolean {
+    if (request[0] >= ASK.get && request[0] <= ASK.holders && this.refusal !== undefined) {
+      this.refuse(request[1], this.refusal);
+      return true;
+    }
+    switch (request[0]) {
+      case ASK.prepare:
+        if (request[1] < 0 || request[1] >= LIMITS.preparedPlans) return false;
+        this.plans[request[1]] = this.node.plans.prepare(request[2]);
+        break;
+      case ASK.get:
+        this.get(request);
+        break;
+      case ASK.read:
+        this.read(request);
+        break;
+      case ASK.write:
+        this.write(request);
+        break;
+      case ASK.holders:
+        this.holders(request);
+        break;
+      case ASK.map:
+        this.replies.reply(request[1], OUTCOME.ok, this.node.view.map);
+        break;
+      case ASK.schema:
+        this.node.proposeSchema(validSchema(request[2]), () =>
+          this.replies.reply(request[1], OUTCOME.ok, this.node.view.map),
+        );
+        break;
+      case ASK.status:
+        this.replies.reply(request[1], OUTCOME.ok, this.node.report());
+        break;
+      case ASK.drain:
+        this.node.drain();
+        this.replies.reply(request[1], OUTCOME.ok, null);
+        break;
+      default:
+        return false;
+    }
+    return true;
+  }
+
+  private get([, id, planId, cells, params]: Asking<typeof ASK.get>): void {
+    const plan = this.planFor(planId, params);
+    const keys = splitKeys(plan.table, cells);
+    const leaderships = this.open(keys.map((key) => this.node.validator.partitionOfKey(plan.table.index, key)));
+    if (leaderships === undefined) return this.refuse(id, NOT_LEADER);
+    const read = new KeyedRead(this.node, this.replies, id, plan, params, leaderships);
+    read.keys = keys;
+    read.resume();
+  }
+
+  private read([, id, planId, asked, params]: Asking<typeof ASK.read>): void {
+    const plan = this.planFor(planId, params);
+    if (asked === null && this.epoch < this.node.leadsSince) return this.refuse(id, NOT_LEADER);
+    if (asked !== null && (!Array.isArray(asked) || new Set(asked).size < asked.length)) throw malformed('partitions');
+    const { all } = this.node.leaderships;
+    const leaderships = asked !== null ? this.open(asked) : all.every(({ isOpen }) => isOpen) ? all : undefined;
+    if (leaderships === undefined) return this.refuse(id, NOT_LEADER);
+    new PartitionRead(this.node, this.replies, id, plan, params, leaderships).resume();
+  }
+
+  private write([, id, writeNumber, partition, mutation, key]: Asking<typeof ASK.write>): void {
+    const idempotencyKey = key ?? null;
+    const isKey = idempotencyKey === null || (typeof key === 'string' && key.length <= LONGEST_IDEMPOTENCY_KEY);
+    if (!Number.isSafeInteger(writeNumber) || !isKey) throw malformed('write');
+    if (this.leadershipOf(partition) === undefined) return this.refuse(id, NOT_LEADER);
+    const { client, floor } = this;
+    let table: TableModel;
+    let filter: WriteRequest['filter'];
+    try {
+      table = this.node.validator.check(mutation, partition);
+      filter = this.filterOf(table, mutation);
+    } catch (error) {
+      throw error instanceof GridError ? error : malformed('write');
+    }
+    const request = {
+      responder: this.replies,
+      id,
+      table,
+      mutation,
+      filter,
+      client,
+      writeNumber,
+      floor,
+      idempotencyKey,
+    };
+    this.node.writes.submit(partition, request);
+  }
+
+  private holders([, id, index, cells]: Asking<typeof ASK.holders>): void {
+    const table = Number.isInteger(index) ? this.node.store.schema.tables[index] : undefined;
+    if (table?.kind !== 'dimension') throw malformed('table');
+    const keys = splitKeys(table, cells).map((key) => [this.node.validator.partitionOfKey(index, key), key] as const);
+    if (this.open(keys.map(([partition]) => partition)) === undefined) return this.refuse(id, NOT_LEADER);
+    const holders: Holders = { epoch: this.node.view.map.epoch, nodes: this.node.replication.holdersOf(index, keys) };
+    this.replies.reply(id, OUTCOME.ok, holders);
+  }
+
+  private filterOf(table: TableModel, mutation: Mutation): WriteRequest['filter'] {
+    if (mutation[0] !== MUTATE.update && mutation[0] !== MUTATE.delete) return undefined;
+    const { where } = mutation[2];
+    if (where === undefined) return undefined;
+    const plan = this.planFor(where[0], where[1]);
+    if (plan.table !== table) throw malformed('filter');
+    return [plan, where[1]];
+  }
+
+  private planFor(planId: number, params: Params): CompiledPlan {
+    const plan = Number.isInteger(planId) ? this.plans[planId] : undefined;
+    if (plan === undefined || !Array.isArray(params)) throw malformed('plan or parameters');
+    if (plan instanceof GridError) throw plan;
+    return plan;
+  }
+
+  private leadershipOf(partition: number): Leadership | undefined {
+    const leadership = Number.isInteger(partition) ? this.node.leaderships.byPartition[partition] : undefined;
+    return leadership?.isOpen ? leadership : undefined;
+  }
+
+  private open(partitions: readonly number[]): Leadership[] | undefined {
+    const leaderships = partitions.map((partition) => this.leadershipOf(partition));
+    return leaderships.includes(undefined) ? undefined : (leaderships as Leadership[]);
+  }
+
+  private refuse(id: number, cause: string): void {
+    this.replies.reply(id, OUTCOME.refused, cause);
+  }
+}
+
+function splitKeys({ key: { length: width } }: TableModel, cells: Cells): Cells[] {
+  if (!Array.isArray(cells) || cells.length % width !== 0) throw malformed('keys');
+  if (cells.length === width) return [cells];
+  return Array.from({ length: cells.length / width }, (_, at): Cells => cells.slice(at * width, (at + 1) * width));
+}
+
+/** Every node will build this from the map, so it must build here from the JSON that the map will hold. */
+function validSchema(proposed: SchemaJSON): SchemaJSON {
+  try {
+    const schema = JSON.parse(JSON.stringify(proposed)) as SchemaJSON;
+    for (const table of buildModel(schema).tables) compileChecks(table);
+    return schema;
+  } catch (error) {
+    throw new GridError('INVALID_SCHEMA', messageOf(error));
+  }
+}
+
+function malformed(part: string): GridError {
+  return new GridError('INVALID_QUERY', `the request is malformed, in its ${part}`);
+}

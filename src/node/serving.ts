@@ -1,0 +1,44 @@
+import type { WorkQueue } from '../cluster/work-queue.ts';
+import type { MapView } from '../cluster/map-view.ts';
+import type { Stamps } from '../cluster/stamps.ts';
+import type { MutationValidator } from '../commit/mutation-validator.ts';
+import type { Responder } from '../commit/write.ts';
+import type { Writes } from '../commit/writes.ts';
+import type { Replication } from '../connected/replication.ts';
+import type { Leaderships } from '../partition/leaderships.ts';
+import type { SchemaJSON } from '../schema/json.ts';
+import type { Store } from '../storage/store.ts';
+import type { ReplyFrameWriter } from '../wire/reply-frame.ts';
+import type { NodeReport, Outcome } from '../wire/requests.ts';
+import type { PlanCache } from './plan-cache.ts';
+
+/** What answering clients needs of an incarnation. */
+export interface Serving {
+  readonly view: MapView;
+  readonly work: WorkQueue;
+  readonly stamps: Stamps;
+  readonly store: Store;
+  readonly leaderships: Leaderships;
+  readonly replication: Replication;
+  readonly writes: Writes;
+  readonly validator: MutationValidator;
+  readonly plans: PlanCache;
+  /** The first epoch at which this node saw itself lead just the partitions that it leads now. */
+  readonly leadsSince: number;
+  hasLease(): boolean;
+  report(): NodeReport;
+  /** Calls `done` once the map has a schema, this one or another. */
+  proposeSchema(schema: SchemaJSON, done: () => void): void;
+  drain(): void;
+}
+
+/** Where one client's replies go. */
+export interface Replies extends Responder {
+  readonly frame: ReplyFrameWriter;
+  readonly isClosed: boolean;
+  /** Ends the reply that `frame.begin` started. */
+  end(mark: number, id: number, outcome: Outcome): void;
+  replyEncoded(id: number, outcome: Outcome, payload: Uint8Array): void;
+}
+
+export const NOT_LEADER = 'the node does not lead the partition, or is handing it over';

@@ -1,0 +1,106 @@
+import { Queue } from '../base/queue.ts';
+import type { Post } from '../cluster/peers.ts';
+import type { Entry, LeaderMessage } from './messages.ts';
+import type { Replica } from './replica.ts';
+
+/** A node that is sent this partition's log. */
+export interface Follower {
+  readonly id: string;
+  /** Its incarnation; undefined while it is in sync but no member, and so can acknowledge nothing. */
+  readonly since: number | undefined;
+  readonly attempt: number;
+  /** `asked` for its position; found `diverged`; being sent a snapshot; or known to have a prefix of the log. */
+  state: 'asked' | 'diverged' | 'replacing' | 'level';
+  /** The length of log that it is known to have. */
+  has: number;
+  /** In the map's in-sync set. */
+  listed: boolean;
+}
+
+/** Told whether the log that it waited for reached every backup. False means that the leadership ended first. */
+export type CommitWaiter = (committed: boolean) => void;
+
+/** One term of leading one partition. */
+export class Leadership {
+  readonly partition: number;
+  readonly term: number;
+  readonly replica: Replica;
+  followers: Follower[] = [];
+  /** The node that it is being handed to. From then on it takes no request, since that node may already lead. */
+  successor: string | undefined = undefined;
+  ended: boolean = false;
+  /** The length of log that every awaited follower has; -1 until they are all level. */
+  committed: number = -1;
+  private readonly post: Post<LeaderMessage>;
+  private readonly waiters: Queue<{ readonly length: number; readonly waiter: CommitWaiter }> = new Queue();
+
+  constructor(replica: Replica, term: number, post: Post<LeaderMessage>) {
+    this.partition = replica.partition;
+    this.term = term;
+    this.replica = replica;
+    this.post = post;
+  }
+
+  get isOpen(): boolean {
+    return !this.ended && this.successor === undefined;
+  }
+
+  /** Whether what can be read here now may be shown, with nothing earlier still waiting to be. */
+  get isCommitted(): boolean {
+    return this.committed === this.replica.length && this.waiters.length === 0 && !this.ended;
+  }
+
+  /** Logs an entry whose changes the caller has applied. */
+  append(entry: Entry): void {
+    this.replica.advance(entry);
+    let awaited = false;
+    for (const follower of this.followers) {
+      awaited ||= isAwaited(follower);
+      if (follower.state === 'diverged' || follower.since === undefined) continue;
+      const unsent = this.post.unsent(follower.id) as LeaderMessage | undefined;
+      if (unsent?.type === 'append') unsent.entries.push(entry);
+      else this.post.send(follower.id, { type: 'append', entries: [entry] });
+    }
+    if (!awaited) this.committed = this.replica.length;
+  }
+
+  /** Waiters are told in the order in which they came, which keeps a home's messages to its holders in order. */
+  afterCommit(waiter: CommitWaiter): void {
+    if (this.ended) waiter(false);
+    else if (this.isCommitted) waiter(true);
+    else this.waiters.push({ length: this.replica.length, waiter });
+  }
+
+  /** Call after any change to the followers. */
+  recount(): void {
+    let least = this.replica.length;
+    for (const follower of this.followers) if (isAwaited(follower) && follower.has < least) least = follower.has;
+    if (least > this.committed) this.committed = least;
+    while (this.waiters.length > 0 && this.waiters.peek()!.length <= this.committed) this.waiters.shift()!.waiter(true);
+  }
+
+  end(): void {
+    this.ended = true;
+    while (this.waiters.length > 0) this.waiters.shift()!.waiter(false);
+  }
+}
+
+/** A recruit is waited for from the moment it is level, since any swap after that may list it. */
+function isAwaited({ listed, state }: Follower): boolean {
+  return listed || state === 'level';
+}
+
+/** Tells `done` once all that these partitions hold now is on their backups, or that one of them was lost first. */
+export function afterAllCommit(leaderships: Iterable<Leadership>, done: CommitWaiter): void {
+  let waiting = 1;
+  let allCommitted = true;
+  const one: CommitWaiter = (committed) => {
+    allCommitted &&= committed;
+    if (--waiting === 0) done(allCommitted);
+  };
+  for (const leadership of leaderships) {
+    waiting++;
+    leadership.afterCommit(one);
+  }
+  one(true);
+}

@@ -1,0 +1,58 @@
+import type { Cells } from '../schema/cell.ts';
+import type { Failure, WriteResult } from '../wire/requests.ts';
+
+/** Whole rows to store, then keys to delete. */
+export type TableChange = readonly [table: number, puts: readonly Cells[], deletes: readonly Cells[]];
+
+export type Verdict = WriteResult | { readonly failure: Failure };
+
+/** Which write of which client, and how it ended. */
+export type Receipt = readonly [
+  client: string,
+  writeNumber: number,
+  floor: number,
+  verdict: Verdict,
+  idempotencyKey: string | null,
+];
+
+/** A write that failed is logged too, with no changes, so that a late copy of it cannot succeed. */
+export type Entry = readonly [
+  partition: number,
+  term: number,
+  stamp: number,
+  changes: readonly TableChange[],
+  receipt: Receipt | null,
+];
+
+/** The term of a log's last entry and the log's length. A term has one leader, so equal positions mean equal logs. */
+export type Position = readonly [term: number, length: number];
+
+interface Addressed {
+  readonly partition: number;
+  readonly term: number;
+}
+
+/** `attempt` ties an answer to its question, since a node can be dismissed and recruited again within a term. */
+interface Levelling extends Addressed {
+  readonly attempt: number;
+}
+
+export interface Snapshot {
+  readonly position: Position;
+  readonly segments: readonly Uint8Array[];
+  readonly receipts: readonly Receipt[];
+}
+
+export type LeaderMessage =
+  | { readonly type: 'append'; readonly entries: Entry[] }
+  | ({ readonly type: 'level'; readonly position: Position } & Levelling)
+  | ({ readonly type: 'replace'; readonly snapshot: Snapshot } & Levelling)
+  | ({ readonly type: 'dismiss' } & Addressed);
+
+export type FollowerMessage =
+  /** Partition, term and log length, in threes. */
+  | { readonly type: 'appended'; readonly positions: readonly number[] }
+  | ({ readonly type: 'levelled'; readonly length: number } & Levelling)
+  | ({ readonly type: 'diverged' } & Levelling);
+
+export type PartitionMessage = LeaderMessage | FollowerMessage;

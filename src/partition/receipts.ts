@@ -1,0 +1,66 @@
+import { LIMITS } from '../base/limits.ts';
+import type { Receipt, Verdict } from './messages.ts';
+
+/** Well above the longest that a client keeps retrying. */
+const CLIENT_MEMORY_MS = 2 * LIMITS.timeoutMs;
+const KEY_MEMORY_MS = 60 * 60_000;
+
+interface Remembered {
+  /** Set by the first `expire` after its latest use, which spares each write a look at the clock. */
+  idleSince: number | undefined;
+}
+
+/** Writes overtake each other, so every result above the floor is kept, not just the highest number. */
+interface ClientReceipts extends Remembered {
+  floor: number;
+  /** In the order logged, which is near enough the order in which the floor passes them. */
+  readonly byNumber: Map<number, Receipt>;
+}
+
+/** The results of a partition's recent writes. They travel with its log and its segments. */
+export class Receipts {
+  private readonly clients: Map<string, ClientReceipts> = new Map();
+  private readonly keyed: Map<string, Remembered & { readonly receipt: Receipt }> = new Map();
+
+  /** How this write ended before, or `abandoned` if its client has stopped waiting for it. */
+  lookUp(client: string, writeNumber: number, idempotencyKey: string | null): Verdict | 'abandoned' | undefined {
+    const known = this.clients.get(client);
+    if (known !== undefined && writeNumber < known.floor) return 'abandoned';
+    const receipt = known?.byNumber.get(writeNumber);
+    return (receipt ?? (idempotencyKey === null ? undefined : this.keyed.get(idempotencyKey)?.receipt))?.[3];
+  }
+
+  record(receipt: Receipt): void {
+    const [client, writeNumber, floor, , idempotencyKey] = receipt;
+    let known = this.clients.get(client);
+    if (known === undefined) this.clients.set(client, (known = { floor, byNumber: new Map(), idleSince: undefined }));
+    known.idleSince = undefined;
+    if (floor > known.floor) {
+      known.floor = floor;
+      for (const number of known.byNumber.keys()) {
+        if (number >= floor) break;
+        known.byNumber.delete(number);
+      }
+    }
+    if (writeNumber >= known.floor) known.byNumber.set(writeNumber, receipt);
+    if (idempotencyKey !== null) this.keyed.set(idempotencyKey, { receipt, idleSince: undefined });
+  }
+
+  /** Recording these in order gives an equal table. */
+  all(): Receipt[] {
+    const keyed = Array.from(this.keyed.values(), ({ receipt }) => receipt);
+    return [...keyed, ...[...this.clients.values()].flatMap(({ byNumber }) => [...byNumber.values()])];
+  }
+
+  expire(now: number): void {
+    expireIdle(this.clients, now, CLIENT_MEMORY_MS);
+    expireIdle(this.keyed, now, KEY_MEMORY_MS);
+  }
+}
+
+function expireIdle(remembered: Map<string, Remembered>, now: number, lifetimeMs: number): void {
+  for (const [name, entry] of remembered) {
+    entry.idleSince ??= now;
+    if (now - entry.idleSince > lifetimeMs) remembered.delete(name);
+  }
+}

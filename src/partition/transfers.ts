@@ -1,0 +1,61 @@
+import type { Post } from '../cluster/peers.ts';
+import { TICK_MS } from '../cluster/timing.ts';
+import type { Store } from '../storage/store.ts';
+import type { Follower, Leadership } from './leadership.ts';
+import type { LeaderMessage } from './messages.ts';
+
+const MIB = 1024 * 1024;
+const BYTES_PER_TICK = (128 * MIB * TICK_MS) / 1000;
+/** Small, so that the log never waits long behind snapshots on their way to the same node. */
+const BYTES_IN_FLIGHT = MIB;
+
+/** Sends whole partitions to followers that have diverged or are new, at a bounded rate. */
+export class Transfers {
+  private readonly store: Store;
+  private readonly post: Post<LeaderMessage>;
+  private readonly sizes: WeakMap<Follower, number> = new WeakMap();
+  private allowance: number = BYTES_PER_TICK;
+
+  constructor(store: Store, post: Post<LeaderMessage>) {
+    this.store = store;
+    this.post = post;
+  }
+
+  tick(): void {
+    this.allowance = Math.min(this.allowance + BYTES_PER_TICK, BYTES_PER_TICK);
+  }
+
+  /** Returns true if it stopped only to let other work run. */
+  sendSome(leaderships: readonly Leadership[]): boolean {
+    const inFlight = new Map<string, number>();
+    const count = (follower: Follower): void =>
+      void inFlight.set(follower.id, (inFlight.get(follower.id) ?? 0) + this.sizes.get(follower)!);
+    const waiting: (readonly [Leadership, Follower])[] = [];
+    for (const leadership of leaderships) {
+      for (const follower of leadership.followers) {
+        if (follower.state === 'replacing') count(follower);
+        else if (follower.state === 'diverged') waiting.push([leadership, follower]);
+      }
+    }
+    // Writes are held up by a listed follower until it is level, so those go first and outside the rate.
+    waiting.sort(([, left], [, right]) => Number(right.listed) - Number(left.listed));
+    let sent = 0;
+    for (const [leadership, follower] of waiting) {
+      if (sent >= BYTES_IN_FLIGHT) return true;
+      if ((inFlight.get(follower.id) ?? 0) >= BYTES_IN_FLIGHT || (this.allowance <= 0 && !follower.listed)) continue;
+      sent += this.send(leadership, follower);
+      count(follower);
+    }
+    return false;
+  }
+
+  private send({ partition, term, replica }: Leadership, follower: Follower): number {
+    const snapshot = replica.snapshot(this.store);
+    const size = snapshot.segments.reduce((sum, { length }) => sum + length, 0);
+    follower.state = 'replacing';
+    this.sizes.set(follower, size);
+    this.allowance -= size;
+    this.post.send(follower.id, { type: 'replace', partition, term, attempt: follower.attempt, snapshot });
+    return size;
+  }
+}

@@ -1,0 +1,110 @@
+import { crc32 } from 'node:zlib';
+import type { IntegerCell } from '../schema/cell.ts';
+import type { SchemaModel } from '../schema/model.ts';
+import { ByteWriter } from '../wire/byte-writer.ts';
+import { decode, encode } from '../wire/codec.ts';
+import { ArenaColumn, OFFSET_MASK, PAGE_BITS } from './arena-column.ts';
+import { type NumberColumn, WIDTH, type Width } from './number-column.ts';
+import { copyValue, valueEnd } from './packed-value.ts';
+import { Segment } from './segment.ts';
+import type { NumberArray } from './vector.ts';
+
+// A segment's bytes are "FGS", the format version, a CRC-32 of the rest, and one msgpack `Body`. Only live rows are
+// written. Links, indexes and old versions are derived or local, and are left out.
+const MAGIC = 0x464753;
+const VERSION = 1;
+const HEADER = 8;
+
+type Body = readonly [
+  table: string,
+  partition: number,
+  rows: number,
+  stamps: Uint8Array,
+  columns: readonly StoredColumn[],
+];
+
+/** Packed values end to end, or little-endian numbers with a byte for each null. */
+type StoredColumn =
+  | readonly [name: string, packed: Uint8Array]
+  | readonly [name: string, values: Uint8Array | readonly IntegerCell[], width: Width, nulls: Uint8Array | null];
+
+export function encodeSegment(segment: Segment): Uint8Array {
+  const slots = segment.liveSlots();
+  const columns = segment.columns.map((column, at): StoredColumn => {
+    const { name } = segment.table.columns[at];
+    if (column instanceof ArenaColumn) return [name, gatherPacked(column, slots)];
+    const { values, width, nulls } = column;
+    const stored = Array.isArray(values) ? slots.map((slot) => values[slot]) : gather(values, slots);
+    return [name, stored, width, nulls === undefined ? null : gather(nulls, slots)];
+  });
+  const stamps = gather(segment.stamps.values, slots);
+  const body = encode([segment.table.name, segment.partition, slots.length, stamps, columns] satisfies Body);
+  const header = Buffer.alloc(HEADER);
+  header.writeUInt32BE(MAGIC * 256 + VERSION, 0);
+  header.writeUInt32BE(crc32(body), 4);
+  return Buffer.concat([header, body]);
+}
+
+export function decodeSegment(schema: SchemaModel, bytes: Uint8Array): Segment {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  if (bytes.length < HEADER || view.getUint32(0) >>> 8 !== MAGIC) throw new Error('these bytes are not a segment');
+  if (bytes[3] !== VERSION) throw new Error(`this segment has format ${bytes[3]}, and only ${VERSION} is known`);
+  if (crc32(bytes.subarray(HEADER)) !== view.getUint32(4)) throw new Error('this segment fails its checksum');
+  const [name, partition, rows, stamps, columns] = decode(bytes, HEADER) as Body;
+  const table = schema.tableByName.get(name);
+  if (table?.columns.length !== columns.length || table.columns.some((column, at) => column.name !== columns[at][0])) {
+    throw new Error(`this segment of ${name} does not fit the schema`);
+  }
+  const segment = new Segment(table, partition);
+  segment.load(rows, () => {
+    spread(stamps, segment.stamps.values);
+    columns.forEach((stored, at) => {
+      if (stored.length === 2) loadPacked(segment.columns[at] as ArenaColumn, stored[1]);
+      else loadNumbers(segment.columns[at] as NumberColumn, stored[1], stored[2], stored[3]);
+    });
+  });
+  return segment;
+}
+
+function gather(values: NumberArray, slots: readonly number[]): Uint8Array {
+  const gathered = values.slice(1, slots.length + 1);
+  // Slots rise, so rows are out of place only from the first gap on.
+  for (let at = slots.length - 1; at >= 0 && slots[at] !== at + 1; at--) gathered[at] = values[slots[at]];
+  return new Uint8Array(gathered.buffer);
+}
+
+function spread(stored: Uint8Array, values: NumberArray): void {
+  new Uint8Array(values.buffer).set(stored, values.BYTES_PER_ELEMENT);
+}
+
+function gatherPacked({ addresses, pages }: ArenaColumn, slots: readonly number[]): Uint8Array {
+  const out = new ByteWriter();
+  for (const slot of slots) {
+    const page = pages[addresses[slot] >>> PAGE_BITS];
+    const start = addresses[slot] & OFFSET_MASK;
+    const end = valueEnd(page, start);
+    const to = out.skip(end - start);
+    copyValue(page, start, end, out.bytes, to);
+  }
+  return out.bytes.subarray(0, out.length);
+}
+
+function loadPacked(column: ArenaColumn, packed: Uint8Array): void {
+  for (let start = 0, slot = 1; start < packed.length; slot++) {
+    const end = valueEnd(packed, start);
+    column.setPacked(slot, packed, start, end);
+    start = end;
+  }
+}
+
+function loadNumbers(
+  column: NumberColumn,
+  stored: Uint8Array | readonly IntegerCell[],
+  width: Width,
+  nulls: Uint8Array | null,
+): void {
+  if (width > column.width) column.widen(width);
+  if (width === WIDTH.boxed) (stored as IntegerCell[]).forEach((value, at) => (column.values[at + 1] = value));
+  else spread(stored as Uint8Array, column.values as NumberArray);
+  if (nulls !== null) spread(nulls, column.nulls!);
+}
