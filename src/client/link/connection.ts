@@ -6,6 +6,7 @@ import { readReplyFrame, type ReplyReader } from '../../wire/reply-frame.ts';
 import { ASK, OUTCOME, type Outcome, type Request, type RequestFrame } from '../../wire/requests.ts';
 import { requestOf, UNSENT, type Call, type Carrier } from './call.ts';
 import { setback, type Greeted, type Setback } from './handshake.ts';
+import { InFlight } from './in-flight.ts';
 import { PreparedPlans } from './prepared-plans.ts';
 
 // Frames are kept small so that the node works on one while the client builds the next.
@@ -17,7 +18,6 @@ const PING_AFTER_MS = 150;
 const SUSPECT_AFTER_MS = 300;
 
 const MAP_REQUEST_ID = 0;
-const LAST_REQUEST_ID = 2 ** 30 - 1;
 
 /** The side of a client that its connections report to. */
 export interface Session {
@@ -42,12 +42,11 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
   private readonly session: Session;
   private readonly lost: (cause: Setback) => void;
   private readonly plans: PreparedPlans = new PreparedPlans();
-  private readonly inFlight: Map<number, Call> = new Map();
+  private readonly inFlight: InFlight = new InFlight();
   /** From `queueStart` on. It may still list calls that were withdrawn. */
   private queue: Call[] = [];
   private queueStart: number = 0;
   private unsent: number = 0;
-  private lastRequestId: number = 0;
   private flushDeferred: boolean = false;
   private awaitingWord: boolean = false;
   private pinged: boolean = false;
@@ -82,7 +81,7 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
       this.unsent--;
       return;
     }
-    this.inFlight.delete(call.requestId);
+    this.inFlight.giveUp(call.requestId);
     call.requestId = UNSENT;
     call.inDoubt = true;
   }
@@ -124,7 +123,7 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
   /** Withdraws every call, and returns them. */
   close(): Call[] {
     this.socket.close();
-    const calls = new Set([...this.inFlight.values(), ...this.queue.filter((call) => this.isWaiting(call))]);
+    const calls = new Set([...this.inFlight.all(), ...this.queue.filter((call) => this.isWaiting(call))]);
     for (const call of calls) this.withdraw(call);
     return [...calls];
   }
@@ -150,9 +149,8 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
   }
 
   reply(id: number, outcome: Outcome, frame: Uint8Array, start: number, end: number): void {
-    const call = this.inFlight.get(id);
+    const call = this.inFlight.take(id);
     if (call) {
-      this.inFlight.delete(id);
       this.answered = true;
       call.carrier = undefined;
       call.requestId = UNSENT;
@@ -188,8 +186,7 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
       }
       this.unsent--;
       bytes += call.bytes;
-      call.requestId = this.lastRequestId = (this.lastRequestId % LAST_REQUEST_ID) + 1;
-      this.inFlight.set(call.requestId, call);
+      call.requestId = this.inFlight.add(call);
       const planId = call.statement ? this.plans.idOf(call.statement, requests) : 0;
       requests.push(requestOf(call, planId, session.map.epoch));
     }

@@ -60,7 +60,7 @@ export class Dispatcher implements PoolSession {
     else if (call.budget.signal?.aborted) this.abort(call);
     else if (this.calls.size >= LIMITS.openCalls) {
       this.fail(call, 'LIMIT_EXCEEDED', `${LIMITS.openCalls} calls are already open; await some before making more`);
-    } else if (exceedsWriteLimit([call.body, call.params], call.bytes)) {
+    } else if (exceedsWriteLimit(call)) {
       this.fail(call, 'LIMIT_EXCEEDED', `one request may carry at most ${LIMITS.writeBytes} bytes`);
     } else {
       this.calls.add(call, call.ask === ASK.write);

@@ -3,15 +3,16 @@ import type { Params } from '../../plan/plan.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
 import { encode } from '../../wire/codec.ts';
 import { MUTATE, type Edit, type Mutation, type RowBatch } from '../../wire/requests.ts';
+import type { Call } from './call.ts';
 
 // Sizes on the wire, guessed without encoding. The true size is at most this many times the guess.
 const WORST_RATIO = 4;
 const CELL_BYTES = 6;
 
-/** Encodes `value` to find out, but only when its guessed size leaves a doubt. */
-export function exceedsWriteLimit(value: unknown, guessedBytes: number): boolean {
-  if (guessedBytes * WORST_RATIO <= LIMITS.writeBytes) return false;
-  return guessedBytes > LIMITS.writeBytes * CELL_BYTES || encode(value).length > LIMITS.writeBytes;
+/** Encodes the call to find out, but only when its guessed size leaves a doubt. */
+export function exceedsWriteLimit({ body, params, bytes }: Call): boolean {
+  if (bytes * WORST_RATIO <= LIMITS.writeBytes) return false;
+  return bytes > LIMITS.writeBytes * CELL_BYTES || encode([body, params]).length > LIMITS.writeBytes;
 }
 
 export function cellsBytes(cells: Cells): number {

@@ -111,8 +111,8 @@ export class BulkLoad {
 
   /** Whether to stop reading for now. */
   private add(row: unknown): boolean {
-    if (this.run.failed) return true;
     const position = this.read++;
+    if (this.run.failed) return true;
     try {
       const cells = this.kind.encode(row, this.generated);
       const { rows, positions } = this.shareOf(this.shares, cells);

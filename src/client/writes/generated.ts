@@ -1,11 +1,12 @@
 import { customRandom, urlAlphabet } from 'nanoid';
-import type { Host } from '../../base/host.ts';
+import type { Host, Random } from '../../base/host.ts';
 import type { Cell } from '../../schema/cell.ts';
 import type { ColumnModel, TableModel } from '../../schema/model.ts';
 import { timestampOfMillis } from '../../schema/time.ts';
 import { ValueError } from '../../schema/value-error.ts';
 
 const ID_LENGTH = 21;
+const POOLED_BYTES = 128 * ID_LENGTH;
 const STIRS = 12;
 
 /** Makes the cells of columns that a row leaves out and that have no constant default. */
@@ -15,7 +16,7 @@ export interface Generated {
 }
 
 export function freshValues({ clock, random }: Host): Generated {
-  const nextId = customRandom(urlAlphabet, ID_LENGTH, (count) => random.bytes(count));
+  const nextId = customRandom(urlAlphabet, ID_LENGTH, pooled(random));
   return { id: () => nextId(), now: () => timestampOfMillis(Math.floor(clock.now())) };
 }
 
@@ -32,6 +33,16 @@ export function repeatableValues(fresh: Generated, table: TableModel, idempotenc
       if (!table.partitionBy.some((position) => table.columns[position] === column)) return fresh.now(column);
       throw new ValueError('it decides the partition, so a call with an idempotencyKey must give it a value');
     },
+  };
+}
+
+/** Asking the system for random bytes costs more than the rest of an insert, so it is done for many ids at once. */
+function pooled(random: Random): (count: number) => Uint8Array {
+  let pool: Uint8Array = new Uint8Array(0);
+  let taken = 0;
+  return (count) => {
+    if (taken + count > pool.length) [pool, taken] = [random.bytes(POOLED_BYTES), 0];
+    return pool.subarray(taken, (taken += count));
   };
 }
 
