@@ -106,6 +106,8 @@ function addImportCommand(program: Command): void {
     .argument('[file]')
     .addOption(option('--replace', 'replace a row whose key is taken, instead of stopping'))
     .addOption(option('--null <text>', 'the unquoted text that means null (default: an empty field)'))
+    .addOption(option('--empty-as-null', 'read "" as null too, where the column is nullable'))
+    .addOption(option('--ignore-unknown', 'leave out columns that the table does not have'))
     .addOption(option('--dates <order>', 'how to read 01/02/2024').choices(['dmy', 'mdy']))
     .addOption(option('--decimal <mark>', 'how to read 1,234 and 1.234').choices(['point', 'comma']))
     .action(async (target, file, options) => (await import('./commands/import.ts')).runImport(target, file, options));

@@ -7,8 +7,10 @@ import { nameFinder } from './names.ts';
 export interface Header {
   readonly layout: Layout;
   readonly names: readonly string[];
-  /** The table's column for each field. A field with no name has none. */
+  /** The table's column for each field. A field with no name, or an ignored one, has none. */
   readonly columns: readonly (ColumnModel | undefined)[];
+  /** Its writer quotes every field, so it had no way to write null. */
+  readonly allQuoted: boolean;
   /** The fields of the lines above the header. */
   readonly above: readonly (readonly string[])[];
 }
@@ -18,7 +20,7 @@ const SEARCHED_LINES = 50;
 const SEARCHED_CHARACTERS = 256 * 1024;
 
 /** Takes as the header the line, under the separator, that names the most columns of the table. */
-export async function readHeader(path: string, table: TableModel): Promise<Header> {
+export async function readHeader(path: string, table: TableModel, ignoreUnknown: boolean): Promise<Header> {
   const lines = await firstLines(path);
   const findColumn = nameFinder(table.columns);
   let best = { score: 0, index: 0, separator: '' };
@@ -39,14 +41,19 @@ export async function readHeader(path: string, table: TableModel): Promise<Heade
 
   const names = splitLine(lines[index], separator);
   const columns = names.map(findColumn);
-  const problem = headerProblem(table, names, columns);
+  const unknown = names.find((name, field) => name !== '' && columns[field] === undefined);
+  const problem =
+    unknown === undefined || ignoreUnknown
+      ? headerProblem(table, columns)
+      : `${table.name} has no column ${excerpt(unknown)}, only ${listNames(table.columns)}; rename it, or pass --ignore-unknown`;
   if (problem !== undefined) throw fileError({ path, line: index + 1 }, problem);
 
   const above = lines.slice(0, index);
   const firstRow = lines.slice(index + 1).find((line) => splitLine(line, separator).some(Boolean)) ?? '';
-  const padded = isPadded(lines[index], separator) && isPadded(firstRow, separator);
+  const padded = isPadded(lines[index], firstRow, separator);
   const layout = { separator, padded, headerLine: index + 1, offset: above.join('').length };
-  return { layout, names, columns, above: above.map((line) => splitLine(line, separator)) };
+  const allQuoted = lines[index].trimEnd() === names.map((name) => `"${name}"`).join(separator);
+  return { layout, names, columns, allQuoted, above: above.map((line) => splitLine(line, separator)) };
 }
 
 /** Each with its line break. */
@@ -69,24 +76,22 @@ function splitLine(line: string, separator: string): string[] {
   }
 }
 
-/** Whether a space stands beside every separator, as in `1, Oslo` or in aligned columns. */
-function isPadded(line: string, separator: string): boolean {
-  const fields = line.replace(/"[^"]*(?:"|$)/g, '"').split(separator);
-  const spaced = (field: string, index: number): boolean => /^\s|^$/.test(field) || fields[index].endsWith(' ');
-  return fields.length > 1 && fields.slice(1).every(spaced);
+/** Whether spaces follow the separators, as in `1, Oslo`, or fill the columns to one width. */
+function isPadded(header: string, firstRow: string, separator: string): boolean {
+  const [names, fields] = [header, firstRow].map((line) =>
+    line
+      .trimEnd()
+      .replace(/"[^"]*(?:"|$)/g, (quoted) => '"'.repeat(quoted.length))
+      .split(separator),
+  );
+  if (names.every((name) => name === name.trim())) return false;
+  const spaced = [...names.slice(1), ...fields.slice(1)].every((field) => /^[\s"]|^$/.test(field));
+  return spaced || names.slice(0, -1).every((name, index) => name.length === fields[index]?.length);
 }
 
-function headerProblem(
-  table: TableModel,
-  names: readonly string[],
-  columns: readonly (ColumnModel | undefined)[],
-): string | undefined {
-  for (const [index, column] of columns.entries()) {
-    if (column === undefined && names[index] !== '') {
-      return `${table.name} has no column ${excerpt(names[index])}; it has ${listNames(table.columns)}`;
-    }
-    if (column !== undefined && columns.indexOf(column) < index) return `the header names ${column.name} twice`;
-  }
+function headerProblem(table: TableModel, columns: Header['columns']): string | undefined {
+  const repeated = columns.find((column, index) => column !== undefined && columns.indexOf(column) < index);
+  if (repeated !== undefined) return `the header names ${repeated.name} twice`;
   const missing = table.columns.filter(
     (column) => !column.nullable && column.fallback === undefined && !columns.includes(column),
   );

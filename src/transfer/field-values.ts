@@ -8,6 +8,7 @@ import type { NumberText } from './number-text.ts';
 export interface Spellings {
   readonly numbers: NumberText;
   readonly dates: DateText;
+  readonly emptyAsNull: boolean;
 }
 
 export type FieldReader = (field: string | null) => unknown;
@@ -26,7 +27,9 @@ export function fieldReader(column: ColumnModel, spellings: Spellings): FieldRea
   const read = textReader(column.type, spellings);
   const keepsSpaces = isText(column);
   const labels = new Set(column.type.kind === 'enum' ? column.type.values : []);
+  const emptyIsNull = spellings.emptyAsNull && column.nullable;
   return (field) => {
+    if (field === '' && emptyIsNull) return null;
     const text = field === null || keepsSpaces || labels.has(field) ? field : field.trim() || null;
     if (text === null) {
       if (column.nullable) return null;

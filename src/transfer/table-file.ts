@@ -11,6 +11,9 @@ import { NumberText, type DecimalMark } from './number-text.ts';
 /** Settles what a file alone leaves open. */
 export interface FileFormat {
   readonly nullText?: string;
+  /** Read `""` as null too, where the column is nullable. */
+  readonly emptyAsNull?: boolean;
+  readonly ignoreUnknown?: boolean;
   readonly dates?: DateOrder;
   readonly decimal?: DecimalMark;
 }
@@ -36,7 +39,13 @@ export class TableFile {
   static async open(table: TableModel, path: string, format: FileFormat): Promise<TableFile> {
     const stats = await stat(path);
     if (!stats.isFile()) throw fileError({ path }, 'this is not a regular file');
-    const file = new TableFile(table, path, stats.size, await readHeader(path, table), format);
+    const file = new TableFile(
+      table,
+      path,
+      stats.size,
+      await readHeader(path, table, format.ignoreUnknown ?? false),
+      format,
+    );
     file.refuseRowsAboveHeader();
     return file;
   }
@@ -47,7 +56,7 @@ export class TableFile {
     this.bytes = bytes;
     this.header = header;
     this.format = format;
-    this.width = header.columns.findLastIndex(Boolean) + 1;
+    this.width = header.names.findLastIndex(Boolean) + 1;
   }
 
   has(column: ColumnModel): boolean {
@@ -56,14 +65,16 @@ export class TableFile {
 
   /** What the user should know of how the file is read. */
   notes(): string[] {
-    const { above } = this.header;
+    const { above, allQuoted, columns, layout } = this.header;
     const absent = this.table.columns.filter((column) => !this.has(column)).map(({ name }) => name);
-    return [
-      ...(above.flat().some(Boolean) ? [`ignoring what stands above the header on line ${above.length + 1}`] : []),
-      ...(absent.length > 0
-        ? [`using the default or null for ${absent.join(', ')}, which the header does not name`]
-        : []),
-    ].map((note) => `${this.path}: ${note}`);
+    const hidesNulls =
+      allQuoted && !this.format.emptyAsNull && columns.some((column) => column?.nullable && isText(column));
+    const notes: string[] = [];
+    if (above.flat().some(Boolean)) notes.push(`ignoring what stands above the header on line ${layout.headerLine}`);
+    if (layout.padded) notes.push('dropping the spaces around fields, since the header has them too');
+    if (hidesNulls) notes.push('reading "" as empty text; if it stands for null, pass --empty-as-null');
+    if (absent.length > 0) notes.push(`using the default or null for ${absent.join(', ')}, which the header lacks`);
+    return notes.map((note) => `${this.path}: ${note}`);
   }
 
   async *rows(onBytes?: (count: number) => void): AsyncGenerator<FileRow[]> {
@@ -76,8 +87,12 @@ export class TableFile {
   }
 
   private readers(): Readers {
-    const { decimal, dates } = this.format;
-    const spellings = { numbers: new NumberText(decimal, this.header.layout.separator), dates: new DateText(dates) };
+    const { decimal, dates, emptyAsNull = false } = this.format;
+    const spellings = {
+      numbers: new NumberText(decimal, this.header.layout.separator),
+      dates: new DateText(dates),
+      emptyAsNull,
+    };
     return this.header.columns.map((column) => column && fieldReader(column, spellings));
   }
 
@@ -111,7 +126,7 @@ export class TableFile {
 
   private readRow({ line, fields }: CsvRecord, readers: Readers): FileRow {
     const { path } = this;
-    const { columns } = this.header;
+    const { columns, names } = this.header;
     if (fields.length !== columns.length) this.checkLength(line, fields);
     const values: Record<string, unknown> = {};
     let index = 0;
@@ -119,7 +134,7 @@ export class TableFile {
       for (; index < columns.length; index++) {
         const read = readers[index];
         if (read !== undefined) values[columns[index]!.name] = read(fields[index]);
-        else if (!isBlank(fields[index]))
+        else if (names[index] === '' && !isBlank(fields[index]))
           throw new ValueError(`${excerpt(fields[index]!)} stands under no name in the header`);
       }
     } catch (error) {

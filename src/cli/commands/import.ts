@@ -8,7 +8,7 @@ import { clusterSchema, linkOptions, type ClientOptions } from '../session.ts';
 import { counted, print, printable, printError } from '../terminal.ts';
 import { sum } from '../totals.ts';
 
-interface Options extends ClientOptions, Pick<ImportOptions, 'replace' | 'dates' | 'decimal'> {
+interface Options extends ClientOptions, Omit<ImportOptions, 'nullText' | 'progress'> {
   readonly null?: string;
 }
 
@@ -25,15 +25,8 @@ export async function runImport(target: string, file: string | undefined, option
   try {
     const { model } = grid.schema;
     const sources = file === undefined ? await folderSources(model, target) : [sourceFor(model, target, file)];
-    const { replace, dates, decimal } = options;
     const started = performance.now();
-    const stored = await importFiles(grid, sources, {
-      replace,
-      dates,
-      decimal,
-      nullText: options.null,
-      progress: shownOn(bar),
-    });
+    const stored = await importFiles(grid, sources, { ...options, nullText: options.null, progress: shownOn(bar) });
     const seconds = ((performance.now() - started) / 1000).toFixed(1);
     print(
       `imported ${counted(sum([...stored.values()]), 'row')} into ${counted(stored.size, 'table')} in ${seconds} s`,
