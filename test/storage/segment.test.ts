@@ -1,0 +1,180 @@
+import { expect } from 'chai';
+import fc from 'fast-check';
+import { integerCell, NEGATIVE_ZERO } from '../../src/schema/cell.ts';
+import { defineSchema, fact, t } from '../../src/schema/index.ts';
+import { decodeSegment, encodeSegment } from '../../src/storage/segment-format.ts';
+import { Segment } from '../../src/storage/segment.ts';
+import { hashCells } from '../../src/wire/hash.ts';
+
+const { model } = defineSchema({
+  thing: fact({
+    columns: {
+      name: t.text(),
+      no: t.bigint(),
+      note: t.text().nullable(),
+      blob: t.bytes().nullable(),
+      weight: t.float().nullable(),
+      amount: t.bigint().nullable(),
+    },
+    key: ['name', 'no'],
+  }),
+  node: fact({
+    columns: { tree: t.int(), id: t.int(), parentId: t.int().nullable() },
+    key: ['tree', 'id'],
+    partitionBy: ['tree'],
+    references: { parent: { to: 'node', by: ['tree', 'parentId'], inverse: 'children' } },
+  }),
+});
+const [thing, node] = model.tables;
+
+const maybe = (values) => fc.option(values, { nil: null });
+const key = fc.tuple(
+  fc.constantFrom('', 'a', 'é', 'Ã©', '\ufeffx', '😀', 'long '.repeat(30)),
+  fc.constantFrom(0, 1, 300, -1, 2 ** 40, 2n ** 60n),
+);
+const rest = fc.tuple(
+  maybe(
+    fc.oneof(
+      fc.string({ unit: 'grapheme', maxLength: 40 }),
+      fc.nat(400).map((length) => 'é'.repeat(length)),
+    ),
+  ),
+  maybe(fc.uint8Array({ maxLength: 300 })),
+  maybe(fc.double().map((value) => (Object.is(value, -0) ? NEGATIVE_ZERO : value))),
+  maybe(fc.oneof(fc.nat(255), fc.integer(), fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n }).map(integerCell))),
+);
+const steps = fc.array(fc.tuple(key, maybe(rest)), { maxLength: 150, size: 'max' });
+const nameOf = ([name, no]) => `${name}|${no}`;
+
+function put(segment, row, stamp) {
+  const slot = segment.find(row, segment.table.key);
+  if (slot === 0) return segment.insert(hashCells(row, segment.table.key), row, stamp);
+  segment.overwrite(slot, row, stamp);
+  return slot;
+}
+
+function expectRows(segment, expected) {
+  expect(segment.size).to.equal(expected.size);
+  expect(segment.liveSlots()).to.have.length(expected.size);
+  for (const [row, stamp] of expected.values()) {
+    const slot = segment.find(row, thing.key);
+    expect([segment.read(slot), segment.stamps.values[slot]]).to.deep.equal([row, stamp]);
+  }
+}
+
+describe('a segment', () => {
+  it('holds what a Map would, and so does its byte form', () => {
+    const property = fc.property(steps, (writes) => {
+      const segment = new Segment(thing, 3);
+      const expected = new Map();
+      writes.forEach(([cells, values], stamp) => {
+        const slot = segment.find(cells, segment.keyPositions);
+        expect(slot !== 0).to.equal(expected.has(nameOf(cells)));
+        if (values !== null) {
+          put(segment, [...cells, ...values], stamp);
+          expected.set(nameOf(cells), [[...cells, ...values], stamp]);
+        } else if (expected.delete(nameOf(cells))) {
+          segment.remove(slot);
+        }
+      });
+      expectRows(segment, expected);
+      expectRows(decodeSegment(model, encodeSegment(segment)), expected);
+    });
+    fc.assert(property, { seed: 1, numRuns: 150 });
+  });
+
+  it('shows an open read each row as it was at its stamp', () => {
+    const property = fc.property(steps, fc.nat(150), (writes, oldestRead) => {
+      const segment = new Segment(thing, 0);
+      const current = new Map();
+      const history = writes.map(([cells, values], stamp) => {
+        const slot = segment.find(cells, segment.keyPositions);
+        if (values === null) {
+          if (current.delete(nameOf(cells))) segment.removeKeeping(slot, stamp);
+        } else {
+          current.set(nameOf(cells), [...cells, ...values]);
+          if (slot === 0) put(segment, [...cells, ...values], stamp);
+          else segment.overwriteKeeping(slot, [...cells, ...values], stamp);
+        }
+        if (stamp % 20 === 0) segment.forgetVersions(Math.min(stamp, oldestRead));
+        return new Map(current);
+      });
+      for (let stamp = oldestRead; stamp < history.length; stamp += 7) {
+        const slots = Array.from({ length: segment.end }, (_, slot) => segment.versionAt(slot, stamp));
+        const rows = slots.filter((slot) => slot !== 0).map((slot) => segment.read(slot));
+        expect(rows).to.have.length(history[stamp].size);
+        for (const row of rows) expect(row).to.deep.equal(history[stamp].get(nameOf(row)));
+      }
+    });
+    fc.assert(property, { seed: 2, numRuns: 80 });
+  });
+
+  it('reuses the space of deleted rows, overwritten text and forgotten versions', () => {
+    const segment = new Segment(thing, 0);
+    const sizes: number[] = [];
+    for (let round = 0; round < 30; round++) {
+      for (let no = 0; no < 500; no++) put(segment, ['n', round * 500 + no, 'x'.repeat(50), null, null, 1], round);
+      for (const slot of segment.liveSlots()) segment.overwriteKeeping(slot, segment.read(slot), round + 0.5);
+      for (const slot of segment.liveSlots()) segment.remove(slot);
+      segment.forgetVersions(round + 1);
+      sizes.push(segment.byteLength);
+    }
+    expect(segment.end).to.equal(1001);
+    expect(Math.max(...sizes.slice(10))).to.be.below(2 * Math.max(...sizes.slice(0, 3)));
+  });
+
+  it('finds every row after its index has split and its arrays have grown in steps', () => {
+    const segment = new Segment(thing, 0);
+    const rowOf = (no) => [
+      `name ${no}`,
+      no,
+      no % 50_000 === 0 ? 'x'.repeat(1_500_000) : `note ${no}`,
+      null,
+      no / 2,
+      no,
+    ];
+    for (let no = 0; no < 120_000; no++) put(segment, rowOf(no), no);
+    for (let no = 1; no < 120_000; no += 3) segment.remove(segment.find(rowOf(no), thing.key));
+    const wrong = Array.from({ length: 120_000 }, (_, no) => no).filter((no) => {
+      const slot = segment.find(rowOf(no), thing.key);
+      return no % 3 === 1 ? slot !== 0 : segment.read(slot).some((cell, at) => cell !== rowOf(no)[at]);
+    });
+    expect(wrong).to.deep.equal([]);
+  });
+
+  it("keeps each parent's children in the order of their linking", () => {
+    const moves = fc.array(fc.tuple(fc.integer({ min: 1, max: 8 }), fc.nat(3)), { maxLength: 60 });
+    const property = fc.property(moves, (list) => {
+      const segment = new Segment(node, 0);
+      segment.addLinks();
+      for (let id = 1; id <= 8; id++) put(segment, [1, id, null], 0);
+      const [reference] = node.references;
+      const parents = new Map();
+      for (const [child, parent] of list) {
+        if (parents.delete(child)) segment.disown(reference, child, segment);
+        if (parent === 0) continue;
+        parents.set(child, parent);
+        segment.adopt(reference, child, segment, parent);
+      }
+      for (const parent of [1, 2, 3]) {
+        const children: number[] = [];
+        let child = segment.firstChild[0].values[parent];
+        for (; child !== 0; child = segment.siblings[0]!.next.values[child]) children.push(child);
+        expect(children).to.deep.equal([...parents.keys()].filter((each) => parents.get(each) === parent));
+      }
+    });
+    fc.assert(property, { seed: 3 });
+  });
+
+  it('refuses bytes that are damaged anywhere, or that belong to another schema', () => {
+    const segment = new Segment(thing, 0);
+    put(segment, ['a', 1, 'note', null, 1.5, 2], 9);
+    const bytes = encodeSegment(segment);
+    for (let at = 0; at < bytes.length; at++) {
+      const damaged = Uint8Array.from(bytes, (byte, place) => (place === at ? byte ^ 0x10 : byte));
+      expect(() => decodeSegment(model, damaged)).to.throw(/not a segment|format|checksum/);
+    }
+    const other = defineSchema({ thing: fact({ columns: { id: t.int() }, key: ['id'] }) });
+    expect(() => decodeSegment(other.model, bytes)).to.throw('does not fit the schema');
+  });
+});
