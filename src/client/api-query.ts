@@ -2,7 +2,7 @@ import type { ColumnKind } from '../schema/columns.ts';
 import type { Tables } from '../schema/define.ts';
 import type { ChildOf, ColumnsOf, InversesOf, NullOf, ReferencesOf, RowOf, ValueOf, WhereOf } from '../schema/rows.ts';
 import type { Skip } from '../schema/skip.ts';
-import type { Flat, Infer, Items, Part } from '../schema/type-tools.ts';
+import type { Flat, Infer, Inherited, Items, Part } from '../schema/type-tools.ts';
 import type { CallOptions } from './cluster-link.ts';
 
 type NamesIn<Given> = Given extends object ? keyof Given : never;
@@ -42,7 +42,8 @@ export type Direction = 'asc' | 'desc';
 
 /** One object, or a list of them. */
 export type Orderings<Names extends PropertyKey> = Names[] extends unknown
-  ? { readonly [Name in Names]?: Direction } | readonly { readonly [Name in Names]?: Direction }[]
+  ? | { readonly [Name in Names]?: Direction | Inherited<Name> }
+    | readonly { readonly [Name in Names]?: Direction | Inherited<Name> }[]
   : never;
 
 type OrderBy<N extends keyof T, T extends Tables, Given> = N extends unknown
@@ -68,6 +69,7 @@ type WithOf<N extends keyof T, T extends Tables, Given> = Only<
   {
     readonly [Name in keyof ReferencesOf<N, T> | keyof InversesOf<N, T>]?:
       | boolean
+      | Inherited<Name>
       | (Name extends keyof ReferencesOf<N, T>
           ? ReferenceOptions<ReferencesOf<N, T>[Name]['to'], T, Part<Given, Name>>
           : ChildrenOptions<ChildOf<N, T, Name>, T, Part<Given, Name>>);

@@ -131,7 +131,7 @@ export interface TypedTable<in out N extends keyof T, in out T extends Tables> {
   ): Promise<Found<N, T, Selected, With> | undefined>;
   /** In the order of `keys`, with undefined for each that is not there. */
   getMany<Selected extends keyof ColumnsOf<N, T> = keyof ColumnsOf<N, T>, const With = {}>(
-    keys: readonly KeyOf<N, T>[],
+    keys: Iterable<KeyOf<N, T>>,
     options?: GetOptions<Selected, WithOption<N, T, With>>,
   ): Promise<(Found<N, T, Selected, With> | undefined)[]>;
   find<Selected extends keyof ColumnsOf<N, T> = keyof ColumnsOf<N, T>, const With = {}, const Order = {}>(
@@ -177,7 +177,7 @@ export interface UntypedTable {
   deleteMany(options: DeleteManyOptions<UntypedRow>): Promise<number>;
 
   get(key: unknown, options?: GetOptions<string, UntypedRow>): Promise<UntypedRow | undefined>;
-  getMany(keys: readonly unknown[], options?: GetOptions<string, UntypedRow>): Promise<(UntypedRow | undefined)[]>;
+  getMany(keys: Iterable<unknown>, options?: GetOptions<string, UntypedRow>): Promise<(UntypedRow | undefined)[]>;
   find(query?: UntypedFind): Promise<UntypedRow[]>;
   page(query: PageQuery<string, UntypedRow, UntypedRow, UntypedOrder>): Promise<Page<UntypedRow>>;
   scan(query?: UntypedFind): AsyncIterableIterator<UntypedRow>;

@@ -1,12 +1,13 @@
-import { LIMITS } from '../base/limits.ts';
 import type { Cell } from './cell.ts';
 import type { JsonValue } from './json-value.ts';
 import type { ColumnModel, ColumnType, TableModel } from './model.ts';
 import { checkedPattern, operandType, OPERATORS } from './operands.ts';
 import { fromPortable, toPortable } from './portable.ts';
-import { mistaken, readColumn, readFlag, readList, readObject, readValue, refuse } from './reading.ts';
+import { mistaken, readColumn, readFlag, readList, readObject, readValue, refuse, SCHEMA_LIMITS } from './reading.ts';
 import { isPlainObject } from './value-error.ts';
 import { cellWriter } from './values.ts';
+
+const { checkDepth, checkTerms, enumValues: longestList } = SCHEMA_LIMITS;
 
 interface Walk {
   readonly table: TableModel;
@@ -25,12 +26,14 @@ export function checkFilterToJSON(table: TableModel, where: unknown): JsonValue 
 }
 
 function copyFilter(place: string, input: unknown, walk: Walk, depth: number): unknown {
-  if (depth > LIMITS.queryDepth) refuse(place, `the filter is nested more than ${LIMITS.queryDepth} deep`);
-  if (++walk.terms > LIMITS.queryTerms) refuse(place, `the filter has more than ${LIMITS.queryTerms} terms`);
+  if (depth > checkDepth) refuse(place, `the filter is nested more than ${checkDepth} deep`);
+  const filter = readObject(place, input);
+  walk.terms += Math.max(1, Object.keys(filter).length);
+  if (walk.terms > checkTerms) refuse(place, `the filter has more than ${checkTerms} terms`);
   const copyInner = (inner: unknown): unknown => copyFilter(place, inner, walk, depth + 1);
-  return mapValues(readObject(place, input), (name, value) => {
+  return mapValues(filter, (name, value) => {
     if (name === 'not') return copyInner(value);
-    if (name === 'and' || name === 'or') return readList(`${place}.${name}`, value, LIMITS.queryTerms).map(copyInner);
+    if (name === 'and' || name === 'or') return readList(`${place}.${name}`, value, checkTerms).map(copyInner);
     const column = walk.table.columns[readColumn(place, walk.table, name)];
     return copyCondition(`${place}.${name}`, column, value, walk);
   });
@@ -59,7 +62,7 @@ function copyCondition(place: string, column: ColumnModel, input: unknown, walk:
         return copyOrNull(operand);
       case 'in':
       case 'notIn':
-        return readList(`${place}.${operator}`, operand, LIMITS.queryTerms).map(copyOrNull);
+        return readList(`${place}.${operator}`, operand, longestList).map(copyOrNull);
       case 'like':
       case 'ilike':
         if (type.kind !== 'text' && type.kind !== 'id') refuse(place, `${operator} takes a text column`);

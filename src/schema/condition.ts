@@ -1,5 +1,6 @@
 import type { AnyColumn } from './columns.ts';
 import type { Skip } from './skip.ts';
+import type { Inherited } from './type-tools.ts';
 
 export interface NullTest {
   readonly isNull?: boolean | Skip;
@@ -41,7 +42,7 @@ export type Combined<Word, Filter> = Skip | (Word extends 'not' ? Filter : reado
 export type ColumnFilter<Columns extends Record<keyof Columns, AnyColumn>> = Columns extends unknown
   ? {
       readonly [Name in keyof Columns | Logic]?: Name extends keyof Columns
-        ? Condition<Columns[Name]>
+        ? Condition<Columns[Name]> | Inherited<Name>
         : Combined<Name, ColumnFilter<Columns>>;
     }
   : never;

@@ -25,7 +25,7 @@ export type References<ColumnName = string> = Readonly<Record<string, Reference<
 export interface DimensionOptions<Cols extends Columns, Key, Refs> {
   readonly columns: Cols;
   readonly key: Key;
-  readonly references?: Infer<Refs, References<keyof Cols>>;
+  readonly references?: Infer<Refs, { readonly [Name in keyof Refs]: Reference<keyof Cols> }>;
   /** Ordered indexes, each a list of columns. */
   readonly indexes?: readonly (readonly NoInfer<keyof Cols>[])[];
   /** Filters that every row must pass. As in SQL, a null passes a comparison. */

@@ -11,7 +11,10 @@ export const SCHEMA_LIMITS = {
   columns: 1000,
   references: 100,
   indexes: 32,
-  checks: 1000,
+  checks: 200,
+  /** These two keep a check well within what a query may be. */
+  checkDepth: 10,
+  checkTerms: 500,
   /** Columns of one key, reference or index. */
   keyColumns: 32,
   enumValues: 10_000,

@@ -2,7 +2,7 @@ import type { AnyColumn } from './columns.ts';
 import type { Combined, Condition, Logic, NullTest } from './condition.ts';
 import type { Reference, Schema, Tables } from './define.ts';
 import type { Skip } from './skip.ts';
-import type { Flat } from './type-tools.ts';
+import type { Flat, Inherited } from './type-tools.ts';
 
 // `N` is a table's name and `T` the schema's tables.
 
@@ -73,14 +73,14 @@ type OptionalNames<N extends keyof T, T extends Tables> = {
 
 type WrittenColumns<N extends keyof T, T extends Tables, Optional> = {
   [Name in keyof ColumnsOf<N, T> as Exclude<Name, Optional>]: InputOf<ColumnsOf<N, T>[Name]>;
-} & { [Name in keyof ColumnsOf<N, T> as Extract<Name, Optional>]?: InputOf<ColumnsOf<N, T>[Name]> };
+} & { [Name in keyof ColumnsOf<N, T> as Extract<Name, Optional>]?: InputOf<ColumnsOf<N, T>[Name]> | Inherited<Name> };
 
 /** One whole row, as `put` and `upsert` take it. */
 export type PutOf<N extends keyof T, T extends Tables> = Flat<WrittenColumns<N, T, OptionalNames<N, T>>>;
 
-/** A row with any child facts nested in it. `Inherited` names the columns that it takes from its own parent. */
-export type InsertOf<N extends keyof T, T extends Tables, Inherited = never> = Flat<
-  WrittenColumns<N, T, OptionalNames<N, T> | Inherited> &
+/** A row with any child facts nested in it. `FromParent` names the columns that it takes from its own parent. */
+export type InsertOf<N extends keyof T, T extends Tables, FromParent = never> = Flat<
+  WrittenColumns<N, T, OptionalNames<N, T> | FromParent> &
     (T[N]['kind'] extends 'fact'
       ? {
           [Name in keyof InversesOf<N, T>]?: InversesOf<N, T>[Name] extends Inverse<
@@ -107,7 +107,7 @@ type Change<C extends AnyColumn> = C['types']['kind'] extends NumericKind
 
 /** A key column may be repeated, but not changed. */
 export type PatchOf<N extends keyof T, T extends Tables> = N extends unknown
-  ? { readonly [Name in keyof ColumnsOf<N, T>]?: Change<ColumnsOf<N, T>[Name]> }
+  ? { readonly [Name in keyof ColumnsOf<N, T>]?: Change<ColumnsOf<N, T>[Name]> | Inherited<Name> }
   : never;
 
 export interface Quantifiers<Filter> {
@@ -122,9 +122,9 @@ export type WhereOf<N extends keyof T, T extends Tables> = N extends unknown
       readonly [
         Name in keyof ColumnsOf<N, T> | keyof ReferencesOf<N, T> | keyof InversesOf<N, T> | Logic
       ]?: Name extends keyof ColumnsOf<N, T>
-        ? Condition<ColumnsOf<N, T>[Name]>
+        ? Condition<ColumnsOf<N, T>[Name]> | Inherited<Name>
         : Name extends keyof ReferencesOf<N, T>
-          ? WhereOf<ReferencesOf<N, T>[Name]['to'], T> | NullTest | null | Skip
+          ? WhereOf<ReferencesOf<N, T>[Name]['to'], T> | NullTest | null | Skip | Inherited<Name>
           : Name extends Logic
             ? Combined<Name, WhereOf<N, T>>
             : Quantifiers<WhereOf<ChildOf<N, T, Name>, T>> | Skip;

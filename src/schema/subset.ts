@@ -74,7 +74,8 @@ function describeColumn({ type, nullable }: ColumnModel): string {
 }
 
 function describeFallback({ type, fallback }: ColumnModel): string | undefined {
-  if (fallback?.kind !== 'cell') return fallback?.kind;
+  // Whether an id is generated follows from references, which the client may leave out.
+  if (fallback?.kind !== 'cell') return fallback?.kind === 'now' ? 'now' : undefined;
   return fallback.cell === null ? undefined : JSON.stringify(toPortable(type, fallback.cell));
 }
 

@@ -13,3 +13,6 @@ export type Flat<Fields> = Fields extends unknown ? { [Name in keyof Fields]: Fi
 export type Part<Given, Name> = Given extends unknown ? (Name extends keyof Given ? Given[Name] : never) : never;
 
 export type Items<Given> = Given extends readonly (infer Item)[] ? Item : Given;
+
+/** Every object seems to have `constructor` and the like, so an optional field of that name must allow for it. */
+export type Inherited<Name> = Name extends keyof Object ? Object[Name] : never;

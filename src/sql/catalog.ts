@@ -77,6 +77,7 @@ export class Catalog {
   readonly tables: Map<string, SqlTable> = new Map();
   readonly enums: Map<string, string[]> = new Map();
   private readonly domains: Map<string, CreateDomainStmt> = new Map();
+  private readonly materializedViews: Set<string> = new Set();
   private readonly losses: Losses;
 
   constructor(losses: Losses) {
@@ -87,13 +88,16 @@ export class Catalog {
     const [kind] = Object.keys(node);
     if ('CreateStmt' in node) this.createTable(node.CreateStmt);
     else if ('AlterTableStmt' in node) this.alterTable(node.AlterTableStmt, opening);
-    else if ('IndexStmt' in node) this.table(node.IndexStmt.relation!, opening).indexes.push(node.IndexStmt);
+    else if ('IndexStmt' in node) this.createIndex(node.IndexStmt, opening);
     else if ('CreateEnumStmt' in node) {
       this.enums.set(this.newTypeName(node.CreateEnumStmt.typeName), stringsOf(node.CreateEnumStmt.vals));
     } else if ('AlterEnumStmt' in node) this.addEnumValue(node.AlterEnumStmt, opening);
     else if ('CreateDomainStmt' in node) this.createDomain(node.CreateDomainStmt);
     else if (RULES.has(kind)) this.losses.drops(opening, 'a trigger, rule or policy');
-    else if (SKIPPED.has(kind)) this.losses.differs(opening, 'views, functions, queries and data are skipped');
+    else if ('CreateTableAsStmt' in node && node.CreateTableAsStmt.objtype === 'OBJECT_MATVIEW') {
+      this.materializedViews.add(node.CreateTableAsStmt.into!.rel!.relname!);
+      this.skip(opening);
+    } else if (SKIPPED.has(kind)) this.skip(opening);
     else if (!IRRELEVANT.has(kind) && !this.changesNothing(node)) unsupported(opening);
   }
 
@@ -105,6 +109,14 @@ export class Catalog {
 
   private table(relation: RangeVar, opening: string): SqlTable {
     return this.find(relation) ?? refuse(opening, `no table ${describeValue(relation.relname)} has been created`);
+  }
+
+  private skip(opening: string): void {
+    this.losses.differs(opening, 'views, functions, queries and data are skipped');
+  }
+
+  private createIndex(index: IndexStmt, opening: string): void {
+    if (!this.materializedViews.has(index.relation!.relname!)) this.table(index.relation!, opening).indexes.push(index);
   }
 
   /** Scripts often begin by dropping what they go on to create. */

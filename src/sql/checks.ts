@@ -1,8 +1,8 @@
 import type { A_Expr, Node } from 'libpg-query';
-import { LIMITS } from '../base/limits.ts';
 import type { JsonValue } from '../schema/json-value.ts';
 import type { ColumnType } from '../schema/model.ts';
 import { operandType } from '../schema/operands.ts';
+import { SCHEMA_LIMITS } from '../schema/reading.ts';
 import type { Enums } from './column-types.ts';
 import { constantOf, isIdleCast } from './constants.ts';
 import { lastName } from './parse.ts';
@@ -32,7 +32,7 @@ const PATTERN_MATCH = /^(!?)~~(\*?)$/;
 
 /** A CHECK that compares columns with constants, as a filter. Undefined for any other. */
 export function checkFilter(node: Node, scope: CheckScope, depth: number = 1): JsonValue | undefined {
-  if (depth >= LIMITS.queryDepth) return undefined;
+  if (depth >= SCHEMA_LIMITS.checkDepth) return undefined;
   if ('A_Expr' in node) return operatorFilter(node.A_Expr, scope);
   if ('BoolExpr' in node) {
     const parts = allKept(node.BoolExpr.args!.map((part) => checkFilter(part, scope, depth + 1)));

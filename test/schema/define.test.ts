@@ -35,7 +35,7 @@ const partitioning = (tables) =>
 const endless = {};
 endless.not = endless;
 
-const REFUSED = [
+const REFUSED: [object, string][] = [
   [{}, 'at least one table'],
   [{ a: { columns, key: ['id'] } }, 'wrap the table in fact() or dimension()'],
   [withColumn(t.text), 'a.x: expected a column such as t.text()'],

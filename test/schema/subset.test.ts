@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import shop from '../../schema/shop.ts';
 import { GridError } from '../../src/base/errors.ts';
-import { schemaFromJSON } from '../../src/schema/index.ts';
+import { defineSchema, dimension, fact, schemaFromJSON, t } from '../../src/schema/index.ts';
 import { checkSubset } from '../../src/schema/subset.ts';
 
 function connectWith(edit) {
@@ -11,7 +11,7 @@ function connectWith(edit) {
   return () => checkSubset(model, shop.model);
 }
 
-const MISMATCHES = [
+const MISMATCHES: [Function, string][] = [
   [({ line }) => (line.name = 'item'), 'item is a fact here but absent in the cluster'],
   [({ line }) => line.columns.push({ name: 'tax', type: 'int' }), 'line.tax is int here but absent'],
   [({ line }) => (line.columns[5].scale = 3), 'line.price is decimal(12, 3) here but decimal(12, 2)'],
@@ -37,6 +37,17 @@ describe('checkSubset', () => {
       delete order.columns[2].default;
     });
     expect(connect).not.to.throw();
+  });
+
+  it('accepts an id column whose reference is left out', () => {
+    const columns = { id: t.id() };
+    const cluster = defineSchema({
+      user: dimension({ columns, key: ['id'] }),
+      cart: fact({ columns, key: ['id'], references: { user: { to: 'user', by: ['id'] } } }),
+    });
+    expect(() =>
+      checkSubset(defineSchema({ cart: fact({ columns, key: ['id'] }) }).model, cluster.model),
+    ).not.to.throw();
   });
 
   for (const [edit, message] of MISMATCHES) {

@@ -123,7 +123,7 @@ describe('values', () => {
     const cell = cellWriter(plain(t.bytes()))(given);
     given[0] = 9;
     valueReader({ kind: 'bytes' })(cell)[1] = 9;
-    expect([...cell]).to.deep.equal([1, 2]);
+    expect(cell).to.deep.equal(Uint8Array.of(1, 2));
   });
 
   it('says where JSON goes wrong, and ends on cycles and on shared parts that would expand hugely', () => {

@@ -25,7 +25,7 @@ const TESTS = [
   'flag = false',
 ];
 
-const { condition } = fc.letrec((tie) => ({
+const { condition } = fc.letrec<{ condition: string }>((tie) => ({
   condition: fc.oneof(
     { maxDepth: 3 },
     fc.constantFrom(...TESTS),

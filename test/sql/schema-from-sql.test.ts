@@ -20,6 +20,7 @@ const REFUSED = [
   [`${table('x text')}\0 create table b ()`, 'NUL'],
   ['create table a (x int)', 'a: every table needs a key'],
   ['create table a (x int, primary key (y))', 'unknown column "y"'],
+  [table(`x int default ${'1+'.repeat(200_000)}1`), 'SQL'],
   [table('x text[]'), 'a.x: arrays are not supported'],
   [table('x interval'), 'a.x: the type "interval" is not supported'],
   [table('x numeric(2, 5)'), 'a.x.scale'],
@@ -106,6 +107,8 @@ describe('schemaFromSql', () => {
       ALTER TABLE ONLY public.item ALTER COLUMN id SET DEFAULT nextval('public.item_id_seq'::regclass);
       ALTER TABLE ONLY public.item ADD CONSTRAINT item_pkey PRIMARY KEY (id);
       CREATE INDEX by_size ON public.item USING btree (size, price DESC);
+      CREATE MATERIALIZED VIEW public.totals AS SELECT 1 AS n;
+      CREATE UNIQUE INDEX ON public.totals (n);
       CREATE INDEX again ON public.item (size, price);
       CREATE UNIQUE INDEX same_as_key ON public.item (id);\n\\unrestrict abc123`);
     expect(item.key).to.deep.equal(['id']);

@@ -1,7 +1,18 @@
 // Compiled by types.test.ts, never run.
 import { expectTypeOf } from 'expect-type';
 import type { Grid, Table, UntypedRow, UntypedTable } from '../../src/client/api.ts';
-import { type Insert, type Key, type Row, type Schema, skip, type Where } from '../../src/schema/index.ts';
+import {
+  defineSchema,
+  dimension,
+  fact,
+  t,
+  type Insert,
+  type Key,
+  type Row,
+  type Schema,
+  skip,
+  type Where,
+} from '../../src/schema/index.ts';
 import { grid, type schema } from './store.ts';
 
 type Store = typeof schema;
@@ -152,6 +163,28 @@ await order.explain({ where, select: ['id'], with: { lines: true }, orderBy: { '
 await order.explain({ groupBy: { who: 'customer.name' }, select: { n: { count: true } }, orderBy: { n: 'desc' } });
 await order.explain({ select: { last: { max: 'placedAt' } } });
 
+// Names that every object inherits
+const racing = defineSchema({
+  team: dimension({
+    columns: { id: t.int(), valueOf: t.int().nullable() },
+    key: ['id'],
+    checks: { c: { id: { gt: 0 } } },
+  }),
+  car: fact({
+    columns: { id: t.int(), teamId: t.int() },
+    key: ['id'],
+    references: { constructor: { to: 'team', by: ['teamId'] } },
+  }),
+});
+declare const races: Grid<typeof racing>;
+const { team, car } = races.tables;
+await team.insert({ id: 1 });
+await team.update(1, {});
+await team.find({ where: { id: 1 }, orderBy: { id: 'asc' } });
+expectTypeOf(await car.find({ where: { id: 1 }, with: { constructor: true } }))
+  .items.toHaveProperty('constructor')
+  .toEqualTypeOf<{ id: number; valueOf: number | null }>();
+
 // Without a schema
 declare const untyped: Grid;
 expectTypeOf(untyped.tables.anything).toEqualTypeOf<UntypedTable>();
@@ -161,6 +194,6 @@ await untyped.tables.order.aggregate({ groupBy: ['status'], select: { n: { count
 await untyped.locate('order', 1);
 
 // @ts-expect-error A column that was not selected is not there.
-void (await order.find({ select: ['id'] }))[0].status;
+expectTypeOf((await order.find({ select: ['id'] }))[0].status);
 // @ts-expect-error Nor is a reference that was not followed.
-void (await order.find())[0].customer;
+expectTypeOf((await order.find())[0].customer);

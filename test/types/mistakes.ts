@@ -31,7 +31,7 @@ t.date().defaultNow();
 t.enum(['a', 'b']).default('c');
 
 // @ts-expect-error Did you mean 'order'
-void grid.tables.ordr;
+await grid.tables.ordr.count();
 // @ts-expect-error '"ordr"'
 await grid.locate('ordr', 1);
 
