@@ -1,15 +1,13 @@
 import { type Cell, NEGATIVE_ZERO } from '../schema/cell.ts';
-import { MAX_PRECISION } from '../schema/decimal.ts';
-import type { ColumnModel, ColumnType } from '../schema/model.ts';
+import type { ColumnModel } from '../schema/model.ts';
+import { checkedPattern, OPERATORS, operandType } from '../schema/operands.ts';
 import { skip } from '../schema/skip.ts';
-import { isPlainObject, ValueError } from '../schema/value-error.ts';
+import { isPlainObject } from '../schema/value-error.ts';
 import { cellWriter } from '../schema/values.ts';
 import { type Bindings, paramOf } from './bindings.ts';
 import { allOf, anyOf, not, ownColumn } from './filters.ts';
 import type { Comparison, Filter } from './plan.ts';
 import { Hole, type Place } from './template.ts';
-
-const OPERATORS = ['eq', 'ne', 'gt', 'gte', 'lt', 'lte', 'in', 'notIn', 'like', 'ilike', 'isNull'];
 
 export const UNDEFINED_FILTER = 'is undefined; pass `skip` to leave a filter out, or null to match null';
 
@@ -19,8 +17,6 @@ export class ColumnFilter {
   private readonly bindings: Bindings;
   private readonly nullGives: boolean | undefined;
   private readonly isNull: Filter;
-  /** A bound need not fit the column, as in `lt: 1000` on a decimal(5, 2). */
-  private readonly operandType: ColumnType;
 
   /** `nullGives` is what a comparison with a stored null comes to; without it, null compares as in JavaScript. */
   constructor(column: ColumnModel, bindings: Bindings, nullGives: boolean | undefined) {
@@ -28,11 +24,10 @@ export class ColumnFilter {
     this.bindings = bindings;
     this.nullGives = column.nullable ? nullGives : undefined;
     this.isNull = { kind: 'isNull', of: ownColumn(column.index) };
-    this.operandType = column.type.kind === 'decimal' ? { ...column.type, precision: MAX_PRECISION } : column.type;
   }
 
   build(place: Place, part: unknown): Filter {
-    if (Array.isArray(part)) throw place.error('got a list; write { in: [...] } to match any of several values');
+    if (Array.isArray(part)) throw place.error('got an array; write { in: [...] } to match any of several values');
     if (!isPlainObject(part)) return this.operator(place, 'eq', part);
     const used = Object.entries(part).filter(([operator, operand]) => {
       if (!OPERATORS.includes(operator)) throw place.unknown('operator', operator, OPERATORS);
@@ -54,12 +49,12 @@ export class ColumnFilter {
   }
 
   private compare(place: Place, is: Comparison, operand: unknown): Filter {
-    const right = paramOf(this.slot(place, operand, this.writer()), this.operandType);
+    const right = paramOf(this.slot(place, operand, this.writer()), operandType(this.column.type));
     return { kind: 'compare', is, left: ownColumn(this.column.index), right };
   }
 
   private membership(place: Place, operand: unknown, negated: boolean): Filter {
-    if (!(operand instanceof Hole) || operand.kind === 'value') throw place.expected('a list', operand);
+    if (!(operand instanceof Hole) || operand.kind === 'value') throw place.expected('an array', operand);
     const write = this.writer();
     const param = this.bindings.value(place, operand, (list) => {
       const cells: Cell[] = [];
@@ -88,7 +83,7 @@ export class ColumnFilter {
 
   /** A key may be compared with values that it could not hold, such as NaN or a fraction of a millisecond. */
   private writer(): (value: unknown) => Cell {
-    const write = cellWriter({ type: this.operandType, nullable: false, identifying: false });
+    const write = cellWriter({ type: operandType(this.column.type), nullable: false, identifying: false });
     if (this.column.type.kind !== 'float') return write;
     return (value) => {
       const cell = write(value);
@@ -105,15 +100,4 @@ export class ColumnFilter {
 export function nullTest(place: Place, isNull: Filter, operand: unknown): Filter {
   if (typeof operand !== 'boolean') throw place.expected('true or false', operand);
   return operand ? isNull : not(isNull);
-}
-
-function checkedPattern(pattern: string): string {
-  if (endsWithEscape(pattern)) throw new ValueError('a pattern must not end with its escape character, \\');
-  return pattern;
-}
-
-function endsWithEscape(pattern: string): boolean {
-  let escapes = 0;
-  while (pattern[pattern.length - 1 - escapes] === '\\') escapes++;
-  return escapes % 2 === 1;
 }

@@ -69,7 +69,7 @@ export function needsFinishing({ converted, nested, expands }: Projection): bool
 
 function selectedColumns({ view, place }: Scope, select: unknown): readonly ColumnModel[] {
   if (select === undefined || select === skip) return view.columns;
-  if (!Array.isArray(select)) throw place.expected('a list of column names', select);
+  if (!Array.isArray(select)) throw place.expected('an array of column names', select);
   return [...new Set<unknown>(select)].map((name) => {
     if (typeof name !== 'string') throw place.expected('a column name', name);
     if (view.relations.has(name)) throw place.error(`"${name}" is not a column; ask for it in \`with\``);

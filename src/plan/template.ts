@@ -1,5 +1,5 @@
 import { GridError } from '../base/errors.ts';
-import { didYouMean } from '../schema/suggest.ts';
+import { mistaken } from '../schema/reading.ts';
 import { describeValue, isPlainObject, ValueError } from '../schema/value-error.ts';
 
 /**
@@ -50,7 +50,7 @@ export class Place {
   }
 
   unknown(what: string, name: string, known: Iterable<string>): GridError {
-    return this.error(`unknown ${what} ${describeValue(name)}${didYouMean(name, known)}`);
+    return this.error(`unknown ${what} ${mistaken(name, known)}`);
   }
 
   record(part: unknown): Entries {

@@ -52,7 +52,7 @@ function buildTerm(scope: Scope, name: string, operand: unknown): Filter {
   if (name === 'not') {
     return not(buildFilter(nullGives === undefined ? scope : { ...scope, nullGives: !nullGives }, operand));
   }
-  if (!Array.isArray(operand)) throw place.expected('a list of filters', operand);
+  if (!Array.isArray(operand)) throw place.expected('an array of filters', operand);
   const filters = operand.flatMap((item, at) => (item === skip ? [] : [buildFilter(within(scope, at), item)]));
   return name === 'and' ? allOf(filters) : anyOf(filters);
 }

@@ -29,7 +29,7 @@ async function expandAll(execution: Execution, held: readonly (Row | null)[], pr
     ...deeper.map(({ name, projection: inner }) =>
       expandAll(
         execution,
-        rows.flatMap((row) => row[name] as Row | Row[] | null),
+        rows.flatMap<Row | null>((row) => row[name] as Row | Row[] | null),
         inner,
       ),
     ),

@@ -1,4 +1,4 @@
-import { GridError } from '../../base/errors.ts';
+import { GridError, messageOf } from '../../base/errors.ts';
 import { ownColumnOf } from '../../plan/filters.ts';
 import { partitionPositions } from '../../plan/keys.ts';
 import { pickFromTuples, positionsIn } from '../../plan/pins.ts';
@@ -12,6 +12,7 @@ import type { Cells } from '../../schema/cell.ts';
 import { skip } from '../../schema/skip.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import type { CallOptions } from '../cluster-link.ts';
+import { hasCode } from '../link/call-error.ts';
 import type { Execution } from './execution.ts';
 import { finishRows } from './finishing.ts';
 import { readAfter } from './paging.ts';
@@ -68,13 +69,14 @@ export class Scan {
 
   /** Fetches one batch ahead of the consumer, and no further. */
   async *rows(): AsyncGenerator<Row, void, undefined> {
+    const { signal } = this.options;
     const batches = this.batches();
     for (let batch = await batches.next(); !batch.done;) {
       const ahead = batches.next();
       // A failure is reported when the consumer gets that far, which it may never do.
       ahead.catch(() => undefined);
       for (const row of batch.value) {
-        this.options.signal?.throwIfAborted();
+        if (signal?.aborted) throw aborted(this.shape.query.table.name, signal.reason);
         yield row;
       }
       batch = await ahead;
@@ -158,6 +160,10 @@ export class Scan {
   }
 }
 
+function aborted(table: string, cause: unknown): GridError {
+  return new GridError('UNAVAILABLE', `cannot read ${table}: aborted (${messageOf(cause)})`, { cause });
+}
+
 /** The size that would have given `aim`, when `size` gave `result`. */
 function steered(size: number, result: number, aim: number): number {
   return Math.max(1, Math.floor(size * Math.min(GROWTH, aim / result)));
@@ -165,6 +171,6 @@ function steered(size: number, result: number, aim: number): number {
 
 /** The size to try again with after a step whose result was too large. Any other failure ends the scan. */
 function smallerAfter(error: unknown, size: number): number {
-  if (size > 1 && error instanceof GridError && error.code === 'LIMIT_EXCEEDED') return Math.ceil(size / GROWTH);
+  if (size > 1 && hasCode(error, 'LIMIT_EXCEEDED')) return Math.ceil(size / GROWTH);
   throw error;
 }
