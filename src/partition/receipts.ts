@@ -1,4 +1,5 @@
 import { LIMITS } from '../base/limits.ts';
+import { Queue } from '../base/queue.ts';
 import type { Receipt, Verdict } from './messages.ts';
 
 /** Well above the longest that a client keeps retrying. */
@@ -13,8 +14,9 @@ interface Remembered {
 /** Writes overtake each other, so every result above the floor is kept, not just the highest number. */
 interface ClientReceipts extends Remembered {
   floor: number;
+  highest: number;
   /** In the order logged, which is near enough the order in which the floor passes them. */
-  readonly byNumber: Map<number, Receipt>;
+  readonly recent: Queue<Receipt>;
 }
 
 /** The results of a partition's recent writes. They travel with its log and its segments. */
@@ -26,30 +28,30 @@ export class Receipts {
   lookUp(client: string, writeNumber: number, idempotencyKey: string | null): Verdict | 'abandoned' | undefined {
     const known = this.clients.get(client);
     if (known !== undefined && writeNumber < known.floor) return 'abandoned';
-    const receipt = known?.byNumber.get(writeNumber);
+    const mayBeKnown = known !== undefined && writeNumber <= known.highest;
+    const receipt = mayBeKnown ? [...known.recent].find(([, number]) => number === writeNumber) : undefined;
     return (receipt ?? (idempotencyKey === null ? undefined : this.keyed.get(idempotencyKey)?.receipt))?.[3];
   }
 
   record(receipt: Receipt): void {
     const [client, writeNumber, floor, , idempotencyKey] = receipt;
     let known = this.clients.get(client);
-    if (known === undefined) this.clients.set(client, (known = { floor, byNumber: new Map(), idleSince: undefined }));
-    known.idleSince = undefined;
-    if (floor > known.floor) {
-      known.floor = floor;
-      for (const number of known.byNumber.keys()) {
-        if (number >= floor) break;
-        known.byNumber.delete(number);
-      }
+    if (known === undefined) {
+      known = { floor, highest: writeNumber, recent: new Queue(), idleSince: undefined };
+      this.clients.set(client, known);
     }
-    if (writeNumber >= known.floor) known.byNumber.set(writeNumber, receipt);
+    known.idleSince = undefined;
+    known.floor = Math.max(known.floor, floor);
+    known.highest = Math.max(known.highest, writeNumber);
+    while (known.recent.length > 0 && known.recent.peek()![1] < known.floor) known.recent.shift();
+    known.recent.push(receipt);
     if (idempotencyKey !== null) this.keyed.set(idempotencyKey, { receipt, idleSince: undefined });
   }
 
   /** Recording these in order gives an equal table. */
   all(): Receipt[] {
     const keyed = Array.from(this.keyed.values(), ({ receipt }) => receipt);
-    return [...keyed, ...[...this.clients.values()].flatMap(({ byNumber }) => [...byNumber.values()])];
+    return [...keyed, ...[...this.clients.values()].flatMap(({ recent }) => [...recent])];
   }
 
   expire(now: number): void {
