@@ -1,4 +1,5 @@
 import type { ReferenceModel, TableModel } from '../schema/model.ts';
+import { conjunctsOf, ownColumnOf } from './filters.ts';
 import type { Expression, Filter, Plan } from './plan.ts';
 
 /** A filter that confines columns to the cells of one parameter: an equality, or an `in`. */
@@ -46,14 +47,14 @@ export function indexOrder(table: TableModel, columns: readonly number[]): numbe
   return [...new Set([...columns, ...table.key])];
 }
 
-export function conjunctsOf(filter: Filter | undefined): Filter[] {
-  if (filter === undefined) return [];
-  return filter.kind === 'and' ? filter.filters.flatMap(conjunctsOf) : [filter];
+/** The row's own column that a filter compares with a parameter or tests for null, or -1. */
+export function testedColumn(filter: Filter): number {
+  if (filter.kind === 'isNull') return ownColumn(filter.of);
+  return filter.kind === 'compare' && filter.right.kind === 'param' ? ownColumn(filter.left) : -1;
 }
 
-/** The position of a column of the row itself, or -1 for any other expression. */
-export function ownColumn(expression: Expression): number {
-  return expression.kind === 'column' && expression.path.length === 0 ? expression.column : -1;
+function ownColumn(expression: Expression): number {
+  return ownColumnOf(expression) ?? -1;
 }
 
 export function accessPath(table: TableModel, plan: Plan): AccessPath {
@@ -141,13 +142,9 @@ function bounds(filter: Filter, column: number): boolean {
     case 'or':
       return filter.filters.length > 0 && filter.filters.every((part) => bounds(part, column));
     case 'not':
-      return filter.filter.kind === 'isNull' && bounds(filter.filter, column);
-    case 'compare':
-      return ownColumn(filter.left) === column && filter.right.kind === 'param';
-    case 'isNull':
-      return ownColumn(filter.of) === column;
+      return testedColumn(filter.filter) === column;
     default:
-      return false;
+      return testedColumn(filter) === column;
   }
 }
 

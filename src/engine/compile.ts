@@ -1,0 +1,121 @@
+import { GridError } from '../base/errors.ts';
+import { LIMITS } from '../base/limits.ts';
+import { type AccessPath, accessPath } from '../plan/access-path.ts';
+import { typeOf } from '../plan/expression-type.ts';
+import type { Params, RowsPlan } from '../plan/plan.ts';
+import type { TableModel } from '../schema/model.ts';
+import { NIL } from '../storage/packed-value.ts';
+import type { Segment } from '../storage/segment.ts';
+import type { Store } from '../storage/store.ts';
+import type { ByteWriter } from '../wire/byte-writer.ts';
+import type { Context } from './context.ts';
+import type { CompiledPlan, Gate, Reach } from './contract.ts';
+import { Groups } from './groups.ts';
+import { KernelVariants } from './memos.ts';
+import { entryOrder, OrderedRows, type RowsCode, UnorderedRows } from './row-sinks.ts';
+import { Run } from './run.ts';
+import { BATCH_ROWS, selection } from './selection.ts';
+import { borrowWriter, returnWriter, type Sink, type Steps } from './sink.ts';
+import { compileOrder } from './source/orderings.ts';
+import { Program } from './source/program.ts';
+import { compileRecords } from './source/records.ts';
+import { type ValidPlan, validatePlan } from './validate.ts';
+import { copyBytes, writeByte } from './values/pack.ts';
+
+/** Throws INVALID_QUERY or LIMIT_EXCEEDED for what is not a plan for this store. It keeps `plan`, which must not change. */
+export function compilePlan(store: Store, plan: unknown): CompiledPlan {
+  return new Compiled(store, validatePlan(store.schema, plan));
+}
+
+class Compiled implements CompiledPlan {
+  readonly table: TableModel;
+  readonly reach: Reach;
+  private readonly valid: ValidPlan;
+  private readonly variants: KernelVariants;
+  private readonly path: AccessPath;
+  private readonly rowsCode: RowsCode | undefined;
+  /** A get calls with one list of parameters for each of its keys. */
+  private lastBound: { readonly params: Params; readonly context: Context } | undefined = undefined;
+
+  constructor(store: Store, valid: ValidPlan) {
+    const { table, plan } = valid;
+    this.table = table;
+    this.reach = valid.reach;
+    this.valid = valid;
+    this.variants = new KernelVariants(store, valid);
+    this.path = accessPath(table, plan);
+    this.rowsCode = plan.kind === 'rows' ? compileRows(store, valid, plan) : undefined;
+  }
+
+  writeRow(segment: Segment, slot: number, params: Params, out: ByteWriter): void {
+    if (this.rowsCode === undefined) throw new GridError('INVALID_QUERY', 'a plan for groups cannot get rows by key');
+    const context = this.contextFor(params);
+    const isFiltered = this.valid.plan.where !== undefined;
+    if (slot === 0 || (isFiltered && !this.passes(segment, slot, params))) return writeByte(out, NIL);
+    context.ceiling = out.length + LIMITS.resultBytes;
+    this.rowsCode.writeRecord(segment, context, slot, out);
+  }
+
+  passes(segment: Segment, slot: number, params: Params): boolean {
+    selection.clear();
+    selection.add(slot);
+    this.sift(segment, params);
+    return selection.count === 1;
+  }
+
+  passingSlots(segment: Segment, params: Params): number[] {
+    const slots: number[] = [];
+    for (let from = 1; from < segment.end; from += BATCH_ROWS) {
+      selection.selectLive(segment, from, Math.min(from + BATCH_ROWS, segment.end));
+      this.sift(segment, params);
+      for (let at = 0; at < selection.count; at++) slots.push(selection.slots[at]);
+    }
+    return slots;
+  }
+
+  *run(partitions: readonly number[], params: Params, gate: Gate): Steps<(out: ByteWriter) => void> {
+    const { plan, parameters } = this.valid;
+    const context = parameters.bind(params);
+    const limit = plan.kind === 'rows' && plan.limit !== undefined ? (params[plan.limit] as number) : Infinity;
+    const run = new Run(this.variants, partitions, params, gate, context, () => this.newSink(context, limit));
+    const sink = yield* run.gather(this.path, limit);
+    const answer = borrowWriter();
+    yield* sink.finish(answer);
+    return (out) => {
+      copyBytes(out, answer.bytes, 0, answer.length);
+      returnWriter(answer);
+    };
+  }
+
+  private newSink(context: Context, limit: number): Sink {
+    const { plan, table } = this.valid;
+    if (plan.kind === 'groups') return new Groups(table, plan, context);
+    return new (plan.orderBy.length === 0 ? UnorderedRows : OrderedRows)(this.rowsCode!, context, limit);
+  }
+
+  private sift(segment: Segment, params: Params): void {
+    const context = this.contextFor(params);
+    const { ownSieves, joinSieves } = this.variants.plain;
+    selection.sift(ownSieves, segment, context);
+    selection.sift(joinSieves, segment, context);
+  }
+
+  private contextFor(params: Params): Context {
+    const { parameters } = this.valid;
+    if (this.lastBound === undefined || (this.lastBound.params !== params && !parameters.isEmpty)) {
+      this.lastBound = { params, context: parameters.bind(params) };
+    }
+    this.lastBound.context.work = 0;
+    return this.lastBound.context;
+  }
+}
+
+function compileRows(store: Store, { table, parameters }: ValidPlan, plan: RowsPlan): RowsCode {
+  return {
+    plan,
+    writeRecord: compileRecords(new Program(store, parameters), table, plan.fields),
+    order: compileOrder(new Program(store, parameters), table, plan.orderBy),
+    orderTypes: plan.orderBy.map(({ by }) => typeOf(table, by)),
+    compare: entryOrder(plan),
+  };
+}

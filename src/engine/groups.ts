@@ -1,0 +1,129 @@
+import { LIMITS } from '../base/limits.ts';
+import { typeOf } from '../plan/expression-type.ts';
+import type { GroupsPlan } from '../plan/plan.ts';
+import type { ColumnType, TableModel } from '../schema/model.ts';
+import type { Segment } from '../storage/segment.ts';
+import { grown, NO_FLOATS } from '../storage/vector.ts';
+import type { ByteWriter } from '../wire/byte-writer.ts';
+import { type Context, refuseLargeResult, SLICE_WORK } from './context.ts';
+import { rest, type Sink, type Steps } from './sink.ts';
+import { countsAllRows } from './source/groups.ts';
+import type { Kernels } from './source/kernels.ts';
+import { dictionaryFor, DistinctValues, type Tally, tallyFor, VALUE_BYTES } from './tallies.ts';
+import { PairDictionary, type ValueDictionary } from './values/dictionary.ts';
+import { writeArrayHeader, writeInteger, writeKept } from './values/pack.ts';
+
+/** What each key and measure of a group counts for against the limit on a result's size. */
+const CELL_BYTES = 4;
+const CELL_WORK = 50;
+/** Past this many groups their tallies no longer fit the processor's cache. */
+const CACHED_GROUPS = 16_384;
+const COUNT: ColumnType = { kind: 'int' };
+
+/** The groups of one run. A group's number is its key's code, and each further key pairs that with its own code. */
+export class Groups implements Sink {
+  readonly isFull: boolean = false;
+  readonly keys: readonly ValueDictionary[];
+  readonly pairs: readonly PairDictionary[];
+  /** Undefined for a measure that `sizes` answers. */
+  readonly tallies: readonly (Tally | undefined)[];
+  /** Rows in each group. A memo may number keys that no row turns out to have. */
+  sizes: Float64Array = NO_FLOATS;
+  private readonly context: Context;
+  private readonly keyTypes: readonly ColumnType[];
+  private readonly measureTypes: readonly ColumnType[];
+  private readonly groupBytes: number;
+  /** What rows have added, which leaves out what memos have. */
+  private addedBytes: number = 0;
+
+  constructor(table: TableModel, { groupBy, measures }: GroupsPlan, context: Context) {
+    this.context = context;
+    this.keyTypes = groupBy.map((key) => typeOf(table, key));
+    this.measureTypes = measures.map(({ of }) => (of === undefined ? COUNT : typeOf(table, of)));
+    this.keys = this.keyTypes.map(dictionaryFor);
+    this.pairs = groupBy.slice(1).map(() => new PairDictionary());
+    this.tallies = measures.map((measure, at) =>
+      countsAllRows(measure) ? undefined : tallyFor(measure, this.measureTypes[at]),
+    );
+    this.groupBytes = Math.max(VALUE_BYTES, (groupBy.length + measures.length) * CELL_BYTES);
+  }
+
+  /** The most groups that there may be room for. */
+  get mostGroups(): number {
+    return LIMITS.resultBytes / this.groupBytes;
+  }
+
+  take(segment: Segment, slots: Int32Array, count: number, { aggregate }: Kernels): number {
+    const needed = this.keys.length === 0 ? 1 : this.end + count;
+    if (needed > this.sizes.length) this.reserve(needed + (needed >>> 1));
+    const before = this.bytes;
+    aggregate!(segment, this.context, slots, count, this);
+    const added = this.bytes - before;
+    this.addedBytes += added;
+    if (this.addedBytes > LIMITS.resultBytes) refuseLargeResult();
+    this.context.work += Math.max(0, added) * 4 + (this.end > CACHED_GROUPS ? count * CELL_WORK : 0);
+    return count;
+  }
+
+  settle(): void {}
+
+  *finish(out: ByteWriter): Steps {
+    const { context, sizes, tallies, measureTypes } = this;
+    const end = Math.min(this.end, sizes.length);
+    let count = 0;
+    for (let group = 0; group < end; group++) if (sizes[group] > 0) count++;
+    writeArrayHeader(out, count);
+    for (let group = 0; group < end; group++) {
+      if (sizes[group] === 0) continue;
+      writeArrayHeader(out, this.keys.length + tallies.length);
+      this.writeKeys(out, group);
+      for (let at = 0; at < tallies.length; at++) {
+        const tally = tallies[at];
+        if (tally === undefined) writeInteger(out, sizes[group]);
+        else if (tally instanceof DistinctValues) yield* this.writeDistinct(out, tally, group, measureTypes[at]);
+        else writeKept(out, tally.resultOf(group), measureTypes[at]);
+      }
+      if (this.isRestDue(out, this.keys.length + tallies.length)) yield* rest(context);
+    }
+  }
+
+  private get end(): number {
+    return (this.pairs.at(-1) ?? this.keys.at(0))?.end ?? 1;
+  }
+
+  private get bytes(): number {
+    let bytes = this.end * this.groupBytes;
+    for (const key of this.keys) bytes += key.bytes;
+    for (const tally of this.tallies) bytes += tally?.bytes ?? 0;
+    return bytes;
+  }
+
+  private reserve(groups: number): void {
+    this.sizes = grown(this.sizes, groups);
+    for (const tally of this.tallies) tally?.reserve(groups);
+  }
+
+  private writeKeys(out: ByteWriter, group: number): void {
+    const codes = [group];
+    for (let at = this.pairs.length - 1; at >= 0; at--) {
+      const pair = codes.pop()!;
+      codes.push(this.pairs[at].rights[pair], this.pairs[at].lefts[pair]);
+    }
+    for (let at = 0; at < this.keys.length; at++)
+      writeKept(out, this.keys[at].valueAt(codes.pop()!), this.keyTypes[at]);
+  }
+
+  private *writeDistinct(out: ByteWriter, tally: DistinctValues, group: number, type: ColumnType): Steps {
+    writeArrayHeader(out, tally.counts[group]);
+    for (const value of tally.valuesOf(group)) {
+      writeKept(out, value, type);
+      if (this.isRestDue(out, 1)) yield* rest(this.context);
+    }
+  }
+
+  private isRestDue(out: ByteWriter, cellsWritten: number): boolean {
+    if (out.length > LIMITS.resultBytes) refuseLargeResult();
+    this.context.work += cellsWritten * CELL_WORK;
+    return this.context.work >= SLICE_WORK;
+  }
+}

@@ -1,0 +1,132 @@
+import type { IndexPath } from '../plan/access-path.ts';
+import type { Cells } from '../schema/cell.ts';
+import type { OrderedIndex } from '../storage/ordered-index.ts';
+import type { Segment } from '../storage/segment.ts';
+import { compareCuts, type Cut } from './index-ranges.ts';
+import type { Places, RowTest } from './traversal.ts';
+
+/** The entries between two cuts. Its positions are good until the next pause. */
+interface Range {
+  readonly low: Cut;
+  readonly high: Cut;
+  readonly from: number;
+  readonly to: number;
+  readonly size: number;
+}
+
+/** The rows at the start of a range. `isWithin` tells if a row is still there; undefined if they are the whole range. */
+export interface Head {
+  readonly places: Places;
+  readonly isWithin: RowTest | undefined;
+}
+
+/** The parts of an index that hold every row that can pass a filter. It is good until the next pause. */
+export class IndexSpan {
+  readonly path: IndexPath;
+  /** Entries, of all partitions. */
+  readonly size: number;
+  private readonly index: OrderedIndex;
+  private readonly ranges: Range[] = [];
+
+  /** One range for each of the prefixes, from `low` to `high` on the columns that follow. */
+  constructor(index: OrderedIndex, path: IndexPath, prefixes: readonly Cells[], low: Cut, high: Cut) {
+    this.index = index;
+    this.path = path;
+    const starts = new Set<number>();
+    let size = 0;
+    for (const prefix of prefixes) {
+      const range = this.between(
+        { cells: [...prefix, ...low.cells], after: low.after },
+        { cells: [...prefix, ...high.cells], after: high.after },
+      );
+      if (range.size === 0 || starts.has(range.from)) continue;
+      starts.add(range.from);
+      this.ranges.push(range);
+      size += range.size;
+    }
+    this.size = size;
+  }
+
+  sizeOfHeads(quota: number): number {
+    return this.ranges.reduce((sum, { size }) => sum + Math.min(size, quota), 0);
+  }
+
+  places(isAsked: Uint8Array): Places {
+    const places: Places = [];
+    for (const { from, to } of this.ranges) this.collect(from, to, isAsked, places);
+    return places;
+  }
+
+  /**
+   * The first `quota` entries of each range in the walk's direction, and those that tie with the last of them as far
+   * as the query's order goes. Undefined if that makes too many.
+   */
+  heads(
+    quota: number,
+    isAffordable: (size: number) => boolean,
+    segments: readonly (Segment | undefined)[],
+    isAsked: Uint8Array,
+  ): Head[] | undefined {
+    const { index } = this;
+    const { descending, columns } = this.path.walk!;
+    const ordered = index.order.slice(0, this.path.fixed + columns);
+    const heads: Head[] = [];
+    let size = 0;
+    for (const range of this.ranges) {
+      let last = descending ? index.previous(range.to) : range.from;
+      const final = descending ? range.from : index.previous(range.to);
+      for (let taken = 1; taken < quota && last !== final; taken++)
+        last = descending ? index.previous(last) : index.next(last);
+      let { low, high, from, to } = range;
+      if (columns === 0) {
+        to = index.next(last);
+      } else if (last !== final) {
+        const cells = segments[index.partitionAt(last)]!.readColumns(index.slotAt(last), ordered);
+        const cut = { cells, after: !descending };
+        const position = index.seek(cells, cut.after);
+        if (descending && position > from) [low, from] = [cut, position];
+        if (!descending && position < to) [high, to] = [cut, position];
+      }
+      size += index.estimate(from, to);
+      if (!isAffordable(size)) return undefined;
+      const places: Places = [];
+      if (descending) this.collectBackwards(from, to, isAsked, places);
+      else this.collect(from, to, isAsked, places);
+      heads.push({
+        places,
+        isWithin: from === range.from && to === range.to ? undefined : this.testBetween(low, high),
+      });
+    }
+    return heads;
+  }
+
+  private between(low: Cut, high: Cut): Range {
+    const from = this.index.seek(low.cells, low.after);
+    const to = this.index.seek(high.cells, high.after);
+    return { low, high, from, to, size: this.index.estimate(from, to) };
+  }
+
+  /** For rows that lie between the cuts now. */
+  private testBetween(low: Cut, high: Cut): RowTest {
+    const { index } = this;
+    const { changes } = index;
+    return (segment, slot) => {
+      if (index.changes === changes) return true;
+      const cells = segment.readColumns(slot, index.order);
+      return compareCuts(low, { cells, after: false }) <= 0 && compareCuts({ cells, after: true }, high) <= 0;
+    };
+  }
+
+  private collect(from: number, to: number, isAsked: Uint8Array, places: Places): void {
+    for (let position = from; position < to; position = this.index.next(position)) this.note(position, isAsked, places);
+  }
+
+  private collectBackwards(from: number, to: number, isAsked: Uint8Array, places: Places): void {
+    for (let position = to; position > from;) this.note((position = this.index.previous(position)), isAsked, places);
+  }
+
+  private note(position: number, isAsked: Uint8Array, places: Places): void {
+    const partition = this.index.partitionAt(position);
+    if (isAsked[partition] === 1) places.push(partition, this.index.slotAt(position));
+  }
+}

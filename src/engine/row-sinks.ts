@@ -1,0 +1,242 @@
+import { LIMITS } from '../base/limits.ts';
+import type { RowsPlan } from '../plan/plan.ts';
+import { compareCells } from '../schema/cell.ts';
+import type { ColumnType } from '../schema/model.ts';
+import type { Segment } from '../storage/segment.ts';
+import type { ByteWriter } from '../wire/byte-writer.ts';
+import { type Context, refuseLargeResult, SLICE_WORK } from './context.ts';
+import { type Compare, Least, sortResting } from './ranking.ts';
+import { borrowWriter, rest, returnWriter, type Sink, type Steps } from './sink.ts';
+import type { OrderCode } from './source/orderings.ts';
+import type { RecordWriter } from './source/records.ts';
+import { VALUE_BYTES } from './tallies.ts';
+import { copyBytes, writeArrayHeader, writeKept } from './values/pack.ts';
+import type { Kept } from './values/stored.ts';
+
+// A row is encoded before the pause that follows its admission, so no later change can reach the answer.
+
+const RECORD_WORK = 100;
+const BYTE_WORK = 4;
+const ENTRY_WORK = 400;
+const TOLERATED_GARBAGE = 1024 * 1024;
+
+/** What the runs of one rows plan share. */
+export interface RowsCode {
+  readonly plan: RowsPlan;
+  readonly writeRecord: RecordWriter;
+  readonly order: OrderCode;
+  readonly orderTypes: readonly ColumnType[];
+  readonly compare: Compare<Entry>;
+}
+
+/** A row of an ordered answer. Until it is encoded, `end` is 0 and `segment` and `slot` say where it is. */
+interface Entry {
+  readonly cells: readonly Kept[];
+  readonly segment: Segment;
+  readonly slot: number;
+  start: number;
+  end: number;
+  isEvicted: boolean;
+}
+
+export function entryOrder({ orderBy }: RowsPlan): Compare<Entry> {
+  const signs = orderBy.map(({ descending }) => (descending ? -1 : 1));
+  return ({ cells: left }, { cells: right }) => {
+    for (let at = 0; at < signs.length; at++) {
+      const difference = compareCells(left[at], right[at]);
+      if (difference !== 0) return difference * signs[at];
+    }
+    return 0;
+  };
+}
+
+function encode({ writeRecord }: RowsCode, segment: Segment, slot: number, context: Context, out: ByteWriter): void {
+  const start = out.length;
+  writeRecord(segment, context, slot, out);
+  context.work += RECORD_WORK + (out.length - start) * BYTE_WORK;
+}
+
+export class UnorderedRows implements Sink {
+  private readonly code: RowsCode;
+  private readonly context: Context;
+  private readonly limit: number;
+  private readonly records: ByteWriter = borrowWriter();
+  private count: number = 0;
+
+  constructor(code: RowsCode, context: Context, limit: number) {
+    this.code = code;
+    this.context = context;
+    this.limit = limit;
+    context.ceiling = LIMITS.resultBytes;
+  }
+
+  get isFull(): boolean {
+    return this.count === this.limit;
+  }
+
+  take(segment: Segment, slots: Int32Array, count: number): number {
+    for (let at = 0; at < count && !this.isFull; at++) {
+      if (at > 0 && this.context.work >= SLICE_WORK) return at;
+      encode(this.code, segment, slots[at], this.context, this.records);
+      this.count++;
+    }
+    return count;
+  }
+
+  settle(): void {}
+
+  *finish(out: ByteWriter): Steps {
+    const { records, context } = this;
+    writeArrayHeader(out, 2);
+    writeArrayHeader(out, this.count);
+    out.reserve(records.length + 1);
+    for (let start = 0; start < records.length; start += SLICE_WORK) {
+      if (start > 0) yield* rest(context);
+      copyBytes(out, records.bytes, start, Math.min(start + SLICE_WORK, records.length));
+    }
+    writeArrayHeader(out, 0);
+    returnWriter(records);
+  }
+}
+
+export class OrderedRows implements Sink {
+  readonly isFull: boolean;
+  private readonly code: RowsCode;
+  private readonly context: Context;
+  private readonly limit: number;
+  /** By the cells that `limitWithin` counts. */
+  private readonly rankings: Map<Kept, Least<Entry>> = new Map();
+  private records: ByteWriter = borrowWriter();
+  /** Rows that beat others are often beaten in turn, so their encoding waits as long as it can. */
+  private unencoded: Entry[] = [];
+  private recordBytes: number = 0;
+  private orderBytes: number = 0;
+
+  constructor(code: RowsCode, context: Context, limit: number) {
+    this.code = code;
+    this.context = context;
+    this.limit = limit;
+    this.isFull = limit === 0;
+  }
+
+  take(segment: Segment, slots: Int32Array, count: number): number {
+    const { context } = this;
+    const { order, plan } = this.code;
+    const within = plan.limitWithin ?? 0;
+    const only = within === 0 ? this.rankingOf(null) : undefined;
+    for (let at = 0; at < count; at++) {
+      const bar = only?.worst();
+      if (bar !== undefined) at = order.nextBefore(segment, context, slots, at, count, bar.cells);
+      if (at === count) break;
+      if (at > 0 && context.work >= SLICE_WORK) return at;
+      const slot = slots[at];
+      const cells = order.cellsOf(segment, context, slot);
+      this.offer(only ?? this.rankingOf(keyOf(cells, within)), {
+        cells,
+        segment,
+        slot,
+        start: 0,
+        end: 0,
+        isEvicted: false,
+      });
+    }
+    return count;
+  }
+
+  settle(): void {
+    for (const entry of this.unencoded) if (!entry.isEvicted) this.encode(entry);
+    this.unencoded = [];
+    if (this.records.length > 2 * this.recordBytes + TOLERATED_GARBAGE) this.compact();
+  }
+
+  *finish(out: ByteWriter): Steps {
+    const { context, records } = this;
+    const { plan, compare, orderTypes } = this.code;
+    const entries = yield* sortResting(this.entries(), compare, context);
+    out.reserve(this.recordBytes + this.orderBytes);
+    writeArrayHeader(out, 2);
+    writeArrayHeader(out, entries.length);
+    for (let at = 0; at < entries.length; at++) {
+      const { start } = entries[at];
+      while (
+        at + 1 < entries.length &&
+        entries[at + 1].start === entries[at].end &&
+        entries[at].end - start < SLICE_WORK
+      )
+        at++;
+      copyBytes(out, records.bytes, start, entries[at].end);
+      context.work += RECORD_WORK + entries[at].end - start;
+      if (context.work >= SLICE_WORK) yield* rest(context);
+    }
+    returnWriter(records);
+    if (plan.sendOrder !== true) return writeArrayHeader(out, 0);
+    writeArrayHeader(out, entries.length * orderTypes.length);
+    for (const { cells } of entries) {
+      for (let at = 0; at < cells.length; at++) writeKept(out, cells[at], orderTypes[at]);
+      context.work += RECORD_WORK * cells.length;
+      if (context.work >= SLICE_WORK) yield* rest(context);
+    }
+    if (out.length > LIMITS.resultBytes) refuseLargeResult();
+  }
+
+  private rankingOf(key: Kept): Least<Entry> {
+    let ranking = this.rankings.get(key);
+    if (ranking === undefined) this.rankings.set(key, (ranking = new Least(this.limit, this.code.compare)));
+    return ranking;
+  }
+
+  private offer(ranking: Least<Entry>, entry: Entry): void {
+    this.context.work += ENTRY_WORK;
+    const worst = ranking.worst();
+    if (worst !== undefined && this.code.compare(entry, worst) >= 0) return;
+    this.orderBytes += bytesOf(entry.cells);
+    if (worst === undefined) {
+      ranking.items.push(entry);
+      return this.encode(entry);
+    }
+    ranking.replaceWorst(entry);
+    worst.isEvicted = true;
+    this.recordBytes -= worst.end - worst.start;
+    this.orderBytes -= bytesOf(worst.cells);
+    this.unencoded.push(entry);
+    // Charged now for what `settle` may have to do, judging by the rows so far.
+    if (worst.end > 0) this.context.work += (worst.end - worst.start) * BYTE_WORK;
+  }
+
+  private encode(entry: Entry): void {
+    const { context, records } = this;
+    entry.start = records.length;
+    context.ceiling = records.length + LIMITS.resultBytes - this.recordBytes - this.orderBytes;
+    encode(this.code, entry.segment, entry.slot, context, records);
+    entry.end = records.length;
+    this.recordBytes += entry.end - entry.start;
+  }
+
+  private entries(): Entry[] {
+    const lists = Array.from(this.rankings.values(), ({ items }) => items);
+    return lists.length === 1 ? lists[0] : lists.flat();
+  }
+
+  private compact(): void {
+    const old = this.records;
+    this.records = borrowWriter();
+    for (const entry of this.entries()) {
+      const start = this.records.length;
+      copyBytes(this.records, old.bytes, entry.start, entry.end);
+      entry.start = start;
+      entry.end = this.records.length;
+    }
+  }
+}
+
+/** A value that is the same for lists whose first `count` cells are. */
+function keyOf(cells: readonly Kept[], count: number): Kept {
+  if (count === 1) return cells[0];
+  return JSON.stringify(cells.slice(0, count).map((cell) => (cell === null ? null : String(cell))));
+}
+
+function bytesOf(cells: readonly Kept[]): number {
+  let bytes = VALUE_BYTES;
+  for (const cell of cells) bytes += typeof cell === 'string' ? cell.length : 1;
+  return bytes;
+}

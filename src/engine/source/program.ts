@@ -1,0 +1,123 @@
+import type { ReferenceModel, TableModel } from '../../schema/model.ts';
+import { Segment } from '../../storage/segment.ts';
+import type { Store } from '../../storage/store.ts';
+import type { Parameters } from '../parameters.ts';
+
+/** A row as generated code names it. Both fields are source text. */
+export interface Row {
+  readonly table: TableModel;
+  readonly rows: string;
+  readonly slot: string;
+  /** It was reached by a nullable reference, so the slot may be 0. */
+  readonly optional: boolean;
+}
+
+/** Stand in for the segments that a partition does not have yet. */
+const emptySegments = new WeakMap<TableModel, Segment>();
+let serial = 0;
+
+/**
+ * Functions that are compiled together. Their source holds only the engine's own words and checked positions; all
+ * else reaches them as a constant or a parameter.
+ */
+export class Program {
+  readonly store: Store;
+  readonly parameters: Parameters;
+  private readonly constants: Map<unknown, string> = new Map();
+  private readonly functions: string[] = [];
+
+  constructor(store: Store, parameters: Parameters) {
+    this.store = store;
+    this.parameters = parameters;
+  }
+
+  constant(value: unknown): string {
+    if (!this.constants.has(value)) this.constants.set(value, `k${this.constants.size}`);
+    return this.constants.get(value)!;
+  }
+
+  /** Defines a function of `(rows, context, ...more)`, and returns its name. `rows` holds rows of `table`. */
+  define(role: string, table: TableModel, more: string, statements: (body: Body, row: Row) => string): string {
+    const body = new Body(this);
+    const code = statements(body, { table, rows: 'rows', slot: 'slot', optional: false });
+    const name = `${role}${this.functions.length}`;
+    this.functions.push(`const ${name} = (rows, context, ${more}) => {\n${body.prologue()}\n${code}\n};`);
+    return name;
+  }
+
+  /** Compiles the functions and evaluates `exported` among them. */
+  link(exported: string): unknown {
+    const constants = [...this.constants.values()].map((name, at) => `const ${name} = constants[${at}];`);
+    // V8 would give equal sources one record of the types seen, and lose what it knows of each one's constants.
+    const source = [`'use strict'; // ${serial++}`, ...constants, ...this.functions, `return ${exported};`];
+    // oxlint-disable-next-line typescript/no-implied-eval -- compiling plans is this class's purpose
+    return new Function('constants', source.join('\n'))([...this.constants.keys()]);
+  }
+}
+
+/** One generated function. It reads each array once as it starts, since any write between calls may replace it. */
+export class Body {
+  readonly program: Program;
+  private readonly bindings: Map<string, string> = new Map();
+  private readonly temporaries: string[] = [];
+
+  constructor(program: Program) {
+    this.program = program;
+  }
+
+  /** Names a value that does not change during a call. */
+  bind(source: string): string {
+    if (!this.bindings.has(source)) this.bindings.set(source, `b${this.bindings.size}`);
+    return this.bindings.get(source)!;
+  }
+
+  temporary(): string {
+    this.temporaries.push(`t${this.temporaries.length}`);
+    return this.temporaries.at(-1)!;
+  }
+
+  call(helper: (...values: never[]) => unknown, ...values: readonly (string | number)[]): string {
+    return `${this.program.constant(helper)}(${values.join(', ')})`;
+  }
+
+  parameter(place: number): string {
+    return this.bind(`context.values[${place}]`);
+  }
+
+  column(row: Row, column: number, part: 'values' | 'nulls' | 'addresses' | 'pages'): string {
+    return this.bind(`${row.rows}.columns[${column}].${part}`);
+  }
+
+  /** Slot 0 links to slot 0, so a chain of hops needs testing only at its end. */
+  parent(row: Row, reference: ReferenceModel): Row {
+    const slot = `${this.bind(`${row.rows}.links[${reference.index}].values`)}[${row.slot}]`;
+    return { table: reference.to, rows: this.rowsOf(reference.to), slot, optional: row.optional || reference.nullable };
+  }
+
+  firstChild(row: Row, reference: ReferenceModel): Row {
+    const slot = `${this.bind(`${row.rows}.firstChild[${reference.referrerIndex}].values`)}[${row.slot}]`;
+    return { table: reference.from, rows: this.rowsOf(reference.from), slot, optional: true };
+  }
+
+  /** The head of a loop that moves `slot` from a first child through its siblings. */
+  siblingLoop(reference: ReferenceModel): string {
+    return `for (; slot !== 0; slot = ${this.bind(`rows.siblings[${reference.index}].next.values`)}[slot])`;
+  }
+
+  prologue(): string {
+    const bindings = [...this.bindings].map(([source, name]) => `const ${name} = ${source};`);
+    return [...bindings, ...this.temporaries.map((name) => `let ${name};`)].join('\n');
+  }
+
+  private rowsOf(table: TableModel): string {
+    const { program } = this;
+    const { copies, segments } = program.store.tables[table.index];
+    if (table.kind === 'dimension') return program.constant(copies);
+    if (!emptySegments.has(table)) {
+      const empty = new Segment(table, 0);
+      empty.addLinks();
+      emptySegments.set(table, empty);
+    }
+    return this.bind(`${program.constant(segments)}[rows.partition] ?? ${program.constant(emptySegments.get(table))}`);
+  }
+}

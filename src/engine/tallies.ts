@@ -1,0 +1,98 @@
+import type { Measure } from '../plan/plan.ts';
+import type { IntegerCell } from '../schema/cell.ts';
+import type { ColumnType } from '../schema/model.ts';
+import { livesInArena } from '../storage/column.ts';
+import { grown, NO_FLOATS } from '../storage/vector.ts';
+import { NumberDictionary, PairDictionary, StoredDictionary, type ValueDictionary } from './values/dictionary.ts';
+import { addExactly } from './values/exact.ts';
+import type { Kept } from './values/stored.ts';
+
+/** One measure's partial results, by group. Generated code updates them. */
+export type Tally = Sums | Extremes | DistinctValues;
+
+/** What a value counts for against the limit on a result's size, before its own bytes. */
+export const VALUE_BYTES = 16;
+
+export function dictionaryFor(type: ColumnType): ValueDictionary {
+  return livesInArena(type) ? new StoredDictionary() : new NumberDictionary();
+}
+
+export function tallyFor({ kind }: Measure, type: ColumnType): Tally {
+  if (kind === 'distinct') return new DistinctValues(type);
+  return kind === 'min' || kind === 'max' ? new Extremes() : new Sums();
+}
+
+/** Counts too. An exact sum stays in a float, and carries over to a `bigint` only what would not fit there. */
+export class Sums {
+  readonly bytes: number = 0;
+  numbers: Float64Array = NO_FLOATS;
+  private readonly carried: Map<number, bigint> = new Map();
+
+  reserve(groups: number): void {
+    this.numbers = grown(this.numbers, groups);
+  }
+
+  carry(group: number, value: IntegerCell): void {
+    this.carried.set(group, (this.carried.get(group) ?? 0n) + BigInt(this.numbers[group]) + BigInt(value));
+    this.numbers[group] = 0;
+  }
+
+  resultOf(group: number): Kept {
+    const carried = this.carried.get(group);
+    return carried === undefined ? this.numbers[group] : addExactly(carried, this.numbers[group]);
+  }
+}
+
+export class Extremes {
+  bytes: number = 0;
+  readonly best: Kept[] = [];
+
+  reserve(groups: number): void {
+    while (this.best.length < groups) this.best.push(null);
+  }
+
+  replace(group: number, value: Kept): void {
+    if (typeof value === 'string') this.bytes += value.length - ((this.best[group] as string | null)?.length ?? 0);
+    this.best[group] = value;
+  }
+
+  resultOf(group: number): Kept {
+    return this.best[group];
+  }
+}
+
+/** Each group's values are a chain of (group, value) pairs, newest first. */
+export class DistinctValues {
+  readonly values: ValueDictionary;
+  counts: Float64Array = NO_FLOATS;
+  private readonly pairs: PairDictionary = new PairDictionary();
+  private newest: Float64Array = NO_FLOATS;
+  private readonly older: number[] = [0];
+
+  constructor(type: ColumnType) {
+    this.values = dictionaryFor(type);
+  }
+
+  get bytes(): number {
+    return this.values.bytes + this.pairs.end * VALUE_BYTES;
+  }
+
+  reserve(groups: number): void {
+    this.counts = grown(this.counts, groups);
+    this.newest = grown(this.newest, groups);
+  }
+
+  add(group: number, value: number): void {
+    const pair = this.pairs.codeOf(group, value);
+    if (pair < this.older.length) return;
+    this.older.push(this.newest[group]);
+    this.newest[group] = pair;
+    this.counts[group]++;
+  }
+
+  *valuesOf(group: number): Generator<Kept, void, void> {
+    for (let pair = this.newest[group]; pair !== 0; pair = this.older[pair]) {
+      yield this.values.valueAt(this.pairs.rights[pair]);
+    }
+  }
+}
