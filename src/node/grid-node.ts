@@ -123,7 +123,7 @@ export class GridNode implements Process {
   }
 
   private hasDrained(map: ClusterMap): boolean {
-    const hasHeir = map.members.some(({ id, state }) => id !== this.id && state === 'active');
+    const hasHeir = map.members.some(({ id, state }) => id !== this.id && state !== 'draining');
     return !hasHeir || (this.incarnation === undefined && !holdsData(map, this.id));
   }
 
