@@ -1,4 +1,4 @@
-import { DROP_WAIT_MS, SILENT_TICKS, TICK_MS } from '../src/cluster/timing.ts';
+import { DROP_WAIT_TICKS, SILENT_TICKS, TICK_MS } from '../src/cluster/timing.ts';
 import { endangeredBy } from './checkers/losses.ts';
 import type { SimCluster, SimNode } from './world/cluster.ts';
 import type { Dice } from './world/dice.ts';
@@ -25,7 +25,7 @@ const WEIGHTS = {
 type Kind = keyof typeof WEIGHTS;
 
 const NOTICE_MS = SILENT_TICKS * TICK_MS;
-const FAILOVER_MS = NOTICE_MS + DROP_WAIT_MS;
+const FAILOVER_MS = NOTICE_MS + DROP_WAIT_TICKS * TICK_MS;
 
 /** Things that go wrong. Most end by themselves after a while, and `heal` ends the rest. */
 export class Faults {
