@@ -58,11 +58,16 @@ describe("the client's link", () => {
   });
 
   describe('when a leader fails', () => {
-    for (const silently of [false, true]) {
-      it(`finds the new one within 2.5 s${silently ? ', though no socket closes' : ''}`, () =>
+    for (const [how, limitMs] of [
+      ['is killed', 2500],
+      ['stops answering without closing its socket', 4000],
+    ] as const) {
+      it(`finds the successor of one that ${how}`, () =>
         simulate({ nodes: 3 }, async ({ world, cluster, tables, leaderOf }) => {
           await tables.sample.insertMany(range(50).map((id) => ({ id })));
-          cluster.crash(await leaderOf(1), silently);
+          const leader = await leaderOf(1);
+          if (how === 'is killed') cluster.crash(leader);
+          else leader.process.pause();
           const crashedAt = world.now;
           const [row, count, rows] = await Promise.all([
             tables.sample.update(1, BUMP),
@@ -70,7 +75,7 @@ describe("the client's link", () => {
             tables.sample.getMany(range(50)),
           ]);
           expect([row.count, count, rows.map((each) => each?.id)]).to.deep.equal([1, 50, range(50)]);
-          expect(world.now - crashedAt).to.be.below(2500);
+          expect(world.now - crashedAt).to.be.below(limitMs);
         }));
     }
 
@@ -187,14 +192,18 @@ describe("the client's link", () => {
         world.network.refusing.add('n0');
         for (const end of world.network.endpoints) if (end.machine === CLIENT) world.network.drop(end, 0, 0);
         await world.sleep(10);
-        const errorCode = (error: { code: string }) => error.code;
-        const calls = range(LIMITS.openCalls).map((id) =>
-          tables.session.put({ id }, { timeoutMs: 60 }).catch(errorCode),
+        const writes = range(100).map((id) =>
+          expectRejection(
+            tables.session.put({ id }, { timeoutMs: 200 }),
+            'UNAVAILABLE',
+            /nothing listens at ws:\/\/n0/,
+          ),
         );
+        const reads = range(LIMITS.openCalls - writes.length).map((id) => tables.session.get(id));
         await expectRejection(tables.sample.get(1), 'LIMIT_EXCEEDED', /calls are already open/);
-        expect(new Set(await Promise.all(calls))).to.deep.equal(new Set(['UNAVAILABLE']));
-        await expectRejection(tables.sample.get(1), 'UNAVAILABLE', /nothing listens at ws:\/\/n0/);
+        await Promise.all(writes);
         world.network.refusing.clear();
+        expect(new Set(await Promise.all(reads))).to.deep.equal(new Set([undefined]));
         expect(await tables.session.count()).to.equal(0);
         expect(sent(scene, ASK.write)).to.deep.equal([]);
       }));

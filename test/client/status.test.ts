@@ -26,7 +26,8 @@ describe('status, locate and drain', () => {
     it(`is unhealthy at once when a node ${silently ? 'falls silent' : 'dies'}, and healthy once it is made up for`, () =>
       simulate({ nodes: 3 }, async ({ world, cluster, grid, healthy }) => {
         const [victim] = cluster.nodes;
-        cluster.crash(victim, silently);
+        if (silently) victim.process.pause();
+        else cluster.crash(victim);
         const began = world.now;
         const status = await grid.status();
         expect(world.now - began).to.be.below(1500);

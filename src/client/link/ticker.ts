@@ -6,7 +6,7 @@ const BLOCKED_MS = 100;
 
 /**
  * `elapsedMs` leaves out time for which this process was blocked. `blocked` says that it just was, so replies may be
- * waiting unread; it is never set twice in a row.
+ * waiting unread; it is never set twice in a row while calls wait.
  */
 export type Tick = (now: number, elapsedMs: number, blocked: boolean) => void;
 
@@ -50,5 +50,6 @@ export class Ticker {
     this.cancel = undefined;
     this.dueAt = Infinity;
     this.tick(now, elapsedMs, this.excused);
+    if (!this.cancel) this.excused = false;
   }
 }
