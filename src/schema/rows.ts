@@ -132,6 +132,7 @@ export type WhereOf<N extends keyof T, T extends Tables> = N extends unknown
   : never;
 
 /** A row or filter of a table that the compiler does not know. */
+// oxlint-disable-next-line typescript/no-explicit-any -- `unknown` would make users cast every field that they read.
 export type UntypedRow = Record<string, any>;
 
 export type TableName<S extends Schema> = S extends unknown ? keyof TablesOf<S> & string : never;

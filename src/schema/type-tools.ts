@@ -15,4 +15,4 @@ export type Part<Given, Name> = Given extends unknown ? (Name extends keyof Give
 export type Items<Given> = Given extends readonly (infer Item)[] ? Item : Given;
 
 /** Every object seems to have `constructor` and the like, so an optional field of that name must allow for it. */
-export type Inherited<Name> = Name extends keyof Object ? Object[Name] : never;
+export type Inherited<Name> = Name extends keyof typeof Object.prototype ? (typeof Object.prototype)[Name] : never;

@@ -44,7 +44,7 @@ const row = fc.record({
 describe('a CHECK read from SQL', () => {
   it('accepts and refuses the same rows as in PostgreSQL', async () => {
     const conditions = [...TESTS, ...fc.sample(condition, { seed: 5, numRuns: 50 })];
-    const rows = fc.sample(row, { seed: 6, numRuns: 20 });
+    const rows = fc.sample(row, { seed: 6, numRuns: 20 }).map((values, id) => ({ id, ...values }));
     const ddl = conditions
       .map(
         (check, at) =>
@@ -54,21 +54,18 @@ describe('a CHECK read from SQL', () => {
     const postgres = await PGlite.create();
     const grid = await openGrid({ schema: await schemaFromSql(ddl) });
     try {
-      await postgres.exec(ddl);
-      const passes = (write, code) =>
-        write.then(
-          () => true,
-          (error) => (error.code === code ? false : Promise.reject(error)),
-        );
+      await postgres.exec('create table sample (id int, n int, price numeric(4, 2), name text, flag bool)');
+      await postgres.query('insert into sample select * from json_populate_recordset(null::sample, $1)', [
+        JSON.stringify(rows),
+      ]);
       for (const [at, check] of conditions.entries()) {
-        for (const [id, { n, price, name, flag }] of rows.entries()) {
-          const theirs = await passes(
-            postgres.query(`insert into t${at} values ($1, $2, $3, $4, $5)`, [id, n, price, name, flag]),
-            '23514',
-          );
-          const ours = await passes(grid.tables[`t${at}`].insert({ id, n, price, name, flag }), 'CHECK_FAILED');
-          expect(ours, `${check} on ${JSON.stringify(rows[id])}`).to.equal(theirs);
-        }
+        // PostgreSQL refuses a row only if its check is false, not if it is null.
+        const theirs = await postgres.query(`select (${check}) is not false as passes from sample order by id`);
+        const ours = await Promise.allSettled(rows.map((each) => grid.tables[`t${at}`].insert(each)));
+        expect(
+          ours.map((result) => (result.status === 'fulfilled' ? 'stored' : result.reason.code)),
+          check,
+        ).to.deep.equal(theirs.rows.map(({ passes }) => (passes ? 'stored' : 'CHECK_FAILED')));
       }
     } finally {
       await Promise.all([grid.close(), postgres.close()]);
