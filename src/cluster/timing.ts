@@ -16,3 +16,5 @@ export const LAPSED_TICKS = 60;
 export const MINORITY_TICKS = 30;
 /** How long a joining node waits for silent members to answer or be dropped. */
 export const JOIN_PATIENCE_TICKS = 50;
+/** How long a draining node with nobody to hand over to waits for a dropped member to come back. */
+export const HEIR_WAIT_MS = 20_000;

@@ -1,5 +1,5 @@
 import type { GridError } from '../base/errors.ts';
-import { isNullReference, type Waiter } from '../connected/held.ts';
+import type { Waiter } from '../connected/held.ts';
 import type { Holder } from '../connected/holder.ts';
 import { type Cells, pickCells } from '../schema/cell.ts';
 import type { ReferenceModel } from '../schema/model.ts';
@@ -30,7 +30,7 @@ export function resolveReferences(
       for (let at = 0; at < references.length; at++) {
         const reference = references[at];
         let target: number | undefined = 0;
-        if (!reference.nullable || !isNullReference(row, reference.columns)) {
+        if (!reference.nullable || reference.columns.every((column) => row[column] !== null)) {
           target =
             reference.to.kind === 'fact'
               ? parentFact(store, partition, reference, row, parents[at])

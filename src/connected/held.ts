@@ -100,9 +100,3 @@ function keyOnly(table: TableModel): TableModel {
   const columns = table.key.map((column) => table.columns[column]);
   return { ...table, columns, key: columns.map((_, position) => position), references: [] };
 }
-
-/** Whether the reference made of these cells points at nothing. */
-export function isNullReference(row: Cells, columns: readonly number[]): boolean {
-  for (let at = 0; at < columns.length; at++) if (row[columns[at]] === null) return true;
-  return false;
-}

@@ -7,8 +7,12 @@ import type { ReferenceModel } from '../schema/model.ts';
 import type { Store } from '../storage/store.ts';
 import { hashCells, partitionOfHash } from '../wire/hash.ts';
 import { Asker } from './asker.ts';
-import { DOOMED, type Doubt, GRANTED, Held, IN_DOUBT, isNullReference, type Waiter } from './held.ts';
+import { DOOMED, type Doubt, GRANTED, Held, IN_DOUBT, type Waiter } from './held.ts';
+import type { Home } from './home.ts';
 import type { Acquire, Doom, Grant, Invalidate } from './messages.ts';
+
+/** A longer chain of rows at this node's own homes goes on by message, which keeps the stack shallow. */
+const MOST_NESTING = 16;
 
 /** A node's copies and guards, and the doubts about them. */
 export class Holder {
@@ -20,13 +24,16 @@ export class Holder {
   copyDoubts: number = 0;
   private readonly view: MapView;
   private readonly work: WorkQueue;
+  private readonly homes: readonly (Home | undefined)[];
+  private nesting: number = 0;
   /** Orders this node's own events: arrivals of reads and writes, doubts and acquires. */
   private moment: number = 0;
   /** Entries found missing while something refers to them. One side is stale, so they are asked for again. */
   private contradicted: Doubt[] = [];
 
-  constructor(view: MapView, post: Post<Acquire>, work: WorkQueue) {
+  constructor(view: MapView, homes: readonly (Home | undefined)[], post: Post<Acquire>, work: WorkQueue) {
     this.view = view;
+    this.homes = homes;
     this.work = work;
     this.asker = new Asker(view, post, work);
   }
@@ -49,17 +56,13 @@ export class Holder {
   entryFor(held: Held, cells: Cells, positions: readonly number[], isUrgent: boolean): number {
     const hash = hashCells(cells, positions);
     const found = held.rows.findHashed(hash, cells, positions);
-    if (found !== 0) {
+    if (found === 0) return this.addEntry(held, hash, cells, positions, isUrgent);
+    if (held.state.values[found] === IN_DOUBT && !held.isGuard) {
       // The caller may be about to refer to a row that was missing when last asked for.
-      const doubt = held.state.values[found] === IN_DOUBT && !held.isGuard ? held.doubts.get(found)! : undefined;
-      if (doubt?.askedAt === 0) this.contradicted.push(doubt);
-      return found;
+      const doubt = held.doubts.get(found)!;
+      if (doubt.askedAt === 0) this.contradicted.push(doubt);
     }
-    const slot = held.rows.insertKey(hash, cells, positions);
-    held.partitions.values[slot] = partitionOfHash(hash, this.view.map.partitions.length);
-    if (held.isGuard) held.loose.push(slot);
-    else this.ask(held, slot, isUrgent);
-    return slot;
+    return found;
   }
 
   /** Resumes the waiter once this entry, and every other that it waits for, has had an answer. */
@@ -150,6 +153,38 @@ export class Holder {
     held.rows.remove(slot);
   }
 
+  private addEntry(held: Held, hash: number, cells: Cells, positions: readonly number[], isUrgent: boolean): number {
+    const partition = partitionOfHash(hash, this.homes.length);
+    // A row whose home is this node needs no message, unless it is being written.
+    const own = this.nesting < MOST_NESTING ? this.homes[partition]?.quietSegment(held.table) : undefined;
+    const source = own === undefined ? 0 : own.findHashed(hash, cells, positions);
+    const isCopied = source !== 0 && !held.isGuard;
+    const slot = isCopied ? held.rows.insertCopy(hash, own!, source) : held.rows.insertKey(hash, cells, positions);
+    held.partitions.values[slot] = partition;
+    if (source === 0 && !held.isGuard) {
+      this.ask(held, slot, isUrgent);
+      return slot;
+    }
+    held.loose.push(slot);
+    if (source !== 0) held.setState(slot, GRANTED);
+    if (isCopied) {
+      this.homes[partition]!.holds.add(this.view.self.id, held.table.index, source);
+      this.linkParents(held, slot, isUrgent);
+    }
+    return slot;
+  }
+
+  private linkParents(held: Held, slot: number, isUrgent: boolean): void {
+    this.nesting++;
+    for (const reference of held.table.references) {
+      const parents = this.copies[reference.to.index];
+      const key = held.rows.readColumns(slot, reference.columns);
+      const parent = key.includes(null) ? 0 : this.entryFor(parents, key, parents.rows.keyPositions, isUrgent);
+      this.point(held, slot, reference, parent);
+    }
+    this.nesting--;
+  }
+
   private ask(held: Held, slot: number, isUrgent: boolean): Doubt {
     let doubt = held.doubts.get(slot);
     if (doubt === undefined) {
@@ -171,11 +206,7 @@ export class Holder {
     held.setState(slot, GRANTED);
     if (held.isGuard) return;
     held.rows.overwrite(slot, row, stamp);
-    for (const reference of held.table.references) {
-      const { to, columns } = reference;
-      const parent = isNullReference(row, columns) ? 0 : this.entryFor(this.copies[to.index], row, columns, isUrgent);
-      this.point(held, slot, reference, parent);
-    }
+    this.linkParents(held, slot, isUrgent);
   }
 
   private foundMissing(doubt: Doubt): void {

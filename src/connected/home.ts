@@ -2,6 +2,7 @@ import type { MapView } from '../cluster/map-view.ts';
 import type { Post } from '../cluster/peers.ts';
 import type { Leadership } from '../partition/leadership.ts';
 import type { Cells } from '../schema/cell.ts';
+import type { TableModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store } from '../storage/store.ts';
 import { Holds } from './holds.ts';
@@ -89,6 +90,12 @@ export class Home {
     }
     const { partition, term } = this.leadership;
     if (slots.length > 0) this.send(from, { type: 'grant', partition, term, table, isGuard, slots, rows, stamps });
+  }
+
+  /** The table's rows here, if a grant of any of them would be sent at once. */
+  quietSegment({ index }: TableModel): Segment | undefined {
+    const isQuiet = this.round === undefined && this.leadership.isCommitted;
+    return isQuiet ? this.store.tables[index].segments[this.leadership.partition] : undefined;
   }
 
   release(from: string, { table, keys }: Release): void {

@@ -9,7 +9,7 @@ import { Declarer } from './declarer.ts';
 import { Holder } from './holder.ts';
 import { Home } from './home.ts';
 import { Linker } from './linker.ts';
-import type { Doom, Invalidate, ToHolder, ToHome } from './messages.ts';
+import type { Doom, Invalidate, Release, ToHolder, ToHome } from './messages.ts';
 import { Sweeper } from './sweeper.ts';
 
 export type ReplicationMessage = ToHome | ToHolder;
@@ -43,9 +43,9 @@ export class Replication {
       unsent: (to) => peers.unsent(to),
     };
     this.homes = view.map.partitions.map(() => undefined);
-    this.holder = new Holder(view, this.post, work);
+    this.holder = new Holder(view, this.homes, this.post, work);
     this.linker = new Linker(store, this.holder, work);
-    this.sweeper = new Sweeper(view, this.holder, this.post, work);
+    this.sweeper = new Sweeper(view, this.holder, (home, release) => this.release(home, release), work);
     this.declarer = new Declarer(view, this.holder, this.post, work);
   }
 
@@ -135,6 +135,12 @@ export class Replication {
   private doom(from: string, doom: Doom): void {
     const referenced = this.holder.doom(doom);
     afterAllCommit(this.leaderships.all, () => this.answer(from, doom, referenced));
+  }
+
+  /** The holder takes rows from this node's own homes directly, so a release must not lag behind that. */
+  private release(home: string, release: Release): void {
+    if (home === this.view.self.id) this.handle(home, release);
+    else this.post.send(home, release);
   }
 
   private answer(to: string, { partition, term, table, round }: Invalidate | Doom, referenced: number): void {

@@ -1,5 +1,4 @@
 import type { MapView } from '../cluster/map-view.ts';
-import type { Post } from '../cluster/peers.ts';
 import type { WorkQueue } from '../cluster/work-queue.ts';
 import type { TableModel } from '../schema/model.ts';
 import { GRANTED, type Held } from './held.ts';
@@ -9,6 +8,8 @@ import type { Release } from './messages.ts';
 /** An entry lingers for one to two of these periods, in case it is wanted again. */
 const LINGER_TICKS = 15;
 const ENTRIES_PER_STEP = 2048;
+
+type SendRelease = (home: string, release: Release) => void;
 
 interface Suspect {
   readonly held: Held;
@@ -25,15 +26,15 @@ interface Suspect {
 export class Sweeper {
   private readonly view: MapView;
   private readonly holder: Holder;
-  private readonly post: Post<Release>;
+  private readonly send: SendRelease;
   private readonly work: WorkQueue;
   private lingering: (readonly [Held, number[]])[] = [];
   private ticks: number = 0;
 
-  constructor(view: MapView, holder: Holder, post: Post<Release>, work: WorkQueue) {
+  constructor(view: MapView, holder: Holder, send: SendRelease, work: WorkQueue) {
     this.view = view;
     this.holder = holder;
-    this.post = post;
+    this.send = send;
     this.work = work;
   }
 
@@ -91,14 +92,13 @@ export class Sweeper {
       const { leader, term } = partitions[partition];
       if (!held.isGuard && (held.state.values[slot] & GRANTED) !== 0 && leader !== null) {
         const name = held.table.index * partitions.length + partition;
-        if (!batches.has(name)) {
+        if (!batches.has(name))
           batches.set(name, { type: 'release', partition, term, table: held.table.index, keys: [] });
-          this.post.send(leader, batches.get(name)!);
-        }
         batches.get(name)!.keys.push(held.keyAt(slot));
       }
       this.holder.evict(held, slot);
     }
+    for (const release of batches.values()) this.send(partitions[release.partition].leader!, release);
   }
 
   private parentsOf({ rows }: Held, slot: number): (readonly [Held, number])[] {

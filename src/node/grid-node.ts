@@ -5,7 +5,7 @@ import { JoinProbe } from '../cluster/join-probe.ts';
 import { type Applicant, firstMap, withJoined } from '../cluster/map-edits.ts';
 import { MapKeeper } from '../cluster/map-keeper.ts';
 import { Stamps } from '../cluster/stamps.ts';
-import { TICK_MS } from '../cluster/timing.ts';
+import { HEIR_WAIT_MS, TICK_MS } from '../cluster/timing.ts';
 import { Replica } from '../partition/replica.ts';
 import { Store } from '../storage/store.ts';
 import { type ClusterMap, type Member, memberById } from '../wire/cluster-map.ts';
@@ -39,7 +39,9 @@ export class GridNode implements Process {
   /** The `since` of the last incarnation, which never comes back. */
   private lastSince: number = 0;
   private probe: JoinProbe | undefined = undefined;
-  private reportedMap: ClusterMap | undefined = undefined;
+  private notedMap: ClusterMap | undefined = undefined;
+  /** When a member last went without draining, and so may still be alive. */
+  private missedAt: number = -Infinity;
   private starting: { resolve(): void; reject(error: Error): void } | undefined = undefined;
   private cancelTick: Cancel | undefined = undefined;
   private markStopped!: () => void;
@@ -110,9 +112,7 @@ export class GridNode implements Process {
   private heard(): void {
     const { map } = this.keeper;
     if (map === undefined) return this.found();
-    if (map !== this.reportedMap)
-      for (const [level, message] of newsOf(this.reportedMap, map)) this.options.log?.(level, message);
-    this.reportedMap = map;
+    if (map !== this.notedMap) this.note(map);
     const listed = memberById(map, this.id);
     if (listed === undefined || this.incarnation?.is(listed) === false) this.endIncarnation();
     if (this.isDraining && this.hasDrained(map)) return this.stop();
@@ -122,9 +122,17 @@ export class GridNode implements Process {
     else this.join(map);
   }
 
+  private note(map: ClusterMap): void {
+    for (const [level, message] of newsOf(this.notedMap, map)) this.options.log?.(level, message);
+    const isMissed = ({ id, state }: Member): boolean => state !== 'draining' && memberById(map, id) === undefined;
+    if (this.notedMap?.members.some(isMissed)) this.missedAt = this.host.clock.monotonic();
+    this.notedMap = map;
+  }
+
   private hasDrained(map: ClusterMap): boolean {
     const hasHeir = map.members.some(({ id, state }) => id !== this.id && state !== 'draining');
-    return !hasHeir || (this.incarnation === undefined && !holdsData(map, this.id));
+    const mayGetHeir = this.host.clock.monotonic() - this.missedAt < HEIR_WAIT_MS;
+    return !(hasHeir || mayGetHeir) || (this.incarnation === undefined && !holdsData(map, this.id));
   }
 
   private found(): void {

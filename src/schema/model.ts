@@ -21,7 +21,7 @@ export interface TableModel {
   /** The references, of any table, that point at this one. */
   readonly referrers: readonly ReferenceModel[];
   readonly indexes: readonly (readonly number[])[];
-  /** Each filter is written as a `where` over this table's own columns, with JSON values. */
+  /** Each filter is written as a `where` over this table's own columns. */
   readonly checks: readonly { readonly name: string; readonly where: unknown }[];
   /** The timestamp column that holds the moment at which a row expires. */
   readonly ttlColumn: number | undefined;

@@ -60,6 +60,13 @@ export class ArenaColumn implements Growable {
     if (source[start] !== NIL) this.liveBytes += this.appendPacked(slot, source, start, end);
   }
 
+  /** Fills an empty slot. */
+  copyFrom(slot: number, source: ArenaColumn, sourceSlot: number): void {
+    const address = source.addresses[sourceSlot];
+    const page = source.pages[address >>> PAGE_BITS];
+    this.setPacked(slot, page, address & OFFSET_MASK, valueEnd(page, address & OFFSET_MASK));
+  }
+
   /** For key columns, which hold no null. */
   equals(slot: number, cell: Cell): boolean {
     if (typeof cell !== 'string') return sameCell(this.get(slot), cell);

@@ -1,6 +1,7 @@
 import type { Cell, Cells } from '../schema/cell.ts';
 import type { TableModel } from '../schema/model.ts';
 import { hashCells } from '../wire/hash.ts';
+import { ArenaColumn } from './arena-column.ts';
 import { type Column, createColumn } from './column.ts';
 import { KeyIndex } from './key-index.ts';
 import { type Growable, NO_BYTES, NO_FLOATS, NO_INTS, Vector } from './vector.ts';
@@ -78,6 +79,19 @@ export class Rows {
   insertKey(hash: number, cells: Cells, positions: readonly number[]): number {
     const slot = this.allocate();
     for (let at = 0; at < positions.length; at++) this.columns[this.table.key[at]].set(slot, cells[positions[at]]);
+    this.admit(hash, slot);
+    return slot;
+  }
+
+  /** Adds a row from another set of the same table, without decoding its text. */
+  insertCopy(hash: number, source: Rows, sourceSlot: number): number {
+    const slot = this.allocate();
+    for (let at = 0; at < this.columns.length; at++) {
+      const [column, from] = [this.columns[at], source.columns[at]];
+      if (column instanceof ArenaColumn) column.copyFrom(slot, from as ArenaColumn, sourceSlot);
+      else column.set(slot, from.get(sourceSlot));
+    }
+    this.stamps.values[slot] = source.stamps.values[sourceSlot];
     this.admit(hash, slot);
     return slot;
   }
