@@ -8,11 +8,12 @@ import { ShopClient } from './shop-client.ts';
 /** Long enough for a bulk load of the largest size to be one call. */
 const TIMEOUT_MS = 300_000;
 const REBALANCE_SECONDS = 900;
+const NO_STALLS: Stalls = { loopMs: 0, ownMs: 0, gcMs: 0 };
 
 /** A real `firngrid node` process, with the probe preloaded. */
 export class NodeProcess extends Child {
   readonly url: string;
-  stalls: Stalls = { loopMs: 0, gcMs: 0 };
+  stalls: Stalls = NO_STALLS;
 
   constructor(port: number, flags: readonly string[]) {
     const probe = ['--expose-gc', '--import', join(import.meta.dirname, 'probe.js')];
@@ -29,7 +30,7 @@ export class NodeProcess extends Child {
   /** From now on, `stalls` holds the longest since this call. */
   async watchStalls(): Promise<void> {
     await this.ask('resetStalls');
-    this.stalls = { loopMs: 0, gcMs: 0 };
+    this.stalls = NO_STALLS;
   }
 
   /** One question at a time. */

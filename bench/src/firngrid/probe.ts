@@ -1,4 +1,5 @@
 // Preloaded into each `firngrid node` process. It does nothing until the benchmark asks over IPC.
+import { openSync, readSync } from 'node:fs';
 import { PerformanceObserver } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startProfile } from '../measure/profiler.ts';
@@ -10,6 +11,8 @@ export interface MemoryUse {
 
 export interface Stalls {
   loopMs: number;
+  /** Leaves out the time that the thread was ready to run but had no core. */
+  ownMs: number;
   gcMs: number;
 }
 
@@ -33,11 +36,20 @@ function noteStall(kind: keyof Stalls, ms: number): void {
 }
 
 function watchStalls(): void {
+  const scheduling = openSync('/proc/thread-self/schedstat', 'r');
+  const text = Buffer.alloc(128);
+  const queuedMs = (): number =>
+    Number(text.toString('latin1', 0, readSync(scheduling, text, 0, text.length, 0)).split(' ')[1]) / 1e6;
   let previous = performance.now();
+  let previousQueued = queuedMs();
   setInterval(() => {
+    // Read on both sides of the clock, since the thread may lose its core in between.
+    const queued = queuedMs();
     const now = performance.now();
     noteStall('loopMs', now - previous);
+    noteStall('ownMs', now - previous - (queuedMs() - previousQueued));
     previous = now;
+    previousQueued = queued;
   }, STALL_TIMER_MS).unref();
   new PerformanceObserver((list) => {
     for (const { duration } of list.getEntries()) noteStall('gcMs', duration);
@@ -58,7 +70,7 @@ const commands = {
     if (!longest) watchStalls();
     // Lets the timer see whatever held the loop before this request.
     await sleep(2 * STALL_TIMER_MS);
-    longest = { loopMs: 0, gcMs: 0 };
+    longest = { loopMs: 0, ownMs: 0, gcMs: 0 };
   },
   async startProfile(): Promise<void> {
     finishProfile = await startProfile();

@@ -44,8 +44,8 @@ export const stall: Row = row([], (_, { options }) =>
         await Promise.all(nodes.map((node) => node.watchStalls()));
         await work();
         const stalls = [...new Set([...nodes, ...cluster.nodes])].map((node) => node.stalls);
-        const each = stalls.map(({ loopMs, gcMs }) => `${formatNumber(loopMs)} (${formatNumber(gcMs)})`);
-        progress(`  ${phase}: each node's longest stall (and collection), ms: ${each.join(', ')}`);
+        const each = stalls.map(({ loopMs, ownMs, gcMs }) => [loopMs, ownMs, gcMs].map(formatNumber).join(' / '));
+        progress(`  ${phase}: longest stall / without waits for a core / collection, ms: ${each.join('; ')}`);
         const longest = figure('firngrid', [Math.max(...stalls.map(({ loopMs }) => loopMs))], 'ms');
         results.push(atMost(`longest stall at ${formatNumber(workload.rowCount)} rows, ${phase}`, longest, TARGET_MS));
       };
