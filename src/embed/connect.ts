@@ -23,8 +23,8 @@ export async function connect<S extends Schema = Schema>(
 ): Promise<Grid<S>> {
   checkOptionNames('connect', options, ['schema', 'token', 'tls', 'timeoutMs']);
   const { tls, ...linkOptions } = options;
+  if (options.token !== undefined && typeof options.token !== 'string') throw invalidOption('token must be text');
   const urls = [addresses].flat();
-  if (urls.length === 0) throw invalidOption('connect needs the address of at least one node');
   const protocols = urls.map((url) => parseNodeUrl(url).protocol);
   if (tls !== undefined && protocols.includes('ws:')) {
     throw invalidOption('tls is given, but a ws:// address is not encrypted: use wss://');

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { validateSchema } from '../client/agree-schema.ts';
 import type { Grid } from '../client/api.ts';
 import { connectThrough } from '../client/connect.ts';
-import { checkClusterShape, checkOptionNames, checkWholeNumber, invalidOption } from '../platform/options.ts';
+import { checkOptionNames, checkWholeNumber, invalidOption } from '../platform/options.ts';
 import type { Schema } from '../schema/index.ts';
-import type { ClusterShape } from './local-cluster.ts';
+import { type ClusterShape, LocalCluster } from './local-cluster.ts';
 
 const MOST_NODES = 64;
 
@@ -16,9 +17,8 @@ export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): P
   if ('dir' in Object(options)) throw invalidOption('openGrid cannot keep a grid on disk: leave out "dir"');
   checkOptionNames('openGrid', options, ['schema', 'nodes', 'backups', 'partitions']);
   checkWholeNumber('nodes', options.nodes, 1, MOST_NODES);
-  checkClusterShape(options);
+  validateSchema(options.schema);
 
-  const { LocalCluster } = await import('./local-cluster.ts');
   const cluster = new LocalCluster(options);
   try {
     await cluster.start();

@@ -1,7 +1,4 @@
 import { GridError } from '../base/errors.ts';
-import { LIMITS } from '../base/limits.ts';
-
-const MOST_BACKUPS = 16;
 
 export function invalidOption(message: string): GridError {
   return new GridError('INVALID_QUERY', message);
@@ -19,9 +16,4 @@ export function checkWholeNumber(name: string, value: number | undefined, least:
   if (value !== undefined && !(Number.isInteger(value) && value >= least && value <= most)) {
     throw invalidOption(`${name} must be a whole number from ${least} to ${most}`);
   }
-}
-
-export function checkClusterShape({ partitions, backups }: { partitions?: number; backups?: number }): void {
-  checkWholeNumber('partitions', partitions, 1, LIMITS.partitions);
-  checkWholeNumber('backups', backups, 0, MOST_BACKUPS);
 }

@@ -4,8 +4,8 @@ import { GridError } from '../base/errors.ts';
 import { GridNode } from '../node/grid-node.ts';
 import { advertisedUrl, isLoopback, isWildcard, parseNodeUrl, withoutBrackets } from './addresses.ts';
 import { realHost } from './host.ts';
-import { listen } from './listener.ts';
-import { checkClusterShape, checkWholeNumber, invalidOption } from './options.ts';
+import { listen, type Listener } from './listener.ts';
+import { checkWholeNumber, invalidOption } from './options.ts';
 
 const SECRET_LENGTH = 1024;
 
@@ -62,17 +62,8 @@ async function checkCoordinator(coordinator: Coordinator): Promise<void> {
   }
 }
 
-/** Runs one node in this process. Resolves once it has joined its cluster and serves. */
-export async function serveNode(options: ServeOptions): Promise<ServedNode> {
+async function joinThrough(listener: Listener, url: string, options: ServeOptions): Promise<ServedNode> {
   const { coordinator, secret, zone, partitions, backups, log } = options;
-  const host = withoutBrackets(options.host ?? '127.0.0.1');
-  checkWholeNumber('port', options.port, 0, 65_535);
-  checkClusterShape(options);
-  checkExposure(host, options);
-  await checkCoordinator(coordinator);
-
-  const listener = await listen({ host, port: options.port, anyHostName: secret !== undefined });
-  const url = advertisedUrl(options.advertise ?? host, listener.port);
   const node = new GridNode({
     host: realHost,
     coordinator,
@@ -92,11 +83,22 @@ export async function serveNode(options: ServeOptions): Promise<ServedNode> {
     node.stop();
     return released;
   };
+  await node.start();
+  return { node, url, close };
+}
+
+/** Runs one node in this process. Resolves once it has joined its cluster and serves. */
+export async function serveNode(options: ServeOptions): Promise<ServedNode> {
+  const host = withoutBrackets(options.host ?? '127.0.0.1');
+  checkWholeNumber('port', options.port, 0, 65_535);
+  checkExposure(host, options);
+  await checkCoordinator(options.coordinator);
+
+  const listener = await listen({ host, port: options.port, anyHostName: options.secret !== undefined });
   try {
-    await node.start();
+    return await joinThrough(listener, advertisedUrl(options.advertise ?? host, listener.port), options);
   } catch (error) {
-    await close();
+    await listener.close();
     throw error;
   }
-  return { node, url, close };
 }
