@@ -34,7 +34,7 @@ describe('the grid and PostgreSQL', () => {
 
   it('are found to disagree when one is wrong, in a case shrunk to one call', async () => {
     oracle.miscounts = true;
-    const { failure } = await runSeed(oracle, 2, 1);
+    const { failure } = await runSeed(oracle, 2, 5);
     expect(failure).to.match(/calls: \[ \{ table: '\w+', method: 'count', args: \[ \{\} \] \} \]/);
   });
 });

@@ -239,6 +239,8 @@ export class QueryDrawer {
     const operand = () => (depth > 1 && dice.chance(0.3) ? this.arithmetic(table, depth - 1, exact) : leaf());
     const operator = dice.pick(['add', 'sub', 'mul', 'mul', 'div']);
     if (operator !== 'div') return { [operator]: dice.times(2, 3, operand) };
-    return { div: [exact ? { mul: [operand(), '1.5', 1.1] } : operand(), dice.chance(0.3) ? leaf() : literal()] };
+    // Within a larger expression, a null elsewhere may or may not spare a division by zero, in PostgreSQL too.
+    const divisor = depth === 2 && dice.chance(0.5) ? leaf() : literal();
+    return { div: [exact ? { mul: [operand(), '1.5', 1.1] } : operand(), divisor] };
   }
 }

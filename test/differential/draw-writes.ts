@@ -80,7 +80,8 @@ export class WriteDrawer {
     const { dice } = this;
     const row: Data = {};
     for (const column of table.columns) {
-      const mayOmit = !column.identifying && (column.nullable || column.default !== undefined);
+      // An id that is left out is made up at random.
+      const mayOmit = !column.identifying && column.type !== 'id' && (column.nullable || column.default !== undefined);
       if (!mayOmit || dice.chance(0.8)) row[column.name] = this.value(column);
     }
     const settled = new Set<string>();

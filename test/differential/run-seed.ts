@@ -55,5 +55,15 @@ export async function runSeed(oracle: Oracle, seed: number, rounds: number): Pro
   const { history, disagreement } = trial;
   if (disagreement === undefined) return { history, failure: undefined };
   const failing = { ...world, calls: history.map(({ call }) => call) };
-  return { history, failure: `seed ${seed}\n${show(await shrink(oracle, { failing, disagreement }))}` };
+  const shrunk = await shrink(oracle, { failing, disagreement });
+  const { expected, actual } = shrunk.disagreement;
+  return { history, failure: `seed ${seed}\n${show(shrunk.failing)}\n${firstDifference('answer', expected, actual)}` };
+}
+
+function firstDifference(path: string, expected: any, actual: any): string {
+  const isNested = expected?.constructor === actual?.constructor && [Array, Object].includes(expected?.constructor);
+  const names = isNested && show(Object.keys(expected)) === show(Object.keys(actual)) ? Object.keys(expected) : [];
+  const name = names.find((each) => show(expected[each]) !== show(actual[each]));
+  if (name !== undefined) return firstDifference(`${path}.${name}`, expected[name], actual[name]);
+  return `${path} should be ${show(expected)}\nbut is ${show(actual)}`;
 }

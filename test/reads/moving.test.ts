@@ -25,6 +25,9 @@ describe('reads on a cluster that changes', () => {
     await product.insertMany([{ id: 1 }, { id: 2 }]);
     await order.insert({ id: 7, productId: 1 });
     const { leader } = await locate('order', 7);
+    // A home learns on the first request whether it can vouch for its list of holders.
+    await product.getMany([1, 2], { with: { orders: true } });
+    await world.sleep(100);
     const asked = new Set<string>();
     world.network.watchers.add((from, frame) => {
       const requests = from.machine === client && from.framesSent > 0 ? (decode(frame) as RequestFrame)[3] : [];
