@@ -6,7 +6,7 @@ import { GridError } from '../base/errors.ts';
 import type { Acceptor } from '../base/host.ts';
 import { isLoopback } from './addresses.ts';
 import { codeOf, describeFailure } from './system-error.ts';
-import { FRAMING, FrameSocket } from './web-socket.ts';
+import { FRAMING, frameSocket } from './web-socket.ts';
 
 const HELLO_BYTES = 64 * 1024;
 const HELLO_TIMEOUT_MS = 10_000;
@@ -73,6 +73,8 @@ export async function listen(options: ListenOptions): Promise<Listener> {
     verifyClient: ({ req }, answer): void => answer(!isForeign(req, options.anyHostName), 403),
   });
   await bind(server, options);
+  // A failed accept, for want of file descriptors, loses that connection only.
+  server.on('error', () => {});
   const closed = new Promise<void>((resolve) => server.once('close', resolve));
   return {
     port: (server.address() as AddressInfo).port,
@@ -80,7 +82,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
       server.on('upgrade', (request, tcp, head) => {
         upgrades.handleUpgrade(request, tcp, head, (webSocket) => {
           limitHello(webSocket, request.socket);
-          void new FrameSocket(webSocket, accept);
+          frameSocket(webSocket, accept);
         });
       });
     },

@@ -22,22 +22,13 @@ export const FRAMING = {
 
 const UNSUPPORTED_DATA = 1003;
 
-/** A ws connection as the core's `Socket`. ws itself turns Nagle's algorithm off. */
-export class FrameSocket implements Socket {
+class FrameSocket implements Socket {
   private readonly webSocket: WebSocket;
-  /** Unset once either side has closed. */
-  private events: SocketEvents | undefined;
+  private readonly silence: () => void;
 
-  constructor(webSocket: WebSocket, eventsFor: (socket: Socket) => SocketEvents) {
+  constructor(webSocket: WebSocket, silence: () => void) {
     this.webSocket = webSocket;
-    webSocket.on('message', (frame: Buffer, binary: boolean) => {
-      if (binary) return this.events?.frame(frame);
-      webSocket.close(UNSUPPORTED_DATA);
-      this.reportClosed(false, 'the other side sent a text frame');
-    });
-    webSocket.on('error', (error) => this.reportClosed(isRefused(error), describeFailure(error)));
-    webSocket.on('close', (code) => this.reportClosed(false, `the connection closed with code ${code}`));
-    this.events = eventsFor(this);
+    this.silence = silence;
   }
 
   get backlogBytes(): number {
@@ -49,15 +40,30 @@ export class FrameSocket implements Socket {
   }
 
   close(): void {
-    this.events = undefined;
+    this.silence();
     this.webSocket.close();
   }
+}
 
-  private reportClosed(refused: boolean, detail: string): void {
-    const { events } = this;
-    this.events = undefined;
-    events?.closed({ refused, detail });
-  }
+/** A ws connection as the core's `Socket`. ws itself turns Nagle's algorithm off. */
+export function frameSocket(webSocket: WebSocket, eventsFor: (socket: Socket) => SocketEvents): Socket {
+  // Unset once either side has closed.
+  let events: SocketEvents | undefined;
+  const reportClosed = (refused: boolean, detail: string): void => {
+    const listener = events;
+    events = undefined;
+    listener?.closed({ refused, detail });
+  };
+  webSocket.on('message', (frame: Buffer, binary: boolean) => {
+    if (binary) return events?.frame(frame);
+    webSocket.close(UNSUPPORTED_DATA);
+    reportClosed(false, 'the other side sent a text frame');
+  });
+  webSocket.on('error', (error) => reportClosed(isRefused(error), describeFailure(error)));
+  webSocket.on('close', (code) => reportClosed(false, `the connection closed with code ${code}`));
+  const socket = new FrameSocket(webSocket, () => (events = undefined));
+  events = eventsFor(socket);
+  return socket;
 }
 
 // ws skips masking, a pass over every byte at each end, when the mask is zero. Masks protect caching proxies from
@@ -83,7 +89,7 @@ export function webSocketNetwork(tls: TlsOptions): Network {
         return failedDial(events, error);
       }
       webSocket.on('open', () => events.opened());
-      return new FrameSocket(webSocket, () => events);
+      return frameSocket(webSocket, () => events);
     },
   };
 }

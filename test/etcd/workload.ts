@@ -111,12 +111,13 @@ export class Workload {
   /** Once stopped: the cluster holds what was acknowledged, all of it and nothing else. */
   async verify() {
     if (this.failure) throw this.failure;
-    const { order, line, counter } = this.tables;
+    const { region, product, customer, order, line, counter } = this.tables;
     const counters = await counter.find({ orderBy: { id: 'asc' } });
     expect(counters.map((row) => row.count)).to.deep.equal(this.sent.counter);
-    for (const table of ['region', 'product', 'customer'] as const) {
-      const rows = await this.tables[table].getMany(range(SIZES[table]));
-      expect(rows.map((row) => row?.version)).to.deep.equal(this.sent[table]);
+    const dimensions = { region: await region.find(), product: await product.find(), customer: await customer.find() };
+    for (const [table, rows] of Object.entries(dimensions)) {
+      const versions = rows.sort((a, b) => a.id - b.id).map((row) => row.version);
+      expect(versions, table).to.deep.equal(this.sent[table as Table]);
     }
     const ids = range(this.ordersSent);
     const orders = await order.getMany(ids, JOINS);

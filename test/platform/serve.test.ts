@@ -131,6 +131,27 @@ describe('serveNode', () => {
     );
   });
 
+  it('does not let a node with a wrong or missing secret join', async () => {
+    await serve({ secret });
+    for (const wrong of ['wrong', undefined]) await expectRejection(serve({ secret: wrong }), 'UNAUTHORIZED');
+    expect((await storedMap()).members).to.have.length(1);
+  });
+
+  it("closes a socket that sends garbage after a member's hello, and the cluster carries on", async () => {
+    const [{ url }] = [await serve(), await serve()];
+    const { cluster, members } = await storedMap();
+    const [to, from] = members.map(({ id, since }) => [id, since]);
+    const probe = await Probe.open(realHost.network, url);
+    probe.socket.send(encode({ wire: WIRE_VERSION, token: null, role: 'peer', cluster, from, to }));
+    probe.socket.send(Uint8Array.of(1, 2, 3));
+    await probe.closure();
+    expect(probe.frames, 'a refusal of the hello').to.deep.equal([]);
+    const grid = await connect(url, { schema });
+    opened.unshift(grid);
+    await stock(grid);
+    await expectStocked(grid);
+  });
+
   it('closes on a peer with a wrong or missing secret, and tells it nothing of the cluster', async () => {
     const { url } = await serve({ secret });
     await serve({ secret });
@@ -140,7 +161,8 @@ describe('serveNode', () => {
       const probe = await Probe.open(realHost.network, url);
       probe.socket.send(encode({ wire: WIRE_VERSION, token, role: 'peer', cluster, from, to }));
       await probe.closure();
-      for (const frame of probe.frames) expect(decode(frame)).to.have.all.keys('failure');
+      const failures = probe.frames.map((frame) => (decode(frame) as { failure: string[] }).failure[0]);
+      expect(failures).to.deep.equal(token === null || token === 'wrong' ? ['UNAUTHORIZED'] : []);
     }
   });
 });
