@@ -32,7 +32,7 @@ describe('bulk writes', () => {
     expect(stored.map(({ count }) => count)).to.deep.equal(range(100, 39_900));
   });
 
-  it('store none of an array that has a malformed row', async () => {
+  it('store none of a short array that has a malformed row', async () => {
     const rows = range(100).map((id) => ({ id, count: id === 70 ? 'x' : 1 }));
     const message = /^sample.insertMany, row 70: sample 70, column count: .*Nothing was stored$/;
     expect(await expectBulkFailure(the.loose.sample.insertMany(rows), 'INVALID_ROW', message)).to.include({
@@ -40,6 +40,21 @@ describe('bulk writes', () => {
       stored: 0,
     });
     expect(await ids('sample')).to.deep.equal([]);
+  });
+
+  it('convert a long array a partition at a time, and stop at a malformed row', async () => {
+    const count = 20_000;
+    const rows = range(count).map((id) => ({ id, count: id === 70 ? 'x' : 1 }));
+    const error = await expectBulkFailure(the.loose.sample.insertMany(rows), 'INVALID_ROW', /row 70: sample 70/);
+    const unstored = new Set(error.unstored);
+    expect(await ids('sample')).to.deep.equal(range(count).filter((id) => !unstored.has(id)));
+    expect(error).to.include({ row: 70, stored: count - unstored.size });
+
+    rows[70].count = 1;
+    expect(await the.loose.sample.insertMany(error.unstored.map((at) => rows[at]))).to.equal(unstored.size);
+    expect(await the.loose.sample.putMany([...rows, { id: 0, count: 2 }])).to.equal(count + 1);
+    expect(await the.tables.sample.aggregate({ select: { n: { sum: 'count' } } })).to.deep.equal([{ n: count + 1 }]);
+    expect(await the.tables.event.insertMany(rows.map(() => ({ name: 'generated key' })))).to.equal(count);
   });
 
   it('are atomic per partition, and say exactly which rows were stored', async () => {

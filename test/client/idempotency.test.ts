@@ -60,7 +60,7 @@ describe('idempotencyKey', () => {
 
   it('lets racing recipes with keys of their own all land', async () => {
     await the.tables.sample.insert({ id: 1 });
-    const bump = (n: number) => the.tables.sample.update(1, (draft) => void draft.count++, { idempotencyKey: `r${n}` });
+    const bump = (n: number) => the.tables.sample.update(1, (draft) => draft.count++, { idempotencyKey: `r${n}` });
     await Promise.all([...range(20), ...range(20)].map(bump));
     expect((await the.tables.sample.get(1))!.count).to.equal(20);
   });

@@ -12,7 +12,7 @@ describe('update by recipe', () => {
     await the.tables.order.insertMany(range(20).map((id) => ({ id, customerId: 1 })));
     await Promise.all([
       ...range(50).map((n) => the.tables.sample.update(1, (draft) => void draft.doc.tags.push(n))),
-      ...range(50).map(() => the.tables.customer.update(1, (draft) => void draft.credit++)),
+      ...range(50).map(() => the.tables.customer.update(1, (draft) => draft.credit++)),
     ]);
     expect((await the.tables.sample.get(1))!.doc.tags).to.have.members(range(50));
     expect((await the.tables.order.get(3, { with: { customer: true } }))!.customer.credit).to.equal(50);
@@ -40,7 +40,7 @@ describe('update by recipe', () => {
   });
 
   it('honours a condition', async () => {
-    const bump = () => the.tables.sample.update(1, (draft) => void draft.count++, { if: { count: { lt: 3 } } });
+    const bump = () => the.tables.sample.update(1, (draft) => draft.count++, { if: { count: { lt: 3 } } });
     const results = await Promise.allSettled(range(10).map(bump));
     expect(results.filter(({ status }) => status === 'fulfilled')).to.have.length(3);
     await expectRejection(bump(), 'PRECONDITION_FAILED');

@@ -21,9 +21,9 @@ export interface Scene {
   readonly frames: (readonly Request[])[];
   /** The client's timers: how many it has ever set, and how many are pending. */
   readonly timers: { set: number; pending: number };
-  leaderOf(id: number): Promise<SimNode>;
-  openSockets(): number;
-  healthy(): Promise<void>;
+  readonly leaderOf: (id: number) => Promise<SimNode>;
+  readonly openSockets: () => number;
+  readonly healthy: () => Promise<void>;
 }
 
 /** Real nodes and a real client, in virtual time, over sockets that the script controls. */

@@ -68,7 +68,7 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
   carry(call: Call): void {
     call.carrier = this;
     this.queue.push(call);
-    if (++this.unsent === FRAME_REQUESTS) this.flush();
+    if (++this.unsent === FRAME_REQUESTS || call.bytes > FRAME_BYTES / 2) this.flush();
     else if (!this.flushDeferred) {
       this.flushDeferred = true;
       this.clock.defer(this.deferredFlush);

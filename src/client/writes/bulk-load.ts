@@ -9,6 +9,7 @@ import { BulkRun, type Step } from './bulk-run.ts';
 import type { Generated } from './generated.ts';
 import { Batches, type Level } from './nesting.ts';
 import { invalidCall, scopedKey } from './options.ts';
+import { placeRows, type Placed } from './placement.ts';
 import type { RowEncoder, UserRow } from './row-encoder.ts';
 import { needsWaves, parentsFirst } from './waves.ts';
 
@@ -33,8 +34,8 @@ interface Share {
 type Shares = Map<number, Share>;
 
 /**
- * One call of `insertMany` or `putMany`. An array is one batch, so bad input stores none of it. Any other iterable is
- * cut into batches, each converted while the nodes work on the one before.
+ * One call of `insertMany` or `putMany`. Rows are converted while the nodes work on earlier ones: a long array a
+ * partition at a time, and any other iterable a batch at a time. A short array is one batch.
  */
 export class BulkLoad {
   private readonly link: Link;
@@ -48,7 +49,7 @@ export class BulkLoad {
   private read: number = 0;
   private batchStart: number = 0;
   private batchBytes: number = 0;
-  private rounds: number = 0;
+  private round: number = 0;
 
   constructor(link: Link, kind: LoadKind, generated: Generated, options: WriteOptions | undefined) {
     this.link = link;
@@ -64,11 +65,37 @@ export class BulkLoad {
     if (typeof rows !== 'object' || rows === null || !(Symbol.iterator in rows || Symbol.asyncIterator in rows)) {
       throw invalidCall(this.table, this.kind.method, `expected an iterable of rows, got ${describeValue(rows)}`);
     }
-    if (Array.isArray(rows)) {
-      for (let at = 0; at < rows.length && !this.run.failed; at++) this.add(rows[at]);
-      await this.sendBatch();
-    } else await this.stream(rows as Iterable<unknown> | AsyncIterable<unknown>);
+    if (Array.isArray(rows)) await this.loadArray(rows);
+    else await this.stream(rows as Iterable<unknown> | AsyncIterable<unknown>);
     return this.run.result();
+  }
+
+  private loadArray(rows: readonly unknown[]): Promise<void> {
+    const isLong = rows.length > BATCH_ROWS && !needsWaves(this.table);
+    const placed = isLong ? placeRows(this.table, rows, this.partitionCount) : undefined;
+    if (placed) return this.run.send(this.convertOnDemand(placed));
+    for (let at = 0; at < rows.length && !this.run.failed; at++) this.add(rows[at]);
+    return this.sendBatch();
+  }
+
+  private *convertOnDemand(placed: readonly (Placed | undefined)[]): Generator<Step> {
+    const { kind, generated, run } = this;
+    for (const [partition, share] of placed.entries()) {
+      if (!share) continue;
+      const { positions } = share;
+      const rows = new Batches(kind.level);
+      let at = 0;
+      try {
+        for (; at < positions.length && !run.failed; at++) {
+          const row = share.rows[at] as UserRow;
+          kind.level.flatten(row, kind.encode(row, generated), rows, generated);
+        }
+      } catch (error) {
+        run.fail(error, positions[at]);
+      }
+      if (run.failed) run.leaveOut(positions);
+      else yield this.stepOf(partition, { rows, positions });
+    }
   }
 
   private async stream(rows: Iterable<unknown> | AsyncIterable<unknown>): Promise<void> {
@@ -141,8 +168,11 @@ export class BulkLoad {
     this.batchBytes = 0;
     if (this.run.failed)
       return this.run.leaveOut(Array.from({ length: read - batchStart }, (_, at) => batchStart + at));
-    for (const wave of needsWaves(this.table) ? this.wavesOf(shares) : [shares])
-      await this.run.send(this.stepsOf(wave));
+    for (const wave of needsWaves(this.table) ? this.wavesOf(shares) : [shares]) {
+      const steps = Array.from(wave, ([partition, share]) => this.stepOf(partition, share));
+      this.round++;
+      await this.run.send(steps);
+    }
   }
 
   private wavesOf(shares: Shares): Shares[] {
@@ -159,16 +189,11 @@ export class BulkLoad {
     });
   }
 
-  /** Lets go of each share as it is taken, so that what has been stored can be freed. */
-  private *stepsOf(shares: Shares): Generator<Step> {
+  private stepOf(partition: number, { rows, positions }: Share): Step {
     const { table, kind } = this;
     const key = this.options?.idempotencyKey;
-    const round = this.rounds++;
-    for (const [partition, { rows, positions }] of shares) {
-      shares.delete(partition);
-      const rowKeys = key === undefined ? [] : rows.top.map((row) => pickCells(row, table.key));
-      const idempotencyKey = scopedKey(key, table, kind.method, rowKeys, round);
-      yield { partition, mutation: kind.mutation(rows), bytes: rows.bytes, idempotencyKey, positions };
-    }
+    const rowKeys = key === undefined ? [] : rows.top.map((row) => pickCells(row, table.key));
+    const idempotencyKey = scopedKey(key, table, kind.method, rowKeys, this.round);
+    return { partition, mutation: kind.mutation(rows), bytes: rows.bytes, idempotencyKey, positions };
   }
 }

@@ -6,8 +6,10 @@ import type { Link } from '../link/link.ts';
 import { BulkError } from './bulk-error.ts';
 import type { Method } from './options.ts';
 
-const WINDOW_BYTES = 8 * 1024 * 1024;
-const WINDOW_STEPS = 256;
+// What may be in flight. Two steps always may, so that a node has the next one when it finishes the first.
+const BYTES_PER_NODE = 1024 * 1024;
+const FEWEST_STEPS = 2;
+const MOST_STEPS = 256;
 
 /** One atomic part of a bulk call. */
 export interface Step {
@@ -46,12 +48,13 @@ export class BulkRun {
    * `excuse` returns true does not count.
    */
   async send(steps: Iterable<Step>, excuse?: (step: Step, error: unknown) => boolean): Promise<void> {
+    const mostBytes = BYTES_PER_NODE * this.link.map.members.length;
     let open = 0;
     let bytes = 0;
     let wake: (() => void) | undefined;
     const anyEnds = (): Promise<void> => new Promise((resolve) => (wake = resolve));
     for (const step of steps) {
-      while (open > 0 && (open >= WINDOW_STEPS || bytes + step.bytes > WINDOW_BYTES)) await anyEnds();
+      while (open >= MOST_STEPS || (open >= FEWEST_STEPS && bytes + step.bytes > mostBytes)) await anyEnds();
       if (this.failed) {
         this.unstored.push(step.positions ?? []);
         continue;
