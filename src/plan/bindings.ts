@@ -1,5 +1,6 @@
 import type { Cell } from '../schema/cell.ts';
 import type { ColumnModel, ColumnType } from '../schema/model.ts';
+import { skip } from '../schema/skip.ts';
 import type { Expression, Filter, Param } from './plan.ts';
 import { Hole, type Place } from './template.ts';
 import type { Relation } from './view.ts';
@@ -54,7 +55,7 @@ export class Bindings {
   }
 
   limit(place: Place, part: unknown): number | undefined {
-    if (part === undefined) return undefined;
+    if (part === undefined || part === skip) return undefined;
     if (!(part instanceof Hole)) throw place.expected('a whole number', part);
     return this.value(place, part, (value) => {
       if (Number.isSafeInteger(value) && (value as number) >= 0) return value as number;

@@ -72,7 +72,10 @@ export class ShapeCache<T> {
         for (const item of part) trail = this.walk(trail, item, grammar, values, depth + 1);
         return this.follow(trail, END);
       }
-      if (isPlainObject(part)) return this.walkRecord(from, part, grammar, values, depth + 1);
+      // The first test settles it for an object literal, at a fraction of the cost of asking for prototypes.
+      if (part.constructor === Object || isPlainObject(part)) {
+        return this.walkRecord(from, part as Entries, grammar, values, depth + 1);
+      }
       return this.takeOut(from, part, VALUE, values);
     }
     const isValue = typeof part === 'string' || typeof part === 'number' || typeof part === 'bigint';

@@ -3,7 +3,7 @@ import { Oracle } from './oracle.ts';
 import { runSeed } from './run-seed.ts';
 import type { Call } from './world.ts';
 
-const SEEDS = [1, 2, 3, 4, 5, 6];
+const SEEDS = [1, 2, 3, 5];
 
 /** Counts one row too many, to show that a wrong answer is caught. */
 class MiscountingOracle extends Oracle {

@@ -95,7 +95,11 @@ export class QueryDrawer {
       const { name, many, target } = dice.pick(links);
       const inner = () => (dice.chance(0.1) ? {} : this.where(target, depth - 1));
       if (many)
-        return { [name]: Object.fromEntries(dice.some(['some', 'every', 'none'], 1, 1).map((q) => [q, inner()])) };
+        return {
+          [name]: Object.fromEntries(
+            dice.some(['some', 'every', 'none'], 1, dice.pick([1, 1, 2])).map((q) => [q, inner()]),
+          ),
+        };
       return { [name]: dice.chance(0.1) ? dice.pick([null, { isNull: false }, { isNull: true }]) : inner() };
     }
     if (dice.chance(0.3)) return this.pinned(table);

@@ -4,10 +4,7 @@ import { type Expansion, needsFinishing, type Projection } from '../../plan/proj
 import { tupleKey } from '../../plan/tuple-key.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
 import type { Execution } from './execution.ts';
-import { convertRows, copyRecords, type Row } from './records.ts';
-
-/** What a copied row is charged beyond its encoded size, so that tiny rows count too. */
-const ROW_OVERHEAD_BYTES = 32;
+import { convertRows, copyRecords, recordsBytes, type Row } from './records.ts';
 
 /** Turns decoded records into the user's rows, in place. There is a promise only if that takes second steps. */
 export function finishRows(
@@ -36,10 +33,10 @@ async function expandAll(execution: Execution, held: readonly (Row | null)[], pr
   ]);
 }
 
-/** The rows that refer to one key, and whether a dimension row has been given them yet. */
+/** The rows that refer to one key, and how many dimension rows of the result are still to be given them. */
 interface Referrers {
   readonly rows: Row[];
-  taken: boolean;
+  owners: number;
 }
 
 async function expand(execution: Execution, owners: readonly Row[], expansion: Expansion): Promise<void> {
@@ -52,31 +49,30 @@ async function expand(execution: Execution, owners: readonly Row[], expansion: E
     const key = tupleKey(cells, 0, width);
     let referrers = byKey.get(key);
     if (referrers === undefined) {
-      byKey.set(key, (referrers = { rows: [], taken: false }));
+      byKey.set(key, (referrers = { rows: [], owners: 0 }));
       keys.push(...cells);
     }
+    referrers.owners++;
     return referrers;
   });
 
   execution.bound[keysSlot] = keys;
-  const bytesBefore = execution.receivedBytes;
   const [found, order] = await execution.rows(step, Infinity);
-  const rowBytes = ROW_OVERHEAD_BYTES + (execution.receivedBytes - bytesBefore) / Math.max(found.length, 1);
   const limit = limitSlot === undefined ? Infinity : (execution.bound[limitSlot] as number);
   found.forEach((row, at) => {
     const { rows } = byKey.get(tupleKey(order, at * step.plan.orderBy.length, width))!;
     if (rows.length < limit) rows.push(row);
   });
 
-  for (const { rows } of wanted) execution.copiedBytes += rows.length * rowBytes;
-  for (const { rows } of byKey.values()) execution.copiedBytes -= rows.length * rowBytes;
+  for (const { rows, owners: count } of byKey.values()) {
+    if (count > 1) execution.copiedBytes += (count - 1) * recordsBytes(rows);
+  }
   if (execution.copiedBytes > LIMITS.resultBytes) {
     const cause = `\`with: { ${name} }\` makes the result too large; give it a limit, or read fewer rows at once with scan`;
     throw new GridError('LIMIT_EXCEEDED', `${relation.reference.to.name}: ${cause}`);
   }
   const attached = wanted.flatMap((referrers, at) => {
-    const rows = referrers.taken ? copyRecords(referrers.rows) : referrers.rows;
-    referrers.taken = true;
+    const rows = --referrers.owners > 0 ? copyRecords(referrers.rows) : referrers.rows;
     owners[at][name] = rows;
     return rows;
   });

@@ -6,6 +6,8 @@ import type { AnswerReader } from '../cluster-link.ts';
 
 export type Row = Record<string, unknown>;
 
+const WORD_BYTES = 8;
+
 const readers = new WeakMap<readonly Field[], AnswerReader<unknown>>();
 
 /** msgpackr compiles a reader for each structure and keeps it there, so one Unpackr serves a plan for its lifetime. */
@@ -44,4 +46,11 @@ export function copyRecords<T>(sent: T): T {
   const copy = { ...sent };
   for (const name in copy) if (typeof copy[name] === 'object') copy[name] = copyRecords(copy[name]);
   return copy;
+}
+
+/** About what a copy of decoded records takes: a word for each value, and the length of text and bytes. */
+export function recordsBytes(sent: unknown): number {
+  if (typeof sent === 'string' || sent instanceof Uint8Array) return WORD_BYTES + sent.length;
+  if (typeof sent !== 'object' || sent === null) return WORD_BYTES;
+  return Object.values(sent).reduce((sum: number, value) => sum + recordsBytes(value), WORD_BYTES);
 }

@@ -29,7 +29,7 @@ import {
   STAMP_FIELD,
 } from './shapes.ts';
 
-/** Options come from users, so nothing but the two that the link reads is taken on trust. */
+/** Whatever the user passed. It is checked when its shape is first seen. */
 type Query = CallOptions & object;
 
 const EVERYTHING: Query = {};
