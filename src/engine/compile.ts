@@ -8,17 +8,19 @@ import { NIL } from '../storage/packed-value.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store } from '../storage/store.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
+import { BATCH_ROWS, selectLive, SLOTS } from './batch.ts';
 import type { Context } from './context.ts';
 import type { CompiledPlan, Gate, Reach } from './contract.ts';
 import { Groups } from './groups.ts';
-import { KernelVariants } from './memos.ts';
+import { Kernels } from './kernels.ts';
 import { entryOrder, OrderedRows, type RowsCode, UnorderedRows } from './row-sinks.ts';
 import { Run } from './run.ts';
-import { BATCH_ROWS, selection } from './selection.ts';
+import { sift } from './sieve.ts';
 import { borrowWriter, returnWriter, type Sink, type Steps } from './sink.ts';
 import { compileOrder } from './source/orderings.ts';
 import { Program } from './source/program.ts';
 import { compileRecords } from './source/records.ts';
+import { workOf } from './terms.ts';
 import { type ValidPlan, validatePlan } from './validate.ts';
 import { copyBytes, writeByte } from './values/pack.ts';
 
@@ -31,7 +33,7 @@ class Compiled implements CompiledPlan {
   readonly table: TableModel;
   readonly reach: Reach;
   private readonly valid: ValidPlan;
-  private readonly variants: KernelVariants;
+  private readonly kernels: Kernels;
   private readonly path: AccessPath;
   private readonly rowsCode: RowsCode | undefined;
   /** A get calls with one list of parameters for each of its keys. */
@@ -42,7 +44,7 @@ class Compiled implements CompiledPlan {
     this.table = table;
     this.reach = valid.reach;
     this.valid = valid;
-    this.variants = new KernelVariants(store, valid);
+    this.kernels = new Kernels(store, valid);
     this.path = accessPath(table, plan);
     this.rowsCode = plan.kind === 'rows' ? compileRows(store, valid, plan) : undefined;
   }
@@ -57,18 +59,15 @@ class Compiled implements CompiledPlan {
   }
 
   passes(segment: Segment, slot: number, params: Params): boolean {
-    selection.clear();
-    selection.add(slot);
-    this.sift(segment, params);
-    return selection.count === 1;
+    SLOTS[0] = slot;
+    return this.sift(segment, params, 1) === 1;
   }
 
   passingSlots(segment: Segment, params: Params): number[] {
     const slots: number[] = [];
     for (let from = 1; from < segment.end; from += BATCH_ROWS) {
-      selection.selectLive(segment, from, Math.min(from + BATCH_ROWS, segment.end));
-      this.sift(segment, params);
-      for (let at = 0; at < selection.count; at++) slots.push(selection.slots[at]);
+      const count = this.sift(segment, params, selectLive(segment, from, Math.min(from + BATCH_ROWS, segment.end)));
+      for (let at = 0; at < count; at++) slots.push(SLOTS[at]);
     }
     return slots;
   }
@@ -77,7 +76,7 @@ class Compiled implements CompiledPlan {
     const { plan, parameters } = this.valid;
     const context = parameters.bind(params);
     const limit = plan.kind === 'rows' && plan.limit !== undefined ? (params[plan.limit] as number) : Infinity;
-    const run = new Run(this.variants, partitions, params, gate, context, () => this.newSink(context, limit));
+    const run = new Run(this.kernels, partitions, params, gate, context, () => this.newSink(context, limit));
     const sink = yield* run.gather(this.path, limit);
     const answer = borrowWriter();
     yield* sink.finish(answer);
@@ -89,15 +88,14 @@ class Compiled implements CompiledPlan {
 
   private newSink(context: Context, limit: number): Sink {
     const { plan, table } = this.valid;
-    if (plan.kind === 'groups') return new Groups(table, plan, context);
+    if (plan.kind === 'groups') return new Groups(table, plan, this.kernels, context);
     return new (plan.orderBy.length === 0 ? UnorderedRows : OrderedRows)(this.rowsCode!, context, limit);
   }
 
-  private sift(segment: Segment, params: Params): void {
+  private sift(segment: Segment, params: Params, count: number): number {
     const context = this.contextFor(params);
-    const { ownSieves, joinSieves } = this.variants.plain;
-    selection.sift(ownSieves, segment, context);
-    selection.sift(joinSieves, segment, context);
+    const { ownSieves, joinSieves } = this.kernels;
+    return sift(joinSieves, segment, context, sift(ownSieves, segment, context, count));
   }
 
   private contextFor(params: Params): Context {
@@ -116,6 +114,7 @@ function compileRows(store: Store, { table, parameters }: ValidPlan, plan: RowsP
     writeRecord: compileRecords(new Program(store, parameters), table, plan.fields),
     order: compileOrder(new Program(store, parameters), table, plan.orderBy),
     orderTypes: plan.orderBy.map(({ by }) => typeOf(table, by)),
+    orderWork: workOf(table, plan.orderBy.at(0)?.by),
     compare: entryOrder(plan),
   };
 }

@@ -12,7 +12,10 @@ export type Memo = Uint8Array | Int32Array;
 export class Context {
   /** The parameters, checked and in the form that their uses need. */
   readonly values: readonly unknown[];
-  memos: readonly Memo[] = [];
+  /** By the place of a `Join`: its answer for each copy, if the run has worked that out. */
+  memos: (Memo | undefined)[] = [];
+  /** For each group key, what gives its values their codes. */
+  dictionaries: readonly { readonly end: number }[] = [];
   /** Since the last pause. */
   work: number = 0;
   /** The length that the output may reach. */

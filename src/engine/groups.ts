@@ -3,12 +3,13 @@ import { typeOf } from '../plan/expression-type.ts';
 import type { GroupsPlan } from '../plan/plan.ts';
 import type { ColumnType, TableModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
-import { grown, NO_FLOATS } from '../storage/vector.ts';
+import { grown, NO_INTS } from '../storage/vector.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
+import { countGroups, startGroups } from './batch.ts';
 import { type Context, refuseLargeResult, SLICE_WORK } from './context.ts';
+import type { Kernels } from './kernels.ts';
 import { rest, type Sink, type Steps } from './sink.ts';
 import { countsAllRows } from './source/groups.ts';
-import type { Kernels } from './source/kernels.ts';
 import { dictionaryFor, DistinctValues, type Tally, tallyFor, VALUE_BYTES } from './tallies.ts';
 import { PairDictionary, type ValueDictionary } from './values/dictionary.ts';
 import { writeArrayHeader, writeInteger, writeKept } from './values/pack.ts';
@@ -23,12 +24,13 @@ const COUNT: ColumnType = { kind: 'int' };
 /** The groups of one run. A group's number is its key's code, and each further key pairs that with its own code. */
 export class Groups implements Sink {
   readonly isFull: boolean = false;
-  readonly keys: readonly ValueDictionary[];
-  readonly pairs: readonly PairDictionary[];
+  private readonly keys: readonly ValueDictionary[];
+  private readonly pairs: readonly PairDictionary[];
   /** Undefined for a measure that `sizes` answers. */
-  readonly tallies: readonly (Tally | undefined)[];
+  private readonly tallies: readonly (Tally | undefined)[];
   /** Rows in each group. A memo may number keys that no row turns out to have. */
-  sizes: Float64Array = NO_FLOATS;
+  private sizes: Int32Array = NO_INTS;
+  private readonly kernels: Kernels;
   private readonly context: Context;
   private readonly keyTypes: readonly ColumnType[];
   private readonly measureTypes: readonly ColumnType[];
@@ -36,11 +38,13 @@ export class Groups implements Sink {
   /** What rows have added, which leaves out what memos have. */
   private addedBytes: number = 0;
 
-  constructor(table: TableModel, { groupBy, measures }: GroupsPlan, context: Context) {
+  constructor(table: TableModel, { groupBy, measures }: GroupsPlan, kernels: Kernels, context: Context) {
+    this.kernels = kernels;
     this.context = context;
     this.keyTypes = groupBy.map((key) => typeOf(table, key));
     this.measureTypes = measures.map(({ of }) => (of === undefined ? COUNT : typeOf(table, of)));
     this.keys = this.keyTypes.map(dictionaryFor);
+    context.dictionaries = this.keys;
     this.pairs = groupBy.slice(1).map(() => new PairDictionary());
     this.tallies = measures.map((measure, at) =>
       countsAllRows(measure) ? undefined : tallyFor(measure, this.measureTypes[at]),
@@ -53,15 +57,25 @@ export class Groups implements Sink {
     return LIMITS.resultBytes / this.groupBytes;
   }
 
-  take(segment: Segment, slots: Int32Array, count: number, { aggregate }: Kernels): number {
-    const needed = this.keys.length === 0 ? 1 : this.end + count;
-    if (needed > this.sizes.length) this.reserve(needed + (needed >>> 1));
+  take(segment: Segment, count: number): number {
+    const { context, tallies } = this;
+    const { keys, measures } = this.kernels;
     const before = this.bytes;
-    aggregate!(segment, this.context, slots, count, this);
+    for (let at = 0; at < keys.length; at++) {
+      keys[at].encode(segment, context, count);
+      if (at === 0) startGroups(count);
+      else this.pairs[at - 1].pairBatch(count);
+    }
+    const { end } = this;
+    if (end > this.sizes.length) this.reserve(end + (end >>> 1));
+    if (keys.length === 0) this.sizes[0] += count;
+    else countGroups(count, this.sizes);
+    for (let at = 0; at < measures.length; at++) measures[at]?.(segment, context, count, tallies[at]!);
+    context.work += count * keys.length;
     const added = this.bytes - before;
     this.addedBytes += added;
     if (this.addedBytes > LIMITS.resultBytes) refuseLargeResult();
-    this.context.work += Math.max(0, added) * 4 + (this.end > CACHED_GROUPS ? count * CELL_WORK : 0);
+    context.work += Math.max(0, added) * 4 + (end > CACHED_GROUPS ? count * CELL_WORK : 0);
     return count;
   }
 

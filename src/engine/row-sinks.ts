@@ -4,6 +4,7 @@ import { compareCells } from '../schema/cell.ts';
 import type { ColumnType } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
+import { SLOTS } from './batch.ts';
 import { type Context, refuseLargeResult, SLICE_WORK } from './context.ts';
 import { type Compare, Least, sortResting } from './ranking.ts';
 import { borrowWriter, rest, returnWriter, type Sink, type Steps } from './sink.ts';
@@ -26,6 +27,8 @@ export interface RowsCode {
   readonly writeRecord: RecordWriter;
   readonly order: OrderCode;
   readonly orderTypes: readonly ColumnType[];
+  /** Of telling that a row is not among the first. */
+  readonly orderWork: number;
   readonly compare: Compare<Entry>;
 }
 
@@ -74,10 +77,10 @@ export class UnorderedRows implements Sink {
     return this.count === this.limit;
   }
 
-  take(segment: Segment, slots: Int32Array, count: number): number {
+  take(segment: Segment, count: number): number {
     for (let at = 0; at < count && !this.isFull; at++) {
       if (at > 0 && this.context.work >= SLICE_WORK) return at;
-      encode(this.code, segment, slots[at], this.context, this.records);
+      encode(this.code, segment, SLOTS[at], this.context, this.records);
       this.count++;
     }
     return count;
@@ -119,17 +122,18 @@ export class OrderedRows implements Sink {
     this.isFull = limit === 0;
   }
 
-  take(segment: Segment, slots: Int32Array, count: number): number {
+  take(segment: Segment, count: number): number {
     const { context } = this;
     const { order, plan } = this.code;
     const within = plan.limitWithin ?? 0;
+    context.work += count * this.code.orderWork;
     const only = within === 0 ? this.rankingOf(null) : undefined;
     for (let at = 0; at < count; at++) {
       const bar = only?.worst();
-      if (bar !== undefined) at = order.nextBefore(segment, context, slots, at, count, bar.cells);
+      if (bar !== undefined) at = order.nextBefore(segment, context, at, count, bar.cells);
       if (at === count) break;
       if (at > 0 && context.work >= SLICE_WORK) return at;
-      const slot = slots[at];
+      const slot = SLOTS[at];
       const cells = order.cellsOf(segment, context, slot);
       this.offer(only ?? this.rankingOf(keyOf(cells, within)), {
         cells,

@@ -11,7 +11,8 @@ import type { Gate } from './contract.ts';
 import { Groups } from './groups.ts';
 import { boundOf, END, pinnedTuples, START } from './index-ranges.ts';
 import { type Head, IndexSpan } from './index-span.ts';
-import { type KernelVariants, Memos } from './memos.ts';
+import type { Kernels } from './kernels.ts';
+import { Memos } from './memos.ts';
 import type { Sink, Steps } from './sink.ts';
 import { type Places, Traversal, type TraversalSetting } from './traversal.ts';
 
@@ -29,7 +30,7 @@ const MOST_SEEKS = 8192;
 
 /** One run of a plan: it chooses the way to the rows, and leads them to a sink. */
 export class Run {
-  private readonly variants: KernelVariants;
+  private readonly kernels: Kernels;
   private readonly tableStore: TableStore;
   private readonly params: Params;
   private readonly setting: TraversalSetting;
@@ -39,20 +40,20 @@ export class Run {
   private askedSegments: Segment[] | undefined = undefined;
 
   constructor(
-    variants: KernelVariants,
+    kernels: Kernels,
     partitions: readonly number[],
     params: Params,
     gate: Gate,
     context: Context,
     newSink: () => Sink,
   ) {
-    const { store, valid } = variants;
+    const { store, valid } = kernels;
     const sink = newSink();
-    const memos = new Memos(variants, context, sink instanceof Groups ? sink : undefined);
-    this.variants = variants;
+    const memos = new Memos(kernels, context, sink instanceof Groups ? sink.mostGroups : Infinity);
+    this.kernels = kernels;
     this.tableStore = store.tables[valid.table.index];
     this.params = params;
-    this.setting = { segments: this.tableStore.segments, partitions, gate, context, memos, rowWork: valid.rowWork };
+    this.setting = { segments: this.tableStore.segments, partitions, gate, context, memos, kernels };
     this.newSink = newSink;
     this.traversal = new Traversal(this.setting, sink);
     this.isAsked = new Uint8Array(store.partitionCount);
@@ -84,7 +85,7 @@ export class Run {
 
   /** The rows whose keys are pinned or, with a reference, the children of such rows. */
   private keyedPlaces(pins: readonly Pin[], reference: ReferenceModel | undefined): Places | undefined {
-    const { store, valid } = this.variants;
+    const { store, valid } = this.kernels;
     const keys = pinnedTuples(valid.table, pins, reference?.columns ?? valid.table.key, this.params);
     if (keys === undefined) return undefined;
     const keyed = reference?.to ?? valid.table;
@@ -153,7 +154,7 @@ export class Run {
 
   /** Smallest first. */
   private spansOf(paths: readonly IndexPath[]): IndexSpan[] {
-    const { table, plan } = this.variants.valid;
+    const { table, plan } = this.kernels.valid;
     const spans: IndexSpan[] = [];
     for (const path of paths) {
       const index = this.tableStore.indexes[path.index];
@@ -173,10 +174,10 @@ export class Run {
 
   /** The keys of the copies that pass the path's filter, as cells of the columns that refer to them. */
   private passingKeys({ through }: IndexPath, columns: readonly number[]): Cells[] | undefined {
-    const { store, valid } = this.variants;
-    const mask = this.setting.gate.admitsAll() ? this.setting.memos.maskOf(through!) : undefined;
-    if (mask === undefined) return undefined;
+    const { store, valid } = this.kernels;
     const reference = valid.table.references[through!.reference];
+    const mask = this.setting.gate.admitsAll() ? this.setting.memos.maskOf(reference, through!) : undefined;
+    if (mask === undefined) return undefined;
     const { copies } = store.tables[reference.to.index];
     const keyColumns = columns.map((column) => reference.to.key[reference.columns.indexOf(column)]);
     const keys: Cells[] = [];
@@ -192,7 +193,7 @@ export class Run {
   }
 
   private stopsEarly(limit: number): boolean {
-    const { plan } = this.variants.valid;
+    const { plan } = this.kernels.valid;
     return plan.kind === 'rows' && plan.orderBy.length === 0 && limit <= FEW_ROWS;
   }
 

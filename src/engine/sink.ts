@@ -2,7 +2,6 @@ import type { Segment } from '../storage/segment.ts';
 import { ByteWriter } from '../wire/byte-writer.ts';
 import type { Context } from './context.ts';
 import type { Pause } from './contract.ts';
-import type { Kernels } from './source/kernels.ts';
 
 export type Steps<T = void> = Generator<Pause, T, void>;
 
@@ -10,8 +9,8 @@ export type Steps<T = void> = Generator<Pause, T, void>;
 export interface Sink {
   /** No further row can change the answer. */
   readonly isFull: boolean;
-  /** Returns how many of the rows it took, which is fewer than all only when it is time to rest. */
-  take(segment: Segment, slots: Int32Array, count: number, kernels: Kernels): number;
+  /** Returns how many of the batch's rows it took, which is fewer than all only when it is time to rest. */
+  take(segment: Segment, count: number): number;
   /** Called before every pause and at the end: it must not look at the rows that it has taken again. */
   settle(): void;
   /** Writes the answer to an empty writer. */

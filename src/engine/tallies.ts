@@ -32,9 +32,9 @@ export class Sums {
     this.numbers = grown(this.numbers, groups);
   }
 
-  carry(group: number, value: IntegerCell): void {
-    this.carried.set(group, (this.carried.get(group) ?? 0n) + BigInt(this.numbers[group]) + BigInt(value));
-    this.numbers[group] = 0;
+  /** Takes over a running sum and the value that it has no room for. */
+  carry(group: number, sum: number, value: IntegerCell): void {
+    this.carried.set(group, (this.carried.get(group) ?? 0n) + BigInt(sum) + BigInt(value));
   }
 
   resultOf(group: number): Kept {

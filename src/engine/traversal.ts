@@ -1,8 +1,10 @@
 import type { Segment } from '../storage/segment.ts';
+import { keepSlots, selectLive, SLOTS } from './batch.ts';
 import { type Context, SLICE_WORK } from './context.ts';
 import type { Gate } from './contract.ts';
+import type { Kernels } from './kernels.ts';
 import type { Memos } from './memos.ts';
-import { BATCH_ROWS, selection } from './selection.ts';
+import { sift } from './sieve.ts';
 import type { Sink, Steps } from './sink.ts';
 
 /** Rows to visit, as a partition and a slot each, end to end. */
@@ -22,7 +24,7 @@ export interface TraversalSetting {
   readonly gate: Gate;
   readonly context: Context;
   readonly memos: Memos;
-  readonly rowWork: number;
+  readonly kernels: Kernels;
 }
 
 /**
@@ -43,7 +45,7 @@ export class Traversal {
   constructor(setting: TraversalSetting, sink: Sink) {
     this.setting = setting;
     this.sink = sink;
-    this.batchRows = Math.min(BATCH_ROWS, Math.ceil(SLICE_WORK / setting.rowWork));
+    this.batchRows = setting.kernels.batchRows;
   }
 
   *scan(segments: readonly Segment[]): Steps {
@@ -51,8 +53,7 @@ export class Traversal {
       const { end } = segment;
       for (let from = 1; from < end && !this.sink.isFull; from += this.batchRows) {
         if (this.setting.context.work >= SLICE_WORK) yield* this.catchUp();
-        selection.selectLive(segment, from, Math.min(from + this.batchRows, end));
-        this.offer(segment);
+        this.offer(segment, selectLive(segment, from, Math.min(from + this.batchRows, end)));
       }
     }
     if (this.postponed.length > 0) yield* this.catchUp();
@@ -114,37 +115,42 @@ export class Traversal {
     const live = segment.live.values;
     const end = Math.min(places.length, start + 2 * this.batchRows);
     let at = start;
-    selection.clear();
-    for (; at < end && places[at] === partition; at += 2) if (live[places[at + 1]] === 1) selection.add(places[at + 1]);
+    let count = 0;
+    for (; at < end && places[at] === partition; at += 2)
+      if (live[places[at + 1]] === 1) SLOTS[count++] = places[at + 1];
     this.setting.context.work += ((at - start) >>> 1) * SEEK_WORK;
-    this.offer(segment);
+    this.offer(segment, count);
     return at;
   }
 
-  private offer(segment: Segment): void {
-    const { context, memos, rowWork } = this.setting;
-    context.work += BATCH_WORK + selection.count * rowWork;
-    const arrived = this.arrivals?.get(segment);
-    if (arrived !== undefined && arrived.size > 0) selection.keep((slot) => !arrived.has(slot));
-    selection.sift(memos.kernels.ownSieves, segment, context);
-    if (selection.count > 0) this.admit(segment);
-    // The gate may have changed copies.
-    const { kernels } = memos;
-    selection.sift(kernels.joinSieves, segment, context);
-    const { slots, count } = selection;
+  private offer(segment: Segment, selected: number): void {
+    const { context, memos, kernels } = this.setting;
+    const { counts } = this;
+    context.work += BATCH_WORK + (selected >>> 1);
+    let count = this.dropArrivals(segment, selected);
+    count = sift(kernels.ownSieves, segment, context, count);
+    if (count === 0) return;
+    count = this.admit(segment, count);
+    // The gate itself may have changed copies.
+    memos.dropIfStale();
+    count = sift(kernels.joinSieves, segment, context, count);
     if (count === 0 || this.sink.isFull) return;
-    const taken = this.sink.take(segment, slots, count, kernels);
-    for (let at = taken; at < count; at++) this.postponed.push(segment.partition, slots[at]);
-    if (this.counts !== undefined)
-      for (let at = 0; at < taken; at++) if (this.counts(segment, slots[at])) this.counted++;
+    const taken = this.sink.take(segment, count);
+    for (let at = taken; at < count; at++) this.postponed.push(segment.partition, SLOTS[at]);
+    if (counts !== undefined) for (let at = 0; at < taken; at++) if (counts(segment, SLOTS[at])) this.counted++;
   }
 
-  private admit(segment: Segment): void {
+  private dropArrivals(segment: Segment, count: number): number {
+    const arrived = this.arrivals?.get(segment);
+    return arrived === undefined || arrived.size === 0 ? count : keepSlots(count, (slot) => !arrived.has(slot));
+  }
+
+  private admit(segment: Segment, count: number): number {
     const { gate, context } = this.setting;
-    if (gate.admitsAll()) return;
-    context.work += selection.count * GATE_WORK;
-    if (2 * selection.count > segment.size && gate.admitsSegment(segment)) return;
-    selection.keep((slot) => {
+    if (gate.admitsAll()) return count;
+    context.work += count * GATE_WORK;
+    if (2 * count > segment.size && gate.admitsSegment(segment)) return count;
+    return keepSlots(count, (slot) => {
       if (gate.admitsRow(segment, slot)) return true;
       this.postponed.push(segment.partition, slot);
       this.isBlocked = true;

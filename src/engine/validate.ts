@@ -4,7 +4,6 @@ import { isNumeric, scaleOf, typeOf } from '../plan/expression-type.ts';
 import type { Expression, Plan } from '../plan/plan.ts';
 import { MAX_PRECISION } from '../schema/decimal.ts';
 import type { ColumnType, ReferenceModel, SchemaModel, TableModel } from '../schema/model.ts';
-import { livesInArena } from '../storage/column.ts';
 import type { Reach } from './contract.ts';
 import { familyOf, Parameters } from './parameters.ts';
 import { DATE_BUCKETS } from './values/time-bucket.ts';
@@ -17,18 +16,12 @@ const MOST_SCALE = 2 * MAX_PRECISION;
 const TYPES = 'int bigint float decimal boolean enum date timestamp text id uuid json bytes'.split(' ');
 const COMPARISONS = ['eq', 'lt', 'lte', 'gt', 'gte'];
 const MEASURES = ['count', 'sum', 'min', 'max', 'distinct'];
-/** What these cost for each row, as `Context` counts. Any other term costs 1. */
-const WORK: ReadonlyMap<unknown, number> = new Map(
-  Object.entries({ in: 15, like: 40, some: 50, trunc: 30, div: 100, distinct: 30, stored: 15 }),
-);
 
 export interface ValidPlan {
   readonly plan: Plan;
   readonly table: TableModel;
   readonly reach: Reach;
   readonly parameters: Parameters;
-  /** The work of filtering, ordering and grouping one row. */
-  readonly rowWork: number;
 }
 
 type Term = Readonly<Record<string, unknown>>;
@@ -67,14 +60,13 @@ export function validatePlan(schema: SchemaModel, plan: unknown): ValidPlan {
 class Validator {
   private readonly parameters: Parameters = new Parameters();
   private terms: number = 0;
-  private work: number = 0;
 
   plan(schema: SchemaModel, input: unknown): ValidPlan {
     const plan = this.term(input, 0);
     const place = new Place(pick(schema.tables, plan.table, 'a table'));
     if (plan.kind === 'groups') this.groups(plan, place);
     else this.rows(plan, place);
-    return { plan: input as Plan, table: place.table, reach: place, parameters: this.parameters, rowWork: this.work };
+    return { plan: input as Plan, table: place.table, reach: place, parameters: this.parameters };
   }
 
   private rows(plan: Term, place: Place): void {
@@ -106,10 +98,7 @@ class Validator {
       this.expression(ordering.by, place, depth);
     }
     if (rowSet.limit !== undefined) this.parameters.limit(paramOf(rowSet.limit));
-    // Fields cost something only for the rows that are written, and are counted then.
-    const { work } = this;
     for (const field of listOf(rowSet.fields)) this.field(field, place, depth);
-    this.work = work;
   }
 
   private field(input: unknown, place: Place, depth: number): void {
@@ -175,9 +164,7 @@ class Validator {
         this.count(path.length, depth + path.length);
         let end = place;
         for (const reference of path) end = end.parent(reference);
-        const type = end.column(expression.column);
-        if (livesInArena(type)) this.work += WORK.get('stored')!;
-        return type;
+        return end.column(expression.column);
       }
       case 'param': {
         const type = this.term(expression.type, depth);
@@ -207,13 +194,11 @@ class Validator {
   private term(input: unknown, depth: number): Term {
     demand(typeof input === 'object' && input !== null, 'a term is an object');
     this.count(1, depth);
-    this.work += (WORK.get((input as Term).kind) ?? 1) - 1;
     return input as Term;
   }
 
   private count(terms: number, depth: number): void {
     this.terms += terms;
-    this.work += terms;
     if (depth > MOST_DEPTH) refuseSize(`the query's plan is nested more than ${MOST_DEPTH} deep`);
     if (this.terms > MOST_TERMS) refuseSize(`the query's plan has more than ${MOST_TERMS} terms`);
   }

@@ -110,7 +110,7 @@ export function comparePresent(body: Body, left: Value, right: Value): string {
 }
 
 export function isSafe(number: string): string {
-  return `${number} <= ${Number.MAX_SAFE_INTEGER} && ${number} >= ${Number.MIN_SAFE_INTEGER}`;
+  return `Math.abs(${number}) <= ${Number.MAX_SAFE_INTEGER}`;
 }
 
 function arithmeticValue(body: Body, row: Row, expression: Arithmetic): Value {

@@ -1,23 +1,38 @@
-import type { Expression, Filter } from '../../plan/plan.ts';
+import type { Filter } from '../../plan/plan.ts';
+import type { TableModel } from '../../schema/model.ts';
+import type { Rows } from '../../storage/rows.ts';
+import { SLOTS } from '../batch.ts';
+import type { Context } from '../context.ts';
+import { workOf } from '../terms.ts';
 import { isLike } from '../values/stored.ts';
 import { allOf, comparePresent, valueOf } from './expressions.ts';
-import type { MemoSites } from './memo-sites.ts';
-import type { Body, Row } from './program.ts';
+import type { Body, Program, Row } from './program.ts';
 
 type Of<Kind extends Filter['kind']> = Extract<Filter, { kind: Kind }>;
 
 const OPERATORS = { eq: '===', lt: '<', lte: '<=', gt: '>', gte: '>=' } as const;
 export const CHILD_WORK = 10;
 
+/** Narrows the batch to the rows that pass, and returns how many those are. */
+export type SieveLoop = (rows: Rows, context: Context, count: number) => number;
+
+export function compileSieve(program: Program, table: TableModel, filter: Filter): SieveLoop {
+  const name = program.define('sieve', table, 'count', (body, row) => {
+    const step = `${program.constant(SLOTS)}[kept] = slot;\nkept += ${testOf(body, row, filter)};`;
+    return `let kept = 0;\n${body.batchLoop(workOf(table, filter), step)}\nreturn kept;`;
+  });
+  return program.link(name) as SieveLoop;
+}
+
 /** The source of a test that gives true or false. */
-export function testOf(body: Body, row: Row, filter: Filter, memos: MemoSites): string {
+export function testOf(body: Body, row: Row, filter: Filter): string {
   switch (filter.kind) {
     case 'and':
-      return allOf(filter.filters.map((part) => testOf(body, row, part, memos)));
+      return allOf(filter.filters.map((part) => testOf(body, row, part)));
     case 'or':
-      return `(${['false', ...filter.filters.map((part) => testOf(body, row, part, memos))].join(' || ')})`;
+      return `(${['false', ...filter.filters.map((part) => testOf(body, row, part))].join(' || ')})`;
     case 'not':
-      return `!${testOf(body, row, filter.filter, memos)}`;
+      return `!${testOf(body, row, filter.filter)}`;
     case 'isNull':
       return `!${allOf(valueOf(body, row, filter.of).present)}`;
     case 'like': {
@@ -30,48 +45,9 @@ export function testOf(body: Body, row: Row, filter: Filter, memos: MemoSites): 
     case 'in':
       return membershipTest(body, row, filter);
     case 'through':
-      return parentTest(body, row, filter, memos);
+      return parentTest(body, row, filter);
     default:
-      return childrenTest(body, row, filter, memos);
-  }
-}
-
-/** Arithmetic can divide by zero or outgrow its limit, so it runs only on rows that the query reaches. */
-export function mayThrow(filter: Filter): boolean {
-  return someTerm(filter, (term) => 'left' in term && term.kind !== 'compare');
-}
-
-export function leavesRow(filter: Filter): boolean {
-  return someTerm(
-    filter,
-    (term) => term.kind === 'through' || term.kind === 'some' || (term.kind === 'column' && term.path.length > 0),
-  );
-}
-
-function someTerm(term: Filter | Expression, test: (term: Filter | Expression) => boolean): boolean {
-  return test(term) || partsOf(term).some((part) => someTerm(part, test));
-}
-
-function partsOf(term: Filter | Expression): readonly (Filter | Expression)[] {
-  switch (term.kind) {
-    case 'column':
-    case 'param':
-      return [];
-    case 'and':
-    case 'or':
-      return term.filters;
-    case 'not':
-    case 'through':
-    case 'some':
-      return [term.filter];
-    case 'in':
-      return term.of;
-    case 'like':
-    case 'isNull':
-    case 'trunc':
-      return [term.of];
-    default:
-      return [term.left, term.right];
+      return childrenTest(body, row, filter);
   }
 }
 
@@ -102,18 +78,19 @@ function membershipTest(body: Body, row: Row, filter: Of<'in'>): string {
   return allOf([...values.flatMap(({ present }) => present), ...steps]);
 }
 
-function parentTest(body: Body, row: Row, through: Of<'through'>, memos: MemoSites): string {
-  const parent = body.parent(row, row.table.references[through.reference]);
-  if (memos.covers(parent.table) && !mayThrow(through)) {
-    const passes = (inner: Body, copy: Row): string => `+${testOf(inner, copy, through.filter, memos)}`;
-    return `(${memos.lookUp(body, parent, through, passes)} === 1)`;
-  }
+function parentTest(body: Body, row: Row, through: Of<'through'>): string {
+  const reference = row.table.references[through.reference];
+  const parent = body.parent(row, reference);
   const slot = body.temporary();
-  const test = testOf(body, { ...parent, slot, optional: false }, through.filter, memos);
-  return parent.optional ? `((${slot} = ${parent.slot}) !== 0 && ${test})` : `(${slot} = ${parent.slot}, ${test})`;
+  const inner = testOf(body, { ...parent, slot, optional: false }, through.filter);
+  const test = parent.optional ? `${slot} !== 0 && ${inner}` : inner;
+  const place = body.program.maskPlace?.(reference, through);
+  if (place === undefined) return `(${slot} = ${parent.slot}, ${test})`;
+  const mask = body.bind(`context.memos[${place}]`);
+  return `(${slot} = ${parent.slot}, ${mask} !== undefined ? ${mask}[${slot}] === 1 : ${test})`;
 }
 
-function childrenTest(body: Body, row: Row, some: Of<'some'>, memos: MemoSites): string {
+function childrenTest(body: Body, row: Row, some: Of<'some'>): string {
   const reference = row.table.referrers[some.referrer];
   const name = body.program.define(
     'some',
@@ -123,7 +100,7 @@ function childrenTest(body: Body, row: Row, some: Of<'some'>, memos: MemoSites):
       let visited = 0;
       ${inner.siblingLoop(reference)} {
         visited++;
-        if (${testOf(inner, child, some.filter, memos)}) break;
+        if (${testOf(inner, child, some.filter)}) break;
       }
       context.spend(visited * ${CHILD_WORK});
       return slot !== 0;`,

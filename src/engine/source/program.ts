@@ -1,6 +1,8 @@
+import type { Filter } from '../../plan/plan.ts';
 import type { ReferenceModel, TableModel } from '../../schema/model.ts';
 import { Segment } from '../../storage/segment.ts';
 import type { Store } from '../../storage/store.ts';
+import { SLOTS } from '../batch.ts';
 import type { Parameters } from '../parameters.ts';
 
 /** A row as generated code names it. Both fields are source text. */
@@ -12,9 +14,31 @@ export interface Row {
   readonly optional: boolean;
 }
 
-/** Stand in for the segments that a partition does not have yet. */
+/** Where in `Context.memos` a run may keep a filter's answer for each copy. */
+export type MaskPlace = (reference: ReferenceModel, through: Filter) => number | undefined;
+
+interface Linked {
+  readonly constants: readonly unknown[];
+  readonly exported: unknown;
+}
+
+const MOST_SHARED = 1024;
+const LONGEST_SHARED = 4096;
+
+/** By source. A new plan finds the parts that it shares with earlier ones already optimized. */
+const sharedByStore = new WeakMap<Store, Map<string, Linked>>();
 const emptySegments = new WeakMap<TableModel, Segment>();
 let serial = 0;
+
+/** Stands in for a segment that a partition does not have yet. */
+export function emptySegment(table: TableModel): Segment {
+  if (!emptySegments.has(table)) {
+    const empty = new Segment(table, 0);
+    empty.addLinks();
+    emptySegments.set(table, empty);
+  }
+  return emptySegments.get(table)!;
+}
 
 /**
  * Functions that are compiled together. Their source holds only the engine's own words and checked positions; all
@@ -23,10 +47,13 @@ let serial = 0;
 export class Program {
   readonly store: Store;
   readonly parameters: Parameters;
+  readonly maskPlace: MaskPlace | undefined;
   private readonly constants: Map<unknown, string> = new Map();
   private readonly functions: string[] = [];
+  private readonly tables: number[] = [];
 
-  constructor(store: Store, parameters: Parameters) {
+  constructor(store: Store, parameters: Parameters, maskPlace?: MaskPlace) {
+    this.maskPlace = maskPlace;
     this.store = store;
     this.parameters = parameters;
   }
@@ -39,6 +66,7 @@ export class Program {
   /** Defines a function of `(rows, context, ...more)`, and returns its name. `rows` holds rows of `table`. */
   define(role: string, table: TableModel, more: string, statements: (body: Body, row: Row) => string): string {
     const body = new Body(this);
+    this.tables.push(table.index);
     const code = statements(body, { table, rows: 'rows', slot: 'slot', optional: false });
     const name = `${role}${this.functions.length}`;
     this.functions.push(`const ${name} = (rows, context, ${more}) => {\n${body.prologue()}\n${code}\n};`);
@@ -47,11 +75,23 @@ export class Program {
 
   /** Compiles the functions and evaluates `exported` among them. */
   link(exported: string): unknown {
-    const constants = [...this.constants.values()].map((name, at) => `const ${name} = constants[${at}];`);
-    // V8 would give equal sources one record of the types seen, and lose what it knows of each one's constants.
-    const source = [`'use strict'; // ${serial++}`, ...constants, ...this.functions, `return ${exported};`];
+    const constants = [...this.constants.keys()];
+    const declarations = constants.map((_, at) => `const k${at} = constants[${at}];`);
+    const source = [...declarations, ...this.functions, `return ${exported};`].join('\n');
+    const shared = sharedByStore.get(this.store) ?? new Map<string, Linked>();
+    sharedByStore.set(this.store, shared);
+    const name = `${this.tables.join()} ${source}`;
+    const known = shared.get(name);
+    if (known?.constants.every((constant, at) => constant === constants[at]) === true) return known.exported;
+    // Without the serial, V8 would give equal sources one record of the types seen, though their columns differ.
     // oxlint-disable-next-line typescript/no-implied-eval -- compiling plans is this class's purpose
-    return new Function('constants', source.join('\n'))([...this.constants.keys()]);
+    const linked = {
+      constants,
+      exported: new Function('constants', `'use strict'; // ${serial++}\n${source}`)(constants),
+    };
+    if (shared.size === MOST_SHARED) shared.clear();
+    if (source.length <= LONGEST_SHARED) shared.set(name, linked);
+    return linked.exported;
   }
 }
 
@@ -99,6 +139,16 @@ export class Body {
     return { table: reference.from, rows: this.rowsOf(reference.from), slot, optional: true };
   }
 
+  /** Runs `step` with each `slot` of the batch and its place `at`, and counts `work` for each. */
+  batchLoop(work: number, step: string): string {
+    return `
+      context.work += count * ${work};
+      for (let at = 0; at < count; at++) {
+        const slot = ${this.program.constant(SLOTS)}[at];
+        ${step}
+      }`;
+  }
+
   /** The head of a loop that moves `slot` from a first child through its siblings. */
   siblingLoop(reference: ReferenceModel): string {
     return `for (; slot !== 0; slot = ${this.bind(`rows.siblings[${reference.index}].next.values`)}[slot])`;
@@ -113,11 +163,6 @@ export class Body {
     const { program } = this;
     const { copies, segments } = program.store.tables[table.index];
     if (table.kind === 'dimension') return program.constant(copies);
-    if (!emptySegments.has(table)) {
-      const empty = new Segment(table, 0);
-      empty.addLinks();
-      emptySegments.set(table, empty);
-    }
-    return this.bind(`${program.constant(segments)}[rows.partition] ?? ${program.constant(emptySegments.get(table))}`);
+    return this.bind(`${program.constant(segments)}[rows.partition] ?? ${program.constant(emptySegment(table))}`);
   }
 }

@@ -23,7 +23,6 @@ import {
 } from '../values/pack.ts';
 import { allOf, columnValue, keptOf, type Value } from './expressions.ts';
 import { CHILD_WORK, testOf } from './filters.ts';
-import { NO_MEMOS } from './memo-sites.ts';
 import { defineComparison } from './orderings.ts';
 import type { Body, Program, Row } from './program.ts';
 
@@ -117,7 +116,7 @@ class RecordSource {
         let visited = 0, count = 0, sorted = true;
         ${body.siblingLoop(reference)} {
           visited++;
-          if (!${field.where === undefined ? 'true' : testOf(body, row, field.where, NO_MEMOS)}) continue;
+          if (!${field.where === undefined ? 'true' : testOf(body, row, field.where)}) continue;
           if (sorted && count > 0) sorted = ${compare}(rows, context, slots[count - 1], slot) <= 0;
           slots[count++] = slot;
         }

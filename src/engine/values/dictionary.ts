@@ -4,6 +4,7 @@ import type { Pages } from '../../storage/arena-compare.ts';
 import { bodyStart, valueEnd } from '../../storage/packed-value.ts';
 import { grown, NO_INTS } from '../../storage/vector.ts';
 import { finishHash, HASH_SEED, mixBytes, mixCell } from '../../wire/hash.ts';
+import { CODES, GROUPS } from '../batch.ts';
 import { compareWithKept, keep, type Kept } from './stored.ts';
 
 const FIRST_CAPACITY = 16;
@@ -11,6 +12,19 @@ const FIRST_CAPACITY = 16;
 const DIRECT_AFTER = 256;
 const DIRECT_NUMBERS = 16_384;
 const DIRECT_PAIR_BITS = 7;
+/** Packed text of up to this many bytes, its tag among them, is recognized as three words. */
+const SHORT_BYTES = 12;
+const SHORT_BITS = 10;
+const FIXSTR = 0xa0;
+/** By the length of the text: which bits of each word are its own. */
+const SHORT_MASKS = Int32Array.from({ length: 3 * SHORT_BYTES }, (_, at) => {
+  const bytes = Math.floor(at / 3) + 1 - 4 * (at % 3);
+  return 2 ** (8 * Math.min(4, Math.max(0, bytes))) - 1;
+});
+
+// The compiler builds a module's own constants into its code, but not those that it imports.
+const codes = CODES;
+const groups = GROUPS;
 
 /**
  * Numbers values from 1 as they are first seen; 0 stands for null. By linear hashing, it grows a bucket at a time and
@@ -107,15 +121,28 @@ export class NumberDictionary extends Dictionary {
 
 export class StoredDictionary extends Dictionary {
   private readonly values: (string | null)[] = [null];
+  /** Three words and a code for short values seen lately, such as a status. */
+  private recent: Int32Array = NO_INTS;
+  private searches: number = 0;
 
   codeOf(pages: Pages, address: number): number {
-    const hash = hashStored(pages, address);
-    const code = this.search(hash, pages, address);
-    if (code !== 0) return code;
-    const value = keep(pages, address);
-    this.values.push(value);
-    this.bytes += value.length;
-    return this.add(hash);
+    const { recent } = this;
+    const page = pages[address >>> PAGE_BITS];
+    const start = address & OFFSET_MASK;
+    const length = page[start] ^ FIXSTR;
+    if (length >= SHORT_BYTES || start + SHORT_BYTES > page.length || recent.length === 0)
+      return this.intern(pages, address);
+    const first = wordAt(page, start) & SHORT_MASKS[3 * length];
+    const second = wordAt(page, start + 4) & SHORT_MASKS[3 * length + 1];
+    const third = wordAt(page, start + 8) & SHORT_MASKS[3 * length + 2];
+    const at = 4 * (Math.imul(first ^ Math.imul(second ^ (third << 7), 0x85ebca6b), 0x9e3779b1) >>> (32 - SHORT_BITS));
+    if (recent[at] !== first || recent[at + 1] !== second || recent[at + 2] !== third) {
+      recent[at] = first;
+      recent[at + 1] = second;
+      recent[at + 2] = third;
+      recent[at + 3] = this.intern(pages, address);
+    }
+    return recent[at + 3];
   }
 
   /** 0 for a value that it has not seen. */
@@ -125,6 +152,17 @@ export class StoredDictionary extends Dictionary {
 
   valueAt(code: number): Kept {
     return this.values[code];
+  }
+
+  private intern(pages: Pages, address: number): number {
+    if (++this.searches === DIRECT_AFTER) this.recent = new Int32Array(4 << SHORT_BITS);
+    const hash = hashStored(pages, address);
+    const code = this.search(hash, pages, address);
+    if (code !== 0) return code;
+    const value = keep(pages, address);
+    this.values.push(value);
+    this.bytes += value.length;
+    return this.add(hash);
   }
 
   private search(hash: number, pages: Pages, address: number): number {
@@ -150,6 +188,26 @@ export class PairDictionary extends Dictionary {
     return code !== 0 ? code : this.search(left, right);
   }
 
+  /** Pairs each row's group so far with its code for one more key. */
+  pairBatch(count: number): void {
+    for (let at = this.pairKnown(0, count); at < count; at = this.pairKnown(at + 1, count)) {
+      groups[at] = this.search(groups[at], codes[at]);
+    }
+  }
+
+  /** Goes on until a pair is not in the direct table, and returns its place. A loop with no call in it is far faster. */
+  private pairKnown(from: number, count: number): number {
+    const { direct, directBelow } = this;
+    for (let at = from; at < count; at++) {
+      const left = groups[at];
+      const right = codes[at];
+      const code = (left | right) < directBelow ? direct[(left << DIRECT_PAIR_BITS) | right] : 0;
+      if (code === 0) return at;
+      groups[at] = code;
+    }
+    return count;
+  }
+
   private search(left: number, right: number): number {
     if (++this.searches === DIRECT_AFTER) {
       this.directBelow = 1 << DIRECT_PAIR_BITS;
@@ -166,6 +224,10 @@ export class PairDictionary extends Dictionary {
     if ((left | right) < this.directBelow) this.direct[(left << DIRECT_PAIR_BITS) | right] = code;
     return code;
   }
+}
+
+function wordAt(page: Uint8Array, at: number): number {
+  return page[at] | (page[at + 1] << 8) | (page[at + 2] << 16) | (page[at + 3] << 24);
 }
 
 function hashStored(pages: Pages, address: number): number {

@@ -2,7 +2,6 @@ import type { LikePattern } from '../../plan/like.ts';
 import { OFFSET_MASK, PAGE_BITS } from '../../storage/arena-column.ts';
 import type { Pages } from '../../storage/arena-compare.ts';
 import { bodyBound, bodyStart, LONGEST_HEADER, valueEnd, writeValue } from '../../storage/packed-value.ts';
-import type { Context } from '../context.ts';
 
 /**
  * A cell taken out of a row, to outlive a pause. Text and bytes are a string with one character for each byte, which
@@ -39,7 +38,7 @@ export function compareWithKept(pages: Pages, address: number, kept: string): nu
   return length - kept.length;
 }
 
-export function isLike(pages: Pages, address: number, pattern: LikePattern, context: Context): boolean {
+export function isLike(pages: Pages, address: number, pattern: LikePattern, context: { work: number }): boolean {
   const page = pages[address >>> PAGE_BITS];
   const body = bodyStart(page, address & OFFSET_MASK);
   const end = valueEnd(page, address & OFFSET_MASK);

@@ -1,0 +1,49 @@
+import type { ReferenceModel } from '../schema/model.ts';
+import type { Rows } from '../storage/rows.ts';
+import type { Store } from '../storage/store.ts';
+import { BATCH_ROWS, CODES, followLinks, lookUpCodes, restoreBatch, selectRange, setBatchAside } from './batch.ts';
+import type { Context, Memo } from './context.ts';
+import { type Answers, Join } from './join.ts';
+
+const SCRATCH = new Int32Array(BATCH_ROWS);
+const BYTE_CODES = 256;
+
+export interface GroupKey {
+  /** Sets `CODES` for the batch, which it leaves as it is. */
+  readonly encode: (rows: Rows, context: Context, count: number) => void;
+}
+
+/** A key that is read from a referenced row. It answers with the key's code. */
+export class KeyJoin extends Join implements GroupKey {
+  /** Among the plan's keys. */
+  private readonly position: number;
+  private readonly onward: GroupKey;
+
+  constructor(store: Store, reference: ReferenceModel, place: number, position: number, onward: GroupKey) {
+    super(store, reference, place);
+    this.position = position;
+    this.onward = onward;
+  }
+
+  encode(rows: Rows, context: Context, count: number): void {
+    const answers = this.answersFor(rows, context, count);
+    context.work += count;
+    if (answers !== undefined) return lookUpCodes(count, this.linksOf(rows), answers.memo, answers.base);
+    const saved = setBatchAside(count);
+    followLinks(count, this.linksOf(rows));
+    this.onward.encode(this.parentsOf(rows), context, count);
+    restoreBatch(saved, count);
+  }
+
+  fill(parents: Rows, context: Context, from: number, to: number, { memo, base }: Answers): Memo {
+    this.onward.encode(parents, context, selectRange(from, to));
+    const fits = memo instanceof Int32Array || context.dictionaries[this.position].end <= BYTE_CODES;
+    const wide = fits ? memo : new Int32Array(memo);
+    wide.set(CODES.subarray(0, to - from), from - base);
+    return wide;
+  }
+
+  protected get scratch(): Memo {
+    return SCRATCH;
+  }
+}

@@ -1,0 +1,109 @@
+import { conjunctsOf } from '../plan/filters.ts';
+import type { Expression, Filter } from '../plan/plan.ts';
+import type { ReferenceModel, TableModel } from '../schema/model.ts';
+import type { Store } from '../storage/store.ts';
+import { BATCH_ROWS } from './batch.ts';
+import { SLICE_WORK } from './context.ts';
+import { type GroupKey, KeyJoin } from './group-key.ts';
+import type { Join } from './join.ts';
+import { FilterJoin, Sieve } from './sieve.ts';
+import { compileSieve } from './source/filters.ts';
+import { compileKey, compileMeasure, countsAllRows, type MeasureLoop } from './source/groups.ts';
+import { Program } from './source/program.ts';
+import { leavesRow, mayThrow, partsOf, tableWithin, type Term, workOf } from './terms.ts';
+import type { ValidPlan } from './validate.ts';
+
+/** A loop with one test runs without branching on it, but each loop has to be compiled. */
+const MOST_SIEVES = 6;
+/** A filter is compiled again for each join that it lies under, so a very large plan goes without them. */
+const MOST_JOINED_WORK = 5000;
+
+/** The steps that take a batch of a plan's rows through its filter and into its groups. */
+export class Kernels {
+  readonly store: Store;
+  readonly valid: ValidPlan;
+  readonly batchRows: number;
+  /** Each comes after those that it uses. */
+  readonly joins: Join[] = [];
+  /** These read only the row itself, so they need no leave from the gate. */
+  readonly ownSieves: readonly Sieve[];
+  readonly joinSieves: readonly Sieve[];
+  readonly keys: readonly GroupKey[];
+  /** Undefined for a measure that the size of the group answers. */
+  readonly measures: readonly (MeasureLoop | undefined)[];
+  private readonly filterJoins: Map<Filter, FilterJoin> = new Map();
+
+  constructor(store: Store, valid: ValidPlan) {
+    const { plan, table } = valid;
+    const { groupBy, measures } = plan.kind === 'groups' ? plan : { groupBy: [], measures: [] };
+    const filters = [plan.where, ...measures.map(({ where }) => where)].filter((filter) => filter !== undefined);
+    const terms = [...filters, ...groupBy, ...measures.map(({ of }) => of)];
+    const work = terms.reduce((sum, term) => sum + workOf(table, term) + 1, 1);
+    this.store = store;
+    this.valid = valid;
+    this.batchRows = Math.min(BATCH_ROWS, Math.ceil(SLICE_WORK / work));
+    if (work <= MOST_JOINED_WORK) for (const filter of filters) this.addFilterJoins(table, filter);
+    const conjuncts = conjunctsOf(plan.where);
+    const isOwn = (filter: Filter): boolean => !leavesRow(filter) && !mayThrow(filter);
+    this.ownSieves = this.sievesOf(table, conjuncts.filter(isOwn));
+    this.joinSieves = this.sievesOf(
+      table,
+      conjuncts.filter((filter) => !isOwn(filter)),
+    );
+    this.keys = groupBy.map((key, position) => this.keyOf(table, key, position));
+    this.measures = measures.map((measure) =>
+      countsAllRows(measure) ? undefined : compileMeasure(this.newProgram(), table, measure, groupBy.length > 0),
+    );
+  }
+
+  filterJoin(reference: ReferenceModel, through: Filter): FilterJoin | undefined {
+    const join = this.filterJoins.get(through);
+    return join?.reference === reference ? join : undefined;
+  }
+
+  private addFilterJoins(table: TableModel, term: Term): void {
+    const within = tableWithin(table, term);
+    for (const part of partsOf(term)) this.addFilterJoins(within, part);
+    if (term.kind !== 'through' || mayThrow(term)) return;
+    const sieves = this.sievesOf(within, conjunctsOf(term.filter));
+    const join = new FilterJoin(this.store, table.references[term.reference], this.joins.length, sieves);
+    this.filterJoins.set(term, join);
+    this.joins.push(join);
+  }
+
+  private sievesOf(table: TableModel, filters: readonly Filter[]): Sieve[] {
+    const rest: Filter[] = filters.length > MOST_SIEVES ? [{ kind: 'and', filters: filters.slice(MOST_SIEVES) }] : [];
+    return [...filters.slice(0, MOST_SIEVES), ...rest].map((filter) => {
+      const join = filter.kind === 'through' ? this.filterJoin(table.references[filter.reference], filter) : undefined;
+      return new Sieve(() => compileSieve(this.newProgram(), table, filter), join);
+    });
+  }
+
+  private keyOf(table: TableModel, key: Expression, position: number): GroupKey {
+    const hop = firstHop(key);
+    if (hop === undefined) return { encode: compileKey(this.newProgram(), table, key, position) };
+    const reference = table.references[hop.reference];
+    const onward = this.keyOf(reference.to, hop.onward, position);
+    const join = new KeyJoin(this.store, reference, this.joins.length, position, onward);
+    this.joins.push(join);
+    return join;
+  }
+
+  private newProgram(): Program {
+    return new Program(
+      this.store,
+      this.valid.parameters,
+      (reference, through) => this.filterJoin(reference, through)?.place,
+    );
+  }
+}
+
+/** Splits a key that is a referenced row's column, or a bucket of one, at its first reference. */
+function firstHop(key: Expression): { reference: number; onward: Expression } | undefined {
+  if (key.kind === 'column' && key.path.length > 0) {
+    return { reference: key.path[0], onward: { ...key, path: key.path.slice(1) } };
+  }
+  if (key.kind !== 'trunc') return undefined;
+  const hop = firstHop(key.of);
+  return hop && { ...hop, onward: { ...key, of: hop.onward } };
+}
