@@ -136,6 +136,7 @@ describe('bulk writes', () => {
 
     it('need a filter, and leave keys alone', async () => {
       await expectRejection(the.loose.order.deleteMany(undefined as never), 'INVALID_QUERY', /where is required/);
+      await expectRejection(the.loose.order.deleteMany({ where: null as never }), 'INVALID_QUERY');
       await expectRejection(the.loose.order.deleteMany({ id: 1 } as never), 'INVALID_QUERY', /unknown option "id"/);
       await expectRejection(the.loose.order.deleteMany({ where: { id: undefined } }), 'INVALID_QUERY');
       await expectRejection(the.loose.order.updateMany({ where: {}, set: { id: 1 } }), 'INVALID_ROW', /key cannot/);

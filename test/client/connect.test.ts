@@ -1,9 +1,12 @@
 import { expect } from 'chai';
+import type { Network } from '../../src/base/host.ts';
 import { connectAdmin } from '../../src/client/admin.ts';
 import { connect, defineSchema, dimension, t } from '../../src/index.ts';
 import { realHost } from '../../src/platform/host.ts';
 import { MemoryCoordinator } from '../../src/platform/memory-coordinator.ts';
 import { serveNode, type ServedNode } from '../../src/platform/serve.ts';
+import { decode, encode } from '../../src/wire/codec.ts';
+import type { Hello } from '../../src/wire/requests.ts';
 import { expectRejection } from '../platform/rejection.ts';
 
 const columns = { id: t.int(), name: t.text(), tier: t.text().default('basic'), note: t.text().nullable() };
@@ -93,6 +96,19 @@ describe('connecting over WebSockets', () => {
     await expectRejection(connect(gone.url, { timeoutMs: 300_000 }), 'UNAVAILABLE', /cannot connect.*nothing listens/);
     const grid = await keep(connect([gone.url, served.url], { schema: whole }));
     expect(await grid.tables.person.count()).to.equal(0);
+  });
+
+  it('takes another wire version as final', async () => {
+    const network: Network = {
+      dial(url, events) {
+        const socket = realHost.network.dial(url, events);
+        const send = (hello: Uint8Array) => socket.send(encode({ ...(decode(hello) as Hello), wire: 0 }));
+        return { send, backlogBytes: 0, close: () => socket.close() };
+      },
+    };
+    const error = await connectAdmin({ ...realHost, network }, [served.url], { timeoutMs: 300_000 }).catch((e) => e);
+    expect(error.retryable).to.equal(false);
+    expect(error.message).to.match(/version/);
   });
 
   it('takes a wrong token as final, at first and after a reconnect', async () => {

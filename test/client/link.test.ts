@@ -1,6 +1,7 @@
 import { getEventListeners } from 'node:events';
 import { expect } from 'chai';
 import { LIMITS } from '../../src/base/limits.ts';
+import { connectAdmin } from '../../src/client/admin.ts';
 import type { BulkError } from '../../src/client/writes/bulk-error.ts';
 import { ASK } from '../../src/wire/requests.ts';
 import { expectRejection } from '../platform/rejection.ts';
@@ -240,6 +241,17 @@ describe("the client's link", () => {
         await expectRejection(tables.sample.get(1), 'UNAVAILABLE', /now belongs to another cluster/);
       }));
   });
+
+  it('waits to connect for a node that is starting or silent, but only until the deadline', () =>
+    simulate({ nodes: 1, machines: 2 }, async ({ world, cluster }) => {
+      const { host } = world.spawn('cli');
+      const lift = world.coordinator.interrupt(['n1']);
+      const joiner = cluster.start('n1');
+      world.scheduler.after(500, lift);
+      expect((await (await connectAdmin(host, ['ws://n1'])).status()).nodes).to.have.length(2);
+      joiner.process.pause();
+      await expectRejection(connectAdmin(host, ['ws://n1'], { timeoutMs: 700 }), 'UNAVAILABLE', /did not answer/);
+    }));
 
   describe('signal, timeoutMs and close', () => {
     it('aborts truthfully, and leaves no listener behind', () =>

@@ -115,6 +115,18 @@ describe('writing one row', () => {
       expect(await the.tables.order.get(7, { with: { lines: { with: { remarks: true } } } })).to.deep.equal(stored);
     });
 
+    it('are found on a class instance too', async () => {
+      class Order {
+        id = 7;
+        customerId = 1;
+        get lines() {
+          return [{ no: 1, qty: 1 }];
+        }
+      }
+      await the.loose.order.insert(new Order());
+      expect(await the.tables.line.count()).to.equal(1);
+    });
+
     it('may not contradict their parent', async () => {
       const row = { id: 7, customerId: 1, lines: [{ orderId: 8, no: 1, qty: 1 }] };
       await expectRejection(the.tables.order.insert(row), 'INVALID_ROW', /line.*column orderId: 8 conflicts/);
@@ -214,6 +226,7 @@ describe('writing one row', () => {
     it('are never dropped for being undefined', async () => {
       await expectRejection(the.loose.order.delete(1, { if: undefined }), 'INVALID_QUERY', /if is undefined/);
       await expectRejection(the.loose.order.delete(1, { if: { status: undefined } }), 'INVALID_QUERY');
+      await expectRejection(the.loose.order.delete(1, { if: null as never }), 'INVALID_QUERY');
       expect(await the.tables.order.delete(1, { if: skip })).to.equal(true);
     });
   });

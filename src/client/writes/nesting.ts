@@ -77,8 +77,9 @@ export class Level {
   flatten(row: UserRow, cells: Cells, into: Batches, generated: Generated, shape?: number[], depth: number = 0): void {
     into.add(this, cells);
     for (const { name, level } of this.children) {
-      const list = Object.hasOwn(row, name) ? row[name] : undefined;
-      if (list === undefined) {
+      const list = row[name];
+      // An inverse may be named like a method that every object inherits.
+      if (list === undefined || (typeof list === 'function' && !Object.hasOwn(row, name))) {
         shape?.push(NOT_GIVEN);
         continue;
       }
