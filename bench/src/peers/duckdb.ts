@@ -13,6 +13,9 @@ const STAGED_TYPES: SqlTypes = { int: 'integer', text: 'varchar', money: 'varcha
 /** Eight digits keep `qty * price` in 64 bits; a wider decimal would send DuckDB down its slower 128-bit path. */
 const TYPES: SqlTypes = { ...STAGED_TYPES, money: 'decimal(8, 2)' };
 
+/** Grouping by enums instead of text halves DuckDB's time. */
+const ENUM_COLUMNS = { region: 'name', nation: 'name', category: 'name', order: 'status' };
+
 export class DuckDb {
   private readonly instance: DuckDBInstance;
   private readonly connection: DuckDBConnection;
@@ -37,6 +40,10 @@ export class DuckDb {
       appender.closeSync();
       await connection.run(`create table "${table}" (${columnList(table, TYPES)}, primary key (${SQL_TABLES[table].key}));
         insert into "${table}" from staged; drop table staged`);
+    }
+    for (const [table, column] of Object.entries(ENUM_COLUMNS)) {
+      await connection.run(`create type ${table}_label as enum (select distinct ${column} from "${table}" order by 1);
+        alter table "${table}" alter ${column} type ${table}_label`);
     }
     await connection.run('analyze');
     return new DuckDb(instance, connection);
