@@ -7,12 +7,14 @@ import type { Memo } from './context.ts';
 
 export const BATCH_ROWS = 4096;
 const SHORT_COPY = 32;
+const MOST_ASCENDING = 262_144;
 
 const slots = new Int32Array(BATCH_ROWS);
 const codes = new Int32Array(BATCH_ROWS);
 const groups = new Int32Array(BATCH_ROWS);
-const ASCENDING = Int32Array.from({ length: BATCH_ROWS + 1 }, (_, at) => at);
 const spares: Int32Array[] = [];
+/** 0, 1, 2…, as far as it has been needed. Copying a range is several times faster than counting it out. */
+let ascending = new Int32Array(0);
 
 // The compiler builds a constant into the code that uses it, but not one that is exported.
 export const SLOTS: Int32Array = slots;
@@ -21,8 +23,12 @@ export const CODES: Int32Array = codes;
 export const GROUPS: Int32Array = groups;
 
 export function selectRange(from: number, to: number): number {
-  if (to <= ASCENDING.length && to - from > SHORT_COPY) slots.set(ASCENDING.subarray(from, to));
-  else for (let slot = from; slot < to; slot++) slots[slot - from] = slot;
+  if (to - from <= SHORT_COPY || to > MOST_ASCENDING) {
+    for (let slot = from; slot < to; slot++) slots[slot - from] = slot;
+  } else {
+    if (to > ascending.length) ascending = new Int32Array(Math.min(2 * to, MOST_ASCENDING)).map((_, at) => at);
+    slots.set(ascending.subarray(from, to));
+  }
   return to - from;
 }
 
@@ -46,11 +52,15 @@ export function keepSlots(count: number, test: (slot: number) => boolean): numbe
 /** Keeps the rows that link to a 1. Here and below, a memo starts at slot `base`. */
 export function keepMasked(count: number, links: Int32Array, mask: Memo, base: number): number {
   let kept = 0;
-  for (let at = 0; at < count; at++) {
-    const slot = slots[at];
-    slots[kept] = slot;
-    kept += mask[links[slot] - base];
+  let at = 0;
+  // Here and below, four at a time: the compiler checks each array again on every turn of a loop.
+  for (; at + 3 < count; at += 4) {
+    kept += mask[links[(slots[kept] = slots[at])] - base];
+    kept += mask[links[(slots[kept] = slots[at + 1])] - base];
+    kept += mask[links[(slots[kept] = slots[at + 2])] - base];
+    kept += mask[links[(slots[kept] = slots[at + 3])] - base];
   }
+  for (; at < count; at++) kept += mask[links[(slots[kept] = slots[at])] - base];
   return kept;
 }
 
@@ -59,7 +69,14 @@ export function markSlots(count: number, mask: Memo, base: number): void {
 }
 
 export function lookUpCodes(count: number, links: Int32Array, memo: Memo, base: number): void {
-  for (let at = 0; at < count; at++) codes[at] = memo[links[slots[at]] - base];
+  let at = 0;
+  for (; at + 3 < count; at += 4) {
+    codes[at] = memo[links[slots[at]] - base];
+    codes[at + 1] = memo[links[slots[at + 1]] - base];
+    codes[at + 2] = memo[links[slots[at + 2]] - base];
+    codes[at + 3] = memo[links[slots[at + 3]] - base];
+  }
+  for (; at < count; at++) codes[at] = memo[links[slots[at]] - base];
 }
 
 /** Replaces each row with the one that it links to. */

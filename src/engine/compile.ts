@@ -20,7 +20,7 @@ import { borrowWriter, returnWriter, type Sink, type Steps } from './sink.ts';
 import { compileOrder } from './source/orderings.ts';
 import { Program } from './source/program.ts';
 import { compileRecords } from './source/records.ts';
-import { workOf } from './terms.ts';
+import { staysInRow, workOf } from './terms.ts';
 import { type ValidPlan, validatePlan } from './validate.ts';
 import { copyBytes, writeByte } from './values/pack.ts';
 
@@ -115,6 +115,7 @@ function compileRows(store: Store, { table, parameters }: ValidPlan, plan: RowsP
     order: compileOrder(new Program(store, parameters), table, plan.orderBy),
     orderTypes: plan.orderBy.map(({ by }) => typeOf(table, by)),
     orderWork: workOf(table, plan.orderBy.at(0)?.by),
+    canPrune: (plan.limitWithin ?? 0) === 0 && plan.orderBy.every(({ by }) => staysInRow(by)),
     compare: entryOrder(plan),
   };
 }

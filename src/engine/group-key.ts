@@ -3,7 +3,7 @@ import type { Rows } from '../storage/rows.ts';
 import type { Store } from '../storage/store.ts';
 import { BATCH_ROWS, CODES, followLinks, lookUpCodes, restoreBatch, selectRange, setBatchAside } from './batch.ts';
 import type { Context, Memo } from './context.ts';
-import { type Answers, Join } from './join.ts';
+import { type Answers, Join, widened } from './join.ts';
 
 const SCRATCH = new Int32Array(BATCH_ROWS);
 const BYTE_CODES = 256;
@@ -20,7 +20,7 @@ export class KeyJoin extends Join implements GroupKey {
   private readonly onward: GroupKey;
 
   constructor(store: Store, reference: ReferenceModel, place: number, position: number, onward: GroupKey) {
-    super(store, reference, place);
+    super(store, reference, place, onward instanceof KeyJoin ? onward : undefined);
     this.position = position;
     this.onward = onward;
   }
@@ -35,10 +35,9 @@ export class KeyJoin extends Join implements GroupKey {
     restoreBatch(saved, count);
   }
 
-  fill(parents: Rows, context: Context, from: number, to: number, { memo, base }: Answers): Memo {
+  protected ask(parents: Rows, context: Context, from: number, to: number, { memo, base }: Answers): Memo {
     this.onward.encode(parents, context, selectRange(from, to));
-    const fits = memo instanceof Int32Array || context.dictionaries[this.position].end <= BYTE_CODES;
-    const wide = fits ? memo : new Int32Array(memo);
+    const wide = context.dictionaries[this.position].end <= BYTE_CODES ? memo : widened(memo);
     wide.set(CODES.subarray(0, to - from), from - base);
     return wide;
   }

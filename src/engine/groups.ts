@@ -59,7 +59,7 @@ export class Groups implements Sink {
 
   take(segment: Segment, count: number): number {
     const { context, tallies } = this;
-    const { keys, measures } = this.kernels;
+    const { keys, measures, measuresCountRows } = this.kernels;
     const before = this.bytes;
     for (let at = 0; at < keys.length; at++) {
       keys[at].encode(segment, context, count);
@@ -69,8 +69,8 @@ export class Groups implements Sink {
     const { end } = this;
     if (end > this.sizes.length) this.reserve(end + (end >>> 1));
     if (keys.length === 0) this.sizes[0] += count;
-    else countGroups(count, this.sizes);
-    for (let at = 0; at < measures.length; at++) measures[at]?.(segment, context, count, tallies[at]!);
+    else if (!measuresCountRows) countGroups(count, this.sizes);
+    for (let at = 0; at < measures.length; at++) measures[at]?.(segment, context, count, tallies[at]!, this.sizes);
     context.work += count * keys.length;
     const added = this.bytes - before;
     this.addedBytes += added;

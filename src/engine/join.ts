@@ -25,15 +25,28 @@ export abstract class Join {
   /** In `Context.memos`. */
   readonly place: number;
   private readonly parents: TableStore;
+  /** Set if the question is only passed on, to the row that the parent refers to. */
+  private readonly relay: Join | undefined;
 
-  constructor(store: Store, reference: ReferenceModel, place: number) {
+  constructor(store: Store, reference: ReferenceModel, place: number, relay: Join | undefined) {
+    this.relay = relay;
     this.reference = reference;
     this.place = place;
     this.parents = store.tables[reference.to.index];
   }
 
   /** Writes the answers for at most a batch of slots, and returns the memo, which it may have had to widen. */
-  abstract fill(parents: Rows, context: Context, from: number, to: number, answers: Answers): Memo;
+  fill(parents: Rows, context: Context, from: number, to: number, answers: Answers): Memo {
+    const known = this.relay === undefined ? undefined : context.memos[this.relay.place];
+    if (known === undefined) return this.ask(parents, context, from, to, answers);
+    const memo = known instanceof Int32Array ? widened(answers.memo) : answers.memo;
+    relayAnswers(this.relay!.linksOf(parents), known, from, to, memo, answers.base);
+    context.work += to - from;
+    return memo;
+  }
+
+  /** As `fill`, using the batch's arrays. */
+  protected abstract ask(parents: Rows, context: Context, from: number, to: number, answers: Answers): Memo;
 
   /** What a batch's answers are put in. They are looked up at once, so all joins of a kind share it. */
   protected abstract get scratch(): Memo;
@@ -62,4 +75,20 @@ export abstract class Join {
     restoreBatch(saved, count);
     return answers;
   }
+}
+
+export function widened(memo: Memo): Int32Array {
+  return memo instanceof Int32Array ? memo : new Int32Array(memo);
+}
+
+function relayAnswers(links: Int32Array, known: Memo, from: number, to: number, memo: Memo, base: number): void {
+  let slot = from;
+  for (; slot + 3 < to; slot += 4) {
+    const at = slot - base;
+    memo[at] = known[links[slot]];
+    memo[at + 1] = known[links[slot + 1]];
+    memo[at + 2] = known[links[slot + 2]];
+    memo[at + 3] = known[links[slot + 3]];
+  }
+  for (; slot < to; slot++) memo[slot - base] = known[links[slot]];
 }

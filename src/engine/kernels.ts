@@ -10,7 +10,7 @@ import { FilterJoin, Sieve } from './sieve.ts';
 import { compileSieve } from './source/filters.ts';
 import { compileKey, compileMeasure, countsAllRows, type MeasureLoop } from './source/groups.ts';
 import { Program } from './source/program.ts';
-import { leavesRow, mayThrow, partsOf, tableWithin, type Term, workOf } from './terms.ts';
+import { mayThrow, partsOf, staysInRow, tableWithin, type Term, workOf } from './terms.ts';
 import type { ValidPlan } from './validate.ts';
 
 /** A loop with one test runs without branching on it, but each loop has to be compiled. */
@@ -31,6 +31,7 @@ export class Kernels {
   readonly keys: readonly GroupKey[];
   /** Undefined for a measure that the size of the group answers. */
   readonly measures: readonly (MeasureLoop | undefined)[];
+  readonly measuresCountRows: boolean;
   private readonly filterJoins: Map<Filter, FilterJoin> = new Map();
 
   constructor(store: Store, valid: ValidPlan) {
@@ -44,15 +45,17 @@ export class Kernels {
     this.batchRows = Math.min(BATCH_ROWS, Math.ceil(SLICE_WORK / work));
     if (work <= MOST_JOINED_WORK) for (const filter of filters) this.addFilterJoins(table, filter);
     const conjuncts = conjunctsOf(plan.where);
-    const isOwn = (filter: Filter): boolean => !leavesRow(filter) && !mayThrow(filter);
-    this.ownSieves = this.sievesOf(table, conjuncts.filter(isOwn));
+    this.ownSieves = this.sievesOf(table, conjuncts.filter(staysInRow));
     this.joinSieves = this.sievesOf(
       table,
-      conjuncts.filter((filter) => !isOwn(filter)),
+      conjuncts.filter((filter) => !staysInRow(filter)),
     );
     this.keys = groupBy.map((key, position) => this.keyOf(table, key, position));
-    this.measures = measures.map((measure) =>
-      countsAllRows(measure) ? undefined : compileMeasure(this.newProgram(), table, measure, groupBy.length > 0),
+    const isGrouped = groupBy.length > 0;
+    const first = isGrouped ? measures.findIndex((measure) => !countsAllRows(measure)) : -1;
+    this.measuresCountRows = first >= 0;
+    this.measures = measures.map((measure, at) =>
+      countsAllRows(measure) ? undefined : compileMeasure(this.newProgram(), table, measure, isGrouped, at === first),
     );
   }
 

@@ -6,13 +6,19 @@ export type Compare<T> = (left: T, right: T) => number;
 const COMPARISON_WORK = 40;
 const RUN_LENGTH = 1024;
 
+/** `lead` never orders two items wrongly, though it may tie. */
+export interface Ranked {
+  readonly lead: number;
+}
+
 /** The least `limit` of the items that it is given. */
-export class Least<T> {
+export class Least<T extends Ranked> {
   /** In the order of arrival until it is full and asked for `worst`; from then on a heap, greatest first. */
   readonly items: T[] = [];
   private readonly limit: number;
   private readonly compare: Compare<T>;
-  private isHeap: boolean = false;
+  /** Of the heap's items, side by side, so that sifting seldom has to visit one. */
+  private leads: number[] = [];
 
   constructor(limit: number, compare: Compare<T>) {
     this.limit = limit;
@@ -23,8 +29,10 @@ export class Least<T> {
   worst(): T | undefined {
     const { items } = this;
     if (items.length < this.limit) return undefined;
-    if (!this.isHeap) for (let at = (items.length >>> 1) - 1; at >= 0; at--) this.siftDown(at, items[at]);
-    this.isHeap = true;
+    if (this.leads.length === 0) {
+      this.leads = items.map(({ lead }) => lead);
+      for (let at = (items.length >>> 1) - 1; at >= 0; at--) this.siftDown(at, items[at]);
+    }
     return items[0];
   }
 
@@ -33,15 +41,21 @@ export class Least<T> {
   }
 
   private siftDown(start: number, item: T): void {
-    const { items, compare } = this;
+    const { items, leads } = this;
     let at = start;
     for (let child = 2 * at + 1; child < items.length; child = 2 * at + 1) {
-      if (child + 1 < items.length && compare(items[child + 1], items[child]) > 0) child++;
-      if (compare(items[child], item) <= 0) break;
+      if (child + 1 < items.length && this.exceeds(child + 1, leads[child], items[child])) child++;
+      if (!this.exceeds(child, item.lead, item)) break;
       items[at] = items[child];
+      leads[at] = leads[child];
       at = child;
     }
     items[at] = item;
+    leads[at] = item.lead;
+  }
+
+  private exceeds(at: number, lead: number, item: T): boolean {
+    return this.leads[at] === lead ? this.compare(this.items[at], item) > 0 : this.leads[at] > lead;
   }
 }
 

@@ -6,7 +6,7 @@ import type { Segment } from '../storage/segment.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
 import { SLOTS } from './batch.ts';
 import { type Context, refuseLargeResult, SLICE_WORK } from './context.ts';
-import { type Compare, Least, sortResting } from './ranking.ts';
+import { type Compare, Least, type Ranked, sortResting } from './ranking.ts';
 import { borrowWriter, rest, returnWriter, type Sink, type Steps } from './sink.ts';
 import type { OrderCode } from './source/orderings.ts';
 import type { RecordWriter } from './source/records.ts';
@@ -19,6 +19,8 @@ import type { Kept } from './values/stored.ts';
 const RECORD_WORK = 100;
 const BYTE_WORK = 4;
 const ENTRY_WORK = 400;
+/** As many as a float holds exactly. */
+const LEAD_BYTES = 6;
 const TOLERATED_GARBAGE = 1024 * 1024;
 
 /** What the runs of one rows plan share. */
@@ -29,11 +31,13 @@ export interface RowsCode {
   readonly orderTypes: readonly ColumnType[];
   /** Of telling that a row is not among the first. */
   readonly orderWork: number;
+  /** One limit holds for all rows, and their order can be read before they are admitted or filtered. */
+  readonly canPrune: boolean;
   readonly compare: Compare<Entry>;
 }
 
 /** A row of an ordered answer. Until it is encoded, `end` is 0 and `segment` and `slot` say where it is. */
-interface Entry {
+interface Entry extends Ranked {
   readonly cells: readonly Kept[];
   readonly segment: Segment;
   readonly slot: number;
@@ -44,9 +48,10 @@ interface Entry {
 
 export function entryOrder({ orderBy }: RowsPlan): Compare<Entry> {
   const signs = orderBy.map(({ descending }) => (descending ? -1 : 1));
-  return ({ cells: left }, { cells: right }) => {
+  return (left, right) => {
+    if (left.lead !== right.lead) return left.lead < right.lead ? -1 : 1;
     for (let at = 0; at < signs.length; at++) {
-      const difference = compareCells(left[at], right[at]);
+      const difference = compareCells(left.cells[at], right.cells[at]);
       if (difference !== 0) return difference * signs[at];
     }
     return 0;
@@ -135,16 +140,21 @@ export class OrderedRows implements Sink {
       if (at > 0 && context.work >= SLICE_WORK) return at;
       const slot = SLOTS[at];
       const cells = order.cellsOf(segment, context, slot);
-      this.offer(only ?? this.rankingOf(keyOf(cells, within)), {
-        cells,
-        segment,
-        slot,
-        start: 0,
-        end: 0,
-        isEvicted: false,
-      });
+      const lead = plan.orderBy[0].descending ? 0 - leadOf(cells[0]) : leadOf(cells[0]);
+      const entry = { lead, cells, segment, slot, start: 0, end: 0, isEvicted: false };
+      this.offer(only ?? this.rankingOf(keyOf(cells, within)), entry);
     }
     return count;
+  }
+
+  prune(segment: Segment, count: number): number {
+    this.context.work += count * this.code.orderWork;
+    const bar = this.code.canPrune ? this.rankingOf(null).worst() : undefined;
+    if (bar === undefined) return count;
+    const next = (from: number): number => this.code.order.nextBefore(segment, this.context, from, count, bar.cells);
+    let kept = 0;
+    for (let at = next(0); at < count; at = next(at + 1)) SLOTS[kept++] = SLOTS[at];
+    return kept;
   }
 
   settle(): void {
@@ -231,6 +241,13 @@ export class OrderedRows implements Sink {
       entry.end = this.records.length;
     }
   }
+}
+
+function leadOf(cell: Kept): number {
+  if (typeof cell !== 'string') return cell === null || Number.isNaN(cell) ? Infinity : Number(cell);
+  let lead = 0;
+  for (let at = 0; at < LEAD_BYTES; at++) lead = lead * 256 + (at < cell.length ? cell.charCodeAt(at) : 0);
+  return lead;
 }
 
 /** A value that is the same for lists whose first `count` cells are. */

@@ -19,7 +19,7 @@ export function sift(sieves: readonly Sieve[], rows: Rows, context: Context, sel
 export class Sieve {
   private readonly compile: () => SieveLoop;
   /** If the filter is on a referenced row. */
-  private readonly join: FilterJoin | undefined;
+  readonly join: FilterJoin | undefined;
   private loop: SieveLoop | undefined = undefined;
 
   constructor(compile: () => SieveLoop, join: FilterJoin | undefined) {
@@ -40,11 +40,11 @@ export class FilterJoin extends Join {
   private readonly sieves: readonly Sieve[];
 
   constructor(store: Store, reference: ReferenceModel, place: number, sieves: readonly Sieve[]) {
-    super(store, reference, place);
+    super(store, reference, place, sieves.length === 1 ? sieves[0].join : undefined);
     this.sieves = sieves;
   }
 
-  fill(parents: Rows, context: Context, from: number, to: number, { memo, base }: Answers): Memo {
+  protected ask(parents: Rows, context: Context, from: number, to: number, { memo, base }: Answers): Memo {
     const count = sift(this.sieves, parents, context, selectRange(Math.max(from, 1), to));
     memo.fill(0, from - base, to - base);
     markSlots(count, memo, base);

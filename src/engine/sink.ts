@@ -9,6 +9,8 @@ export type Steps<T = void> = Generator<Pause, T, void>;
 export interface Sink {
   /** No further row can change the answer. */
   readonly isFull: boolean;
+  /** Drops from the batch the rows that it can tell, by their own cells, that it would not keep. */
+  prune?(segment: Segment, count: number): number;
   /** Returns how many of the batch's rows it took, which is fewer than all only when it is time to rest. */
   take(segment: Segment, count: number): number;
   /** Called before every pause and at the end: it must not look at the rows that it has taken again. */

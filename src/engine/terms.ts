@@ -52,7 +52,12 @@ export function mayThrow(term: Term): boolean {
   return ['add', 'sub', 'mul', 'div'].includes(term.kind) || partsOf(term).some(mayThrow);
 }
 
-export function leavesRow(term: Term): boolean {
+/** It can be evaluated on any live row, admitted or not. */
+export function staysInRow(term: Term): boolean {
+  return !leavesRow(term) && !mayThrow(term);
+}
+
+function leavesRow(term: Term): boolean {
   if (term.kind === 'column') return term.path.length > 0;
   return term.kind === 'through' || term.kind === 'some' || partsOf(term).some(leavesRow);
 }

@@ -16,6 +16,8 @@ const BATCH_WORK = 100;
 /** For a row that is not next to the last one in memory. */
 const SEEK_WORK = 50;
 const GATE_WORK = 30;
+/** Enough to fetch for in one round trip. A run with a limit may need no more. */
+const MOST_POSTPONED = 1024;
 
 export interface TraversalSetting {
   /** By partition. */
@@ -52,7 +54,7 @@ export class Traversal {
     for (const segment of segments) {
       const { end } = segment;
       for (let from = 1; from < end && !this.sink.isFull; from += this.batchRows) {
-        if (this.setting.context.work >= SLICE_WORK) yield* this.catchUp();
+        if (this.isPauseDue()) yield* this.catchUp();
         this.offer(segment, selectLive(segment, from, Math.min(from + this.batchRows, end)));
       }
     }
@@ -64,7 +66,7 @@ export class Traversal {
     this.counts = counts;
     this.counted = 0;
     for (let at = 0; at < places.length && !this.sink.isFull;) {
-      if (this.setting.context.work >= SLICE_WORK) yield* this.catchUp();
+      if (this.isPauseDue()) yield* this.catchUp();
       at = this.offerPlaces(places, at);
     }
     if (this.postponed.length > 0) yield* this.catchUp();
@@ -76,6 +78,10 @@ export class Traversal {
     for (const [segment, arrived] of this.arrivals ?? []) {
       segment.watchers = segment.watchers.filter((watcher) => watcher !== arrived);
     }
+  }
+
+  private isPauseDue(): boolean {
+    return this.setting.context.work >= SLICE_WORK || this.postponed.length >= 2 * MOST_POSTPONED;
   }
 
   /** Pauses, and goes on doing so until no row is left over. */
@@ -145,9 +151,11 @@ export class Traversal {
     return arrived === undefined || arrived.size === 0 ? count : keepSlots(count, (slot) => !arrived.has(slot));
   }
 
-  private admit(segment: Segment, count: number): number {
+  private admit(segment: Segment, selected: number): number {
     const { gate, context } = this.setting;
-    if (gate.admitsAll()) return count;
+    if (gate.admitsAll()) return selected;
+    // To admit a row may be to fetch its parents from other nodes.
+    const count = (this.counts === undefined ? this.sink.prune?.(segment, selected) : undefined) ?? selected;
     context.work += count * GATE_WORK;
     if (2 * count > segment.size && gate.admitsSegment(segment)) return count;
     return keepSlots(count, (slot) => {

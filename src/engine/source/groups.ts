@@ -13,7 +13,7 @@ import type { Body, Program } from './program.ts';
 export type KeyLoop = (rows: Rows, context: Context, count: number) => void;
 
 /** Adds the batch to a tally that has room for its `GROUPS`. */
-export type MeasureLoop = (rows: Rows, context: Context, count: number, tally: Tally) => void;
+export type MeasureLoop = (rows: Rows, context: Context, count: number, tally: Tally, sizes: Int32Array) => void;
 
 const CODE_WORK = 3;
 const DISTINCT_WORK = 60;
@@ -32,15 +32,21 @@ export function countsAllRows({ kind, of, where }: Measure): boolean {
   return kind === 'count' && of === undefined && where === undefined;
 }
 
-export function compileMeasure(program: Program, table: TableModel, measure: Measure, isGrouped: boolean): MeasureLoop {
+/** With `countsRows` it adds to `sizes` too, which costs next to nothing while it waits for its own tally. */
+export function compileMeasure(
+  program: Program,
+  table: TableModel,
+  measure: Measure,
+  isGrouped: boolean,
+  countsRows: boolean,
+): MeasureLoop {
   const { kind, where } = measure;
   const work = (kind === 'distinct' ? DISTINCT_WORK : 0) + workOf(table, where) + workOf(table, measure.of);
-  const name = program.define(kind, table, 'count, tally', (body, row) => {
+  const name = program.define(kind, table, 'count, tally, sizes', (body, row) => {
     const of = measure.of === undefined ? undefined : valueOf(body, row, measure.of);
     const tests = [...(where === undefined ? [] : [testOf(body, row, where)]), ...(of?.present ?? [])];
-    const group = isGrouped ? `${program.constant(GROUPS)}[at]` : '0';
-    const loop = (step: string): string =>
-      body.batchLoop(work, `const group = ${group};\nif (${allOf(tests)}) {${step}}`);
+    const start = `const group = ${isGrouped ? `${program.constant(GROUPS)}[at]` : 0};${countsRows ? ' sizes[group]++;' : ''}`;
+    const loop = (step: string): string => body.batchLoop(work, `${start}\nif (${allOf(tests)}) {${step}}`);
     if (kind === 'distinct') return loop(`tally.add(group, ${codeIn(body.bind('tally.values'), of!)});`);
     if (kind === 'min' || kind === 'max') return loop(extremeStep(body, of!, kind === 'min' ? '<' : '>'));
     const step = (total: string): string => (kind === 'count' ? `${total}++;` : sumStep(total, of!));

@@ -7,7 +7,7 @@ import { finishHash, HASH_SEED, mixBytes, mixCell } from '../../wire/hash.ts';
 import { CODES, GROUPS } from '../batch.ts';
 import { compareWithKept, keep, type Kept } from './stored.ts';
 
-const FIRST_CAPACITY = 16;
+const FIRST_CAPACITY = 8;
 /** A table that small values index directly is worth its allocation after this many look-ups. */
 const DIRECT_AFTER = 256;
 const DIRECT_NUMBERS = 16_384;
@@ -26,61 +26,52 @@ const SHORT_MASKS = Int32Array.from({ length: 3 * SHORT_BYTES }, (_, at) => {
 const codes = CODES;
 const groups = GROUPS;
 
-/**
- * Numbers values from 1 as they are first seen; 0 stands for null. By linear hashing, it grows a bucket at a time and
- * never stops to rehash.
- */
-export abstract class Dictionary {
+/** Numbers values from 1 as they are first seen; 0 stands for null. */
+abstract class Dictionary {
   /** One past the highest code. */
   end: number = 1;
   /** Of the text and bytes held. */
   bytes: number = 0;
-  protected hashes: Int32Array = new Int32Array(FIRST_CAPACITY);
-  protected next: Int32Array = new Int32Array(FIRST_CAPACITY);
-  private heads: Int32Array = new Int32Array(FIRST_CAPACITY);
-  private mask: number = 3;
-  /** Buckets below this one are already split. */
-  private split: number = 0;
+  /** Pairs of a hash and a code, by open addressing. They lie in the order of their hashes, so doubling is one sweep. */
+  private table: Int32Array = new Int32Array(2 * FIRST_CAPACITY);
+  private shift: number = Math.clz32(FIRST_CAPACITY - 1);
+  private cursor: number = 0;
 
+  /** The first code with this hash, or 0. */
   protected first(hash: number): number {
-    return this.heads[this.bucketOf(hash)];
+    this.cursor = 2 * (hash >>> this.shift) - 2;
+    return this.next(hash);
   }
 
+  protected next(hash: number): number {
+    const { table } = this;
+    let at = this.cursor;
+    do at = (at + 2) & (table.length - 1);
+    while (table[at + 1] !== 0 && table[at] !== hash);
+    this.cursor = at;
+    return table[at + 1];
+  }
+
+  /** Call when `first` or `next` has just given 0. */
   protected add(hash: number): number {
-    const code = this.end++;
-    if (code === this.hashes.length) {
-      this.hashes = grown(this.hashes, 2 * code);
-      this.next = grown(this.next, 2 * code);
+    this.table[this.cursor] = hash;
+    this.table[this.cursor + 1] = this.end++;
+    if (3 * this.end > this.table.length) this.double();
+    return this.end - 1;
+  }
+
+  private double(): void {
+    const old = this.table;
+    const table = new Int32Array(2 * old.length);
+    const shift = --this.shift;
+    for (let from = 0; from < old.length; from += 2) {
+      if (old[from + 1] === 0) continue;
+      let to = 2 * (old[from] >>> shift);
+      while (table[to + 1] !== 0) to = (to + 2) & (table.length - 1);
+      table[to] = old[from];
+      table[to + 1] = old[from + 1];
     }
-    this.hashes[code] = hash;
-    this.link(code);
-    this.splitBucket();
-    return code;
-  }
-
-  private bucketOf(hash: number): number {
-    const bucket = hash & this.mask;
-    return bucket < this.split ? hash & (2 * this.mask + 1) : bucket;
-  }
-
-  private link(code: number): void {
-    const bucket = this.bucketOf(this.hashes[code]);
-    this.next[code] = this.heads[bucket];
-    this.heads[bucket] = code;
-  }
-
-  private splitBucket(): void {
-    if (this.split === 0) this.heads = grown(this.heads, 2 * (this.mask + 1));
-    let code = this.heads[this.split];
-    this.heads[this.split++] = 0;
-    while (code !== 0) {
-      const following = this.next[code];
-      this.link(code);
-      code = following;
-    }
-    if (this.split <= this.mask) return;
-    this.mask = 2 * this.mask + 1;
-    this.split = 0;
+    this.table = table;
   }
 }
 
@@ -109,7 +100,7 @@ export class NumberDictionary extends Dictionary {
     const hash = isNaN ? 0 : finishHash(mixCell(HASH_SEED, value));
     let code = this.first(hash);
     while (code !== 0 && this.values[code] !== value && !(isNaN && Number.isNaN(this.values[code])))
-      code = this.next[code];
+      code = this.next(hash);
     if (code === 0) {
       code = this.add(hash);
       this.values.push(value);
@@ -166,8 +157,8 @@ export class StoredDictionary extends Dictionary {
   }
 
   private search(hash: number, pages: Pages, address: number): number {
-    for (let code = this.first(hash); code !== 0; code = this.next[code]) {
-      if (this.hashes[code] === hash && compareWithKept(pages, address, this.values[code]!) === 0) return code;
+    for (let code = this.first(hash); code !== 0; code = this.next(hash)) {
+      if (compareWithKept(pages, address, this.values[code]!) === 0) return code;
     }
     return 0;
   }
@@ -177,8 +168,8 @@ export type ValueDictionary = NumberDictionary | StoredDictionary;
 
 /** Numbers pairs of codes. */
 export class PairDictionary extends Dictionary {
-  readonly lefts: number[] = [0];
-  readonly rights: number[] = [0];
+  lefts: Int32Array = new Int32Array(FIRST_CAPACITY);
+  rights: Int32Array = new Int32Array(FIRST_CAPACITY);
   private direct: Int32Array = NO_INTS;
   private directBelow: number = 0;
   private searches: number = 0;
@@ -201,7 +192,8 @@ export class PairDictionary extends Dictionary {
     for (let at = from; at < count; at++) {
       const left = groups[at];
       const right = codes[at];
-      const code = (left | right) < directBelow ? direct[(left << DIRECT_PAIR_BITS) | right] : 0;
+      if ((left | right) >= directBelow) return at;
+      const code = direct[(left << DIRECT_PAIR_BITS) | right];
       if (code === 0) return at;
       groups[at] = code;
     }
@@ -215,11 +207,13 @@ export class PairDictionary extends Dictionary {
     }
     const hash = finishHash(mixCell(mixCell(HASH_SEED, left), right));
     let code = this.first(hash);
-    while (code !== 0 && (this.lefts[code] !== left || this.rights[code] !== right)) code = this.next[code];
+    while (code !== 0 && (this.lefts[code] !== left || this.rights[code] !== right)) code = this.next(hash);
     if (code === 0) {
       code = this.add(hash);
-      this.lefts.push(left);
-      this.rights.push(right);
+      if (code === this.lefts.length)
+        [this.lefts, this.rights] = [grown(this.lefts, 2 * code), grown(this.rights, 2 * code)];
+      this.lefts[code] = left;
+      this.rights[code] = right;
     }
     if ((left | right) < this.directBelow) this.direct[(left << DIRECT_PAIR_BITS) | right] = code;
     return code;
