@@ -8,6 +8,8 @@ import { rest, type Steps } from './sink.ts';
 
 /** Fewer facts than this are done before memos would be. */
 const LEAST_FACTS = 512;
+/** In all of a run's memos together. */
+const MOST_ANSWERS = 64 * 1024 * 1024;
 
 /** Keeps, for one run, the answers of its plan's joins for every copy, until a copy changes. */
 export class Memos {
@@ -21,7 +23,7 @@ export class Memos {
   constructor(kernels: Kernels, context: Context, mostCopies: number) {
     this.kernels = kernels;
     this.context = context;
-    this.mostCopies = mostCopies;
+    this.mostCopies = Math.min(mostCopies, MOST_ANSWERS / kernels.joins.length);
   }
 
   /** Fills memos for the dimensions that have fewer copies than there are facts to read. It does so only once. */

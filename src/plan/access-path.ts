@@ -2,6 +2,9 @@ import type { ReferenceModel, TableModel } from '../schema/model.ts';
 import { conjunctsOf, ownColumnOf } from './filters.ts';
 import type { Expression, Filter, Plan } from './plan.ts';
 
+/** A node weighs every path on every run, so only a query's first few dimension filters are tried as a start. */
+const MOST_DIMENSIONS = 8;
+
 /** A filter that confines columns to the cells of one parameter: an equality, or an `in`. */
 export interface Pin {
   readonly param: number;
@@ -129,10 +132,12 @@ function pinsOf(table: TableModel, where: Filter | undefined): Pin[] {
 
 function dimensionFilters(table: TableModel, where: Filter | undefined): ThroughFilter[] {
   if (table.kind !== 'fact') return [];
-  return conjunctsOf(where).filter(
-    (filter): filter is ThroughFilter =>
-      filter.kind === 'through' && table.references[filter.reference].to.kind === 'dimension',
-  );
+  return conjunctsOf(where)
+    .filter(
+      (filter): filter is ThroughFilter =>
+        filter.kind === 'through' && table.references[filter.reference].to.kind === 'dimension',
+    )
+    .slice(0, MOST_DIMENSIONS);
 }
 
 function bounds(filter: Filter, column: number): boolean {

@@ -31,12 +31,12 @@ class FickleGate implements Gate {
 
   constructor(dice: Dice, world: World, table: TableModel, reach: Reach) {
     [this.dice, this.world, this.table, this.reach] = [dice, world, table, reach];
-    this.isMoody = !dice.oneIn(4);
+    this.isMoody = !dice.oneIn(6);
     this.disturb();
   }
 
   admitsRow(segment: Segment, slot: number): boolean {
-    const admits = this.isWhole(segment, slot, segment.partition, this.reach) && !(this.isMoody && this.dice.oneIn(3));
+    const admits = this.isWhole(segment, slot, segment.partition, this.reach) && !(this.isMoody && this.dice.oneIn(2));
     this.hasRefused ||= !admits;
     return admits;
   }

@@ -4,6 +4,7 @@ import { compareCells } from '../../schema/cell.ts';
 import type { ColumnType } from '../../schema/model.ts';
 import { compareStored } from '../../storage/arena-compare.ts';
 import { livesInArena } from '../../storage/column.ts';
+import { mayThrow } from '../terms.ts';
 import {
   addExactly,
   divideRounding,
@@ -20,7 +21,7 @@ import type { Body, Row } from './program.ts';
 /** The source of an expression. Code evaluates `present` first, and then, if that held, `value` at most once. */
 export interface Value {
   readonly type: ColumnType;
-  /** Tests that it is not null; empty if it cannot be. */
+  /** Tests that all hold unless it is null. */
   readonly present: readonly string[];
   /** A number, or with `pages` an address. Text and bytes with no `pages` are `Kept`. */
   readonly value: string;
@@ -119,7 +120,14 @@ function arithmeticValue(body: Body, row: Row, expression: Arithmetic): Value {
   const right = valueOf(body, row, expression.right);
   const arithmetic = type.kind === 'float' ? floatArithmetic : exactArithmetic;
   const value = arithmetic(body, expression.kind, left, right, scaleOf(type));
-  return { type, present: [...left.present, ...right.present], value };
+  // As in SQL, dividing by zero is an error even where the quotient is only counted, or meets a null.
+  const present =
+    left.present.length > 0 && mayThrow(expression.right)
+      ? [`((${allOf(left.present)} & ${allOf(right.present)}) === 1)`]
+      : [...left.present, ...right.present];
+  if (expression.kind !== 'div') return { type, present, value };
+  const quotient = body.temporary();
+  return { type, present: [...present, `(${quotient} = ${value}, true)`], value: quotient };
 }
 
 function floatArithmetic(body: Body, kind: Arithmetic['kind'], left: Value, right: Value): string {

@@ -1,3 +1,4 @@
+import { GridError } from '../../base/errors.ts';
 import type { Filter } from '../../plan/plan.ts';
 import type { ReferenceModel, TableModel } from '../../schema/model.ts';
 import { Segment } from '../../storage/segment.ts';
@@ -22,6 +23,8 @@ interface Linked {
   readonly exported: unknown;
 }
 
+/** Each takes a word of the stack. */
+const MOST_VARIABLES = 65_536;
 const MOST_SHARED = 1024;
 const LONGEST_SHARED = 4096;
 
@@ -51,6 +54,7 @@ export class Program {
   private readonly constants: Map<unknown, string> = new Map();
   private readonly functions: string[] = [];
   private readonly tables: number[] = [];
+  private variables: number = 0;
 
   constructor(store: Store, parameters: Parameters, maskPlace?: MaskPlace) {
     this.maskPlace = maskPlace;
@@ -68,6 +72,8 @@ export class Program {
     const body = new Body(this);
     this.tables.push(table.index);
     const code = statements(body, { table, rows: 'rows', slot: 'slot', optional: false });
+    this.variables += body.variables;
+    if (this.variables > MOST_VARIABLES) throw new GridError('LIMIT_EXCEEDED', 'the query is too large to compile');
     const name = `${role}${this.functions.length}`;
     this.functions.push(`const ${name} = (rows, context, ${more}) => {\n${body.prologue()}\n${code}\n};`);
     return name;
@@ -152,6 +158,10 @@ export class Body {
   /** The head of a loop that moves `slot` from a first child through its siblings. */
   siblingLoop(reference: ReferenceModel): string {
     return `for (; slot !== 0; slot = ${this.bind(`rows.siblings[${reference.index}].next.values`)}[slot])`;
+  }
+
+  get variables(): number {
+    return this.bindings.size + this.temporaries.length;
   }
 
   prologue(): string {

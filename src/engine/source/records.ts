@@ -147,7 +147,7 @@ function sortFirst(
   rows: Segment,
   context: Context,
 ): void {
-  context.spend(count * CHILD_WORK * Math.ceil(Math.log2(count)));
+  context.spend(count * CHILD_WORK * Math.ceil(Math.log2(kept > MOST_INSERTED ? count : kept + 1)));
   if (kept > MOST_INSERTED) {
     slots.length = count;
     slots.sort((slot, other) => compare(rows, context, slot, other));
