@@ -30,6 +30,11 @@ export function whole(text: string): number {
   throw new InvalidArgumentError('Give a whole number.');
 }
 
+/** A comma with a space after it belongs to a name. */
+export function names(text: string): string[] {
+  return text.split(/,(?! )/);
+}
+
 /** The options that both scripts take. */
 export function benchCommand(name: string, defaults: Pick<Options, 'rounds' | 'seconds'>): Command {
   return new Command(name)
@@ -37,7 +42,7 @@ export function benchCommand(name: string, defaults: Pick<Options, 'rounds' | 's
     .option('--seed <number>', 'seed of the data and the requests', whole, 1)
     .option('--rounds <count>', 'timed rounds behind each median', whole, defaults.rounds)
     .option('--seconds <length>', 'length of a round', positive, defaults.seconds)
-    .option('--only <names>', 'what to run, separated by commas', (text) => text.split(','))
+    .option('--only <names>', 'what to run, separated by commas', names)
     .option('--json', 'print JSON instead of Markdown')
     .option('--profile <folder>', 'write CPU profiles of the client and the nodes there', userPath);
 }

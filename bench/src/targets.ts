@@ -1,7 +1,7 @@
 import type { Result } from './measure/figure.ts';
 import { hardware, resultsTable } from './measure/report.ts';
 import { IN_FLIGHT } from './measure/timing.ts';
-import { benchCommand, progress, type Options } from './options.ts';
+import { benchCommand, names, progress, type Options } from './options.ts';
 import { star } from './rows/aggregates.ts';
 import { failover } from './rows/failover.ts';
 import { memory } from './rows/memory.ts';
@@ -31,7 +31,7 @@ const ROWS: Readonly<Record<string, Row>> = {
 
 const command = benchCommand('targets', { rounds: 5, seconds: 0.5 })
   .description(`Measures firngrid against its peers. Rows: ${Object.keys(ROWS).join(', ')}.`)
-  .option('--skip <names>', 'rows to leave out', (text) => text.split(','))
+  .option('--skip <names>', 'rows to leave out', names)
   .parse();
 const options = command.opts<Options & { skip?: string[] }>();
 const { only = Object.keys(ROWS), skip = [], scale, seed, rounds, seconds } = options;
