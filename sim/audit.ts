@@ -73,7 +73,7 @@ export async function auditQuiet(cluster: SimCluster, driver: Driver, tables: re
   await converge(cluster, LONGEST_LIFE_MS + SWEEP_MS, findUnexpired);
   await converge(cluster, LINGER_MS, (holdings) => findWrongCopies(holdings) ?? findStrayRows(holdings), 500);
   const joins = tables.flatMap((table): Action[] => {
-    const read = { table, joins: forwardJoins(table, 3) };
+    const read = { table, joins: forwardJoins(table) };
     return table.kind === 'fact'
       ? [
           { kind: 'find', where: {}, ...read },
@@ -97,7 +97,7 @@ export async function auditRows(cluster: SimCluster, driver: Driver, tables: rea
   const audit = async (table: Table, key: Row): Promise<void> => {
     const isLost = lost.has(partitionOfRow(store, table, key));
     const call = await driver.call(
-      { kind: 'get', table, keys: [key], joins: [] },
+      { kind: 'get', table, keys: [key], joins: lost.size > 0 ? [] : forwardJoins(table) },
       isLost ? LOST_TIMEOUT_MS : RECOVERY_MS,
     );
     const { outcome } = call;

@@ -1,6 +1,7 @@
 import { DROP_WAIT_TICKS, SILENT_TICKS, TICK_MS } from '../src/cluster/timing.ts';
+import { memberById } from '../src/wire/cluster-map.ts';
 import { endangeredBy } from './checkers/losses.ts';
-import type { SimCluster, SimNode } from './world/cluster.ts';
+import type { MapWatcher, SimCluster, SimNode } from './world/cluster.ts';
 import type { Dice } from './world/dice.ts';
 import type { Process } from './world/process.ts';
 import type { Task } from './world/scheduler.ts';
@@ -9,6 +10,8 @@ import type { World } from './world/world.ts';
 const WEIGHTS = {
   crash: 4,
   restart: 3,
+  crashAhead: 4,
+  strand: 3,
   join: 3,
   drain: 3,
   pause: 3,
@@ -88,6 +91,34 @@ export class Faults {
     });
   }
 
+  /** A leader that crashes with writes that some of its peers never got. */
+  private crashAhead(victim: SimNode): void {
+    const { network } = this.world;
+    const { machine } = victim;
+    const behind = this.dice.some(this.cluster.machines, 0.5);
+    this.world.trace.note(`nothing more gets from ${machine} to ${behind.join()}`);
+    for (const endpoint of network.endpoints) {
+      if (endpoint.machine === machine && behind.includes(endpoint.remote)) network.drop(endpoint, Infinity, Infinity);
+    }
+    this.later(this.dice.spread(10, 900), () => victim.process.state === 'ended' || this.crash(victim));
+  }
+
+  /** Leaves a node with one client, and takes the coordinator from it just as it is dropped, while its lease is fresh. */
+  private strand({ machine, node }: SimNode): void {
+    const { cluster } = this;
+    const side = [machine, this.dice.pick(cluster.clients).process.machine];
+    const lifts = this.blockBetween(
+      side,
+      this.everyMachine().filter((other) => !side.includes(other)),
+    );
+    const watcher: MapWatcher = (map) => {
+      if (memberById(map, node.id)?.state === 'dropped') lifts.push(this.world.coordinator.interrupt([machine]));
+    };
+    cluster.mapWatchers.add(watcher);
+    lifts.push(() => cluster.mapWatchers.delete(watcher));
+    this.lasting(`${side.join()} are stranded`, all(lifts), FAILOVER_MS + this.dice.spread(100, 2000));
+  }
+
   private join(): void {
     const { freeMachines } = this.cluster;
     if (freeMachines.length > 0) this.cluster.start(this.dice.pick(freeMachines));
@@ -130,21 +161,17 @@ export class Faults {
   }
 
   private separate(side: readonly string[], rest: readonly string[]): void {
-    const { network, coordinator } = this.world;
-    const lifts = [network.block(side, rest), network.block(rest, side)];
-    let over = false;
-    // Losing the coordinator just before the others give up on it leaves a node with its longest stale lease.
-    if (this.dice.chance(0.6)) {
-      this.later(
-        this.dice.pick([0, NOTICE_MS + this.dice.between(-400, 100)]),
-        () => over || lifts.push(coordinator.interrupt(side)),
-      );
-    }
-    this.lasting(`${side.join()} is cut off from ${rest.join()}`, () => {
-      over = true;
-      for (const lift of lifts) lift();
-    });
+    const lifts = this.blockBetween(side, rest);
+    if (this.dice.chance(0.3)) lifts.push(this.world.coordinator.interrupt(side));
+    this.lasting(
+      `${side.join()} is cut off from ${rest.join()}${lifts.length > 2 ? ' and the coordinator' : ''}`,
+      all(lifts),
+    );
+  }
+
+  private blockBetween(side: readonly string[], rest: readonly string[]): Task[] {
     this.world.reach('a two-way partition');
+    return [this.world.network.block(side, rest), this.world.network.block(rest, side)];
   }
 
   private slow({ machine }: SimNode): void {
@@ -194,22 +221,23 @@ export class Faults {
   }
 
   /** Some are too short to be noticed, some end near a timeout, and some outlast a failover. */
-  private lasting(what: string, undo: Task): void {
+  private drawDuration(): number {
     const { dice } = this;
-    const durationMs = Math.round(
-      dice.pick([
-        dice.spread(5, NOTICE_MS),
-        dice.between(NOTICE_MS / 2, FAILOVER_MS + 500),
-        dice.spread(FAILOVER_MS, 3 * FAILOVER_MS),
-      ]),
-    );
+    return dice.pick([
+      dice.spread(5, NOTICE_MS),
+      dice.between(NOTICE_MS / 2, FAILOVER_MS + 500),
+      dice.spread(FAILOVER_MS, 3 * FAILOVER_MS),
+    ]);
+  }
+
+  private lasting(what: string, undo: Task, durationMs: number = this.drawDuration()): void {
     const lift = (): void => {
       if (!this.lifts.delete(lift)) return;
       this.world.trace.note(`no longer: ${what}`);
       undo();
       if (!this.healed) this.onLift();
     };
-    this.world.trace.note(`for ${durationMs} ms: ${what}`);
+    this.world.trace.note(`for ${Math.round(durationMs)} ms: ${what}`);
     this.lifts.add(lift);
     this.later(durationMs, lift);
   }
@@ -228,4 +256,8 @@ export class Faults {
       share,
     );
   }
+}
+
+function all(tasks: readonly Task[]): Task {
+  return () => tasks.forEach((task) => task());
 }

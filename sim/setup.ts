@@ -25,7 +25,7 @@ export interface Setup {
 }
 
 export function drawSetup(dice: Dice, fixedNodes: number | undefined): Setup {
-  const drawnNodes = dice.pick([1, 2, 2, 3, 3, 3, 3, 3, 4, 4, 5]);
+  const drawnNodes = dice.pick([1, 2, 2, 3, 3, 3, 3, 3, 3, 3, 4, 4, 4, 5]);
   const nodes = fixedNodes ?? drawnNodes;
   const faults = dice.pick([0, 1, 2, 3, 4, 6, 8, 12]);
   const calm = faults === 0;
@@ -39,13 +39,18 @@ export function drawSetup(dice: Dice, fixedNodes: number | undefined): Setup {
     nodes,
     clients: dice.int(2, 4),
     clocks: { skewMs: dice.pick([0, 20, 500, 5000]), drift: dice.pick([0, 0.001, 0.02]) },
-    latency: { typicalMs: dice.spread(0.2, 8), spikeRate: dice.pick([0, 0.02, 0.2]), spikeMs: dice.spread(5, 150) },
+    latency: {
+      typicalMs: dice.spread(0.2, 5),
+      spikeRate: dice.pick([0, 0.02, 0.2]),
+      spikeMs: dice.spread(5, 150),
+      slowShare: dice.pick([0, 0.2, 0.4]),
+    },
     stallRate: dice.pick([0, 0, 0.003, 0.03]),
     coordinatorMs: dice.spread(0.3, 30),
     swapTimeoutRate: calm ? 0 : dice.pick([0, 0, 0.1, 0.4]),
     settlesFirst: dice.chance(0.7),
     durationMs: Math.round(calm ? dice.between(500, 6000) : dice.spread(2500, 12_000)),
-    bursts: calm ? dice.int(30, 60) : dice.int(10, 30),
+    bursts: calm ? dice.int(25, 40) : dice.int(6, 16),
     faults,
     followUpRate: dice.pick([0, 0.1, 0.3]),
     mayLoseData: dice.chance(0.1),

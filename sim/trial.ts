@@ -17,7 +17,7 @@ import type { Task } from './world/scheduler.ts';
 import { Violation } from './world/violation.ts';
 import type { World } from './world/world.ts';
 
-const HEALED_BURSTS = 6;
+const HEALED_BURSTS = 3;
 
 /** One seed's run: start a cluster, load it, work it under faults, heal it, and check all that happened. */
 export class Trial {
@@ -64,7 +64,7 @@ export class Trial {
     const schema = schemaOf(this.tables);
     world.trace.print?.(`${JSON.stringify(setup)}\n${JSON.stringify(schema)}`);
     world.clocks = setup.clocks;
-    world.network.latency = { ...setup.latency, spikeRate: 0 };
+    world.network.latency = { ...setup.latency, spikeRate: 0, slowShare: 0 };
     world.coordinator.latencyMs = setup.coordinatorMs;
     for (let count = 0; count < setup.nodes; count++) cluster.start();
     await world.until(() => cluster.nodes.every(({ phase }) => phase === 'serving'), RECOVERY_MS);
@@ -91,6 +91,7 @@ export class Trial {
       void world.scheduler.after(dice.between(0, withinMs), () => world.now < end && task());
     const tripMs = setup.latency.typicalMs * 2;
     const reactions = { bursts: setup.bursts, faults: setup.faults };
+    workload.echoes = true;
     world.network.latency = setup.latency;
     world.coordinator.swapTimeoutRate = setup.swapTimeoutRate;
     for (const { process } of cluster.nodes) process.stallRate = setup.stallRate;
@@ -99,8 +100,8 @@ export class Trial {
     for (let count = 0; count < setup.faults; count++) {
       soon(setup.durationMs * 0.8, () => {
         const focus = this.author.drawFocus();
-        workload.burst(focus);
-        soon(tripMs * 5, () => faults.strike(dice.chance(0.7) ? this.keepersOf(focus) : []));
+        soon(tripMs * 8, () => workload.burst(focus));
+        soon(tripMs * 10, () => faults.strike(dice.chance(0.8) ? this.keepersOf(focus) : []));
         soon(dice.spread(tripMs, 1500), () => workload.burst(focus));
       });
     }
@@ -120,7 +121,8 @@ export class Trial {
     const { world, cluster, faults } = this;
     world.trace.note('faults stop');
     faults.heal();
-    world.network.latency = { ...this.setup.latency, spikeRate: 0 };
+    this.workload.echoes = false;
+    world.network.latency = { ...this.setup.latency, spikeRate: 0, slowShare: 0 };
     world.coordinator.swapTimeoutRate = 0;
     for (const process of world.processes) process.stallRate = 0;
     await this.awaitCalls();
@@ -152,8 +154,11 @@ export class Trial {
     throw new Violation('deadlines', `${this.driver.open} calls never ended`);
   }
 
-  /** The leader of the row's partition, twice for weight, and its backups. */
-  private keepersOf({ table, key }: Focus): (string | null)[] {
+  /** The leader and backups of the row, or of one that could refer to it. The leader is there twice, for weight. */
+  private keepersOf(focus: Focus): (string | null)[] {
+    const { referrers } = focus.table;
+    const table = referrers.length > 0 && this.dice.chance(0.5) ? this.dice.pick(referrers).from : focus.table;
+    const key = table === focus.table ? focus.key : this.dice.pick(table.keys);
     const store = this.cluster.nodes.find(({ node }) => node.store !== undefined)?.node.store;
     if (store === undefined) return [];
     const entry = this.cluster.map.partitions[partitionOfRow(store, table, key)];

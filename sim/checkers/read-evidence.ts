@@ -46,7 +46,7 @@ export function noteRead(evidence: Evidence, call: Call, read: Read, answer: unk
       return read.keys.forEach((key, at) => {
         const row = (read.kind === 'get' ? answer : (answer as unknown[])[at]) as Row | undefined;
         if (row === undefined) evidence.saw(call, table, key, isAbsent);
-        else if (matches(row, key)) noteRow(table, row, read.joins);
+        else if (rowName(table, row) === rowName(table, key)) noteRow(table, row, read.joins);
         else throw violationIn(call, 'linearizable', `another row came back for ${rowName(table, key)}`);
       });
     case 'find':

@@ -44,11 +44,15 @@ export const BUGS: readonly Bug[] = [
     'this.context.stamps.observe(stamp);',
     "if (!messages.some(({ type }) => type === 'answer')) this.context.stamps.observe(stamp);",
   ]),
-  bug("a new leader's clock is not above its log", [
-    PEERS,
-    'this.context.stamps.observe(stamp);',
-    "if (messages.some(({ type }) => type === 'answer')) this.context.stamps.observe(stamp);",
-  ]),
+  bug(
+    "a new leader's clock is not above its log",
+    [
+      PEERS,
+      'this.context.stamps.observe(stamp);',
+      "if (messages.some(({ type }) => type === 'answer')) this.context.stamps.observe(stamp);",
+    ],
+    ['src/node/client-session.ts', 'stamps.observe(stamp);', ';'],
+  ),
 
   bug('a write is answered before the backups have it', [
     WRITE,
@@ -86,16 +90,11 @@ export const BUGS: readonly Bug[] = [
     'message.position[0] !== replica.lastTerm || message.position[1] !== replica.length',
     'replica.length === 0 && message.position[1] > 0',
   ]),
-  bug('a backup follows an earlier leader', [
+  bug('a backup obeys an earlier leader', [
     'src/partition/backups.ts',
-    'if (this.following[partition] !== term) continue;',
-    'if (this.following[partition] < term && term === this.view.map.partitions[partition].term) continue;',
+    'if (term !== this.view.map.partitions[partition].term) return;',
+    '',
   ]),
-  bug(
-    'a leader goes on serving while it hands over',
-    ['src/node/request-handler.ts', 'leadership?.isOpen ? leadership : undefined', 'leadership'],
-    [WRITE, '!this.leadership.isOpen', 'this.leadership.ended'],
-  ),
 
   bug('an invalidation marks no doubt', [
     HOLDER,
@@ -122,19 +121,16 @@ export const BUGS: readonly Bug[] = [
   ]),
   bug('no guards', [HOLDER, '|| guards.uses.values[guard] > (excusedUses.get(guard) ?? 0)', '']),
   bug('an old "missing" refuses a write', ['src/commit/references.ts', '> waiter.began', '> 0']),
-  bug(
-    "a copy's parents are not acquired",
-    [
-      HOLDER,
-      'else this.ask(held, slot, isUrgent); return slot;',
-      'else if (!(this as any).installing) this.ask(held, slot, isUrgent); return slot;',
-    ],
-    [
-      HOLDER,
-      'else this.install(doubt, row, stamps[at]);',
-      'else { (this as any).installing = true; this.install(doubt, row, stamps[at]); (this as any).installing = false; }',
-    ],
-  ),
+  bug("a copy's parents are not acquired", [
+    HOLDER,
+    'if (source === 0 && !held.isGuard) {',
+    'if (source === 0 && !held.isGuard && this.nesting === 0) {',
+  ]),
+  bug('a node copies its own row in the middle of a write', [
+    HOME,
+    'this.round === undefined && this.leadership.isCommitted',
+    'this.leadership.isCommitted',
+  ]),
   bug('a row once found missing is not asked for again', [
     HOLDER,
     'if (held.doubts.has(slot) && held.isReferenced(slot)) this.ask(held, slot, false);',
@@ -180,5 +176,10 @@ export const BUGS: readonly Bug[] = [
     'src/connected/gate.ts',
     '(held.state.values[slot] & GRANTED) !== 0 && since > this.waiter.began',
     '(held.state.values[slot] & GRANTED) === 0 || since > this.waiter.began',
+  ]),
+  bug('a home names its holders before every fact has its copies', [
+    REPLICATION,
+    'if (unresolved.length > 0) {',
+    'if (false) {',
   ]),
 ];

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -16,14 +16,27 @@ const { values, positionals } = parseArgs({
   options: { seeds: { type: 'string', default: '1000' }, verbose: { type: 'boolean', default: false } },
 });
 const budget = Number(values.seeds);
-const chosen = BUGS.filter(({ name }) => positionals.every((word) => name.includes(word)));
+const chosen = BUGS.filter(({ name }) => positionals.length === 0 || positionals.some((text) => name.includes(text)));
 if (!Number.isSafeInteger(budget) || budget < 1) throw new Error(`--seeds takes a count, not ${values.seeds}`);
-if (chosen.length === 0) throw new Error(`no bug's name has the words: ${positionals.join(' ')}`);
+if (chosen.length === 0) throw new Error(`no bug's name contains ${positionals.join(' or ')}`);
 
-console.log('| bug | caught by | seeds |\n| --- | --- | --- |');
-for (const bug of chosen) {
+// One copy serves all the bugs, so that edits made during a long run do not reach it.
+const copy = mkdtempSync(join(tmpdir(), 'firngrid-planted-'));
+try {
+  for (const path of COPIED) cpSync(path, join(copy, path), { recursive: true });
+  symlinkSync(resolve('node_modules'), join(copy, 'node_modules'), 'junction');
+  console.log('| bug | caught by | seeds |\n| --- | --- | --- |');
+  for (const bug of chosen) await report(bug);
+} finally {
+  rmSync(copy, { recursive: true });
+}
+
+async function report(bug: Bug): Promise<void> {
   try {
-    const { seed, failure } = await catchBug(bug);
+    const output = hunt(bug);
+    if (output === '') throw new Error(`it survives ${budget} seeds`);
+    const { seed, failure } = JSON.parse(output) as SeedResult;
+    if ((await runSeed(seed)).failure !== undefined) throw new Error(`seed ${seed} fails without it too`);
     console.log(`| ${bug.name} | \`${failure!.checker}\` | ${seed} |`);
     if (values.verbose) console.log(failure!.message);
   } catch (error) {
@@ -32,29 +45,19 @@ for (const bug of chosen) {
   }
 }
 
-async function catchBug(bug: Bug): Promise<SeedResult> {
-  const output = huntIn(patchedFiles('.', bug));
-  if (output === '') throw new Error(`it survives ${budget} seeds`);
-  const result = JSON.parse(output) as SeedResult;
-  if ((await runSeed(result.seed)).failure !== undefined) throw new Error(`seed ${result.seed} fails without it too`);
-  return result;
+function hunt(bug: Bug): string {
+  const patched = patchedFiles(copy, bug);
+  const originals = [...patched.keys()].map((file) => [file, readFileSync(join(copy, file), 'utf8')] as const);
+  try {
+    for (const [file, text] of patched) writeFileSync(join(copy, file), text);
+    runNode('node_modules/typescript/bin/tsc', '--noCheck', '--declaration', 'false');
+    return runNode('dist/sim/planted-bugs/hunt.js', String(budget));
+  } finally {
+    for (const [file, text] of originals) writeFileSync(join(copy, file), text);
+  }
 }
 
-function huntIn(patched: ReadonlyMap<string, string>): string {
-  const copy = mkdtempSync(join(tmpdir(), 'firngrid-planted-'));
-  const node = (...parameters: string[]): string =>
-    execFileSync(process.execPath, parameters, {
-      cwd: copy,
-      encoding: 'utf8',
-      timeout: 60_000 + budget * MOST_MS_PER_SEED,
-    });
-  try {
-    for (const path of COPIED) cpSync(path, join(copy, path), { recursive: true });
-    symlinkSync(resolve('node_modules'), join(copy, 'node_modules'), 'junction');
-    for (const [file, text] of patched) writeFileSync(join(copy, file), text);
-    node('node_modules/typescript/bin/tsc', '--noCheck', '--declaration', 'false');
-    return node('dist/sim/planted-bugs/hunt.js', String(budget));
-  } finally {
-    rmSync(copy, { recursive: true });
-  }
+function runNode(...parameters: string[]): string {
+  const timeout = 60_000 + budget * MOST_MS_PER_SEED;
+  return execFileSync(process.execPath, parameters, { cwd: copy, encoding: 'utf8', timeout });
 }

@@ -2,7 +2,7 @@ import type { Dice } from '../world/dice.ts';
 import { WALL_START } from '../world/process.ts';
 import type { World } from '../world/world.ts';
 import type { Action, Join, Patch, Read, Write } from './calls.ts';
-import { matches, pointingAt, rowName } from './rows.ts';
+import { keyOf, matches, pointingAt, rowName, targetOf } from './rows.ts';
 import type { Reference, Row, Table } from './tables.ts';
 
 /** The longest that an expiring row is given to live. */
@@ -36,6 +36,7 @@ export class Author {
   private readonly world: World;
   private readonly dice: Dice;
   private readonly tables: readonly Table[];
+  private readonly hotTables: readonly Table[];
   private readonly writeKind: () => keyof typeof WRITE_WEIGHTS;
   private readonly readKind: () => keyof typeof READ_WEIGHTS;
   private readonly readShare: number;
@@ -48,11 +49,20 @@ export class Author {
     this.world = world;
     this.dice = dice;
     this.tables = tables;
+    const referredTo = tables.filter(
+      ({ kind, role, referrers }) => kind === 'dimension' && role === 'plain' && referrers.length > 0,
+    );
+    this.hotTables = [
+      dice.pick(referredTo),
+      dice.pick(referredTo),
+      dice.pick(tables),
+      dice.pick(tables.filter(({ role }) => role === 'counters')),
+    ];
     this.writeKind = dice.mix(WRITE_WEIGHTS);
     this.readKind = dice.mix(READ_WEIGHTS);
     this.readShare = dice.between(0.25, 0.6);
     this.nullShare = dice.between(0.1, 0.6);
-    this.joins = new Map(tables.map((table) => [table, [forwardJoins(table, 3), this.drawJoins(table, 2)]]));
+    this.joins = new Map(tables.map((table) => [table, [forwardJoins(table), this.drawJoins(table, 2)]]));
   }
 
   /** Rows to start from, with the tables that others refer to first. */
@@ -71,14 +81,14 @@ export class Author {
   }
 
   drawFocus(): Focus {
-    const table = this.dice.pick(this.tables);
+    const table = this.dice.pick(this.dice.chance(0.9) ? this.hotTables : this.tables);
     return { table, key: this.dice.pick(table.keys) };
   }
 
   /** A call on the focus, on a row that does or could refer to it, or sometimes on any row. */
   draw(focus: Focus): Action {
     const { dice } = this;
-    let { table, key } = dice.chance(0.1) ? this.drawFocus() : focus;
+    let { table, key } = dice.chance(0.05) ? this.drawFocus() : focus;
     while (table.referrers.length > 0 && dice.chance(table === focus.table ? 0.55 : 0.25)) {
       const { from, to } = dice.pick(table.referrers);
       const children = to.kind === 'fact' ? from.keys.filter((child) => matches(child, key)) : [];
@@ -86,6 +96,60 @@ export class Author {
     }
     if (dice.chance(this.readShare)) return this.read(table, key, focus);
     return table.role === 'counters' ? this.countUp(table, key, focus) : this.write(table, key, focus);
+  }
+
+  /** Steps that take away all references to a dimension row, delete it while others want it, and put it back. */
+  purge(focus: Focus): Write[][] {
+    const { table, key } = focus;
+    if (table.kind !== 'dimension' || table.role !== 'plain') return [];
+    const repoint = (reference: Reference, target: Row | null): Patch => ({
+      set: { tag: ++this.tags, ...pointingAt(reference, target) },
+      add: 0,
+    });
+    const releases = table.referrers.map((reference): Write => {
+      const other = reference.nullable ? null : this.dice.pick(table.keys.filter((each) => each !== key));
+      return {
+        kind: 'updateMany',
+        table: reference.from,
+        where: pointingAt(reference, key),
+        patch: repoint(reference, other),
+      };
+    });
+    const claims = this.dice.some(table.referrers, 0.6).map((reference): Write => {
+      return {
+        kind: 'update',
+        table: reference.from,
+        row: this.dice.pick(reference.from.keys),
+        patch: repoint(reference, key),
+      };
+    });
+    const remove: Write = { kind: 'delete', table, row: key };
+    const restore: Write = { kind: 'put', table, row: this.row(table, key, (reference) => this.aim(reference, focus)) };
+    return [releases, [remove, ...claims], this.dice.some([remove], 0.5), this.dice.some([restore], 0.7)];
+  }
+
+  /** A read that shows the row, through the joins of facts if it is a dimension that any refer to. */
+  witness(table: Table, row: Row): Read {
+    let from = table;
+    for (let hops = 0; hops < 3 && from.kind === 'dimension' && from.referrers.length > 0; hops++) {
+      from = this.dice.pick(from.referrers).from;
+    }
+    const joins = forwardJoins(from);
+    if (from === table) return { kind: 'get', table, keys: [keyOf(table, row)], joins };
+    return {
+      kind: 'getMany',
+      table: from,
+      keys: this.dice.chance(0.5) ? from.keys : [this.dice.pick(from.keys)],
+      joins,
+    };
+  }
+
+  /** A write that must be stamped above the one to this counter: to the row that it refers to, or to itself. */
+  sequel(table: Table, row: Row): Write {
+    const reference = table.references.at(0);
+    return reference === undefined
+      ? this.increment(table, keyOf(table, row))
+      : this.increment(reference.to, targetOf(reference, row)!);
   }
 
   increment(table: Table, row: Row): Write {
@@ -208,7 +272,7 @@ export class Author {
 }
 
 /** Every reference, and theirs, down to `depth`. */
-export function forwardJoins(table: Table, depth: number): Join[] {
+export function forwardJoins(table: Table, depth: number = 3): Join[] {
   if (depth === 0) return [];
   return table.references.map((reference) => ({
     reference,

@@ -13,6 +13,7 @@ const LATE_MS = 250;
 
 /** Makes calls through clients, and records them. */
 export class Driver {
+  readonly clients: readonly SimClient[];
   /** In the order in which they ended. */
   readonly history: Call[] = [];
   readonly watchers: Set<(call: Call) => void> = new Set();
@@ -20,7 +21,6 @@ export class Driver {
   open: number = 0;
   private readonly world: World;
   private readonly dice: Dice;
-  private readonly clients: readonly SimClient[];
   private idempotencyKeys: number = 0;
 
   constructor(world: World, dice: Dice, clients: readonly SimClient[]) {

@@ -1,5 +1,6 @@
 import type { Grid, UntypedRow, WriteOptions } from '../../src/client/api.ts';
 import { type Action, type Child, type Join, joinName, type Patch } from './calls.ts';
+import { keyOf } from './rows.ts';
 import type { Row, Table } from './tables.ts';
 
 /** Makes the call through the public API. */
@@ -14,14 +15,14 @@ export function perform(grid: Grid, action: Action, options: WriteOptions): Prom
     case 'upsert':
       return api.upsert(action.row, { update: edits(action.patch), ...options });
     case 'update':
-      return api.update(keyOf(table, action.row), edits(action.patch), conditional(action.when, options));
+      return api.update(apiKey(table, action.row), edits(action.patch), conditional(action.when, options));
     case 'recipe': {
       const { set, add } = action.patch;
       const recipe = (draft: UntypedRow): void => void Object.assign(draft, set, { n: (draft.n as number) + add });
-      return api.update(keyOf(table, action.row), recipe, options);
+      return api.update(apiKey(table, action.row), recipe, options);
     }
     case 'delete':
-      return api.delete(keyOf(table, action.row), conditional(action.when, options));
+      return api.delete(apiKey(table, action.row), conditional(action.when, options));
     case 'insertMany':
     case 'putMany':
       return api[action.kind](action.rows, options);
@@ -30,10 +31,10 @@ export function perform(grid: Grid, action: Action, options: WriteOptions): Prom
     case 'deleteMany':
       return api.deleteMany({ where: { or: action.rows }, ...options });
     case 'get':
-      return api.get(keyOf(table, action.keys[0]), { ...including(action.joins), ...options });
+      return api.get(apiKey(table, action.keys[0]), { ...including(action.joins), ...options });
     case 'getMany':
       return api.getMany(
-        action.keys.map((key) => keyOf(table, key)),
+        action.keys.map((key) => apiKey(table, key)),
         { ...including(action.joins), ...options },
       );
     case 'find':
@@ -49,8 +50,8 @@ export function perform(grid: Grid, action: Action, options: WriteOptions): Prom
   }
 }
 
-function keyOf({ key }: Table, row: Row): unknown {
-  return key.length === 1 ? row[key[0]] : Object.fromEntries(key.map((column) => [column, row[column]]));
+function apiKey(table: Table, row: Row): unknown {
+  return table.key.length === 1 ? row[table.key[0]] : keyOf(table, row);
 }
 
 function edits({ set, add }: Patch): UntypedRow {

@@ -6,6 +6,10 @@ export function rowName(table: Table, row: Row): string {
   return `${table.name}(${String(key.length === 1 ? row[key[0]] : key.map((column) => row[column]))})`;
 }
 
+export function keyOf({ key }: Table, row: Row): Row {
+  return Object.fromEntries(key.map((column) => [column, row[column]]));
+}
+
 /** Whether `row` has the values of `wanted` in all of that one's columns. */
 export function matches(row: Row | undefined, wanted: Row): boolean {
   if (row === undefined) return false;

@@ -10,6 +10,16 @@ export interface Latency {
   /** The share of frames that take up to `spikeMs` longer, holding up those behind them on their socket. */
   readonly spikeRate: number;
   readonly spikeMs: number;
+  /** The share of the ways from one machine to another that are many times slower than the rest. */
+  readonly slowShare: number;
+}
+
+/** The way from one machine to another, which is slow while `rank` is below `Latency.slowShare`. */
+export interface Path {
+  readonly from: string;
+  readonly to: string;
+  readonly rank: number;
+  readonly slowdown: number;
 }
 
 export type FrameWatcher = (from: Endpoint, frame: Uint8Array) => void;
@@ -26,7 +36,7 @@ export function urlOf(machine: string): string {
 export class Endpoint implements Socket {
   readonly machine: string;
   readonly remote: string;
-  readonly dialled: boolean;
+  readonly path: Path;
   readonly other: Endpoint;
   backlogBytes: number = 0;
   framesSent: number = 0;
@@ -46,7 +56,7 @@ export class Endpoint implements Socket {
     this.network = network;
     this.machine = machine;
     this.remote = remote;
-    this.dialled = dialler === undefined;
+    this.path = network.pathOf(machine, remote);
     this.other = dialler ?? new Endpoint(network, remote, machine, this);
   }
 
@@ -89,7 +99,7 @@ export class Endpoint implements Socket {
 
   private scheduleArrival(): void {
     const { scheduler } = this.network;
-    this.lastArrival = Math.max(this.lastArrival, scheduler.now + this.network.delay(this.machine, this.remote));
+    this.lastArrival = Math.max(this.lastArrival, scheduler.now + this.network.delay(this.path));
     scheduler.at(this.lastArrival, this.arrive);
   }
 
@@ -122,9 +132,10 @@ export class VirtualNetwork {
   readonly watchers: Set<FrameWatcher> = new Set();
   /** Machines that refuse every dial, as behind a firewall, while their open sockets go on. */
   readonly refusing: Set<string> = new Set();
-  latency: Latency = { typicalMs: 1, spikeRate: 0, spikeMs: 0 };
+  latency: Latency = { typicalMs: 1, spikeRate: 0, spikeMs: 0, slowShare: 0 };
   private readonly dice: Dice;
   private readonly listeners: Map<string, { readonly process: Process; readonly accept: Acceptor }> = new Map();
+  private readonly paths: Map<string, Path> = new Map();
   private readonly hindrances: Set<Hindrance> = new Set();
 
   constructor(scheduler: Scheduler, dice: Dice, trace: Trace) {
@@ -197,7 +208,7 @@ export class VirtualNetwork {
       if (endpoint.owner?.process !== process) continue;
       if (!silently) {
         if (this.dice.chance(0.5)) endpoint.close();
-        else this.drop(endpoint, Infinity, this.delay(endpoint.machine, endpoint.remote));
+        else this.drop(endpoint, Infinity, this.delay(endpoint.path));
       }
       endpoint.state = 'closed';
       this.endpoints.delete(endpoint);
@@ -215,9 +226,18 @@ export class VirtualNetwork {
     return false;
   }
 
-  delay(from: string, to: string): number {
-    const { typicalMs, spikeRate, spikeMs } = this.latency;
+  pathOf(from: string, to: string): Path {
+    const name = `${from} ${to}`;
+    if (!this.paths.has(name))
+      this.paths.set(name, { from, to, rank: this.dice.fraction(), slowdown: this.dice.spread(4, 25) });
+    return this.paths.get(name)!;
+  }
+
+  delay(path: Path): number {
+    const { from, to } = path;
+    const { typicalMs, spikeRate, spikeMs, slowShare } = this.latency;
     let delayMs = typicalMs * this.dice.between(0.5, 2);
+    if (path.rank < slowShare) delayMs *= path.slowdown;
     if (this.dice.chance(spikeRate)) delayMs += this.dice.between(0, spikeMs);
     if (this.hindrances.size === 0) return delayMs;
     for (const { applies, extraMs } of this.hindrances) if (extraMs < Infinity && applies(from, to)) delayMs += extraMs;

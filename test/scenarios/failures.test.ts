@@ -80,7 +80,7 @@ describe('a cluster whose nodes fail', () => {
   });
 
   scenario(
-    'settles, bounds and forgets calls while the whole cluster is down',
+    'settles and forgets calls while the whole cluster is down',
     { nodes: 2 },
     async ({ cluster, world, grid, client, order }) => {
       const lift = world.network.isolate(client);
@@ -107,6 +107,22 @@ describe('a cluster whose nodes fail', () => {
 });
 
 describe('a cluster whose network fails', () => {
+  scenario(
+    'keeps a draining node up while its only heir is cut off and dropped',
+    { nodes: 2 },
+    async ({ cluster, world, order }) => {
+      await order.insertMany(range(50).map((id) => ({ id })));
+      const [leaver, heir] = cluster.nodes;
+      const lifts = [world.network.isolate(heir.machine), world.coordinator.interrupt([heir.machine])];
+      expect(await order.updateMany({ where: {}, set: { n: 1 } })).to.equal(50);
+      cluster.drain(leaver);
+      await world.sleep(5000);
+      for (const lift of lifts) lift();
+      expect(await world.until(() => !cluster.nodes.includes(leaver), 10_000)).to.equal(true);
+      expect(await order.count({ where: { n: 1 } })).to.equal(50);
+    },
+  );
+
   scenario(
     'acknowledges one update at most when five nodes split three and two',
     { nodes: 5 },

@@ -11,7 +11,8 @@ describe('the planted bugs', () => {
   });
 
   it('are refused when their text is gone, or is there twice', () => {
-    const plant = (find: string) => () => patchedFiles(root, { name: 'a bug', patches: [['src/base/errors.ts', find, '']] });
+    const plant = (find: string) => () =>
+      patchedFiles(root, { name: 'a bug', patches: [['src/base/errors.ts', find, '']] });
     expect(plant('no such text')).to.throw('finds 0 places');
     expect(plant('export function')).to.throw(/finds [2-9] places/);
   });

@@ -55,7 +55,7 @@ describe('the simulated world', () => {
 
   it('keeps frames in order through delays, a block and a pause', async () => {
     const world = new World(2);
-    world.network.latency = { typicalMs: 5, spikeRate: 0.5, spikeMs: 100 };
+    world.network.latency = { typicalMs: 5, spikeRate: 0.5, spikeMs: 100, slowShare: 0 };
     await world.run(async () => {
       const { b, atB, socket, send } = await connected(world);
       const lift = world.network.block(['a'], ['b']);

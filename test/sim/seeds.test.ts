@@ -1,0 +1,77 @@
+import { expect } from 'chai';
+import { runSeed, runSeeds, type SeedResult } from '../../sim/run.ts';
+
+const SEEDS = 40;
+
+/** Each once showed a bug. What a seed does changes with the code, so each bug also has a script in test/scenarios. */
+const ONCE_FAILED = [2, 113];
+
+const SITUATIONS = [
+  'a node crashes',
+  'a machine loses power',
+  'a node restarts before its crash is noticed',
+  'a node drains',
+  'a live node is dropped',
+  'a dropped node rejoins',
+  'a backup is added',
+  'a backup is promoted',
+  'a partition is handed over',
+  'a partition has no leader',
+  'a one-way partition',
+  'a two-way partition',
+  'a socket drops and neither side is told',
+  'a wall clock jumps',
+  'a coordinator outage',
+  'a swap lands after it timed out',
+  'a write of unknown outcome has applied',
+  'an idempotency key settles an unknown outcome',
+  'a write fails with UNAVAILABLE',
+  'a write fails with MISSING_REFERENCE',
+  'a write fails with STILL_REFERENCED',
+  'a write fails with PRECONDITION_FAILED',
+  'a dimension row is deleted',
+  'a delete cascades',
+];
+
+describe('the simulator', () => {
+  const results: SeedResult[] = [];
+  let report: Awaited<ReturnType<typeof runSeeds>>;
+  before(async () => {
+    report = await runSeeds({ first: 1, count: SEEDS, onSeed: (result) => results.push(result) });
+  });
+
+  it('finds no broken promise in its first seeds', () => {
+    expect(report.failures).to.deep.equal([]);
+    expect(report.calls).to.be.above(100 * SEEDS);
+  });
+
+  it('reaches the rare situations in them', () => {
+    expect(Object.keys(report.reached)).to.include.members(SITUATIONS);
+  });
+
+  it('passes the seeds that once failed', async () => {
+    for (const seed of ONCE_FAILED) expect((await runSeed(seed)).failure, `seed ${seed}`).to.equal(undefined);
+  });
+
+  it('replays a seed alone, and traced, as it ran within the range', async () => {
+    expect(new Set(results.map(({ traceHash }) => traceHash)).size).to.equal(SEEDS);
+    expect(await runSeed(SEEDS)).to.deep.equal(results.at(-1));
+    const lines: string[] = [];
+    expect(await runSeed(7, { trace: (line) => lines.push(line) })).to.deep.equal(results[6]);
+    for (const text of ['changes the map', 'sends frame', 'a call ends']) {
+      expect(
+        lines.some((line) => line.includes(text)),
+        text,
+      ).to.equal(true);
+    }
+  });
+
+  it('starts with the number of nodes that it is given', async () => {
+    let started = 0;
+    const { failure } = await runSeed(1, {
+      nodes: 7,
+      trace: (line) => (started += Number(/^ +0\.00 n\d+ starts/.test(line))),
+    });
+    expect([started, failure]).to.deep.equal([7, undefined]);
+  });
+});
