@@ -34,7 +34,8 @@ export class Sums {
 
   /** Takes over a running sum and the value that it has no room for. */
   carry(group: number, sum: number, value: IntegerCell): void {
-    this.carried.set(group, (this.carried.get(group) ?? 0n) + BigInt(sum) + BigInt(value));
+    const added = sum === 0 ? BigInt(value) : BigInt(sum) + BigInt(value);
+    this.carried.set(group, (this.carried.get(group) ?? 0n) + added);
   }
 
   resultOf(group: number): Kept {

@@ -170,6 +170,30 @@ describe('a run through dimensions', () => {
   });
 });
 
+describe('a partition with no segment for the children', () => {
+  it('leads nowhere near the unlinked segments of partitions that the node only backs up', () => {
+    const world = new World(shopModel(false), 2);
+    const order = world.table('order');
+    for (let id = 0; id < 9; id++) world.put(order, [id, null, 0, null, 0, null, null]);
+    const [backedUp, led] = world.store.tables[order.index].segments;
+    backedUp!.dropLinks();
+    const hasCustomer: Filter = { kind: 'through', reference: 0, filter: { kind: 'and', filters: [] } };
+    const filter: Filter = {
+      kind: 'some',
+      referrer: 0,
+      filter: { kind: 'through', reference: 0, filter: hasCustomer },
+    };
+    const plan: GroupsPlan = {
+      kind: 'groups',
+      table: order.index,
+      where: { kind: 'not', filter },
+      groupBy: [],
+      measures: [{ kind: 'count' }],
+    };
+    expect(answerOf(compilePlan(world.store, plan), plan, { partitions: [1] })).to.deep.equal([[led!.size]]);
+  });
+});
+
 describe('a result that is too large', () => {
   it('is refused with a pointer to scan, though a limit can make it fit', () => {
     const table = new PlainTable({ text: t.text() }).fill(9, (id) => [`${id}`.padEnd(8_000_000)]);

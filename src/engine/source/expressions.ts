@@ -142,7 +142,7 @@ function exactArithmetic(body: Body, kind: Arithmetic['kind'], left: Value, righ
   if (kind === 'mul') return exactly(body, kind, left.value, right.value);
   if (kind === 'div') {
     const shift = BigInt(powerOfTen(scale - scaleOf(left.type) + scaleOf(right.type)));
-    return body.call(divideRounding, left.value, right.value, body.program.constant(shift));
+    return body.call(divideRounding, left.value, right.value, body.program.constant(2n * shift));
   }
   const rescaled = ({ type, value }: Value): string =>
     scaleOf(type) === scale

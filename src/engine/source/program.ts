@@ -1,4 +1,5 @@
 import { GridError } from '../../base/errors.ts';
+import { LIMITS } from '../../base/limits.ts';
 import type { Filter } from '../../plan/plan.ts';
 import type { ReferenceModel, TableModel } from '../../schema/model.ts';
 import { Segment } from '../../storage/segment.ts';
@@ -33,10 +34,10 @@ const sharedByStore = new WeakMap<Store, Map<string, Linked>>();
 const emptySegments = new WeakMap<TableModel, Segment>();
 let serial = 0;
 
-/** Stands in for a segment that a partition does not have yet. */
+/** Stands in for a segment that a partition does not have yet. It is in no partition, so it leads to no rows. */
 export function emptySegment(table: TableModel): Segment {
   if (!emptySegments.has(table)) {
-    const empty = new Segment(table, 0);
+    const empty = new Segment(table, LIMITS.partitions);
     empty.addLinks();
     emptySegments.set(table, empty);
   }
@@ -91,13 +92,10 @@ export class Program {
     if (known?.constants.every((constant, at) => constant === constants[at]) === true) return known.exported;
     // Without the serial, V8 would give equal sources one record of the types seen, though their columns differ.
     // oxlint-disable-next-line typescript/no-implied-eval -- compiling plans is this class's purpose
-    const linked = {
-      constants,
-      exported: new Function('constants', `'use strict'; // ${serial++}\n${source}`)(constants),
-    };
+    const linked: unknown = new Function('constants', `'use strict'; // ${serial++}\n${source}`)(constants);
     if (shared.size === MOST_SHARED) shared.clear();
-    if (source.length <= LONGEST_SHARED) shared.set(name, linked);
-    return linked.exported;
+    if (source.length <= LONGEST_SHARED) shared.set(name, { constants, exported: linked });
+    return linked;
   }
 }
 

@@ -6,6 +6,7 @@ import { MAX_PRECISION } from '../../schema/decimal.ts';
 
 const MOST_DIGITS = 4 * MAX_PRECISION;
 const BOUND = 10n ** BigInt(MOST_DIGITS);
+const NEGATIVE_BOUND = -BOUND;
 const LARGEST_EXACT_POWER = 22;
 const POWERS = Array.from({ length: LARGEST_EXACT_POWER + 1 }, (_, exponent) => Number(`1e${exponent}`));
 
@@ -25,11 +26,11 @@ export function multiplyExactly(left: IntegerCell, right: IntegerCell): IntegerC
   return bounded(BigInt(left) * BigInt(right));
 }
 
-/** `left` times `shift`, over `right`, rounded half away from zero. */
-export function divideRounding(left: IntegerCell, right: IntegerCell, shift: bigint): IntegerCell {
+/** `left` times half of `twiceShift`, over `right`, rounded half away from zero. */
+export function divideRounding(left: IntegerCell, right: IntegerCell, twiceShift: bigint): IntegerCell {
   if (right === 0) refuseZeroDivisor();
-  const halves = (2n * BigInt(left) * shift) / BigInt(right);
-  return bounded((halves + (halves < 0n ? -1n : 1n)) / 2n);
+  const halves = (BigInt(left) * twiceShift) / BigInt(right);
+  return bounded((halves < 0n ? halves : halves + 1n) >> 1n);
 }
 
 export function refuseZeroDivisor(): never {
@@ -42,7 +43,7 @@ export function floatOf(cell: IntegerCell, scale: number): number {
 }
 
 function bounded(value: bigint): IntegerCell {
-  if (value >= BOUND || -value >= BOUND) {
+  if (value >= BOUND || value <= NEGATIVE_BOUND) {
     throw new GridError('LIMIT_EXCEEDED', `a step of the arithmetic has more than ${MOST_DIGITS} digits`);
   }
   return integerCell(value);
