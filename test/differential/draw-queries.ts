@@ -19,6 +19,8 @@ const METHODS = [
 const OPERATORS = ['eq', 'eq', 'ne', 'gt', 'gte', 'lt', 'lte', 'in', 'in', 'notIn', 'isNull'];
 const ZONES = ['UTC', 'Europe/Paris', 'America/New_York', 'Asia/Kolkata', 'Australia/Lord_Howe'];
 const UNITS = ['year', 'quarter', 'month', 'week', 'day', 'hour', 'minute', 'second'];
+/** Lists of a table with more rows always have a limit, to keep results small. */
+const LONG_TABLE = 200;
 const EXACT = ['int', 'bigint', 'decimal'];
 
 interface Path {
@@ -75,6 +77,7 @@ export class QueryDrawer {
     if (method === 'count') return [{ where: this.where(table, 3) }];
     if (method === 'aggregate') return [this.aggregate(table)];
     const query = this.list(table, dice.pick([0, 1, 2]), 3);
+    if (method === 'page' && this.stored.get(table.name)!.length > LONG_TABLE) delete query.with;
     if (method === 'page') query.limit = Math.ceil(this.stored.get(table.name)!.length / 8) + values.between(1, 3);
     if (method === 'scan' && query.orderBy === undefined) delete query.limit;
     return [query];
@@ -166,7 +169,8 @@ export class QueryDrawer {
       const index = dice.pick(table.indexes);
       query.orderBy = this.orderBy(dice.chance(0.4) ? index.slice(dice.between(0, index.length - 1)) : anywhere);
     }
-    if (dice.chance(0.55)) query.limit = this.values.pick([0, 1, 1, 2, 3, 5, 20]);
+    const isLong = this.stored.get(table.name)!.length > LONG_TABLE;
+    if (dice.chance(0.55) || isLong) query.limit = this.values.pick([0, 1, 1, 2, 3, 5, 20]);
     return query;
   }
 

@@ -24,16 +24,24 @@ export class WriteDrawer {
   private readonly tables: readonly Table[];
   private readonly stored: ReadonlyMap<string, Data[]>;
   private readonly spread: number;
+  private readonly facts: number;
 
-  constructor(dice: Dice, tables: readonly Table[], stored: ReadonlyMap<string, Data[]>, spread: number) {
+  constructor(
+    dice: Dice,
+    tables: readonly Table[],
+    stored: ReadonlyMap<string, Data[]>,
+    spread: number,
+    facts: number,
+  ) {
     this.dice = dice;
     this.tables = tables;
     this.stored = stored;
     this.spread = spread;
+    this.facts = facts;
   }
 
   load(table: Table): Call {
-    const most = table.kind === 'fact' ? 2 * this.spread : this.spread;
+    const most = this.sizeOf(table);
     return { table: table.name, method: 'insertMany', args: [this.rows(table, most >> 1, most, 0)] };
   }
 
@@ -43,6 +51,10 @@ export class WriteDrawer {
     const method = dice.pick(METHODS);
     const recipe = method === 'update' && dice.chance(0.3);
     return { table: table.name, method, args: this.args(table, method, recipe), recipe };
+  }
+
+  private sizeOf({ kind }: Table): number {
+    return kind === 'fact' ? this.facts : this.spread;
   }
 
   private args(table: Table, method: string, recipe: boolean): unknown[] {
@@ -82,7 +94,7 @@ export class WriteDrawer {
     for (const column of table.columns) {
       // An id that is left out is made up at random.
       const mayOmit = !column.identifying && column.type !== 'id' && (column.nullable || column.default !== undefined);
-      if (!mayOmit || dice.chance(0.8)) row[column.name] = this.value(column);
+      if (!mayOmit || dice.chance(0.8)) row[column.name] = this.value(table, column);
     }
     const settled = new Set<string>();
     for (const link of linksOf(this.tables, table).filter(({ many }) => !many)) {
@@ -98,9 +110,9 @@ export class WriteDrawer {
     return row;
   }
 
-  private value(column: Column): unknown {
+  private value(table: Table, column: Column): unknown {
     if (column.nullable && this.dice.chance(0.25)) return null;
-    return drawValue(this.dice, column, column.identifying ? 3 * this.spread : this.spread);
+    return drawValue(this.dice, column, column.identifying ? 3 * this.sizeOf(table) : this.spread);
   }
 
   /** Gives the row, by chance, the key of one that is stored. */
@@ -138,7 +150,7 @@ export class WriteDrawer {
         if (increments && adds && !column.identifying && dice.chance(0.4)) {
           return [column.name, { increment: drawValue(dice, column, 6) }];
         }
-        return [column.name, column.name in row ? row[column.name] : this.value(column)];
+        return [column.name, column.name in row ? row[column.name] : this.value(table, column)];
       });
     return Object.fromEntries(entries);
   }

@@ -27,7 +27,9 @@ export async function runSeed(oracle: Oracle, seed: number, rounds: number): Pro
   ];
   const world = { tables, setups, partitions: dice.pick([1, 3, 7, 16, 256]) };
   const stored = new Map<string, Data[]>(tables.map(({ name }) => [name, []]));
-  const writes = new WriteDrawer(dice, tables, stored, dice.pick([4, 8, 8, 20, 20, 70]));
+  const spread = dice.pick([4, 8, 8, 20, 20, 70]);
+  // Nodes answer joins from memos, and pause between batches, only when they have many facts.
+  const writes = new WriteDrawer(dice, tables, stored, spread, seed % 8 === 0 ? 2400 : 2 * spread);
   const trial = new Trial(oracle, world);
   const readBack = async ({ name }: Table) => {
     const call: Call = { table: name, method: 'find', args: [{}] };

@@ -1,5 +1,6 @@
 import type { Params } from '../../plan/plan.ts';
 import type { Step } from '../../plan/step.ts';
+import { cellValidator } from '../../schema/values.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import type { Budget, ClusterLink } from '../cluster-link.ts';
@@ -40,7 +41,11 @@ export async function heldPartitions(
 ): Promise<HeldPartitions | undefined> {
   const keys = referred?.keys(bound);
   if (!referred || !keys || keys.length > MOST_HELD_KEYS) return undefined;
-  const { epoch, nodes } = await link.holders(referred.reference.to.index, keys, budget);
+  const { to } = referred.reference;
+  // A filter may name values that no key can have, and a home refuses those.
+  const validators = to.key.map((column) => cellValidator(to.columns[column]));
+  const possible = keys.filter((key) => validators.every((accepts, at) => accepts(key[at])));
+  const { epoch, nodes } = await link.holders(to.index, possible, budget);
   const { map } = link;
   const leaders = new Set(map.partitions.map(({ leader }) => leader));
   // A partition with no leader has no holds either, and must fail the read rather than seem empty.
