@@ -13,6 +13,11 @@ export interface MapListener {
   trouble(message: string): void;
 }
 
+/** A map as the coordinator stores it. */
+export function mapText(map: ClusterMap): string {
+  return JSON.stringify({ format: MAP_FORMAT, ...map });
+}
+
 /** A node's view of the map, and how recently the coordinator vouched for it. */
 export class MapKeeper {
   map: ClusterMap | undefined = undefined;
@@ -94,7 +99,7 @@ export class MapKeeper {
 
   private async swap(next: ClusterMap): Promise<void> {
     const startedAt = this.clock.monotonic();
-    const text = JSON.stringify({ format: MAP_FORMAT, ...next });
+    const text = mapText(next);
     this.swapping = true;
     let landed: boolean | undefined;
     try {

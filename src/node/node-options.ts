@@ -6,7 +6,7 @@ import type { ClusterMap } from '../wire/cluster-map.ts';
 
 export const DEFAULT_PARTITIONS = 256;
 export const DEFAULT_BACKUPS = 1;
-const MOST_BACKUPS = 8;
+export const MOST_BACKUPS = 8;
 
 export interface NodeOptions {
   readonly host: Host;
