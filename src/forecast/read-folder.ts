@@ -44,12 +44,13 @@ async function readFile(file: TableFile, rows: Rows): Promise<number[]> {
       const { line } = row;
       const cells = readers.map((read) => read(row));
       const check = brokenCheck?.(cells);
-      if (check !== undefined) throw fileError({ path, line }, `the row fails ${table.name}'s check ${check}`);
+      if (check !== undefined)
+        throw fileError({ path, line }, `the row fails ${table.name}'s check ${check}`, 'CHECK_FAILED');
       const hash = hashCells(cells, table.key);
       const rival = rows.findHashed(hash, cells, table.key);
       if (rival !== 0) {
         const key = describeKey(table, pickCells(cells, table.key));
-        throw fileError({ path, line }, `${table.name} ${key} is also on line ${lines[rival - 1]}`);
+        throw fileError({ path, line }, `${table.name} ${key} is also on line ${lines[rival - 1]}`, 'DUPLICATE_KEY');
       }
       rows.insert(hash, cells, 0);
       lines.push(line);
