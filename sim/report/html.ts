@@ -1,0 +1,59 @@
+import type { Findings } from '../study/findings.ts';
+import { type Markup, markup, named } from './markup.ts';
+import { memorySection, skewSection } from './memory.ts';
+import { latencySection, messagesSection } from './operations.ts';
+import { badge, type Section } from './parts.ts';
+import { ringSection } from './ring.ts';
+import { snowflakeSection } from './snowflake.ts';
+import { copiesSection, strategiesSection } from './strategies.ts';
+import { STYLE } from './style.ts';
+import { timelineSection } from './timeline.ts';
+import { describeScenario, describeSetup, headlinesOf, warningsOf } from './verdict.ts';
+
+const SECTIONS: readonly ((findings: Findings) => Section)[] = [
+  snowflakeSection,
+  ringSection,
+  memorySection,
+  copiesSection,
+  strategiesSection,
+  skewSection,
+  messagesSection,
+  latencySection,
+  timelineSection,
+];
+
+/** One page that needs no other file and no script. The same findings give the same bytes. */
+export function renderHtml(findings: Findings): string {
+  const sections = SECTIONS.map((section) => section(findings));
+  return markup`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${findings.setup.schema}: a firngrid study</title>
+<style>${STYLE}</style>
+</head>
+<body>
+<header><p>A firngrid study</p><h1>${named(findings.setup.schema)}</h1><p>${describeSetup(findings)}</p></header>
+<main>
+${answer(findings)}
+<nav>${sections.map(({ id, title }) => markup`<a href="#${id}">${title}</a>`)}</nav>
+${sections.map(({ id, title, body }) => markup`<section id="${id}"><h2>${title}</h2>\n${body}</section>\n`)}
+</main>
+</body>
+</html>
+`.source;
+}
+
+function answer(findings: Findings): Markup {
+  const headlines = headlinesOf(findings).map(
+    ({ label, value, detail, source }) =>
+      markup`<div><dt>${label}</dt><dd class="value"><b>${value}</b>${badge(source)}</dd><dd><small>${detail}</small></dd></div>`,
+  );
+  const warnings = warningsOf(findings).map((warning) => markup`<li>${warning}</li>`);
+  return markup`<section id="answer" aria-label="What this schema costs and saves"><dl class="headlines">${headlines}</dl>
+${warnings.length === 0 ? [] : markup`<ul class="warnings" aria-label="Warnings">${warnings}</ul>`}
+<p>The scenario: ${describeScenario(findings)}</p>
+<small>${badge('run')} was measured on the real node code, in the simulator. ${badge('computed')} was worked out from the data. ${badge('simulated time')} counts the network and timers, but no processor time.</small></section>`;
+}

@@ -1,0 +1,76 @@
+import { counted, formatBytes, percent } from '../../src/cli/terminal.ts';
+import type { Findings, NodeFindings } from '../study/findings.ts';
+import { columnChart, roundUpBytes, type Series, type Tick } from './charts.ts';
+import { bytesOf, formatNumber, mean, most, share } from './figures.ts';
+import { type Markup, markup, named } from './markup.ts';
+import { barred, figure, folded, legend, type Section, table } from './parts.ts';
+
+/** Up to this many nodes, a row for each says more than a chart. */
+const MOST_LISTED_NODES = 8;
+const FULLEST_FIRST: readonly Tick[] = [
+  { at: 0, label: 'fullest' },
+  { at: 100, label: 'emptiest' },
+];
+
+export function memorySection({ nodes }: Findings): Section {
+  const sorted = nodes.toSorted((a, b) => bytesOf(b) - bytesOf(a));
+  const series: Series[] = [
+    { label: 'Rows it leads, with indexes', tone: 'blue', values: sorted.map(({ ledBytes }) => ledBytes) },
+    { label: 'Backups', tone: 'sky', values: sorted.map(({ backupBytes }) => backupBytes) },
+    { label: 'Copies', tone: 'amber', values: sorted.map(({ copyBytes }) => copyBytes) },
+  ];
+  const bytes = sorted.map(bytesOf);
+  const picture =
+    nodes.length <= MOST_LISTED_NODES
+      ? [legend(series), listNodes(nodes)]
+      : [
+          columnChart({ series, ticks: FULLEST_FIRST, format: formatBytes, top: roundUpBytes(bytes[0]) }),
+          folded(`All ${counted(nodes.length, 'node')}`, listNodes(nodes)),
+        ];
+  const body = markup`<p>Once loaded, the mean node holds ${formatBytes(mean(bytes))}, the fullest ${formatBytes(bytes[0])} and the emptiest ${formatBytes(bytes.at(-1)!)}. This counts rows and their indexes. A real process needs room for Node.js and its buffers besides.</p>
+${figure('Memory for rows on each node', ['run'], picture)}`;
+  return { id: 'memory', title: 'Memory per node', body };
+}
+
+function listNodes(nodes: readonly NodeFindings[]): Markup {
+  const fullest = most(nodes.map(bytesOf));
+  return table(
+    ['Node', 'Rows led', 'Backups', 'Copies', 'Memory'],
+    nodes.map((node) => [
+      named(node.name),
+      ...[node.ledRows, node.backupRows, node.copies].map(formatNumber),
+      barred(
+        formatBytes(bytesOf(node)),
+        fullest,
+        [node.ledBytes, 'blue'],
+        [node.backupBytes, 'sky'],
+        [node.copyBytes, 'amber'],
+      ),
+    ]),
+  );
+}
+
+export function skewSection({ partitions, hotRows, nodes }: Findings): Section {
+  const values = partitions.map(({ rows }) => rows).sort((a, b) => b - a);
+  const empty = values.filter((rows) => rows === 0).length;
+  const chart = columnChart({
+    series: [{ label: 'Rows', tone: 'blue', values }],
+    ticks: FULLEST_FIRST,
+    format: formatNumber,
+  });
+  const hot = table(
+    ['Table', 'Key', 'Rows that refer to it', 'Nodes with a copy'],
+    hotRows.map((row) => [
+      named(row.table),
+      named(row.key),
+      formatNumber(row.referrers),
+      barred(`${formatNumber(row.nodes)} (${percent(row.nodes, nodes.length)})`, nodes.length, [row.nodes, 'amber']),
+    ]),
+    2,
+  );
+  const body = markup`<p>The fullest partition has ${counted(values[0], 'row')}, ${share(values[0], mean(values)).toFixed(1)} times the mean${empty === 0 ? '' : `, and ${formatNumber(empty)} have none`}. A partition is never split, so more nodes do not help a full one.</p>
+${figure('Rows in each partition', ['run'], chart)}
+<p>${hotRows.length === 0 ? 'No node copies any dimension row.' : 'A change to a dimension row waits for every node that has a copy of it. Reading it costs nothing extra.'}</p>
+${hotRows.length === 0 ? [] : figure('The dimension rows that most nodes copy', ['run'], hot)}`;
+  return { id: 'skew', title: 'Skew and hot keys', body };
+}

@@ -1,0 +1,75 @@
+import type { Findings, Sample, Timeline, TimelineEvent } from '../study/findings.ts';
+import { type Chart, lineChart, roundUp, type Series, spaced, tickLabels } from './charts.ts';
+import { formatDuration, formatNumber, most, share } from './figures.ts';
+import { type Content, type Markup, markup, named } from './markup.ts';
+import { figure, type Section, table, type Tone } from './parts.ts';
+import { describeScenario } from './verdict.ts';
+
+const EVENT_TONES: Readonly<Record<TimelineEvent['kind'], Tone>> = {
+  step: 'grey',
+  fault: 'red',
+  change: 'violet',
+  recovered: 'green',
+};
+
+export function timelineSection(findings: Findings): Section {
+  const { timeline, setup, checks } = findings;
+  const events = table(
+    ['Event', 'At', 'Recovery took'],
+    timeline.events.map(({ atMs, kind, text, tookMs }, at) => [
+      markup`<i class="swatch ${EVENT_TONES[kind]}"></i>${at + 1}. ${named(text)}`,
+      formatDuration(atMs),
+      tookMs === undefined ? '' : formatDuration(tookMs),
+    ]),
+  );
+  const results = table(
+    ['Check', 'Result', 'Evidence'],
+    checks.map(({ promise, kept, detail }) => [
+      promise,
+      kept ? markup`<b class="passed">passed</b>` : markup`<b class="failed">failed</b>`,
+      named(detail),
+    ]),
+    3,
+  );
+  const body = markup`<p>Scenario ${named(setup.scenario)}: ${describeScenario(findings)}</p>
+${figure('The cluster and its calls, with the events numbered', ['run', 'simulated time'], [charts(timeline, setup.partitions), events])}
+${figure('Checks', ['run'], results)}`;
+  return { id: 'timeline', title: 'Faults and recovery', body };
+}
+
+function charts({ samples, events, durationMs }: Timeline, partitions: number): Content {
+  if (samples.length === 0) return [];
+  const start = samples[0].atMs;
+  const span = Math.max(durationMs, samples.at(-1)!.atMs) - start;
+  const positionOf = (atMs: number): number => 100 * share(atMs - start, span);
+  const step = roundUp(span / 5);
+  const ticks = Array.from({ length: 6 }, (_, at) => (Math.ceil(start / step) + at) * step)
+    .filter((atMs) => atMs <= start + span)
+    .map((atMs) => ({ at: positionOf(atMs), label: formatDuration(atMs) }));
+  const marks = events
+    .map(({ atMs, kind }, at) => ({ at: positionOf(atMs), label: String(at + 1), tone: EVENT_TONES[kind] }))
+    .filter(({ at }) => at >= 0);
+  const backdrop = marks.map(({ at, tone }) => markup`<path class="line event ${tone}" d="M${at},0V100"/>`);
+  const seriesOf = (label: string, tone: Tone, field: keyof Sample): Series => ({
+    label,
+    tone,
+    values: samples.map((sample) => sample[field]),
+  });
+  const positions = samples.map(({ atMs }) => positionOf(atMs));
+  const strip = (series: readonly Series[], scale: Partial<Chart> = {}): Markup =>
+    lineChart({ series, ticks, backdrop, format: formatNumber, ...scale }, positions);
+  return markup`<div class="strips"><div class="chart">${tickLabels(spaced(marks, 7))}</div>${[
+    strip([seriesOf('Nodes running', 'blue', 'nodes')], {
+      top: 2 * Math.ceil(most(samples.map(({ nodes }) => nodes)) / 2),
+    }),
+    strip(
+      [
+        seriesOf('Partitions served', 'sky', 'servedPartitions'),
+        seriesOf('With all their backups', 'blue', 'backedUpPartitions'),
+      ],
+      { top: partitions },
+    ),
+    strip([seriesOf('Calls that succeeded, per sample', 'green', 'succeeded'), seriesOf('Failed', 'red', 'failed')]),
+    strip([seriesOf('Slowest call', 'amber', 'slowestMs')], { format: formatDuration }),
+  ]}</div>`;
+}
