@@ -43,6 +43,24 @@ export class Faults {
   private readonly drawKind: () => Kind;
   private readonly lifts: Set<Task> = new Set();
   private healed: boolean = false;
+  private readonly inflict: Readonly<Record<Kind, (victim: SimNode) => unknown>> = {
+    crash: (victim) => this.crash(victim),
+    restart: (victim) => this.restart(victim),
+    crashAhead: (victim) => this.crashAhead(victim),
+    strand: (victim) => this.strand(victim),
+    join: () => this.join(),
+    drain: (victim) => this.drain(victim),
+    pause: (victim) => this.pause(victim),
+    pauseClient: () => this.pauseClient(),
+    cut: (victim) => this.cut(victim),
+    isolate: (victim) => this.isolate(victim),
+    split: (victim) => this.split(victim),
+    slow: (victim) => this.slow(victim),
+    dropSockets: (victim) => this.dropSockets(victim),
+    refuseDials: (victim) => this.refuseDials(victim),
+    outage: (victim) => this.outage(victim),
+    jumpClock: (victim) => this.jumpClock(victim),
+  };
 
   constructor(cluster: SimCluster, dice: Dice, mayLoseData: boolean) {
     this.cluster = cluster;
@@ -57,7 +75,7 @@ export class Faults {
     const { cluster, dice } = this;
     if (this.healed || cluster.nodes.length === 0) return;
     const aimed = suspects.flatMap((id) => cluster.nodeById(id) ?? []);
-    this[this.drawKind()](dice.pick(aimed.length > 0 ? aimed : cluster.nodes));
+    this.inflict[this.drawKind()](dice.pick(aimed.length > 0 ? aimed : cluster.nodes));
   }
 
   heal(): void {

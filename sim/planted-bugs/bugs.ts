@@ -159,8 +159,13 @@ export const BUGS: readonly Bug[] = [
   bug('a new home takes writes before all have declared', [WRITE, 'isDimension && !this.home.knowsAllHolds', 'false']),
   bug('holds are not declared to a new home', [HOME, 'if (slot !== 0) this.holds.add(from, table, slot);', '']),
   bug('open acquires are not sent to a new home', [HOLDER, 'doubt.sentTerm = 0; this.asker.add(doubt);', '']),
+  bug("a message for a home's earlier term is handled", [
+    REPLICATION,
+    'if (term !== this.view.map.partitions[partition].term) return;',
+    '',
+  ]),
   bug(
-    "a message from a home's earlier term is handled",
+    "a grant from a home's earlier term is installed",
     [
       REPLICATION,
       'if (term !== this.view.map.partitions[partition].term) return;',

@@ -110,7 +110,7 @@ export class Endpoint implements Socket {
     this.network.stalled.add(this);
   };
 
-  private receive(frame: Uint8Array): void {
+  receive(frame: Uint8Array): void {
     if (this.owner === undefined) return;
     const { process, events } = this.owner;
     if (process.state === 'ended') return this.transmit(() => this.other.notifyClosed(RESET));

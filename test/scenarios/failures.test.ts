@@ -212,7 +212,7 @@ describe('a cluster whose network fails', () => {
       let peerFrames = 0;
       const endOutage = world.coordinator.interrupt();
       await world.sleep(2000);
-      world.network.watchers.add(({ machine, remote }) => void (isClient(machine) || isClient(remote) || peerFrames++));
+      world.network.watchers.add(({ machine, remote }) => isClient(machine) || isClient(remote) || peerFrames++);
       expect(await codeOf(order.update(1, { n: 1 }, { timeoutMs: 8000 }))).to.equal('UNAVAILABLE');
       expect(peerFrames).to.be.above(0);
       endOutage();

@@ -76,7 +76,7 @@ async function stageOn(cluster: SimCluster) {
     product: grid.tables.product,
     locate,
     /** The lowest order id whose place passes the test. */
-    async orderWhere(passes: (place: Awaited<ReturnType<typeof locate>>) => boolean) {
+    orderWhere: async (passes: (place: Awaited<ReturnType<typeof locate>>) => boolean) => {
       for (const id of range(1000)) if (passes(await locate('order', id))) return id;
       throw new Error('no partition is placed as the scenario needs');
     },

@@ -29,7 +29,7 @@ describe('the simulated world', () => {
     const world = new World(1);
     const order: string[] = [];
     await world.run(async () => {
-      world.scheduler.after(1, async () => {
+      void world.sleep(1).then(async () => {
         world.scheduler.defer(() => order.push('deferred'));
         for (let hop = 0; hop < 100; hop++) await Promise.resolve();
         order.push('reactions');
