@@ -10,7 +10,7 @@ import { DIMENSIONS, duration, heading, load, say, timed } from './stage.ts';
 
 const NODES = 5;
 const PARTITIONS = 64;
-const SIZE = { users: 50_000, products: 50_000, orders: 20_000 };
+const SIZE = { users: 25_000, products: 25_000, orders: 10_000 };
 
 export async function runDemo(): Promise<void> {
   const cluster = new ProcessCluster();
