@@ -5,6 +5,7 @@ import { printError } from './terminal.ts';
 
 const DEFAULT_PORT = 7400;
 const MOST_LOCAL_NODES = 64;
+const MOST_ADVISED_NODES = 1024;
 const MOST_SEEDS = 2 ** 32 - 1;
 
 export function buildProgram(): Command {
@@ -86,7 +87,7 @@ function addAdminCommands(program: Command): void {
     .addOption(option('--force', 'stop even the last node, and lose the data'))
     .action(async (node, options) => (await import('./commands/drain.ts')).runDrain(node, options));
 
-  const schema = program.command('schema').description('push or show a schema');
+  const schema = program.command('schema').description('push, show or get advice on a schema');
   const file = 'a TypeScript or JavaScript module, JSON, or SQL DDL';
   withSqlOptions(withClientOptions(schema.command('push')))
     .description('give a cluster its schema')
@@ -97,19 +98,25 @@ function addAdminCommands(program: Command): void {
     .argument('[file]', file)
     .addOption(jsonOption())
     .action(async (path, options) => (await import('./commands/schema.ts')).runShow(path, options));
+  withFileOptions(withSqlOptions(schema.command('advise')))
+    .description('recommend facts, dimensions and partition keys for some data, and predict memory')
+    .argument('<file>', file)
+    .addOption(option('--data <folder>', 'CSV files named after their tables').makeOptionMandatory())
+    .addOption(option('--nodes <count>', 'how many nodes').argParser(wholeNumber(1, MOST_ADVISED_NODES)).default(3))
+    .addOption(option('--backups <count>', 'backups of each partition').argParser(wholeNumber(0, 16)).default(1))
+    .addOption(
+      option('--partitions <count>', 'how many partitions').argParser(wholeNumber(1, LIMITS.partitions)).default(256),
+    )
+    .addOption(jsonOption())
+    .action(async (path, options) => (await import('./commands/advise.ts')).runAdvise(path, DEFAULT_PORT, options));
 }
 
 function addImportCommand(program: Command): void {
-  withClientOptions(program.command('import'))
+  withFileOptions(withClientOptions(program.command('import')))
     .description('load a folder of CSV files named after their tables, or one file into one table')
     .argument('<folder-or-table>')
     .argument('[file]')
     .addOption(option('--replace', 'replace a row whose key is taken, instead of stopping'))
-    .addOption(option('--null <text>', 'the unquoted text that means null (default: an empty field)'))
-    .addOption(option('--empty-as-null', 'read "" as null too, where the column is nullable'))
-    .addOption(option('--ignore-unknown', 'leave out columns that the table does not have'))
-    .addOption(option('--dates <order>', 'how to read 01/02/2024').choices(['dmy', 'mdy']))
-    .addOption(option('--decimal <mark>', 'how to read 1,234 and 1.234').choices(['point', 'comma']))
     .action(async (target, file, options) => (await import('./commands/import.ts')).runImport(target, file, options));
 }
 
@@ -146,6 +153,15 @@ function withClientOptions(command: Command): Command {
         wholeNumber(1, LIMITS.timeoutMs / 1000),
       ),
     );
+}
+
+function withFileOptions(command: Command): Command {
+  return command
+    .addOption(option('--null <text>', 'the unquoted text that means null (default: an empty field)'))
+    .addOption(option('--empty-as-null', 'read "" as null too, where the column is nullable'))
+    .addOption(option('--ignore-unknown', 'leave out columns that the table does not have'))
+    .addOption(option('--dates <order>', 'how to read 01/02/2024').choices(['dmy', 'mdy']))
+    .addOption(option('--decimal <mark>', 'how to read 1,234 and 1.234').choices(['point', 'comma']));
 }
 
 function withSqlOptions(command: Command): Command {

@@ -98,7 +98,7 @@ function* batchesOf(
 }
 
 /** A Date would lose microseconds. */
-function exactReader({ type }: ColumnModel): (cell: Cell) => unknown {
+export function exactReader({ type }: ColumnModel): (cell: Cell) => unknown {
   const read = valueReader(type);
   if (type.kind !== 'timestamp') return read;
   return (cell) =>
