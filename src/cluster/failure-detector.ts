@@ -9,7 +9,7 @@ const NEIGHBOURS = 2;
 const HEARTBEAT: Heartbeat = { type: 'heartbeat' };
 
 export interface WatchedPeers extends Post<Heartbeat> {
-  readonly channels: readonly (readonly [Member, PeerChannel])[];
+  readonly contacts: Iterable<{ readonly member: Member; readonly channel: PeerChannel }>;
   channelTo(member: Member): PeerChannel;
 }
 
@@ -44,7 +44,7 @@ export class FailureDetector {
   tick(hasLease: boolean): void {
     if (!hasLease) {
       // Nobody can be dropped now, and what happened during an outage says little about afterwards.
-      for (const [, channel] of this.peers.channels) channel.silentTicks = channel.lapsedTicks = 0;
+      for (const { channel } of this.peers.contacts) channel.silentTicks = channel.lapsedTicks = 0;
     }
     if (this.ticks++ % HEARTBEAT_TICKS !== 0) return;
     for (const member of this.neighbours)
@@ -57,16 +57,15 @@ export class FailureDetector {
   }
 
   suspects(): string[] {
-    const channels = this.peers.channels.filter(([{ id }]) => this.view.usable(id) !== undefined);
     const unheard = this.neighbours.filter((member) => this.peers.channelTo(member).silentTicks >= SILENT_TICKS / 2);
     const inMajority = 2 * unheard.length < this.neighbours.length + 1;
     const patience = SILENT_TICKS + (inMajority ? 0 : MINORITY_TICKS);
-    return channels
-      .filter(
-        ([, { isRefusing, silentTicks, lapsedTicks }]) =>
-          isRefusing || silentTicks >= patience || lapsedTicks >= LAPSED_TICKS,
-      )
-      .map(([{ id }]) => id);
+    const suspects: string[] = [];
+    for (const { member, channel } of this.peers.contacts) {
+      const isFailing = channel.isRefusing || channel.silentTicks >= patience || channel.lapsedTicks >= LAPSED_TICKS;
+      if (isFailing && this.view.usable(member.id) !== undefined) suspects.push(member.id);
+    }
+    return suspects;
   }
 
   /** The dropped members that can no longer be serving. */

@@ -18,6 +18,17 @@ export function mapText(map: ClusterMap): string {
   return JSON.stringify({ format: MAP_FORMAT, ...map });
 }
 
+// Nodes that share a process, as in a simulation, all read the same maps.
+let lastParsed: { readonly text: string; readonly map: ClusterMap } | undefined;
+
+function parseMap(text: string): ClusterMap {
+  if (lastParsed?.text === text) return lastParsed.map;
+  const { format, ...map } = JSON.parse(text) as ClusterMap & { format: unknown };
+  if (format !== MAP_FORMAT) throw new Error(`its map has format ${String(format)}, not ${MAP_FORMAT}`);
+  lastParsed = { text, map };
+  return map;
+}
+
 /** A node's view of the map, and how recently the coordinator vouched for it. */
 export class MapKeeper {
   map: ClusterMap | undefined = undefined;
@@ -117,8 +128,7 @@ export class MapKeeper {
 
   private accept({ version, text }: Versioned, startedAt: number): void {
     if (version > this.epoch) {
-      const { format, ...map } = JSON.parse(text) as ClusterMap & { format: unknown };
-      if (format !== MAP_FORMAT) throw new Error(`its map has format ${String(format)}, not ${MAP_FORMAT}`);
+      const map = parseMap(text);
       if (this.map !== undefined && map.cluster !== this.map.cluster) throw new Error('it holds another cluster now');
       this.map = map;
       this.text = text;

@@ -3,12 +3,22 @@ import type { ClusterMap, Member } from '../wire/cluster-map.ts';
 import { placementOf } from './placement.ts';
 import type { Task, WorkQueue } from './work-queue.ts';
 
+// Kept by map, so that nodes which share a process work each out once.
+const placements = new WeakMap<ClusterMap, readonly (readonly string[])[]>();
+const memberships = new WeakMap<ClusterMap, ReadonlyMap<string, Member>>();
+
+/** A map's members, by id. */
+export function membersOf(map: ClusterMap): ReadonlyMap<string, Member> {
+  let members = memberships.get(map);
+  if (members === undefined) memberships.set(map, (members = new Map(map.members.map((each) => [each.id, each]))));
+  return members;
+}
+
 /** The map that one incarnation acts on. Each of its parts has seen this map before any task runs under it. */
 export class MapView {
   readonly self: Member;
   map!: ClusterMap;
   members!: ReadonlyMap<string, Member>;
-  private placed: readonly (readonly string[])[] | undefined = undefined;
   private waiting: { readonly epoch: number; readonly task: Task }[] = [];
   private readonly work: WorkQueue;
   private readonly refresh: () => void;
@@ -23,15 +33,16 @@ export class MapView {
   /** Call from a task, so that what waited for the map runs only afterwards. */
   advance(map: ClusterMap): void {
     this.map = map;
-    this.members = new Map(map.members.map((member) => [member.id, member]));
-    this.placed = undefined;
+    this.members = membersOf(map);
     const ready = this.waiting.filter(({ epoch }) => epoch <= map.epoch);
     this.waiting = this.waiting.filter(({ epoch }) => epoch > map.epoch);
     for (const { task } of ready) this.work.addUrgent(task);
   }
 
   get placement(): readonly (readonly string[])[] {
-    return (this.placed ??= placementOf(this.map));
+    let placement = placements.get(this.map);
+    if (placement === undefined) placements.set(this.map, (placement = placementOf(this.map)));
+    return placement;
   }
 
   /** The member with this id, unless it has been dropped. */

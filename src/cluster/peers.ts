@@ -64,8 +64,8 @@ export class Peers<Message extends { readonly type: string }> implements Post<Me
     return this.peerFor(member).channel;
   }
 
-  get channels(): (readonly [Member, PeerChannel])[] {
-    return Array.from(this.peers.values(), ({ member, channel }) => [member, channel]);
+  get contacts(): Iterable<Peer<Message>> {
+    return this.peers.values();
   }
 
   /** Takes a socket whose hello named a peer, which may have joined later than this node's map. */

@@ -4,11 +4,12 @@ import type { Acceptor, Cancel, Host } from '../base/host.ts';
 import { JoinProbe } from '../cluster/join-probe.ts';
 import { type Applicant, firstMap, withJoined } from '../cluster/map-edits.ts';
 import { MapKeeper } from '../cluster/map-keeper.ts';
+import { membersOf } from '../cluster/map-view.ts';
 import { Stamps } from '../cluster/stamps.ts';
 import { HEIR_WAIT_MS, TICK_MS } from '../cluster/timing.ts';
 import { Replica } from '../partition/replica.ts';
 import { Store } from '../storage/store.ts';
-import { type ClusterMap, type Member, memberById } from '../wire/cluster-map.ts';
+import type { ClusterMap, Member } from '../wire/cluster-map.ts';
 import { Doorway } from './doorway.ts';
 import { Incarnation, type Process } from './incarnation.ts';
 import { newsOf } from './map-news.ts';
@@ -113,7 +114,7 @@ export class GridNode implements Process {
     const { map } = this.keeper;
     if (map === undefined) return this.found();
     if (map !== this.notedMap) this.note(map);
-    const listed = memberById(map, this.id);
+    const listed = membersOf(map).get(this.id);
     if (listed === undefined || this.incarnation?.is(listed) === false) this.endIncarnation();
     if (this.isDraining && this.hasDrained(map)) return this.stop();
     if (this.incarnation !== undefined) return this.incarnation.heard();
@@ -124,7 +125,7 @@ export class GridNode implements Process {
 
   private note(map: ClusterMap): void {
     for (const [level, message] of newsOf(this.notedMap, map)) this.options.log?.(level, message);
-    const isMissed = ({ id, state }: Member): boolean => state !== 'draining' && memberById(map, id) === undefined;
+    const isMissed = ({ id, state }: Member): boolean => state !== 'draining' && !membersOf(map).has(id);
     if (this.notedMap?.members.some(isMissed)) this.missedAt = this.host.clock.monotonic();
     this.notedMap = map;
   }

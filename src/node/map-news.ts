@@ -1,3 +1,4 @@
+import { membersOf } from '../cluster/map-view.ts';
 import type { ClusterMap } from '../wire/cluster-map.ts';
 
 export type News = readonly [level: 'info' | 'warn', message: string];
@@ -6,8 +7,8 @@ export type News = readonly [level: 'info' | 'warn', message: string];
 export function newsOf(before: ClusterMap | undefined, after: ClusterMap): News[] {
   const news: News[] = [];
   for (const { id, since, url, state } of before === undefined ? [] : after.members) {
-    const earlier = before?.members.find((member) => member.id === id && member.since === since);
-    if (earlier?.state === state) continue;
+    const earlier = membersOf(before!).get(id);
+    if (earlier?.since === since && earlier.state === state) continue;
     if (state === 'dropped') news.push(['warn', `node ${id} at ${url} stopped answering and was dropped`]);
     else news.push(['info', `node ${id} at ${url} ${state === 'active' ? 'joined' : 'is draining'}`]);
   }
