@@ -52,6 +52,20 @@ describe('advice', () => {
     expect(roles(adviceFor(orders(fact, ['no']), tables).recommended)[2]).to.equal('fact orderId');
   });
 
+  it('warns of a skewed key that it cannot replace', () => {
+    const { model } = defineSchema({
+      shop: fact({ columns: { id: t.int() }, key: ['id'] }),
+      sale: fact({
+        columns: { shopId: t.int(), no: t.int() },
+        key: ['shopId', 'no'],
+        references: { shop: { to: 'shop', by: ['shopId'], onDelete: 'cascade' } },
+      }),
+    });
+    const { warnings } = adviceFor(model, { shop: { rows: 100, skew: 3 }, sale: { rows: 4000 } });
+    expect(warnings.map(({ kind }) => kind)).to.eql(['skewed-key']);
+    expect(warnings[0].message).to.match(/share of sale.*commonest value, 1, has 2\d\d\d of its 4000 rows/);
+  });
+
   it('warns where every node copies a table anyway', () => {
     const { warnings } = adviceFor(orders(fact), { ...tables, product: { rows: 300, skew: 0 } });
     expect(warnings.map(({ kind, table }) => `${kind} ${table}`)).to.eql(['little-saved product']);
