@@ -1,4 +1,5 @@
-import { most, share, sum } from './figures.ts';
+import { sum } from '../../src/forecast/forecast.ts';
+import { most, share } from './figures.ts';
 import { type Content, type Markup, markup } from './markup.ts';
 import { legend, type Tone } from './parts.ts';
 

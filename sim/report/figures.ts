@@ -1,3 +1,4 @@
+import { sum } from '../../src/forecast/forecast.ts';
 import type { NodeFindings, SizeFindings, StrategyFindings, StrategyName } from '../study/findings.ts';
 
 export const STRATEGY_LABELS: Readonly<Record<StrategyName, string>> = {
@@ -14,10 +15,6 @@ export function strategyOf({ strategies }: SizeFindings, name: StrategyName): St
 
 export function bytesOf({ ledBytes, backupBytes, copyBytes }: NodeFindings): number {
   return ledBytes + backupBytes + copyBytes;
-}
-
-export function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
 }
 
 export function mean(values: readonly number[]): number {
@@ -41,10 +38,10 @@ export function formatDuration(ms: number): string {
   return ms < 1000 ? `${formatNumber(ms)} ms` : `${formatNumber(ms / 1000)} s`;
 }
 
-/** How `bytes` compares with `other`, such as `4.2× less` or `1.3× more`. */
+/** How `bytes` compares with `other`, such as `4.2× less` or `1.35× more`. */
 export function formatSaving(bytes: number, other: number): string {
   if (bytes === 0 || other === 0) return bytes === other ? 'the same' : bytes === 0 ? 'all saved' : 'more';
   const factor = Math.max(bytes / other, other / bytes);
-  if (factor < 1.05) return 'the same';
-  return `${factor < 100 ? factor.toFixed(1) : formatNumber(factor)}× ${bytes < other ? 'less' : 'more'}`;
+  if (factor < 1.005) return 'the same';
+  return `${factor < 100 ? factor.toFixed(factor < 2 ? 2 : 1) : formatNumber(factor)}× ${bytes < other ? 'less' : 'more'}`;
 }

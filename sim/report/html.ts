@@ -49,7 +49,7 @@ ${sections.map(({ id, title, body }) => markup`<section id="${id}"><h2>${title}<
 function answer(findings: Findings): Markup {
   const headlines = headlinesOf(findings).map(
     ({ label, value, detail, source }) =>
-      markup`<div><dt>${label}</dt><dd class="value"><b>${value}</b>${badge(source)}</dd><dd><small>${detail}</small></dd></div>`,
+      markup`<div><dt>${label}</dt><dd class="value">${value}</dd><dd><small>${detail}</small></dd><dd>${badge(source)}</dd></div>`,
   );
   const warnings = warningsOf(findings).map((warning) => markup`<li>${warning}</li>`);
   return markup`<section id="answer" aria-label="What this schema costs and saves"><dl class="headlines">${headlines}</dl>

@@ -1,10 +1,11 @@
+import { sum } from '../../src/forecast/forecast.ts';
 import type { TableFindings } from '../study/findings.ts';
-import { mean, most, sum } from './figures.ts';
+import { mean, most } from './figures.ts';
 
 export const BOX = { width: 140, height: 54 } as const;
-const COLUMN_GAP = 40;
+const COLUMN_GAP = 60;
 const BOX_PITCH = BOX.height + 14;
-const LANE_PITCH = 12;
+const LANE_PITCH = 16;
 
 /** A table's box, or a lane that carries references past a column. `y` is its middle. */
 export interface Place {

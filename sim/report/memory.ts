@@ -70,7 +70,7 @@ export function skewSection({ partitions, hotRows, nodes }: Findings): Section {
   );
   const body = markup`<p>The fullest partition has ${counted(values[0], 'row')}, ${share(values[0], mean(values)).toFixed(1)} times the mean${empty === 0 ? '' : `, and ${formatNumber(empty)} have none`}. A partition is never split, so more nodes do not help a full one.</p>
 ${figure('Rows in each partition', ['run'], chart)}
-<p>${hotRows.length === 0 ? 'No node copies any dimension row.' : 'A change to a dimension row waits for every node that has a copy of it. Reading it costs nothing extra.'}</p>
-${hotRows.length === 0 ? [] : figure('The dimension rows that most nodes copy', ['run'], hot)}`;
+<p>${hotRows.length === 0 ? 'No node copies any dimension row.' : 'A change to a dimension row waits for every node that has a copy of it. Joins to it cost nothing extra.'}</p>
+${hotRows.length === 0 ? [] : figure('The dimension rows that most nodes copy', ['computed'], hot)}`;
   return { id: 'skew', title: 'Skew and hot keys', body };
 }

@@ -15,7 +15,7 @@ export function messagesSection({ operations }: Findings): Section {
       barred(formatNumber(peerMessages), busiest, [peerMessages, 'amber']),
     ]),
   );
-  const body = markup`<p>Calls were made one at a time on a healthy cluster. A request and its reply are two messages. Heartbeats and bare acknowledgements are left out.</p>
+  const body = markup`<p>Calls were made one at a time on a healthy cluster. A request and its reply are two messages. What is sent together counts once. Heartbeats and bare acknowledgements are left out.</p>
 ${figure('Bytes and messages for the mean call', ['run'], counts)}`;
   return { id: 'messages', title: 'Messages per operation', body };
 }

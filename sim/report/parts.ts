@@ -1,5 +1,6 @@
+import { sum } from '../../src/forecast/forecast.ts';
 import type { Source } from '../study/findings.ts';
-import { share, sum } from './figures.ts';
+import { share } from './figures.ts';
 import { type Content, type Markup, markup } from './markup.ts';
 
 /** A colour of the style sheet. */

@@ -1,6 +1,7 @@
 import { counted } from '../../src/cli/terminal.ts';
+import { sum } from '../../src/forecast/forecast.ts';
 import type { Findings, NodeFindings } from '../study/findings.ts';
-import { formatNumber, most, sum } from './figures.ts';
+import { formatNumber, most } from './figures.ts';
 import { type Markup, markup, named } from './markup.ts';
 import { figure, type Section, table } from './parts.ts';
 
@@ -21,9 +22,10 @@ export function ringSection({ nodes, partitions }: Findings): Section {
   const byZone = nodes.length > MOST_COLOURS && nodes.some(({ zone }) => zone !== null);
   const groups = groupsOf(nodes, ({ name, zone }) => (byZone ? (zone ?? 'no zone') : name));
   const rank = new Map(groups.flatMap((group) => group.nodes).map(({ name }, at) => [name, at]));
+  const rankAt = (names: readonly string[], band: number): number => rank.get(names[band]) ?? -1;
   const holders = partitions
-    .toSorted((a, b) => rank.get(a.leader)! - rank.get(b.leader)!)
-    .map(({ leader, backups }) => [leader, ...backups]);
+    .map(({ leader, backups }) => [leader, ...backups])
+    .sort((a, b) => rankAt(a, 0) - rankAt(b, 0) || rankAt(a, 1) - rankAt(b, 1));
   const backups = most(holders.map(({ length }) => length - 1));
   const bands = Array.from({ length: backups + 1 }, (_, band) => {
     const pitch = BACKUPS_WIDTH / backups;
@@ -35,7 +37,7 @@ export function ringSection({ nodes, partitions }: Findings): Section {
   const zones = new Map(nodes.map(({ name, zone }) => [name, zone]));
   const exposed = holders.filter((names) => new Set(names.map((name) => zones.get(name) ?? name)).size === 1).length;
   const unit = nodes.some(({ zone }) => zone !== null) ? 'zone' : 'node';
-  const body = markup`<p>Each slice is a partition, coloured by ${byZone ? 'zone' : 'node'} and grouped by leader: the leader on the outside, any backups within. ${exposed === 0 ? `Every partition would outlive the loss of any one ${unit}.` : markup`<strong>${counted(exposed, 'partition')} would not outlive the loss of one ${unit}.</strong>`}</p>
+  const body = markup`<p>The partitions go round the ring, grouped by leader and coloured by ${byZone ? 'zone' : 'node'}: leaders on the outside, their backups within. ${exposed === 0 ? `Every partition would outlive the loss of any one ${unit}.` : markup`<strong>${counted(exposed, 'partition')} would not outlive the loss of one ${unit}.</strong>`}</p>
 ${figure('Who holds each partition', ['run'], markup`<div class="beside">${picture}${shares(groups, nodes, byZone)}</div>`)}`;
   return { id: 'ring', title: 'The ring', body };
 }

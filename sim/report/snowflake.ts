@@ -14,11 +14,15 @@ export function snowflakeSection({ tables }: Findings): Section {
     { label: 'Fact', tone: 'blue' },
     { label: 'Dimension rows that some fact reaches', tone: 'amber' },
   ]);
+  const parts = legend([
+    { label: 'Rows, backups and indexes', tone: 'blue' },
+    { label: 'Copies', tone: 'amber' },
+  ]);
   const picture = markup`<div class="scrolls" tabindex="0"><svg class="snowflake" viewBox="0 0 ${width} ${height}" style="max-width:${width}px;min-width:${width * SMALLEST_SCALE}px" role="img" aria-label="The tables and their references">
 <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto-start-reverse"><path class="grey" d="M0,0L8,4L0,8z"/></marker>${routes.map(drawRoute)}${places.map(drawBox)}</svg></div>`;
   const body = markup`<p>Facts are spread over the nodes. Each node copies only the dimension rows that its own facts reach along these arrows, so every join finishes on one node. A dashed arrow closes a cycle, and ↻ marks a table that refers to itself.</p>
 ${figure('Tables and references', ['computed'], [key, picture])}
-${figure('What each table takes, over all nodes', [], [costs(tables), folded('Keys and references', keys(tables))])}`;
+${figure('What each table takes, over all nodes', [], [parts, costs(tables), folded('Keys and references', keys(tables))])}`;
   return { id: 'snowflake', title: 'The snowflake', body };
 }
 

@@ -1,9 +1,10 @@
 import { counted, formatBytes } from '../../src/cli/terminal.ts';
+import { ASSUMPTIONS } from '../../src/forecast/strategies.ts';
 import type { Findings, SizeFindings, StrategyFindings, StrategyName } from '../study/findings.ts';
 import { lineChart, roundUpBytes, type Series, spaced } from './charts.ts';
 import { formatNumber, formatSaving, most, STRATEGY_LABELS, strategyOf } from './figures.ts';
 import { type Content, type Markup, markup, named } from './markup.ts';
-import { barred, figure, type Section, table, type Tone } from './parts.ts';
+import { barred, figure, folded, type Section, table, type Tone } from './parts.ts';
 import { studiedSize } from './verdict.ts';
 
 const MEANINGS: Readonly<Record<StrategyName, string>> = {
@@ -105,6 +106,9 @@ export function strategiesSection(findings: Findings): Section {
       column(strategy, 'writesPerDimensionUpdate', formatNumber),
     ]),
   );
+  const assumptions = strategies.map(
+    ({ name }) => markup`<p><b>${STRATEGY_LABELS[name]}.</b> ${ASSUMPTIONS[name]}</p>`,
+  );
   const bySize = table(
     ['Cluster', ...strategies.map(({ name }) => STRATEGY_LABELS[name])],
     findings.sizes.map((size) => [
@@ -113,7 +117,7 @@ export function strategiesSection(findings: Findings): Section {
     ]),
   );
   const body = markup`<p>Five ways to hold the same rows and answer the same join. Less is better in every column. Only firngrid’s was run; so that they compare fairly, all five are computed here in the same way.</p>
-${figure(`On ${counted(nodes, 'node')}`, ['computed'], comparison)}
+${figure(`On ${counted(nodes, 'node')}`, ['computed'], [comparison, folded('What each model assumes', assumptions)])}
 ${figure('Memory for all rows on the mean node', ['computed'], bySize)}`;
   return { id: 'strategies', title: 'Five strategies', body };
 }

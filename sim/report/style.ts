@@ -24,7 +24,7 @@ body {
 }
 h1 { margin: 0; font-size: clamp(22px, 5vw, 32px); line-height: 1.25 }
 h2 { margin: 48px 0 8px; font-size: 21px }
-p { max-width: 78ch; margin: 8px 0 16px }
+p { max-width: 90ch; margin: 8px 0 16px }
 header p, small, th, .legend, .chart, summary { color: var(--soft) }
 header p { margin: 4px 0 }
 small { display: block; font-size: 12.5px }
@@ -45,11 +45,11 @@ figcaption { display: flex; flex-wrap: wrap; gap: 4px 8px; align-items: center; 
 .badge.run { color: var(--green) }
 .badge.computed { color: var(--violet) }
 .headlines { display: grid; grid-template-columns: repeat(auto-fit, minmax(230px, 1fr)); gap: 12px; margin: 20px 0 16px }
-.headlines > div { display: grid; grid-row: span 3; grid-template-rows: subgrid; gap: 0 }
+.headlines > div { display: grid; grid-row: span 4; grid-template-rows: subgrid; gap: 0 }
 .headlines dt { font-size: 14px }
 .headlines dd { margin: 0 }
-.headlines .value { display: flex; flex-wrap: wrap; gap: 0 8px; align-items: center; justify-content: space-between }
-.headlines b { font-size: 25px }
+.headlines .value { font-size: 26px; font-weight: 700 }
+.headlines .badge { margin-top: 8px }
 .warnings { margin: 16px 0; padding: 0; list-style: none }
 .warnings li { margin: 6px 0; padding: 8px 14px; border-left: 4px solid var(--amber); border-radius: 4px; background: var(--warning) }
 
@@ -64,7 +64,7 @@ td.text { min-width: 6.5em }
 td bdi { overflow-wrap: anywhere }
 .number { text-align: right }
 td.number { white-space: nowrap }
-.bar { display: block; width: 100%; min-width: 56px; height: 6px; margin-top: 2px; border-radius: 2px; background: var(--wash); contain: inline-size }
+.bar { display: block; width: clamp(56px, 11vw, 140px); height: 6px; margin: 2px 0 0 auto; border-radius: 2px; background: var(--wash) }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 0 0 8px; padding: 0; list-style: none; font-size: 13px }
 .legend i, .swatch { display: inline-block; width: 10px; height: 10px; margin-right: 6px; border-radius: 2px; background: var(--tone) }
 
@@ -79,6 +79,8 @@ svg .rule { stroke: var(--rule) }
 .plot svg { display: block; width: 100%; height: 100%; overflow: visible }
 .levels span { position: absolute; right: calc(100% + 8px); transform: translateY(-50%) }
 .ticks { position: relative; height: 18px; margin-top: 10px }
+.marks .ticks:empty { display: none }
+.marks .ticks { margin: 0; color: var(--ink); font-weight: 600 }
 .ticks span { position: absolute; transform: translateX(-50%) }
 
 .snowflake { display: block; margin: 0 auto }

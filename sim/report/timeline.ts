@@ -5,6 +5,9 @@ import { type Content, type Markup, markup, named } from './markup.ts';
 import { figure, type Section, table, type Tone } from './parts.ts';
 import { describeScenario } from './verdict.ts';
 
+/** Room for two digits in the narrowest window. Numbers that fit neither of two rows are left to the table. */
+const MARK_DISTANCE = 10;
+
 const EVENT_TONES: Readonly<Record<TimelineEvent['kind'], Tone>> = {
   step: 'grey',
   fault: 'red',
@@ -31,8 +34,8 @@ export function timelineSection(findings: Findings): Section {
     ]),
     3,
   );
-  const body = markup`<p>Scenario ${named(setup.scenario)}: ${describeScenario(findings)}</p>
-${figure('The cluster and its calls, with the events numbered', ['run', 'simulated time'], [charts(timeline, setup.partitions), events])}
+  const body = markup`<p>Scenario “${named(setup.scenario)}”: ${describeScenario(findings)}</p>
+${figure('The cluster and its calls, with the events numbered below', ['run', 'simulated time'], [charts(timeline, setup.partitions), events])}
 ${figure('Checks', ['run'], results)}`;
   return { id: 'timeline', title: 'Faults and recovery', body };
 }
@@ -50,26 +53,43 @@ function charts({ samples, events, durationMs }: Timeline, partitions: number): 
     .map(({ atMs, kind }, at) => ({ at: positionOf(atMs), label: String(at + 1), tone: EVENT_TONES[kind] }))
     .filter(({ at }) => at >= 0);
   const backdrop = marks.map(({ at, tone }) => markup`<path class="line event ${tone}" d="M${at},0V100"/>`);
-  const seriesOf = (label: string, tone: Tone, field: keyof Sample): Series => ({
+  const seriesOf = (label: string, tone: Tone, valueOf: (sample: Sample) => number): Series => ({
     label,
     tone,
-    values: samples.map((sample) => sample[field]),
+    values: samples.map(valueOf),
   });
   const positions = samples.map(({ atMs }) => positionOf(atMs));
-  const strip = (series: readonly Series[], scale: Partial<Chart> = {}): Markup =>
-    lineChart({ series, ticks, backdrop, format: formatNumber, ...scale }, positions);
-  return markup`<div class="strips"><div class="chart">${tickLabels(spaced(marks, 7))}</div>${[
-    strip([seriesOf('Nodes running', 'blue', 'nodes')], {
-      top: 2 * Math.ceil(most(samples.map(({ nodes }) => nodes)) / 2),
-    }),
+  const strip = (format: Chart['format'], ...series: readonly Series[]): Markup =>
+    lineChart({ series, ticks, backdrop, format }, positions);
+  const strips = [
     strip(
-      [
-        seriesOf('Partitions served', 'sky', 'servedPartitions'),
-        seriesOf('With all their backups', 'blue', 'backedUpPartitions'),
-      ],
-      { top: partitions },
+      formatNumber,
+      seriesOf('Nodes running', 'blue', ({ nodes }) => nodes),
     ),
-    strip([seriesOf('Calls that succeeded, per sample', 'green', 'succeeded'), seriesOf('Failed', 'red', 'failed')]),
-    strip([seriesOf('Slowest call', 'amber', 'slowestMs')], { format: formatDuration }),
-  ]}</div>`;
+    // As shortfalls, so that the loss of one partition in hundreds shows.
+    strip(
+      formatNumber,
+      seriesOf(
+        `Partitions at less than full strength, of ${formatNumber(partitions)}`,
+        'amber',
+        (sample) => partitions - sample.backedUpPartitions,
+      ),
+      seriesOf('Unavailable', 'red', (sample) => partitions - sample.servedPartitions),
+    ),
+    strip(
+      formatNumber,
+      seriesOf('Calls that succeeded, per sample', 'green', ({ succeeded }) => succeeded),
+      seriesOf('Failed', 'red', ({ failed }) => failed),
+    ),
+    strip(
+      formatDuration,
+      seriesOf('Slowest call, shown when it ended', 'blue', ({ slowestMs }) => slowestMs),
+    ),
+  ];
+  const upper = spaced(marks, MARK_DISTANCE);
+  const lower = spaced(
+    marks.filter((mark) => !upper.includes(mark)),
+    MARK_DISTANCE,
+  );
+  return markup`<div class="strips">${strips}<div class="chart marks">${[upper, lower].map(tickLabels)}</div></div>`;
 }

@@ -1,6 +1,7 @@
 import { counted, formatBytes, percent } from '../../src/cli/terminal.ts';
+import { sum } from '../../src/forecast/forecast.ts';
 import type { Findings, SizeFindings, Source } from '../study/findings.ts';
-import { bytesOf, formatDuration, formatNumber, formatSaving, mean, most, strategyOf, sum } from './figures.ts';
+import { bytesOf, formatDuration, formatNumber, formatSaving, mean, most, strategyOf } from './figures.ts';
 
 /** Copies above this share of full replication's are little saved. */
 const LITTLE_SAVED = 0.5;
@@ -43,7 +44,7 @@ export function headlinesOf(findings: Findings): Headline[] {
   });
   return [
     {
-      label: 'Memory for rows on the mean node',
+      label: 'Memory on the mean node',
       value: formatBytes(mean(bytes)),
       detail: `${percent(copyBytes, sum(bytes))} of it copies; the fullest node has ${formatBytes(most(bytes))}`,
       source: 'run',
@@ -98,7 +99,7 @@ function savingWarnings(findings: Findings): string[] {
     ];
   if (ours.meanNodeBytes > LITTLE_SAVED_IN_ALL * full.meanNodeBytes)
     return [
-      `Copies are a small part of memory here: in all, a node needs ${percent(ours.meanNodeBytes, full.meanNodeBytes)} of what it would under full replication.`,
+      `Copies are a small part of memory here, so in all ${ours.meanNodeBytes < full.meanNodeBytes ? 'little' : 'nothing'} is saved: a node needs ${percent(ours.meanNodeBytes, full.meanNodeBytes)} of what it would under full replication.`,
     ];
   return [];
 }
@@ -113,7 +114,7 @@ function balanceWarnings({ nodes, hotRows }: Findings): string[] {
   const idle = nodes.filter(({ leads }) => leads === 0).length;
   if (idle > 0)
     warnings.push(
-      `No partition is led by ${idle} of the ${nodes.length} nodes. More partitions would put them to work.`,
+      `${idle} of the ${nodes.length} nodes lead no partition, and so have no copies, which flatters the means. Use more partitions.`,
     );
   const hottest = hotRows.at(0);
   if (hottest !== undefined && hottest.nodes >= HOT_NODES && 2 * hottest.nodes >= nodes.length)
