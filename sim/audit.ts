@@ -9,20 +9,20 @@ import { forwardJoins, LONGEST_LIFE_MS } from './workload/author.ts';
 import type { Action, Call } from './workload/calls.ts';
 import type { Driver } from './workload/driver.ts';
 import type { Row, Table } from './workload/tables.ts';
-import type { SimCluster } from './world/cluster.ts';
+import type { SimCluster, SimNode } from './world/cluster.ts';
 import { Violation } from './world/violation.ts';
 
 /** How long a cluster without faults may take to recover, and one of its calls to be answered. */
 export const RECOVERY_MS = 30_000;
 /** Unreached copies may linger for five seconds, on a clock that may be slow. */
-const LINGER_MS = 5500;
+export const LINGER_MS = 5500;
 const SWEEP_MS = 3000;
 const JOINING_MS = 250;
 const IDLE_MS = JOINING_MS + (HEARTBEAT_TICKS + 1) * TICK_MS;
 const LOST_TIMEOUT_MS = 300;
 
-export function holdingsOf(cluster: SimCluster): Holdings {
-  return { map: cluster.map, stores: new Map(cluster.nodes.map(({ node }) => [node.id, node.store])) };
+export function holdingsOf(cluster: SimCluster, nodes: readonly SimNode[] = cluster.nodes): Holdings {
+  return { map: cluster.map, stores: new Map(nodes.map(({ node }) => [node.id, node.store])) };
 }
 
 /** Waits until `find` finds nothing, and throws what it finds if that takes too long. */

@@ -11,7 +11,7 @@ export interface Findings {
   readonly nodes: readonly NodeFindings[];
   /** Run, at the same moment. A partition's number is its position. */
   readonly partitions: readonly PartitionFindings[];
-  /** Run: the dimension rows that most nodes copy, the hottest first. */
+  /** Computed for the placement that ran: the dimension rows that most nodes copy, the hottest first. */
   readonly hotRows: readonly HotRow[];
   /** Computed, for each cluster size in rising order, the one asked for among them. */
   readonly sizes: readonly SizeFindings[];

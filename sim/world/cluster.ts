@@ -1,8 +1,11 @@
 import { connectThrough } from '../../src/client/connect.ts';
 import type { Grid } from '../../src/client/api.ts';
+import { firstMap } from '../../src/cluster/map-edits.ts';
+import { mapText } from '../../src/cluster/map-keeper.ts';
+import { placementOf } from '../../src/cluster/placement.ts';
 import { GridNode } from '../../src/node/grid-node.ts';
 import type { Schema } from '../../src/schema/index.ts';
-import type { ClusterMap } from '../../src/wire/cluster-map.ts';
+import type { ClusterMap, Member } from '../../src/wire/cluster-map.ts';
 import { CLIENT_PREFIX } from './describe-frame.ts';
 import { urlOf } from './network.ts';
 import type { Process } from './process.ts';
@@ -32,11 +35,19 @@ export interface SimClient {
 
 export type MapWatcher = (map: ClusterMap, previous: ClusterMap | undefined) => void;
 
+export function machineAt(position: number): string {
+  return `n${position}`;
+}
+
+export function zoneAt(position: number, zones: number): string | undefined {
+  return zones === 0 ? undefined : `zone${position % zones}`;
+}
+
 /** Real nodes and clients in a world, and an operator's view of them. */
 export class SimCluster {
   readonly world: World;
   readonly shape: ClusterShape;
-  readonly machines: readonly string[];
+  readonly machines: string[];
   readonly clients: SimClient[] = [];
   readonly mapWatchers: Set<MapWatcher> = new Set();
   /** Those whose processes have not ended. */
@@ -47,7 +58,7 @@ export class SimCluster {
   constructor(world: World, shape: ClusterShape) {
     this.world = world;
     this.shape = shape;
-    this.machines = Array.from({ length: shape.machines }, (_, at) => `n${at}`);
+    this.machines = Array.from({ length: shape.machines }, (_, at) => machineAt(at));
     world.coordinator.watchers.add(({ text, machine }) => {
       const previous = this.latestMap;
       const map = (this.latestMap = JSON.parse(text) as ClusterMap);
@@ -74,16 +85,39 @@ export class SimCluster {
     return this.nodes.find(({ node }) => node.id === id);
   }
 
+  zoneOf(machine: string): string | undefined {
+    return zoneAt(this.machines.indexOf(machine), this.shape.zones);
+  }
+
+  addMachine(): string {
+    const machine = machineAt(this.machines.length);
+    this.machines.push(machine);
+    return machine;
+  }
+
+  /** Starts every machine under the map that they would reach by joining, which takes a map for each of their moves. */
+  form(schema: Schema): void {
+    const members = this.machines.map((machine): Member => {
+      const { id } = this.start(machine).node;
+      const zone = this.zoneOf(machine) ?? null;
+      return { id, since: 1, url: urlOf(machine), zone, pid: this.world.processes.length, state: 'active' };
+    });
+    const unplaced = firstMap('simulated', members[0], this.shape.partitions, this.shape.backups);
+    const partitions = placementOf({ ...unplaced, members }).map((inSync) => ({ leader: inSync[0], term: 1, inSync }));
+    const text = mapText({ ...unplaced, schema: schema.toJSON(), members, partitions });
+    this.world.coordinator.land({ expected: 0, text, machine: this.machines[0], timedOut: false });
+  }
+
   start(machine: string = this.freeMachines[0]): SimNode {
     const { world } = this;
-    const { partitions, backups, zones } = this.shape;
+    const { partitions, backups } = this.shape;
     const { process, host } = world.spawn(machine);
     const node = new GridNode({
       host,
       coordinator: world.coordinator.clientFor(process),
       url: urlOf(machine),
       pid: world.processes.length,
-      zone: zones === 0 ? undefined : `zone${this.machines.indexOf(machine) % zones}`,
+      zone: this.zoneOf(machine),
       partitions,
       backups,
       log: (level, message) => world.trace.print?.(`${machine} logs ${level}: ${message}`),

@@ -70,7 +70,8 @@ export class VirtualCoordinator {
     });
   }
 
-  private land(proposal: Proposal): boolean {
+  /** Applies a swap at once. */
+  land(proposal: Proposal): boolean {
     this.proposals.delete(proposal);
     if (proposal.expected !== this.stored.version) return false;
     this.stored = { version: proposal.expected + 1, text: proposal.text };

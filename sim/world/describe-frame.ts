@@ -6,7 +6,7 @@ import type { Endpoint } from './network.ts';
 
 /** Machines whose names begin so run clients. */
 export const CLIENT_PREFIX = 'c';
-const PEER_HEADER_BYTES = 17;
+export const PEER_HEADER_BYTES = 17;
 
 export function oneLine(value: unknown): string {
   return inspect(value, { depth: 12, breakLength: Infinity, compact: true, maxArrayLength: 40 });

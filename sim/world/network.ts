@@ -26,6 +26,7 @@ export type FrameWatcher = (from: Endpoint, frame: Uint8Array) => void;
 
 const RESET: CloseCause = { refused: false, detail: 'connection reset' };
 const CLOSED: CloseCause = { refused: false, detail: 'closed by the other side' };
+const PACKET_BYTES = 1500;
 const REFUSED: CloseCause = { refused: true, detail: 'connection refused' };
 
 export function urlOf(machine: string): string {
@@ -66,7 +67,7 @@ export class Endpoint implements Socket {
     this.network.observe(this, frame);
     this.framesSent++;
     this.backlogBytes += this.overdue > 0 ? frame.length : 0;
-    this.transmit(() => this.other.receive(frame));
+    this.transmit(() => this.other.receive(frame), this.network.sendingMs(this.machine, frame.length));
   }
 
   close(): void {
@@ -76,10 +77,10 @@ export class Endpoint implements Socket {
     this.transmit(() => this.other.notifyClosed(CLOSED));
   }
 
-  transmit(arrive: Task): void {
+  transmit(arrive: Task, sendingMs: number = 0): void {
     if (this.severed) return;
     this.inFlight.push(arrive);
-    this.scheduleArrival();
+    this.scheduleArrival(sendingMs);
   }
 
   notifyClosed(cause: CloseCause): void {
@@ -94,12 +95,12 @@ export class Endpoint implements Socket {
 
   retransmit(): void {
     this.backlogBytes = 0;
-    for (; this.overdue > 0; this.overdue--) this.scheduleArrival();
+    for (; this.overdue > 0; this.overdue--) this.scheduleArrival(0);
   }
 
-  private scheduleArrival(): void {
+  private scheduleArrival(sendingMs: number): void {
     const { scheduler } = this.network;
-    this.lastArrival = Math.max(this.lastArrival, scheduler.now + this.network.delay(this.path));
+    this.lastArrival = Math.max(this.lastArrival, scheduler.now + sendingMs + this.network.delay(this.path));
     scheduler.at(this.lastArrival, this.arrive);
   }
 
@@ -133,6 +134,9 @@ export class VirtualNetwork {
   /** Machines that refuse every dial, as behind a firewall, while their open sockets go on. */
   readonly refusing: Set<string> = new Set();
   latency: Latency = { typicalMs: 1, spikeRate: 0, spikeMs: 0, slowShare: 0 };
+  /** What each machine can send, over all its sockets. */
+  bytesPerMs: number = Infinity;
+  private readonly sendingUntil: Map<string, number> = new Map();
   private readonly dice: Dice;
   private readonly listeners: Map<string, { readonly process: Process; readonly accept: Acceptor }> = new Map();
   private readonly paths: Map<string, Path> = new Map();
@@ -189,6 +193,12 @@ export class VirtualNetwork {
     return this.hinder({ applies: (source, target) => source === machine || target === machine, extraMs: Infinity });
   }
 
+  /** Blocks both ways between these machines and all others, those yet to come too. */
+  separate(machines: readonly string[]): Task {
+    const side = new Set(machines);
+    return this.hinder({ applies: (source, target) => side.has(source) !== side.has(target), extraMs: Infinity });
+  }
+
   slow(from: readonly string[], to: readonly string[], extraMs: number): Task {
     return this.hinder({ applies: (source, target) => from.includes(source) && to.includes(target), extraMs });
   }
@@ -231,6 +241,16 @@ export class VirtualNetwork {
     if (!this.paths.has(name))
       this.paths.set(name, { from, to, rank: this.dice.fraction(), slowdown: this.dice.spread(4, 25) });
     return this.paths.get(name)!;
+  }
+
+  /** How long a frame takes to leave. One that fits a packet slips in between the packets of longer ones. */
+  sendingMs(machine: string, bytes: number): number {
+    if (this.bytesPerMs === Infinity) return 0;
+    const { now } = this.scheduler;
+    const ownMs = bytes / this.bytesPerMs;
+    const until = Math.max(this.sendingUntil.get(machine) ?? 0, now) + ownMs;
+    this.sendingUntil.set(machine, until);
+    return bytes <= PACKET_BYTES ? ownMs : until - now;
   }
 
   delay(path: Path): number {

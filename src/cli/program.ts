@@ -1,6 +1,7 @@
 import { Command, type Option } from 'commander';
 import { LIMITS } from '../base/limits.ts';
 import { commaList, option, wholeNumber } from './options.ts';
+import { withStudyOptions } from './study-options.ts';
 import { printError } from './terminal.ts';
 
 const DEFAULT_PORT = 7400;
@@ -121,23 +122,30 @@ function addImportCommand(program: Command): void {
 }
 
 function addSimCommand(program: Command): void {
-  program
+  const sim = program
     .command('sim')
-    .description('simulate clusters under faults, and fail if a promise broke')
+    .description("simulate clusters under faults, or study a schema's costs; fail if a promise broke")
     .addOption(option('--seed <first>', 'the first seed (default: 1)').argParser(wholeNumber(0, MOST_SEEDS)))
     .addOption(
-      option('--seeds <count>', 'how many seeds (default: 1 with --seed, else 100)').argParser(
-        wholeNumber(1, MOST_SEEDS),
-      ),
+      option('--seeds <count>', 'how many seeds (default: 1 with --seed, else 100)')
+        .argParser(wholeNumber(1, MOST_SEEDS))
+        .conflicts('schema'),
     )
     .addOption(
-      option('--nodes <count>', 'nodes in each cluster (default: drawn from the seed)').argParser(
-        wholeNumber(1, MOST_LOCAL_NODES),
+      option('--nodes <count>', 'nodes in each cluster (default: drawn from the seed, or 3 with --schema)').argParser(
+        wholeNumber(1, Number.MAX_SAFE_INTEGER),
       ),
     )
-    .addOption(option('--trace', 'print each event').conflicts('json'))
-    .addOption(jsonOption())
-    .action(async (options) => (await import('./commands/sim.ts')).runSim(options));
+    .addOption(option('--trace', 'print each event').conflicts(['json', 'schema']))
+    .addOption(jsonOption());
+  const shared = sim.options.length;
+  withFileOptions(withSqlOptions(withStudyOptions(sim.optionsGroup('Studying a schema:')))).action(async (options) => {
+    if (options.schema !== undefined) return (await import('./commands/study.ts')).runSchemaStudy(options);
+    const stray = sim.options.slice(shared).find((each) => sim.getOptionValueSource(each.attributeName()) === 'cli');
+    if (stray !== undefined) throw new Error(`${stray.long} needs --schema`);
+    if (options.nodes > MOST_LOCAL_NODES) throw new Error(`more than ${MOST_LOCAL_NODES} nodes need --schema`);
+    return (await import('./commands/sim.ts')).runSim(options);
+  });
 }
 
 function withClientOptions(command: Command): Command {

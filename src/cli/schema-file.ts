@@ -5,7 +5,7 @@ import { messageOf } from '../base/errors.ts';
 import { schemaFromJSON, type Schema } from '../schema/index.ts';
 import { printError } from './terminal.ts';
 
-type Module = { readonly default?: Module; readonly toJSON?: () => unknown };
+type Module = { readonly default?: Module };
 
 export interface SqlOptions {
   readonly facts?: readonly string[];
@@ -33,13 +33,18 @@ async function read(path: string, { facts, allowUnenforced }: SqlOptions): Promi
   if (extension === '.json') return schemaFromJSON(JSON.parse(await readUtf8(path)));
   if (!/^\.[cm]?[jt]s$/.test(extension)) throw new Error('a schema file must end in .ts, .js, .json or .sql');
 
-  const { tsImport } = await import('tsx/esm/api');
-  const { default: exported } = (await tsImport(pathToFileURL(path).href, import.meta.url)) as Module;
-  // Outside an ES module package, the file is compiled to CommonJS, which nests its default export.
-  const schema = exported?.default ?? exported;
+  const schema = (await importDefault(path)) as Partial<Schema> | undefined;
   if (typeof schema?.toJSON !== 'function') throw new Error('its default export must be what defineSchema() returns');
   // The module may have loaded another copy of this package.
   return schemaFromJSON(schema.toJSON());
+}
+
+/** The default export of a user's TypeScript or JavaScript module. */
+export async function importDefault(path: string): Promise<unknown> {
+  const { tsImport } = await import('tsx/esm/api');
+  const { default: exported } = (await tsImport(pathToFileURL(path).href, import.meta.url)) as Module;
+  // Outside an ES module package, the file is compiled to CommonJS, which nests its default export.
+  return exported?.default ?? exported;
 }
 
 async function readUtf8(path: string): Promise<string> {
