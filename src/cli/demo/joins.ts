@@ -34,7 +34,7 @@ export async function showJoins(grid: Shop, data: ShopData): Promise<void> {
   const rate = counted(Math.round((keys.length * 1000) / readMs), 'joined read');
   say(`Every order that way, ${READS_IN_FLIGHT} calls at a time: ${duration(readMs)}, or ${rate} a second.`);
 
-  const revenueByDepartment = () =>
+  const revenueByDepartment = (): Promise<{ department: string | null; lines: number; revenue: string }[]> =>
     line.aggregate({
       groupBy: { department: 'product.category.parent.name' },
       select: { lines: { count: true }, revenue: { sum: { mul: ['qty', 'price'] } } },
