@@ -83,10 +83,10 @@ export function roundUp(value: number): number {
   return unit * steps.find((step) => unit * step >= value)!;
 }
 
-/** The same in the binary unit that the value will be shown in. */
+/** The same, to a tenth of the binary unit that the value will be shown in. */
 export function roundUpBytes(bytes: number): number {
   const unit = [2 ** 30, 2 ** 20].find((size) => bytes >= size) ?? 2 ** 10;
-  return unit * roundUp(bytes / unit);
+  return (unit * roundUp((10 * bytes) / unit)) / 10;
 }
 
 function framed({ series, ticks, format, backdrop = [] }: Chart, top: number, shapes: Content): Markup {

@@ -18,7 +18,7 @@ function sourceOf(content: Content): string {
   return 'source' in content ? content.source : content.map(sourceOf).join('');
 }
 
-/** A user's name or value, kept from reordering the text around it. */
+/** A user's name or value, kept from reordering the text around it. Only a very long word may break anywhere. */
 export function named(name: string): Markup {
-  return markup`<bdi>${name}</bdi>`;
+  return /\S{24}/.test(name) ? markup`<bdi class="long">${name}</bdi>` : markup`<bdi>${name}</bdi>`;
 }

@@ -93,12 +93,7 @@ export function strategiesSection(findings: Findings): Section {
       strategy.name === 'connected' ? 'amber' : 'grey',
     ]);
   const comparison = table(
-    [
-      'Strategy',
-      'Memory on the mean node',
-      'Messages between nodes to join one fact',
-      'Extra rows written when a dimension row changes',
-    ],
+    ['Strategy', 'Memory on the mean node', 'Messages for a join', 'Copies to update'],
     strategies.map((strategy) => [
       markup`<b>${STRATEGY_LABELS[strategy.name]}</b><small>${MEANINGS[strategy.name]}</small>`,
       column(strategy, 'meanNodeBytes', formatBytes),
@@ -116,7 +111,7 @@ export function strategiesSection(findings: Findings): Section {
       ...size.strategies.map(({ meanNodeBytes }) => formatBytes(meanNodeBytes)),
     ]),
   );
-  const body = markup`<p>Five ways to hold the same rows and answer the same join. Less is better in every column. Only firngrid’s was run; so that they compare fairly, all five are computed here in the same way.</p>
+  const body = markup`<p>Five ways to hold the same rows and answer the same join. Less is better in every column: memory, the messages between nodes to read one fact with all that it reaches, and the copies to update when the mean dimension row changes. Only firngrid’s was run; so that they compare fairly, all five are computed here in the same way.</p>
 ${figure(`On ${counted(nodes, 'node')}`, ['computed'], [comparison, folded('What each model assumes', assumptions)])}
 ${figure('Memory for all rows on the mean node', ['computed'], bySize)}`;
   return { id: 'strategies', title: 'Five strategies', body };

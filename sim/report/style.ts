@@ -35,7 +35,7 @@ summary { margin-top: 10px; cursor: pointer; font-size: 14px }
 strong, .failed { color: var(--red) }
 .passed { color: var(--green) }
 
-figure, .headlines > div { padding: 16px; border: 1px solid var(--rule); border-radius: 10px; background: var(--card) }
+figure, .headlines > div { padding: 16px clamp(10px, 2vw, 16px); border: 1px solid var(--rule); border-radius: 10px; background: var(--card) }
 figure { margin: 16px 0; break-inside: avoid }
 figcaption { display: flex; flex-wrap: wrap; gap: 4px 8px; align-items: center; margin-bottom: 10px; font-weight: 600 }
 .badge {
@@ -55,13 +55,13 @@ figcaption { display: flex; flex-wrap: wrap; gap: 4px 8px; align-items: center; 
 
 .scrolls { overflow-x: auto }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
-th, td { padding: 6px 10px; border-bottom: 1px solid var(--rule); overflow-wrap: normal }
+th, td { padding: 6px clamp(4px, 1vw, 10px); border-bottom: 1px solid var(--rule); overflow-wrap: normal }
 tbody tr:last-child td { border-bottom: 0 }
 th { vertical-align: bottom; font-size: 12.5px; font-weight: 500 }
 th:first-child, td:first-child { padding-left: 4px }
 .text { text-align: left }
-td.text { min-width: 6.5em }
-td bdi { overflow-wrap: anywhere }
+td:has(.long) { min-width: 12em }
+.long { overflow-wrap: anywhere }
 .number { text-align: right }
 td.number { white-space: nowrap }
 .bar { display: block; width: clamp(56px, 11vw, 140px); height: 6px; margin: 2px 0 0 auto; border-radius: 2px; background: var(--wash) }

@@ -1,6 +1,6 @@
 import type { Findings, Sample, Timeline, TimelineEvent } from '../study/findings.ts';
 import { type Chart, lineChart, roundUp, type Series, spaced, tickLabels } from './charts.ts';
-import { formatDuration, formatNumber, most, share } from './figures.ts';
+import { formatDuration, formatNumber, share } from './figures.ts';
 import { type Content, type Markup, markup, named } from './markup.ts';
 import { figure, type Section, table, type Tone } from './parts.ts';
 import { describeScenario } from './verdict.ts';
@@ -26,13 +26,11 @@ export function timelineSection(findings: Findings): Section {
     ]),
   );
   const results = table(
-    ['Check', 'Result', 'Evidence'],
+    ['Check', 'Result'],
     checks.map(({ promise, kept, detail }) => [
-      promise,
+      markup`${promise}<small>${named(detail)}</small>`,
       kept ? markup`<b class="passed">passed</b>` : markup`<b class="failed">failed</b>`,
-      named(detail),
     ]),
-    3,
   );
   const body = markup`<p>Scenario “${named(setup.scenario)}”: ${describeScenario(findings)}</p>
 ${figure('The cluster and its calls, with the events numbered below', ['run', 'simulated time'], [charts(timeline, setup.partitions), events])}

@@ -116,7 +116,7 @@ describe('the report in Chromium', () => {
       skew: ['product|key product|4,321|3 (100%)'],
       messages: ['update product|50|1,234|2|5.5'],
       latency: ['update sale|0.61 ms|1.75 ms|12.5 ms'],
-      timeline: ['2. lost product|3 s|', '4. healthy|5.5 s|2.5 s', 'no write was lost|passed|compared product'],
+      timeline: ['2. lost product|3 s|', '4. healthy|5.5 s|2.5 s', 'no write was lostcompared product|passed'],
     };
     expect(await page.$$eval('section', (all) => all.map(({ id }) => id))).to.deep.equal([
       'answer',
