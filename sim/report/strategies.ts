@@ -15,6 +15,9 @@ const MEANINGS: Readonly<Record<StrategyName, string>> = {
   connected: 'Rows that a node’s own facts reach.',
 };
 
+/** With fewer than this for each node, the ring leaves many nodes without one. */
+const FEW_PARTITIONS = 4;
+
 const COPIERS: readonly (readonly [StrategyName, Tone])[] = [
   ['replicated', 'grey'],
   ['odc', 'violet'],
@@ -41,9 +44,15 @@ export function copiesSection(findings: Findings): Section {
   const top = roundUpBytes(most(series.flatMap(({ values }) => values)));
   const chart = lineChart({ series, ticks: spaced(ticks, 12), format: formatBytes, top }, positions);
   const body = markup`<p>The more nodes there are, the fewer facts each has, and the fewer dimension rows those reach. ODC’s rule, from the trade store that introduced connected replication, copies a row to every node once any fact reaches it, so it gains nothing from more nodes.</p>
-${figure('Memory for copies on the mean node, by number of nodes', ['computed'], [chart, savings(findings)])}
+${figure('Memory for copies on the mean node, by number of nodes', ['computed'], [chart, savings(findings), idleNote(findings)])}
 ${figure('Rows that the mean node copies from each table, with their share of it', ['computed'], copiesByTable(findings))}`;
   return { id: 'copies', title: 'Copies against cluster size', body };
+}
+
+function idleNote({ sizes, setup }: Findings): Content {
+  const sparse = sizes.find(({ nodes }) => setup.partitions < FEW_PARTITIONS * nodes && nodes > 1);
+  if (sparse === undefined) return [];
+  return markup`<small>With ${counted(setup.partitions, 'partition')} for ${counted(sparse.nodes, 'node')} or more, some nodes may lead none. They have no copies, which flatters firngrid’s mean.</small>`;
 }
 
 function savings(findings: Findings): Markup {

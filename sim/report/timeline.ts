@@ -69,7 +69,7 @@ function charts({ samples, events, durationMs }: Timeline, partitions: number): 
       formatNumber,
       seriesOf(
         `Partitions at less than full strength, of ${formatNumber(partitions)}`,
-        'amber',
+        'sky',
         (sample) => partitions - sample.backedUpPartitions,
       ),
       seriesOf('Unavailable', 'red', (sample) => partitions - sample.servedPartitions),

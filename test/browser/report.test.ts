@@ -104,6 +104,7 @@ describe('the report in Chromium', () => {
       'computed',
       'computed',
     ]);
+    expect(await page.locator('#copies small').textContent()).to.include('256 partitions for 256 nodes');
     const wanted = {
       snowflake: ['sale|fact|1,000,000|||500.0 KiB', 'product|dimension|1,000|25%|321|501.0 KiB'],
       ring: ['n0|none|86|85', 'n1|none|85|86'],
