@@ -1,4 +1,4 @@
-import { sum } from '../../src/forecast/forecast.ts';
+import { sum } from '../../src/base/sum.ts';
 import { most, share } from './figures.ts';
 import { type Content, type Markup, markup } from './markup.ts';
 import { legend, type Tone } from './parts.ts';

@@ -1,4 +1,4 @@
-import { sum } from '../../src/forecast/forecast.ts';
+import { sum } from '../../src/base/sum.ts';
 import type { NodeFindings, SizeFindings, StrategyFindings, StrategyName } from '../study/findings.ts';
 
 export const STRATEGY_LABELS: Readonly<Record<StrategyName, string>> = {

@@ -1,4 +1,4 @@
-import { sum } from '../../src/forecast/forecast.ts';
+import { sum } from '../../src/base/sum.ts';
 import type { TableFindings } from '../study/findings.ts';
 import { mean, most } from './figures.ts';
 

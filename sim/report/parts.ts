@@ -1,4 +1,4 @@
-import { sum } from '../../src/forecast/forecast.ts';
+import { sum } from '../../src/base/sum.ts';
 import type { Source } from '../study/findings.ts';
 import { share } from './figures.ts';
 import { type Content, type Markup, markup } from './markup.ts';

@@ -1,5 +1,5 @@
+import { sum } from '../../src/base/sum.ts';
 import { counted } from '../../src/cli/terminal.ts';
-import { sum } from '../../src/forecast/forecast.ts';
 import type { Findings, NodeFindings } from '../study/findings.ts';
 import { formatNumber, most } from './figures.ts';
 import { type Markup, markup, named } from './markup.ts';

@@ -1,5 +1,5 @@
+import { sum } from '../../src/base/sum.ts';
 import { counted, formatBytes, percent } from '../../src/cli/terminal.ts';
-import { sum } from '../../src/forecast/forecast.ts';
 import type { Findings, SizeFindings, Source } from '../study/findings.ts';
 import { bytesOf, formatDuration, formatNumber, formatSaving, mean, most, strategyOf } from './figures.ts';
 

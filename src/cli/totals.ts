@@ -1,8 +1,5 @@
+import { sum } from '../base/sum.ts';
 import type { NodeStatus, TableStatus } from '../client/api.ts';
-
-export function sum(numbers: readonly number[]): number {
-  return numbers.reduce((total, number) => total + number, 0);
-}
 
 /** Adds one figure up over these nodes, and over these tables or all. */
 export function total(nodes: readonly NodeStatus[], figure: keyof TableStatus, tables?: readonly string[]): number {

@@ -1,3 +1,4 @@
+import { sum } from '../base/sum.ts';
 import type { SchemaJSON } from '../schema/json.ts';
 import type { SchemaModel } from '../schema/model.ts';
 import { columnNames } from '../schema/reading.ts';
@@ -5,7 +6,7 @@ import { modelToJSON } from '../schema/to-json.ts';
 import { isOutermost, neighboursOf } from './arrangements.ts';
 import type { DataSet, TableData } from './data-set.ts';
 import { type Footprint, measureFootprint } from './footprint.ts';
-import { type Forecast, Forecaster, sum } from './forecast.ts';
+import { type Forecast, Forecaster } from './forecast.ts';
 import type { Layout } from './layout.ts';
 import { compareStrategies, type StrategyCost } from './strategies.ts';
 import { type Warning, warningsAbout } from './warnings.ts';

@@ -1,3 +1,4 @@
+import { sum } from '../base/sum.ts';
 import type { TableStatus } from '../client/api-status.ts';
 import { finishHash, HASH_SEED, partitionOfHash } from '../wire/hash.ts';
 import type { DataSet, TableData } from './data-set.ts';
@@ -26,10 +27,6 @@ export interface Spread {
   readonly hashes: Int32Array;
   /** By partition: the positions of its rows. */
   readonly members: readonly (readonly number[])[];
-}
-
-export function sum(numbers: readonly number[]): number {
-  return numbers.reduce((total, number) => total + number, 0);
 }
 
 /** Works out once what no cluster size changes, and then forecasts for any layout with that many partitions. */

@@ -1,5 +1,6 @@
+import { sum } from '../base/sum.ts';
 import { embeddedRows, remoteJoinCost } from './fact-walks.ts';
-import { type Forecaster, sum } from './forecast.ts';
+import type { Forecaster } from './forecast.ts';
 import type { Layout } from './layout.ts';
 
 export type StrategyName = 'denormalised' | 'partitioned' | 'replicated' | 'odc' | 'connected';

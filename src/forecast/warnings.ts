@@ -1,6 +1,7 @@
+import { sum } from '../base/sum.ts';
 import { describeColumns } from '../schema/reading.ts';
 import { isOutermost } from './arrangements.ts';
-import { type Forecast, type Forecaster, sum } from './forecast.ts';
+import type { Forecast, Forecaster } from './forecast.ts';
 import { heaviestKey, hotRows } from './hot-spots.ts';
 
 export interface Warning {

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { expect } from 'chai';
-import { Forecaster, sum } from '../../src/forecast/forecast.ts';
+import { sum } from '../../src/base/sum.ts';
+import { Forecaster } from '../../src/forecast/forecast.ts';
 import { planLayout } from '../../src/forecast/layout.ts';
 import { readDataSet } from '../../src/forecast/read-folder.ts';
 import { connect, type Grid } from '../../src/index.ts';

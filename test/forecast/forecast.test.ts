@@ -1,7 +1,8 @@
 import { expect } from 'chai';
+import { sum } from '../../src/base/sum.ts';
 import trading from '../../schema/trading.ts';
 import { cellsAt } from '../../src/forecast/data-set.ts';
-import { Forecaster, sum } from '../../src/forecast/forecast.ts';
+import { Forecaster } from '../../src/forecast/forecast.ts';
 import { generateDataSet } from '../../src/forecast/generate.ts';
 import { hotRows } from '../../src/forecast/hot-spots.ts';
 import { planLayout } from '../../src/forecast/layout.ts';

@@ -1,8 +1,9 @@
+import { sum } from '../../base/sum.ts';
 import type { NodeStatus, Status } from '../../client/api.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { withAdmin, type ClientOptions } from '../session.ts';
 import { counted, formatBytes, percent, print, printJson, tabulate } from '../terminal.ts';
-import { sum, total } from '../totals.ts';
+import { total } from '../totals.ts';
 
 export function runStatus(options: ClientOptions & { readonly json?: boolean }): Promise<void> {
   return withAdmin(options, async (admin) => {
