@@ -73,6 +73,18 @@ describe('idempotencyKey', () => {
     expect(await the.tables.order.count()).to.equal(100);
   });
 
+  it('repeats a bulk write whose filter has a second step, though that step now finds other rows', async () => {
+    const { customer, order } = the.tables;
+    await customer.insertMany(range(40, 3).map((id) => ({ id, name: 'new' })));
+    await order.insert({ id: 1, customerId: 1 });
+    const reward = () => customer.updateMany({ where: { orders: { some: {} } }, set: { credit: 1 }, ...once });
+    expect(await reward()).to.equal(1);
+    await order.delete(1);
+    await order.insertMany(range(40, 3).map((id) => ({ id, customerId: id })));
+    expect(await reward()).to.equal(1);
+    expect(await customer.count({ where: { credit: 1 } })).to.equal(1);
+  });
+
   it('stores a repeated stream with generated ids once', async () => {
     const rows = range(20_000).map((n) => ({ name: `e${n}` }));
     for (let round = 0; round < 2; round++) {

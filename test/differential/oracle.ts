@@ -1,6 +1,6 @@
 import { PGlite } from '@electric-sql/pglite';
 import { aggregateSql, Overflow } from './sql-aggregates.ts';
-import { all, type Source, whereSql } from './sql-filters.ts';
+import { all, goesBack, type Source, whereSql } from './sql-filters.ts';
 import { listSql, rowSql, type Selection } from './sql-rows.ts';
 import { declaredType, listed, literal, quoted } from './sql-values.ts';
 import { type Call, columnNamed, type Data, keyOf, linksOf, READS, type Table, tableNamed } from './world.ts';
@@ -123,9 +123,11 @@ export class Oracle {
     else if (method === 'upsert')
       await this.apply([exists ? changeSql(table, args[1].update, test) : insertSql(table, args[0], false)]);
     else {
+      const required = args[method === 'update' ? 2 : 1]?.if;
+      if (goesBack(source, required)) throw new Refusal(['INVALID_QUERY']);
       if (!exists && method === 'delete') return false;
       if (!exists) throw new Refusal(['NOT_FOUND']);
-      const condition = whereSql(source, args[method === 'update' ? 2 : 1]?.if);
+      const condition = whereSql(source, required);
       if ((await this.count(source, all([test, condition]))) === 0) throw new Refusal(['PRECONDITION_FAILED']);
       await this.apply([changeSql(table, method === 'update' ? args[1] : undefined, test)]);
     }

@@ -56,6 +56,19 @@ export function whereSql(source: Source, where: Data = {}, threeValued = false):
   return all(terms);
 }
 
+/** Whether a filter goes, anywhere, from a dimension back to the rows that refer to it. */
+export function goesBack(source: Source, where: Data | null = {}): boolean {
+  return Object.entries(where ?? {}).some(([name, part]) => {
+    if (part === skip) return false;
+    if (['and', 'or', 'not'].includes(name)) return [part].flat().some((item) => goesBack(source, item));
+    const link = linkNamed(source, name);
+    if (!link) return false;
+    const { inner } = across(source, link);
+    if (!link.many) return goesBack(inner, part);
+    return Object.values<Data>(part).some((each) => source.table.kind === 'dimension' || goesBack(inner, each));
+  });
+}
+
 function linkSql(source: Source, link: Link, part: Data | null): string[] {
   const { inner, from } = across(source, link);
   const exists = (test: string) => `exists (select ${from} and ${test})`;

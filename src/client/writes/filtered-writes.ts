@@ -1,24 +1,18 @@
 import { ownColumn, whereOf } from '../../plan/filters.ts';
 import type { GroupsPlan } from '../../plan/plan.ts';
+import type { Step as PlanStep } from '../../plan/step.ts';
 import { pickCells, type Cell, type Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { decode } from '../../wire/codec.ts';
-import { partitionOf } from '../../wire/hash.ts';
 import { MUTATE, type Edit, type Mutation } from '../../wire/requests.ts';
 import type { WriteOptions } from '../api.ts';
-import type { WriteFilter } from '../cluster-link.ts';
 import { hasCode } from '../link/call-error.ts';
 import type { Link } from '../link/link.ts';
 import { mutationBytes, paramsBytes } from '../link/sizes.ts';
 import { BulkRun, type Step } from './bulk-run.ts';
 import { scopedKey } from './options.ts';
+import { occupiedPartitions, targetsOf, type Selection, type Targets } from './selection.ts';
 import { needsWaves, parentsFirst } from './waves.ts';
-
-/** The rows that a `where` selects, and the partitions that can have any; null for all. */
-export interface Selection {
-  readonly filter: WriteFilter;
-  readonly partitions: readonly number[] | null;
-}
 
 export async function updateWhere(
   link: Link,
@@ -29,7 +23,8 @@ export async function updateWhere(
 ): Promise<number> {
   const run = new BulkRun(link, table, 'updateMany', options);
   const key = scopedKey(options.idempotencyKey, table, 'updateMany', []);
-  await run.send(stepsOver(link, selection, [MUTATE.update, table.index, {}, edits, false], key));
+  const targets = await firstTargets(link, table, selection, options, run);
+  await run.send(stepsOver(targets, [MUTATE.update, table.index, {}, edits, false], key));
   return run.result();
 }
 
@@ -47,7 +42,8 @@ export async function deleteWhere(
   const key = scopedKey(options.idempotencyKey, table, 'deleteMany', []);
   const mutation: Mutation = [MUTATE.delete, table.index, {}];
   const refused: number[] = [];
-  await run.send(stepsOver(link, selection, mutation, key), ({ partition }, error) => {
+  const targets = await firstTargets(link, table, selection, options, run);
+  await run.send(stepsOver(targets, mutation, key), ({ partition }, error) => {
     const heldUp = needsWaves(table) && hasCode(error, 'STILL_REFERENCED');
     if (heldUp) refused.push(partition);
     return heldUp;
@@ -57,22 +53,51 @@ export async function deleteWhere(
   const rest = { filter: selection.filter, partitions: refused };
   try {
     const rows = await readLinks(link, table, rest, options);
+    // The filter still applies, in case a row has changed since it was read.
+    const { statement, params } = selection.filter;
+    const where = whereOf([{ kind: 'in', of: table.key.map(ownColumn), param: params.length }, statement.plan.where]);
+    const listed = { plan: { ...statement.plan, where } };
     for (const wave of parentsFirst(table, rows, link.map.partitions.length).reverse()) {
-      const members = wave.map((at) => rows[at]);
-      await run.send(stepsOfWave(link, table, rest.filter, members, mutation));
+      const keys = wave.flatMap((at) => pickCells(rows[at], table.key));
+      const filter = { statement: listed, params: [...params, keys] };
+      await run.send(stepsOver(targetsOf(link, table, { filter, partitions: refused }), mutation, undefined));
     }
   } catch (error) {
     run.fail(error);
   }
-  await run.send(stepsOver(link, rest, mutation, key));
+  await run.send(stepsOver(targetsOf(link, table, rest), mutation, key));
   return run.result();
 }
 
-function stepsOver(link: Link, selection: Selection, mutation: Mutation, idempotencyKey: string | undefined): Step[] {
-  const { filter, partitions } = selection;
-  const bytes = mutationBytes(mutation) + paramsBytes(filter.params);
-  const each = new Set(partitions ?? link.map.partitions.keys());
-  return Array.from(each, (partition) => ({ partition, mutation, bytes, idempotencyKey, filter }));
+/**
+ * Under an idempotency key no read may narrow the partitions, not even a second step of the filter: a repeat would find
+ * other rows than the first call did, and so miss its receipts and write where it left none.
+ */
+async function firstTargets(
+  link: Link,
+  table: TableModel,
+  { filter, partitions }: Selection,
+  options: WriteOptions,
+  run: BulkRun,
+): Promise<Targets> {
+  const isRepeatable = options.idempotencyKey !== undefined;
+  if (isRepeatable && (filter.statement as PlanStep).semiJoins.length > 0) {
+    return new Map(link.map.partitions.map((_, partition) => [partition, filter]));
+  }
+  try {
+    if (!isRepeatable) partitions ??= await occupiedPartitions(link, table, filter, link.budget(options));
+    return targetsOf(link, table, { filter, partitions });
+  } catch (error) {
+    run.fail(error);
+    return new Map();
+  }
+}
+
+function stepsOver(targets: Targets, mutation: Mutation, idempotencyKey: string | undefined): Step[] {
+  const ownBytes = mutationBytes(mutation);
+  return Array.from(targets, ([partition, filter]) => {
+    return { partition, mutation, bytes: ownBytes + paramsBytes(filter.params), idempotencyKey, filter };
+  });
 }
 
 /** The selected rows, with only their keys and references filled in. */
@@ -87,28 +112,5 @@ async function readLinks(link: Link, table: TableModel, selection: Selection, op
     const row: Cell[] = [];
     columns.forEach((column, at) => (row[column] = group[at]));
     return row;
-  });
-}
-
-/** The filter still applies, in case a row has changed since it was read. */
-function stepsOfWave(
-  link: Link,
-  table: TableModel,
-  { statement, params }: WriteFilter,
-  rows: readonly Cells[],
-  mutation: Mutation,
-): Step[] {
-  const keysByPartition = new Map<number, Cell[]>();
-  for (const row of rows) {
-    const partition = partitionOf(row, table.partitionBy, link.map.partitions.length);
-    const keys = keysByPartition.get(partition) ?? [];
-    keys.push(...pickCells(row, table.key));
-    keysByPartition.set(partition, keys);
-  }
-  const where = whereOf([{ kind: 'in', of: table.key.map(ownColumn), param: params.length }, statement.plan.where]);
-  const narrowed = { plan: { ...statement.plan, where } };
-  return [...keysByPartition].flatMap(([partition, keys]) => {
-    const filter = { statement: narrowed, params: [...params, keys] };
-    return stepsOver(link, { filter, partitions: [partition] }, mutation, undefined);
   });
 }

@@ -1,5 +1,9 @@
 import { GridError } from '../../base/errors.ts';
+import { buildCondition, type Condition } from '../../plan/condition.ts';
 import { keyReader, partitionPositions } from '../../plan/keys.ts';
+import { ShapeCache } from '../../plan/shape-cache.ts';
+import { paramsOf } from '../../plan/step.ts';
+import type { Entries } from '../../plan/template.ts';
 import type { TableView } from '../../plan/view.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
@@ -14,9 +18,10 @@ import { describeRow, hasCode } from '../link/call-error.ts';
 import type { Link } from '../link/link.ts';
 import type { TableReader } from '../reads/table-reader.ts';
 import { EditBuilder, type Recipe } from './edits.ts';
-import { deleteWhere, updateWhere, type Selection } from './filtered-writes.ts';
+import { deleteWhere, updateWhere } from './filtered-writes.ts';
 import { checkOptions, invalidCall, scopedKey, type Method } from './options.ts';
 import type { UserRow } from './row-encoder.ts';
+import type { Selection } from './selection.ts';
 
 const RACE: Backoff = { firstMs: 4, longestMs: 64 };
 /** No row has it, so an update that expects it changes nothing. */
@@ -39,6 +44,7 @@ export class RowChanger {
   private readonly readKey: (key: unknown) => Cells;
   private readonly positions: readonly number[];
   private readonly edits: EditBuilder;
+  private readonly conditions: ShapeCache<Condition>;
 
   constructor(link: Link, view: TableView, reader: TableReader, readRow: AnswerReader<UserRow>) {
     this.link = link;
@@ -48,6 +54,7 @@ export class RowChanger {
     this.readKey = keyReader(view.table);
     this.positions = partitionPositions(view.table);
     this.edits = new EditBuilder(view);
+    this.conditions = new ShapeCache(view.table.name, (query) => buildCondition(view, (query as Entries).where));
   }
 
   update(key: unknown, change: unknown, options?: ConditionalOptions<unknown>): Promise<UserRow> {
@@ -94,9 +101,10 @@ export class RowChanger {
     const budget = this.link.budget(options);
     if (!options || !('if' in options) || options.if === skip) return run({ key, budget, idempotencyKey });
     if (options.if === undefined) throw invalidCall(this.table, method, 'if is undefined; use skip for no condition');
-    return this.reader
-      .writeFilter(options.if, budget)
-      .then(({ filter }) => run({ key, budget, idempotencyKey, filter }));
+    const values: unknown[] = [];
+    const { bindings, step } = this.conditions.lookUp({ where: options.if }, values);
+    const filter = { statement: step, params: paramsOf(step, bindings.bind(values)) };
+    return run({ key, budget, idempotencyKey, filter });
   }
 
   /** Reads the row, runs the recipe, and writes the difference unless the row has changed meanwhile. */
