@@ -50,14 +50,17 @@ type OrderBy<N extends keyof T, T extends Tables, Given> = N extends unknown
   ? Orderings<Path<N, T, NamesIn<Items<Given>> | '', OrderedKind>>
   : never;
 
-export interface ReferenceQuery<Column, With> {
+/** A list of names, or an object with `true` for each. */
+type Selection<Column extends PropertyKey> = readonly Column[] | { readonly [Name in Column]?: true };
+
+export interface ReferenceQuery<Column extends PropertyKey, With> {
   /** The columns to return; all of them by default. */
-  readonly select?: readonly Column[];
+  readonly select?: Selection<Column>;
   /** The references and inverses to follow. */
   readonly with?: With;
 }
 
-export interface ChildrenQuery<Column, With, Filter, Order> extends ReferenceQuery<Column, With> {
+export interface ChildrenQuery<Column extends PropertyKey, With, Filter, Order> extends ReferenceQuery<Column, With> {
   readonly where?: Filter | Skip;
   /** Columns or dotted paths. The key breaks ties. */
   readonly orderBy?: Order;
@@ -89,12 +92,17 @@ type ChildrenOptions<N extends keyof T, T extends Tables, Given> = N extends unk
     >
   : never;
 
-export interface GetOptions<Column, With> extends ReferenceQuery<Column, With>, CallOptions {}
+export interface GetOptions<Column extends PropertyKey, With> extends ReferenceQuery<Column, With>, CallOptions {}
 
-export interface FindQuery<Column, With, Filter, Order>
+export interface FindQuery<Column extends PropertyKey, With, Filter, Order>
   extends ChildrenQuery<Column, With, Filter, Order>, CallOptions {}
 
-export interface PageQuery<Column, With, Filter, Order> extends FindQuery<Column, With, Filter, Order> {
+export interface PageQuery<Column extends PropertyKey, With, Filter, Order> extends FindQuery<
+  Column,
+  With,
+  Filter,
+  Order
+> {
   readonly limit: number;
   /** The `next` of the page before. */
   readonly after?: string | null | undefined;
@@ -134,6 +142,10 @@ type Followed<N extends keyof T, T extends Tables, Name, Given> = Given extends 
 type Nested<N extends keyof T, T extends Tables, Given> = Found<
   N,
   T,
-  Given extends { select: readonly (infer Name)[] } ? Name : keyof ColumnsOf<N, T>,
+  Given extends { select: readonly (infer Name)[] }
+    ? Name
+    : Given extends { select: infer Names extends object }
+      ? keyof Names
+      : keyof ColumnsOf<N, T>,
   Given extends { with: infer With } ? With : {}
 >;

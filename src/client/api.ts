@@ -68,13 +68,13 @@ export interface WriteOptions extends CallOptions {
 }
 
 export interface ConditionalOptions<Filter> extends WriteOptions {
-  /** The write fails with PRECONDITION_FAILED unless the stored row passes this. */
+  /** The write fails with PRECONDITION_FAILED unless the stored row passes this. It cannot use a dimension's inverses. */
   readonly if?: Filter | Skip;
 }
 
 export interface UpsertOptions<Patch> extends WriteOptions {
-  /** What to change if the row is already there. */
-  readonly update: Patch;
+  /** What to change if the row is already there; by default, the columns that are given. */
+  readonly update?: Patch;
 }
 
 export interface DeleteManyOptions<Filter> extends WriteOptions {
@@ -86,7 +86,7 @@ export interface UpdateManyOptions<Filter, Patch> extends DeleteManyOptions<Filt
   readonly set: Patch;
 }
 
-/** Changes the draft in place. It runs again if another write gets in first, and what it returns is ignored. */
+/** Changes the draft in place, or returns the new row. It runs again if another write gets in first. */
 export type Recipe<Row> = (draft: Row) => void;
 
 export type Rows<Row> = Iterable<Row> | AsyncIterable<Row>;
@@ -120,7 +120,7 @@ export interface TypedTable<in out N extends keyof T, in out T extends Tables> {
     options?: ConditionalOptions<WhereOf<N, T>>,
   ): Promise<RowOf<N, T>>;
   updateMany(options: UpdateManyOptions<WhereOf<N, T>, PatchOf<N, T>>): Promise<number>;
-  upsert(row: PutOf<N, T>, options: UpsertOptions<PatchOf<N, T>>): Promise<RowOf<N, T>>;
+  upsert(row: PutOf<N, T>, options?: UpsertOptions<PatchOf<N, T>>): Promise<RowOf<N, T>>;
   /** True if the row was there. */
   delete(key: KeyOf<N, T>, options?: ConditionalOptions<WhereOf<N, T>>): Promise<boolean>;
   deleteMany(options: DeleteManyOptions<WhereOf<N, T>>): Promise<number>;
@@ -172,7 +172,7 @@ export interface UntypedTable {
     options?: ConditionalOptions<UntypedRow>,
   ): Promise<UntypedRow>;
   updateMany(options: UpdateManyOptions<UntypedRow, UntypedRow>): Promise<number>;
-  upsert(row: object, options: UpsertOptions<UntypedRow>): Promise<UntypedRow>;
+  upsert(row: object, options?: UpsertOptions<UntypedRow>): Promise<UntypedRow>;
   delete(key: unknown, options?: ConditionalOptions<UntypedRow>): Promise<boolean>;
   deleteMany(options: DeleteManyOptions<UntypedRow>): Promise<number>;
 

@@ -2,6 +2,7 @@ import type { TableView } from '../plan/view.ts';
 import type { UntypedTable } from './api.ts';
 import type { Link } from './link/link.ts';
 import { TableReader } from './reads/table-reader.ts';
+import { upsertOptions } from './writes/options.ts';
 import { RowChanger } from './writes/row-changer.ts';
 import { RowWriter } from './writes/row-writer.ts';
 
@@ -18,7 +19,7 @@ export function openTable(link: Link, view: TableView): UntypedTable {
     insertMany: (rows, options) => rejecting(() => writer().insertMany(rows, options)),
     put: (row, options) => rejecting(() => writer().put(row, options)),
     putMany: (rows, options) => rejecting(() => writer().putMany(rows, options)),
-    upsert: (row, options) => rejecting(() => writer().upsert(row, options)),
+    upsert: (row, options) => rejecting(() => writer().upsert(row, upsertOptions(view, row, options))),
     update: (key, change, options) => rejecting(() => changer().update(key, change, options)),
     updateMany: (options) => changer().updateMany(options),
     delete: (key, options) => rejecting(() => changer().delete(key, options)),

@@ -56,6 +56,8 @@ export interface SortKey extends Ordering {
 export function buildOrder({ view, place }: Scope, orderBy: unknown, ties: readonly number[]): SortKey[] {
   const here = place.at('orderBy');
   const listed = orderBy === undefined || orderBy === skip ? [] : [orderBy].flat();
+  const bare = listed.find((item) => typeof item === 'string');
+  if (bare !== undefined) throw here.expected(`a direction too, as in { ${JSON.stringify(bare)}: "asc" }`, bare);
   const keys = listed.flatMap((item) =>
     Object.entries(item === skip ? {} : here.record(item)).flatMap(([dotted, direction]): SortKey[] => {
       const { expression, column } = resolveComparable(view, here, dotted);

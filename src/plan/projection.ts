@@ -1,10 +1,11 @@
 import { skip } from '../schema/skip.ts';
 import type { ColumnModel, TableModel } from '../schema/model.ts';
+import { isPlainObject } from '../schema/value-error.ts';
 import { ownColumn, whereOf } from './filters.ts';
 import { ascending, buildOrder, orderingsOf } from './ordering.ts';
 import type { Field, RowsPlan } from './plan.ts';
 import { buildStep, type Step } from './step.ts';
-import type { Entries } from './template.ts';
+import type { Entries, Place } from './template.ts';
 import { isSecondStep, type Relation } from './view.ts';
 import { buildWhere, type Scope, within } from './where.ts';
 
@@ -69,13 +70,22 @@ export function needsFinishing({ converted, nested, expands }: Projection): bool
 
 function selectedColumns({ view, place }: Scope, select: unknown): readonly ColumnModel[] {
   if (select === undefined || select === skip) return view.columns;
-  if (!Array.isArray(select)) throw place.expected('an array of column names', select);
-  return [...new Set<unknown>(select)].map((name) => {
+  return [...new Set(selectedNames(place, select))].map((name) => {
     if (typeof name !== 'string') throw place.expected('a column name', name);
     if (view.relations.has(name)) throw place.error(`"${name}" is not a column; ask for it in \`with\``);
     const column = view.columnByName.get(name);
     if (column === undefined) throw place.unknown('column', name, view.columnByName.keys());
     return column;
+  });
+}
+
+function selectedNames(place: Place, select: unknown): readonly unknown[] {
+  if (Array.isArray(select)) return select;
+  if (!isPlainObject(select)) throw place.expected('an array of column names', select);
+  return Object.entries(select).map(([name, wanted]) => {
+    // `false` is refused, since some libraries take it to mean every other column, and some to mean nothing.
+    if (wanted !== true) throw place.at(name).expected('true', wanted);
+    return name;
   });
 }
 

@@ -8,6 +8,7 @@ import type { Entries, Place } from './template.ts';
 import { isSecondStep, type Relation, type TableView } from './view.ts';
 
 const QUANTIFIERS = ['some', 'every', 'none'];
+const LOGIC = ['and', 'or', 'not'];
 
 /** Where in a query a filter stands. */
 export interface Scope {
@@ -34,11 +35,21 @@ function buildFilter(scope: Scope, part: unknown): Filter {
   if (part === undefined) throw scope.place.error(UNDEFINED_FILTER);
   const { view, place } = scope;
   const used = Object.entries(place.record(part)).filter(([name, operand]) => {
-    const isKnown = view.columnByName.has(name) || view.relations.has(name) || ['and', 'or', 'not'].includes(name);
-    if (!isKnown) throw place.unknown('name', name, [...view.columnByName.keys(), ...view.relations.keys()]);
+    const isKnown = view.columnByName.has(name) || view.relations.has(name) || LOGIC.includes(name);
+    if (!isKnown) throw unknownName(scope, name);
     return operand !== skip;
   });
   return allOf(used.map(([name, operand]) => buildTerm(within(scope, name), name, operand)));
+}
+
+function unknownName({ view, place }: Scope, name: string): Error {
+  const [first, second] = name.split('.', 2);
+  if (view.relations.get(first)?.kind === 'parent') {
+    return place.error(
+      `a filter takes no dotted path; write { ${JSON.stringify(first)}: { ${JSON.stringify(second)}: … } }`,
+    );
+  }
+  return place.unknown('name', name, [...view.columnByName.keys(), ...view.relations.keys(), ...LOGIC]);
 }
 
 function buildTerm(scope: Scope, name: string, operand: unknown): Filter {

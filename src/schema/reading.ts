@@ -101,6 +101,7 @@ export function describeColumns(table: Pick<TableModel, 'columns'>, positions: r
 /** Shows a name that is not known, then the nearest that is, or else the choices. */
 export function mistaken(name: unknown, known: Iterable<string>): string {
   const all = [...known];
+  if (all.length === 0) return `${describeValue(name)}; there are none`;
   const hint = typeof name === 'string' ? didYouMean(name, all) : '';
   return describeValue(name) + (hint || `; choose from ${all.slice(0, 20).join(', ')}${all.length > 20 ? ', …' : ''}`);
 }

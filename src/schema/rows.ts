@@ -97,12 +97,18 @@ export type InsertOf<N extends keyof T, T extends Tables, FromParent = never> = 
 
 export interface Increment<Amount> {
   readonly increment: Amount;
+  readonly decrement?: never;
+}
+
+export interface Decrement<Amount> {
+  readonly decrement: Amount;
+  readonly increment?: never;
 }
 
 export type NumericKind = 'int' | 'bigint' | 'float' | 'decimal';
 
 type Change<C extends AnyColumn> = C['types']['kind'] extends NumericKind
-  ? InputOf<C> | Increment<C['types']['input']> | Skip
+  ? InputOf<C> | Increment<C['types']['input']> | Decrement<C['types']['input']> | Skip
   : InputOf<C> | Skip;
 
 /** A key column may be repeated, but not changed. */

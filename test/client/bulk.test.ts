@@ -143,6 +143,19 @@ describe('bulk writes', () => {
       expect(await the.tables.order.count()).to.equal(50);
     });
 
+    it('update all of a partition or none of it, and name the row at fault', async () => {
+      const { line } = the.tables;
+      await line.updateMany({ where: { orderId: { ne: 7 } }, set: { qty: 2 } });
+      const lowered = line.updateMany({ where: {}, set: { qty: { decrement: 1 } } });
+      const error = await expectBulkFailure(lowered, 'CHECK_FAILED', /orderId: 7, no: 1.*\d+ rows were updated/);
+      const partitions = await Promise.all(range(50).map(async (id) => (await the.grid.locate('order', id)).partition));
+      const neighbours = range(50).filter((id) => id !== 7 && partitions[id] === partitions[7]);
+      expect(await line.count({ where: { orderId: { in: neighbours }, qty: 2 } }))
+        .to.equal(neighbours.length)
+        .and.be.above(0);
+      expect(await line.count({ where: { orderId: { ne: 7 }, qty: 1 } })).to.equal(error.stored);
+    });
+
     it('say how many rows went when a partition refuses', async () => {
       await the.tables.invoice.insert({ orderId: 7 });
       const error = await expectBulkFailure(the.tables.order.deleteMany({ where: {} }), 'STILL_REFERENCED', /deleted/);

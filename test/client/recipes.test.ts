@@ -18,12 +18,28 @@ describe('update by recipe', () => {
     expect((await the.tables.order.get(3, { with: { customer: true } }))!.customer.credit).to.equal(50);
   });
 
-  it('sees changes made inside a Date or bytes, and ignores what the recipe returns', async () => {
+  it('sees changes made inside a Date or bytes, and ignores a value returned in passing', async () => {
     const stored = await the.tables.sample.update(1, (draft) => {
       draft.blob![0] = 9;
       return draft.at!.setTime(1000);
     });
     expect(stored).to.deep.include({ at: new Date(1000), blob: Uint8Array.of(9) });
+  });
+
+  it('takes a row that the recipe returns, but not an object that it has just assigned', async () => {
+    const { sample } = the.tables;
+    expect(await sample.update(1, (draft) => ({ ...draft, count: 4 }))).to.include({ count: 4 });
+    expect(await sample.update(1, ({ count }) => ({ count: count + 1 }))).to.include({ count: 5 });
+    expect(await sample.update(1, (draft) => (draft.doc = { count: 9 }))).to.deep.include({
+      count: 5,
+      doc: { count: 9 },
+    });
+    expect(await sample.update(1, (draft) => (draft.doc ??= {}))).to.include({ count: 5 });
+    expect(await sample.update(1, (draft) => ({ ...draft, text: `was ${draft.count++}`, count: 7 }))).to.deep.include({
+      count: 7,
+      text: 'was 5',
+      doc: { count: 9 },
+    });
   });
 
   it('writes only what changed, so microseconds that no Date holds survive', async () => {

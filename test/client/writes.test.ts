@@ -169,6 +169,22 @@ describe('writing one row', () => {
       expect(await the.tables.sample.get(1)).to.deep.equal(stored);
     });
 
+    it('decrements every kind of number', async () => {
+      await the.tables.sample.insert({ id: 2, count: 5, big: 0n, ratio: 1, amount: '1.00' });
+      const patch = {
+        count: { decrement: 0 },
+        big: { decrement: 2n ** 62n },
+        ratio: { decrement: 0.25 },
+        amount: { decrement: '1.10' },
+      };
+      expect(await the.tables.sample.update(2, patch)).to.include({
+        count: 5,
+        big: -(2n ** 62n),
+        ratio: 0.75,
+        amount: '-0.10',
+      });
+    });
+
     it('stores JSON that looks like an increment', async () => {
       expect((await the.tables.sample.update(1, { doc: { increment: 1 } })).doc).to.deep.equal({ increment: 1 });
     });
@@ -180,12 +196,12 @@ describe('writing one row', () => {
 
     const badPatches: [string, unknown, RegExp][] = [
       ['undefined', { text: undefined }, /sample 1, column text: got undefined/],
-      ['an unknown name', { txet: 'b' }, /no column "txet"/],
+      ['an unknown name', { txet: 'b' }, /no column "txet" \(did you mean "text"\?\)/],
       ['a wrong type', { count: '1' }, /column count/],
       ['a changed key', { id: 2 }, /key cannot change/],
       ['an incremented key', { id: { increment: 1 } }, /key cannot change/],
       ['an increment of text', { text: { increment: 1 } }, /expected a string/],
-      ['an unknown operator', { count: { decrement: 1 } }, /increment: amount/],
+      ['an unknown operator', { count: { multiply: 2 } }, /increment: amount/],
       ['too many decimals', { amount: { increment: '0.001' } }, /column amount/],
       ['an increment that overflows', { amount: { increment: '9999.00' } }, /amount/],
       ['no patch', undefined, /expected a patch/],
@@ -216,16 +232,28 @@ describe('writing one row', () => {
     });
 
     it('reach through references and children', async () => {
-      const { order, customer } = the.tables;
+      const { order } = the.tables;
       await expectRejection(order.delete(1, { if: { customer: { name: 'Bo' } } }), 'PRECONDITION_FAILED', /order.*1/);
-      await expectRejection(customer.update(1, { credit: 1 }, { if: { orders: { none: {} } } }), 'PRECONDITION_FAILED');
       expect(await order.delete(1, { if: { customer: { name: 'Ada' }, lines: { some: { qty: 5 } } } })).to.equal(true);
       expect(await order.delete(1, { if: { status: 'open' } })).to.equal(false);
     });
 
+    it('may not go from a dimension back to what refers to it, which no one node can test', async () => {
+      const { order, customer } = the.tables;
+      const idle = { orders: { none: {} } };
+      const refusal = /\.if: "orders" cannot be tested in one step with the write/;
+      await expectRejection(customer.update(2, { credit: 1 }, { if: idle }), 'INVALID_QUERY', refusal);
+      await expectRejection(order.delete(1, { if: { not: { customer: idle } } }), 'INVALID_QUERY', refusal);
+      expect([await customer.count({ where: { credit: 0 } }), await order.count()]).to.deep.equal([2, 1]);
+    });
+
     it('are never dropped for being undefined', async () => {
       await expectRejection(the.loose.order.delete(1, { if: undefined }), 'INVALID_QUERY', /if is undefined/);
-      await expectRejection(the.loose.order.delete(1, { if: { status: undefined } }), 'INVALID_QUERY');
+      await expectRejection(
+        the.loose.order.delete(1, { if: { status: undefined } }),
+        'INVALID_QUERY',
+        /order\.if\.status/,
+      );
       await expectRejection(the.loose.order.delete(1, { if: null as never }), 'INVALID_QUERY');
       expect(await the.tables.order.delete(1, { if: skip })).to.equal(true);
     });
@@ -236,7 +264,19 @@ describe('writing one row', () => {
     const counts = (await Promise.all(range(30).map(visit))).map(({ count }) => count);
     expect(counts).to.have.members(range(30, 1));
     expect((await the.tables.sample.upsert({ id: 1, count: 99 }, { update: {} })).count).to.equal(30);
-    await expectRejection(the.loose.sample.upsert({ id: 1 }, {} as never), 'INVALID_QUERY', /update must say/);
+    await expectRejection(
+      the.loose.sample.upsert({ id: 1 }, { update: undefined }),
+      'INVALID_QUERY',
+      /update must say/,
+    );
+  });
+
+  it('upserts the given columns, and keeps the others, when there is no update', async () => {
+    const { sample } = the.tables;
+    expect(await sample.upsert({ id: 1, count: 3, text: 'a', flag: true })).to.include({ count: 3, text: 'a' });
+    const again = await sample.upsert({ id: 1, text: 'b', flag: null, count: undefined }, { timeoutMs: 5000 });
+    expect(again).to.include({ count: 3, text: 'b', flag: null });
+    await expectRejection(the.loose.sample.upsert(null as never), 'INVALID_ROW', /expected a row/);
   });
 
   describe('constraints', () => {

@@ -120,6 +120,22 @@ describe('what reads answer', () => {
     expect(await shop.tables.order.getMany([])).to.deep.equal([]);
   });
 
+  it('takes `select` as a list or as an object', async () => {
+    const { order } = shop.tables;
+    const picked = await order.get(1, { select: { id: true }, with: { lines: { select: { no: true } } } });
+    expect(picked).to.deep.equal({ id: 1, lines: [{ no: 1 }, { no: 2 }] });
+    expect(await order.get(1, { select: ['id'], with: { lines: { select: ['no'] } } })).to.deep.equal(picked);
+  });
+
+  it('sums and averages floats to numbers', async () => {
+    const { reading } = shop.tables;
+    const where = { at: new Date(7000) };
+    await reading.insertMany([0.25, 1.5].map((level) => ({ level, ...where })));
+    const totals = await reading.aggregate({ where, select: { sum: { sum: 'level' }, avg: { avg: 'level' } } });
+    await reading.deleteMany({ where });
+    expect(totals).to.deep.equal([{ sum: 1.75, avg: 0.875 }]);
+  });
+
   it('sums integers to numbers and decimals to exact text', async () => {
     const [totals] = await shop.tables.line.aggregate({
       select: {

@@ -69,7 +69,13 @@ await order.updateMany({ where: { status: 'open' }, set: { status: 'paid' }, tim
 expectTypeOf(await order.delete(1)).toEqualTypeOf<boolean>();
 await grid.locate('line', { orderId: 1, no: 1 });
 
+await product.upsert({ id: 'p1', name: 'Tea', price: '1.00' });
+await line.update({ orderId: 1, no: 1 }, { qty: { decrement: 1 } });
+
 // Reads
+expectTypeOf(await order.find({ select: { id: true }, with: { lines: { select: { qty: true } } } })).toEqualTypeOf<
+  { id: number; lines: { qty: number }[] }[]
+>();
 expectTypeOf(await order.get(1)).toEqualTypeOf<Order | undefined>();
 expectTypeOf(await order.getMany([1], { select: ['id', 'status'] })).toEqualTypeOf<
   ({ id: number; status: Status } | undefined)[]

@@ -68,6 +68,8 @@ await order.get('1');
 await line.get({ orderId: 1 });
 // @ts-expect-error Did you mean '"status"'
 await order.get(1, { select: ['stauts'] });
+// @ts-expect-error 'stauts'
+await order.get(1, { select: { id: true, stauts: true } });
 // @ts-expect-error Did you mean to write 'customer'
 await order.get(1, { with: { lines: true, custmer: true } });
 // @ts-expect-error Did you mean to write 'region'

@@ -1,8 +1,9 @@
-import { Immer } from 'immer';
+import { current, Immer, isDraft } from 'immer';
 import type { TableView } from '../../plan/view.ts';
 import { NEGATIVE_ZERO, sameCell, type Cell, type Cells } from '../../schema/cell.ts';
 import type { ColumnModel } from '../../schema/model.ts';
 import { skip } from '../../schema/skip.ts';
+import { didYouMean } from '../../schema/suggest.ts';
 import { isPlainObject, unexpected, ValueError } from '../../schema/value-error.ts';
 import { cellWriter } from '../../schema/values.ts';
 import type { Edit } from '../../wire/requests.ts';
@@ -51,6 +52,7 @@ export class EditBuilder {
     const before = columns.map((column) => this.storedCell(column, row[column.name]));
     const after = immer.produce(row, (draft) => {
       const result = recipe(draft);
+      if (this.standsForRow(result, draft, row)) Object.assign(draft, result);
       if (!(result instanceof Promise)) return;
       result.catch(() => {});
       throw rowError(new ValueError('a recipe cannot be async: its later changes would be lost'), this.describe(key));
@@ -65,14 +67,21 @@ export class EditBuilder {
     });
   }
 
+  /** As in immer, a recipe may return the new row. An arrow that ends in an assignment returns its value by accident. */
+  private standsForRow(result: unknown, draft: UserRow, row: UserRow): boolean {
+    if (!isPlainObject(result) || isDraft(result)) return false;
+    return current(draft) === row || this.view.columns.every(({ name }) => Object.hasOwn(result, name));
+  }
+
   private storedCell({ index }: ColumnModel, value: unknown): Cell {
     return value === null ? null : this.writers[index](value);
   }
 
   private columnNamed(name: string, key: Cells | undefined): ColumnModel {
     const column = this.view.columnByName.get(name);
-    if (!column) throw rowError(unknownColumn(name), this.describe(key));
-    return column;
+    if (column) return column;
+    const { message } = unknownColumn(name);
+    throw rowError(new ValueError(message + didYouMean(name, this.view.columnByName.keys())), this.describe(key));
   }
 
   private cellOf({ index, name }: ColumnModel, value: unknown, key: Cells | undefined): Cell {
@@ -86,11 +95,14 @@ export class EditBuilder {
   }
 
   private amountOf(column: ColumnModel, change: UserRow, key: Cells | undefined): Cell {
-    if (Object.keys(change).length !== 1 || change.increment === undefined || change.increment === null) {
-      throw rowError(new ValueError('expected a value or { increment: amount }'), this.describe(key), column.name);
+    const given = change.increment ?? change.decrement ?? null;
+    if (Object.keys(change).length !== 1 || given === null) {
+      const cause = 'expected a value, { increment: amount } or { decrement: amount }';
+      throw rowError(new ValueError(cause), this.describe(key), column.name);
     }
-    const amount = this.cellOf(column, change.increment, key);
-    return amount === NEGATIVE_ZERO ? 0 : amount;
+    const amount = this.cellOf(column, given, key) as number | bigint | typeof NEGATIVE_ZERO;
+    if (amount === NEGATIVE_ZERO || amount === 0) return 0;
+    return 'decrement' in change ? -amount : amount;
   }
 
   /** A patch may repeat the row's own key, which needs no edit, but never change it. */

@@ -1,9 +1,11 @@
 import { GridError } from '../../base/errors.ts';
 import { LIMITS } from '../../base/limits.ts';
+import type { TableView } from '../../plan/view.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { describeValue, isPlainObject } from '../../schema/value-error.ts';
 import { HASH_SEED, mixCell } from '../../wire/hash.ts';
+import type { UpsertOptions } from '../api.ts';
 
 const COMMON = ['signal', 'timeoutMs', 'idempotencyKey'];
 
@@ -42,6 +44,20 @@ export function checkOptions(table: TableModel, method: Method, options: unknown
   if (key.length <= LIMITS.idempotencyKeyLength) return key;
   const cause = `idempotencyKey may have at most ${LIMITS.idempotencyKeyLength} characters`;
   throw new GridError('LIMIT_EXCEEDED', `${table.name}.${method}: ${cause}`);
+}
+
+/** With no `update`, a row that exists takes the columns that are given. Malformed input is left for the write to refuse. */
+export function upsertOptions(
+  view: TableView,
+  row: object,
+  options: UpsertOptions<unknown> = {},
+): UpsertOptions<unknown> {
+  if (!isPlainObject(options) || 'update' in options) return options;
+  const given = view.columns
+    .filter(({ name }) => !(name in Object.prototype) || Object.hasOwn(Object(row), name))
+    .map(({ name }) => [name, Reflect.get(Object(row), name)])
+    .filter(([, value]) => value !== undefined);
+  return { ...options, update: Object.fromEntries(given) };
 }
 
 /**
