@@ -71,7 +71,8 @@ export function requireAnswer(call: Call): void {
 export async function auditQuiet(cluster: SimCluster, driver: Driver, tables: readonly Table[]): Promise<void> {
   const { world } = cluster;
   await converge(cluster, LONGEST_LIFE_MS + SWEEP_MS, findUnexpired);
-  await converge(cluster, LINGER_MS, (holdings) => findWrongCopies(holdings) ?? findStrayRows(holdings), 500);
+  const lookEveryMs = tables.some(({ ballast }) => ballast !== undefined) ? LINGER_MS : 500;
+  await converge(cluster, LINGER_MS, (holdings) => findWrongCopies(holdings) ?? findStrayRows(holdings), lookEveryMs);
   const joins = tables.flatMap((table): Action[] => {
     const read = { table, joins: forwardJoins(table) };
     return table.kind === 'fact'
@@ -82,23 +83,27 @@ export async function auditQuiet(cluster: SimCluster, driver: Driver, tables: re
       : [];
   });
   const idle = await trafficDuring(world.network, () => world.sleep(IDLE_MS));
-  const joining = await trafficDuring(world.network, async () => {
-    const calls = Promise.all(joins.map((action) => driver.call(action, RECOVERY_MS)));
-    void calls.then((ended) => ended.forEach(requireAnswer));
-    await world.sleep(JOINING_MS);
+  const calls: Promise<Call>[] = [];
+  const joining = await trafficDuring(world.network, () => {
+    calls.push(...joins.map((action) => driver.call(action, RECOVERY_MS, driver.clients[0])));
+    return world.sleep(JOINING_MS);
   });
   checkOnlyHeartbeats(idle, joining);
+  (await Promise.all(calls)).forEach(requireAnswer);
 }
 
 /** Reads every key once more: a partition with a copy must answer, and one without must not. */
 export async function auditRows(cluster: SimCluster, driver: Driver, tables: readonly Table[]): Promise<void> {
   const lost = new Set(orphaned(cluster));
   const store = cluster.nodes[0].node.store!;
+  // One client for all, since each builds and sends every plan that it uses.
+  const [client] = driver.clients;
   const audit = async (table: Table, key: Row): Promise<void> => {
     const isLost = lost.has(partitionOfRow(store, table, key));
     const call = await driver.call(
       { kind: 'get', table, keys: [key], joins: lost.size > 0 ? [] : forwardJoins(table) },
       isLost ? LOST_TIMEOUT_MS : RECOVERY_MS,
+      client,
     );
     const { outcome } = call;
     if (!isLost) requireAnswer(call);

@@ -53,7 +53,7 @@ function carriesWork(from: Endpoint, frame: Uint8Array): boolean {
   if (isClient(from.machine)) return (decode(frame) as RequestFrame)[3].length > 0;
   if (sendsReplies(from)) {
     let replies = 0;
-    readReplyFrame(frame, { header: () => {}, reply: () => void replies++ });
+    readReplyFrame(frame, { header: () => {}, reply: () => replies++ });
     return replies > 0;
   }
   if (frame.length === PEER_HEADER_BYTES) return false;

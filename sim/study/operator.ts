@@ -21,6 +21,7 @@ export class Operator<S extends Schema = Schema> implements Controls<S> {
   readonly events: TimelineEvent[] = [];
   private readonly dice: Dice;
   private readonly cuts: { readonly machines: readonly string[]; readonly ends: readonly Task[] }[] = [];
+  private unpowered: { readonly machines: readonly string[]; readonly end: Task } | undefined = undefined;
   /** When the first fault or change since the cluster was last healthy came. */
   private disturbedAt: number | undefined = undefined;
 
@@ -75,6 +76,7 @@ export class Operator<S extends Schema = Schema> implements Controls<S> {
   async restart(node: string): Promise<void> {
     if (!this.cluster.machines.includes(node)) throw new Error(`there has never been a node ${node}`);
     if (this.nodes.includes(node)) this.crash(node);
+    if (this.unpowered) this.setUnpowered(this.unpowered.machines.filter((machine) => machine !== node));
     await this.start([node], `${node} restarts`);
   }
 
@@ -115,6 +117,7 @@ export class Operator<S extends Schema = Schema> implements Controls<S> {
     if (victims.length === 0) throw new Error(`no node is running in a zone called ${zone}`);
     for (const victim of victims) this.cluster.crash(victim, true);
     const machines = victims.map(({ machine }) => machine);
+    this.setUnpowered([...(this.unpowered?.machines ?? []), ...machines]);
     this.disturb('fault', `${zone} loses power: ${listed(machines)}`);
     return machines;
   }
@@ -149,6 +152,13 @@ export class Operator<S extends Schema = Schema> implements Controls<S> {
 
   private misplacement(): string | undefined {
     return findMisplacement(holdingsOf(this.cluster, this.reachable), new Set())?.message;
+  }
+
+  /** A machine with no power does not even refuse a connection. */
+  private setUnpowered(machines: readonly string[]): void {
+    const end = this.cluster.world.network.separate(machines);
+    this.unpowered?.end();
+    this.unpowered = { machines, end };
   }
 
   private running(node: string | undefined): SimNode {

@@ -52,7 +52,7 @@ export async function runStudy(options: StudyOptions): Promise<Findings> {
 /** Rows that expired during a study would look lost. */
 function withoutExpiry(schema: Schema): Schema {
   const json = schema.toJSON();
-  return schemaFromJSON({ ...json, tables: json.tables.map(({ ttl: _, ...table }) => table) });
+  return schemaFromJSON({ ...json, tables: json.tables.map((table) => ({ ...table, ttl: undefined })) });
 }
 
 /** What a scenario is given. */

@@ -14,8 +14,8 @@ export function settingsOf(options: ClusterOptions): Settings {
     zones: requireWhole('zones', options.zones ?? 0, 0, MOST_NODES),
     backups: requireWhole('backups', options.backups ?? DEFAULT_BACKUPS, 0, MOST_BACKUPS),
     partitions: requireWhole('partitions', options.partitions ?? DEFAULT_PARTITIONS, 1, LIMITS.partitions),
-    // A slower round trip than this would outlast the silence after which a node is dropped.
-    latencyMs: requireWithin('latencyMs', options.latencyMs ?? 0.25, 0.01, 250),
+    // With a much slower way to the coordinator, no node could keep its lease.
+    latencyMs: requireWithin('latencyMs', options.latencyMs ?? 0.25, 0.01, 100),
     bandwidthMbps: requireWithin('bandwidthMbps', options.bandwidthMbps ?? 10_000, 1, 1e6),
     limitMs: requireWithin('limitMs', options.limitMs ?? 600_000, 1, Number.MAX_SAFE_INTEGER),
   };

@@ -106,7 +106,8 @@ export class Workload {
   private async write(): Promise<void> {
     if (this.dimensions.length > 0 && (this.leaves.length === 0 || this.dice.chance(DIMENSION_SHARE))) {
       const { table, rows } = this.dice.pick(this.dimensions);
-      return void (await this.grid.tables[table.name].put(this.dice.pick(rows).row));
+      await this.grid.tables[table.name].put(this.dice.pick(rows).row);
+      return;
     }
     if (this.leaves.length === 0) return this.read();
     const { table, rows } = this.dice.pick(this.leaves);

@@ -32,8 +32,9 @@ describe('simulate', () => {
         [() => cluster.heal(), 6],
         [() => cluster.grow(2), 8],
         [() => cluster.loseZone('zone2'), 6],
-        [() => cluster.drain('n0'), 5],
-        [() => cluster.shrink(2), 3],
+        [() => cluster.restart('n5'), 7],
+        [() => cluster.drain('n0'), 6],
+        [() => cluster.shrink(2), 4],
       ];
       for (const [step, members] of steps) {
         await step();

@@ -5,6 +5,7 @@ import type { Findings, StrategyName } from '../../sim/study/findings.ts';
 import type { Operator } from '../../sim/study/operator.ts';
 import { runStudy, type StudyOptions } from '../../sim/study/run-study.ts';
 import { generateDataSet } from '../../src/forecast/generate.ts';
+import { defineSchema, fact, t } from '../../src/schema/index.ts';
 
 const names = { schema: 'schema', scenario: 'scenario', data: null };
 
@@ -69,6 +70,8 @@ describe('a study', () => {
       const { events, samples } = found.timeline;
       const [fault, recovered] = events.filter(({ kind }) => kind !== 'step');
       expect([fault.text, recovered.kind]).to.eql(['zone0 loses power: n0, n3', 'recovered']);
+      // Nothing tells the others, so they must wait for two seconds of silence.
+      expect(recovered.tookMs).to.be.above(2000);
       const short = samples.filter(({ servedPartitions }) => servedPartitions < 16);
       expect(short).to.not.be.empty;
       for (const { atMs } of short) expect(atMs).to.be.within(fault.atMs, recovered.atMs);
@@ -84,6 +87,15 @@ describe('a study', () => {
       expect(broken(await studyShop({ nodes: 1 }))).to.eql([]);
       expect(broken(await studyShop({ backups: 0 }))).to.eql([]);
     });
+  });
+
+  it('keeps rows that would have expired', async () => {
+    const schema = defineSchema({
+      session: fact({ columns: { id: t.int(), until: t.timestamp() }, key: ['id'], ttl: { column: 'until' } }),
+    });
+    const dataSet = generateDataSet(schema.model, { seed: 1, facts: 20 });
+    dataSet.tables[0].rows.columns[1].set(1, 0);
+    expect(broken(await runStudy({ schema, dataSet, names, partitions: 4 }))).to.eql([]);
   });
 
   it('reports the writes that are lost with every copy of a partition', async () => {
