@@ -9,8 +9,10 @@ import { forwardJoins, LONGEST_LIFE_MS } from './workload/author.ts';
 import type { Action, Call } from './workload/calls.ts';
 import type { Driver } from './workload/driver.ts';
 import type { Row, Table } from './workload/tables.ts';
+import type { Workload } from './workload/workload.ts';
 import type { SimCluster, SimNode } from './world/cluster.ts';
 import { Violation } from './world/violation.ts';
+import type { World } from './world/world.ts';
 
 /** How long a cluster without faults may take to recover, and one of its calls to be answered. */
 export const RECOVERY_MS = 30_000;
@@ -59,6 +61,10 @@ export async function recover(cluster: SimCluster): Promise<void> {
       return;
   }
   throw new Violation('recovery', `the cluster does not become healthy\n  The map is at ${cluster.describeMap()}`);
+}
+
+export async function awaitCalls(world: World, workload: Pick<Workload, 'isIdle'>): Promise<void> {
+  if (!(await world.until(() => workload.isIdle, 2 * RECOVERY_MS))) throw new Violation('deadlines', 'calls never end');
 }
 
 export function requireAnswer(call: Call): void {

@@ -22,6 +22,12 @@ export interface Setup {
   readonly followUpRate: number;
   /** Whether a crash may take a partition's last in-sync copy. */
   readonly mayLoseData: boolean;
+  /** Whether an ambush follows the drawn faults. */
+  readonly ambushes: boolean;
+  /** Whether the last writes delete a row and bring it back. */
+  readonly resurrects: boolean;
+  /** Facts that are loaded first and never change, so that the code for large tables runs. */
+  readonly ballastRows: number;
 }
 
 export function drawSetup(dice: Dice, fixedNodes: number | undefined): Setup {
@@ -29,9 +35,10 @@ export function drawSetup(dice: Dice, fixedNodes: number | undefined): Setup {
   const nodes = fixedNodes ?? drawnNodes;
   const faults = dice.pick([0, 1, 2, 3, 4, 6, 8, 12]);
   const calm = faults === 0;
+  const ballastRows = dice.chance(1 / 50) ? dice.pick([2000, 3000, 4000, 6000, 8000, 40_000]) : 0;
   return {
     shape: {
-      partitions: Math.round(dice.spread(4, 32)),
+      partitions: Math.round(dice.spread(4, ballastRows > 0 ? 8 : 32)),
       backups: dice.pick([0, 1, 1, 1, 1, 1, 2, 2]),
       machines: nodes + dice.int(1, 2),
       zones: dice.pick([0, 0, 2, 3]),
@@ -54,5 +61,8 @@ export function drawSetup(dice: Dice, fixedNodes: number | undefined): Setup {
     faults,
     followUpRate: dice.pick([0, 0.1, 0.3]),
     mayLoseData: dice.chance(0.1),
+    ambushes: dice.chance(faults <= 2 ? 0.7 : 0.1),
+    resurrects: dice.chance(0.3),
+    ballastRows,
   };
 }

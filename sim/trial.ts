@@ -1,20 +1,23 @@
 import { backupsOf } from '../src/wire/cluster-map.ts';
-import { auditQuiet, auditRows, holdingsOf, recover, RECOVERY_MS, requireAnswer } from './audit.ts';
+import { ambush } from './ambushes/ambushes.ts';
+import { resurrect } from './ambushes/deletes.ts';
+import { Scene } from './ambushes/scene.ts';
+import { auditQuiet, auditRows, awaitCalls, holdingsOf, recover, RECOVERY_MS, requireAnswer } from './audit.ts';
 import { AcknowledgedWrites, partitionOfRow } from './checkers/acknowledged.ts';
 import { violationIn } from './checkers/evidence.ts';
 import { checkHistory } from './checkers/history.ts';
-import { orphaned } from './checkers/losses.ts';
+import { checkLosses, orphaned } from './checkers/losses.ts';
 import { Faults } from './faults.ts';
 import { drawSetup, type Setup } from './setup.ts';
 import { countOutcomes, watchSituations } from './situations.ts';
 import { Author, type Focus } from './workload/author.ts';
+import { ballastRows } from './workload/ballast.ts';
 import { Driver } from './workload/driver.ts';
 import { drawTables, type Row, schemaOf, type Table } from './workload/tables.ts';
 import { Workload } from './workload/workload.ts';
 import { SimCluster } from './world/cluster.ts';
 import type { Dice } from './world/dice.ts';
 import type { Task } from './world/scheduler.ts';
-import { Violation } from './world/violation.ts';
 import type { World } from './world/world.ts';
 
 const HEALED_BURSTS = 3;
@@ -30,18 +33,20 @@ export class Trial {
   private readonly author: Author;
   private readonly workload: Workload;
   private readonly faults: Faults;
+  private readonly scene: Scene;
 
   constructor(world: World, nodes: number | undefined) {
     const dice = world.dice;
     this.world = world;
     this.setup = drawSetup(dice.fork(), nodes);
-    this.tables = drawTables(dice.fork());
+    this.tables = drawTables(dice.fork(), this.setup.ballastRows);
     this.cluster = new SimCluster(world, this.setup.shape);
     this.author = new Author(world, dice.fork(), this.tables);
     this.driver = new Driver(world, dice.fork(), this.cluster.clients);
     this.workload = new Workload(world, dice.fork(), this.author, this.driver);
     this.faults = new Faults(this.cluster, dice.fork(), this.setup.mayLoseData);
     this.dice = dice.fork();
+    this.scene = new Scene(this.cluster, dice.fork(), this.author, this.driver, this.tables);
   }
 
   async run(): Promise<void> {
@@ -50,8 +55,13 @@ export class Trial {
     await this.start();
     await this.workUnderFaults();
     await this.heal();
+    if (this.setup.ambushes && orphaned(cluster).length === 0) {
+      await ambush(this.scene);
+      await this.heal();
+    }
     if (orphaned(cluster).length === 0) {
       await this.workHealed();
+      if (this.setup.resurrects) await resurrect(this.scene);
       await auditQuiet(cluster, driver, tables);
     } else world.reach('a partition is lost');
     await auditRows(cluster, driver, tables);
@@ -70,6 +80,11 @@ export class Trial {
     await world.until(() => cluster.nodes.every(({ phase }) => phase === 'serving'), RECOVERY_MS);
     for (let count = 0; count < setup.clients; count++) await cluster.connect(schema);
 
+    for (const table of this.tables.filter(({ ballast }) => ballast !== undefined)) {
+      await cluster.clients[0].grid.tables[table.name].insertMany(ballastRows(table), { timeoutMs: RECOVERY_MS });
+    }
+    if (setup.ballastRows > 0) world.reach('tables are large');
+
     const acknowledged = new AcknowledgedWrites();
     driver.watchers.add((call) => {
       const { action, outcome } = call;
@@ -77,7 +92,7 @@ export class Trial {
       acknowledged.check(call, outcome.value as Row, holdingsOf(cluster));
     });
     for (const write of this.author.firstRows()) {
-      const call = await driver.call(write, RECOVERY_MS);
+      const call = await driver.call(write, RECOVERY_MS, cluster.clients[0]);
       if (call.outcome.code !== 'OK') throw violationIn(call, 'recovery', 'a new cluster did not take its first rows');
     }
     if (setup.settlesFirst) await recover(cluster);
@@ -125,13 +140,9 @@ export class Trial {
     world.network.latency = { ...this.setup.latency, spikeRate: 0, slowShare: 0 };
     world.coordinator.swapTimeoutRate = 0;
     for (const process of world.processes) process.stallRate = 0;
-    await this.awaitCalls();
+    await awaitCalls(world, this.workload);
     await recover(cluster);
-    const unexcused = orphaned(cluster).find((partition) => !faults.endangered.has(partition));
-    if (unexcused !== undefined) {
-      const problem = `partition ${unexcused} has no copy, though each crash left it one`;
-      throw new Violation('no-lost-write', `${problem}\n  The map is at ${cluster.describeMap()}`);
-    }
+    checkLosses(cluster, faults.endangered);
   }
 
   /** A hold that the faults lost shows only when its row changes, so every dimension row is written once more. */
@@ -141,17 +152,12 @@ export class Trial {
     workload.patienceMs = RECOVERY_MS;
     for (let count = 0; count < HEALED_BURSTS; count++) {
       workload.burst();
-      await this.awaitCalls();
+      await awaitCalls(this.world, workload);
     }
     const dimensions = this.tables.filter(({ kind }) => kind === 'dimension');
     const touches = dimensions.flatMap((table) => table.keys.map((key) => this.author.increment(table, key)));
-    await Promise.all(touches.map((touch) => driver.call(touch, RECOVERY_MS)));
+    await Promise.all(touches.map((touch) => driver.call(touch, RECOVERY_MS, driver.clients[0])));
     driver.history.slice(from).forEach(requireAnswer);
-  }
-
-  private async awaitCalls(): Promise<void> {
-    if (await this.world.until(() => this.workload.isIdle, 2 * RECOVERY_MS)) return;
-    throw new Violation('deadlines', `${this.driver.open} calls never ended`);
   }
 
   /** The leader and backups of the row, or of one that could refer to it. The leader is there twice, for weight. */

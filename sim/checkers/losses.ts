@@ -1,5 +1,6 @@
 import type { ClusterMap } from '../../src/wire/cluster-map.ts';
 import type { SimCluster, SimNode } from '../world/cluster.ts';
+import { Violation } from '../world/violation.ts';
 
 /**
  * The partitions that a crash of `victim` may rightly leave with no copy: by the map as it is, or as a swap that is
@@ -19,4 +20,12 @@ export function endangeredBy(cluster: SimCluster, victim: SimNode): number[] {
 export function orphaned(cluster: SimCluster): number[] {
   const { partitions } = cluster.map;
   return [...partitions.keys()].filter((partition) => !partitions[partition].inSync.some((id) => cluster.nodeById(id)));
+}
+
+/** A partition may be lost only if some crash took what could have been its last copy. */
+export function checkLosses(cluster: SimCluster, endangered: ReadonlySet<number>): void {
+  const unexcused = orphaned(cluster).find((partition) => !endangered.has(partition));
+  if (unexcused === undefined) return;
+  const problem = `partition ${unexcused} has no copy, though each crash left it one`;
+  throw new Violation('no-lost-write', `${problem}\n  The map is at ${cluster.describeMap()}`);
 }

@@ -93,9 +93,9 @@ export function findWrongCopies({ map, stores }: Holdings): Violation | undefine
 /** A row that has been given a moment to expire, and is still there. */
 export function findUnexpired({ map, stores }: Holdings): Violation | undefined {
   for (const [partition, { leader }] of map.partitions.entries()) {
-    for (const [name, { table, cells }] of rowsIn(stores.get(leader!), partition)) {
-      if (table.ttlColumn !== undefined && cells[table.ttlColumn] !== null)
-        return new Violation('expiry', `${name} has not expired`);
+    const segments = stores.get(leader!)?.segmentsOf(partition) ?? [];
+    for (const [name, { table, cells }] of named(segments.filter(({ table }) => table.ttlColumn !== undefined))) {
+      if (cells[table.ttlColumn!] !== null) return new Violation('expiry', `${name} has not expired`);
     }
   }
   return undefined;
@@ -133,7 +133,9 @@ function differ(actual: Named, wanted: Named, withStamps: boolean): string | und
   for (const [name, row] of wanted) {
     const found = actual.get(name);
     if (found === undefined) return `lacks ${name}`;
-    if (text(found) !== text(row)) return `has ${name} as ${text(found)}, not ${text(row)}`;
+    const isSame =
+      found.cells.every((cell, at) => cell === row.cells[at]) && (!withStamps || found.stamp === row.stamp);
+    if (!isSame) return `has ${name} as ${text(found)}, not ${text(row)}`;
   }
   for (const name of actual.keys()) if (!wanted.has(name)) return `has ${name}, and should not`;
   return undefined;

@@ -13,12 +13,18 @@ const MOST_MS_PER_SEED = 1000;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { seeds: { type: 'string', default: '1000' }, verbose: { type: 'boolean', default: false } },
+  options: {
+    seed: { type: 'string', default: '1' },
+    seeds: { type: 'string', default: '1000' },
+    verbose: { type: 'boolean', default: false },
+  },
 });
-const budget = Number(values.seeds);
+const [first, budget] = [Number(values.seed), Number(values.seeds)];
 const chosen = BUGS.filter(({ name }) => positionals.length === 0 || positionals.some((text) => name.includes(text)));
 if (!Number.isSafeInteger(budget) || budget < 1) throw new Error(`--seeds takes a count, not ${values.seeds}`);
-if (chosen.length === 0) throw new Error(`no bug's name contains ${positionals.join(' or ')}`);
+if (!Number.isSafeInteger(first) || first < 0) throw new Error(`--seed takes a whole number, not ${values.seed}`);
+const unknown = positionals.find((text) => !BUGS.some(({ name }) => name.includes(text)));
+if (unknown !== undefined) throw new Error(`no bug's name contains ${unknown}`);
 
 // One copy serves all the bugs, so that edits made during a long run do not reach it.
 const copy = mkdtempSync(join(tmpdir(), 'firngrid-planted-'));
@@ -37,7 +43,7 @@ async function report(bug: Bug): Promise<void> {
     if (output === '') throw new Error(`it survives ${budget} seeds`);
     const { seed, failure } = JSON.parse(output) as SeedResult;
     if ((await runSeed(seed)).failure !== undefined) throw new Error(`seed ${seed} fails without it too`);
-    console.log(`| ${bug.name} | \`${failure!.checker}\` | ${seed} |`);
+    console.log(`| ${bug.name} | \`${failure!.checker}\` | ${seed - first + 1} |`);
     if (values.verbose) console.log(failure!.message);
   } catch (error) {
     console.log(`| ${bug.name} | NOT CAUGHT: ${messageOf(error)} | |`);
@@ -51,7 +57,7 @@ function hunt(bug: Bug): string {
   try {
     for (const [file, text] of patched) writeFileSync(join(copy, file), text);
     runNode('node_modules/typescript/bin/tsc', '--noCheck', '--declaration', 'false');
-    return runNode('dist/sim/planted-bugs/hunt.js', String(budget));
+    return runNode('dist/sim/planted-bugs/hunt.js', String(first), String(budget));
   } finally {
     for (const [file, text] of originals) writeFileSync(join(copy, file), text);
   }

@@ -102,30 +102,36 @@ export class Author {
   purge(focus: Focus): Write[][] {
     const { table, key } = focus;
     if (table.kind !== 'dimension' || table.role !== 'plain') return [];
-    const repoint = (reference: Reference, target: Row | null): Patch => ({
-      set: { tag: ++this.tags, ...pointingAt(reference, target) },
-      add: 0,
-    });
-    const releases = table.referrers.map((reference): Write => {
-      const other = reference.nullable ? null : this.dice.pick(table.keys.filter((each) => each !== key));
-      return {
-        kind: 'updateMany',
-        table: reference.from,
-        where: pointingAt(reference, key),
-        patch: repoint(reference, other),
-      };
-    });
-    const claims = this.dice.some(table.referrers, 0.6).map((reference): Write => {
-      return {
-        kind: 'update',
-        table: reference.from,
-        row: this.dice.pick(reference.from.keys),
-        patch: repoint(reference, key),
-      };
-    });
+    const claims = this.dice
+      .some(table.referrers, 0.6)
+      .map((reference) => this.repoint(reference, this.dice.pick(reference.from.keys), key));
     const remove: Write = { kind: 'delete', table, row: key };
-    const restore: Write = { kind: 'put', table, row: this.row(table, key, (reference) => this.aim(reference, focus)) };
-    return [releases, [remove, ...claims], this.dice.some([remove], 0.5), this.dice.some([restore], 0.7)];
+    const restores = this.dice.some([this.restore(focus)], 0.7);
+    return [this.releases(focus), [remove, ...claims], this.dice.some([remove], 0.5), restores];
+  }
+
+  /** Writes that take away all references to a dimension row. */
+  releases({ table, key }: Focus): Write[] {
+    return table.referrers.map((reference) =>
+      this.repointAll(reference, pointingAt(reference, key), this.otherThan(reference, key)),
+    );
+  }
+
+  restore(focus: Focus): Write {
+    const { table, key } = focus;
+    return { kind: 'put', table, row: this.row(table, key, (reference) => this.aim(reference, focus)) };
+  }
+
+  repoint(reference: Reference, row: Row, target: Row | null): Write {
+    return { kind: 'update', table: reference.from, row, patch: this.pointer(reference, target) };
+  }
+
+  repointAll(reference: Reference, where: Row, target: Row | null): Write {
+    return { kind: 'updateMany', table: reference.from, where, patch: this.pointer(reference, target) };
+  }
+
+  otherThan({ to, nullable }: Reference, key: Row): Row | null {
+    return nullable ? null : this.dice.pick(to.keys.filter((each) => each !== key));
   }
 
   /** A read that shows the row, through the joins of facts if it is a dimension that any refer to. */
@@ -224,6 +230,10 @@ export class Author {
     }
     if (this.dice.chance(0.5)) Object.assign(set, this.expiry(table));
     return { set, add: this.dice.int(0, 1) };
+  }
+
+  private pointer(reference: Reference, target: Row | null): Patch {
+    return { set: { tag: ++this.tags, ...pointingAt(reference, target) }, add: 0 };
   }
 
   private expiry(table: Table): Row {

@@ -1,5 +1,6 @@
 import { GridError } from '../../src/base/errors.ts';
 import type { WriteOptions } from '../../src/client/api.ts';
+import { withoutBallast } from '../checkers/ballast.ts';
 import type { SimClient } from '../world/cluster.ts';
 import type { Dice } from '../world/dice.ts';
 import { Violation } from '../world/violation.ts';
@@ -89,13 +90,15 @@ export class Driver {
           }
           resolve(outcome);
         };
-        perform(grid, action, options).then(
-          (value) => settle({ code: 'OK', value }),
-          (error: unknown) => {
-            if (error instanceof GridError) settle({ code: error.code, message: error.message });
-            else world.scheduler.fail(error);
-          },
-        );
+        perform(grid, action, options)
+          .then((answer) => withoutBallast(action, answer))
+          .then(
+            (value) => settle({ code: 'OK', value }),
+            (error: unknown) => {
+              if (error instanceof GridError) settle({ code: error.code, message: error.message });
+              else world.scheduler.fail(error);
+            },
+          );
       }),
     );
   }

@@ -26,8 +26,10 @@ export function perform(grid: Grid, action: Action, options: WriteOptions): Prom
     case 'insertMany':
     case 'putMany':
       return api[action.kind](action.rows, options);
-    case 'updateMany':
-      return api.updateMany({ where: action.where, set: edits(action.patch), ...options });
+    case 'updateMany': {
+      const where = table.ballast === undefined ? action.where : { ...action.where, id: { lt: table.keys.length } };
+      return api.updateMany({ where, set: edits(action.patch), ...options });
+    }
     case 'deleteMany':
       return api.deleteMany({ where: { or: action.rows }, ...options });
     case 'get':

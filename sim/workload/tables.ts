@@ -1,6 +1,9 @@
 import { defineSchema, dimension, fact, type Schema, t } from '../../src/schema/index.ts';
 import type { Dice } from '../world/dice.ts';
 
+/** Enough for a partition to move in several pieces, where partitions are few. */
+const BALLAST_BYTES = 2_500_000;
+
 export type Value = number | string | Date | null;
 export type Row = Readonly<Record<string, Value>>;
 
@@ -19,6 +22,15 @@ export interface Table {
   readonly references: Reference[];
   readonly referrers: Reference[];
   readonly indexes: string[][];
+  /** Only for `counters`, and then for all of them. */
+  ballast?: Ballast;
+}
+
+/** Rows that never change, which follow a table's keys and make it large. */
+interface Ballast {
+  readonly rows: number;
+  /** The length of each one's `filler`. */
+  readonly fillerLength: number;
 }
 
 export interface Reference {
@@ -64,7 +76,7 @@ export function numbered(count: number, column: string = 'id'): Row[] {
 }
 
 /** In an order in which every reference that cannot be null points at an earlier table. */
-export function drawTables(dice: Dice): Table[] {
+export function drawTables(dice: Dice, ballastRows: number): Table[] {
   const dimensions = Array.from({ length: dice.int(1, 4) }, (_, at) => {
     const keys = numbered(dice.int(2, 5));
     const composite = keys.map((_key, index) => ({ id: index >> 1, code: index % 2 === 0 ? 'a' : 'é' }));
@@ -99,6 +111,10 @@ export function drawTables(dice: Dice): Table[] {
   const owner = makeTable('owner', 'dimension', numbered(2), 'counters');
   const account = makeTable('account', 'fact', numbered(dice.int(4, 12)), 'counters');
   refer(account, owner);
+  if (ballastRows > 0) {
+    account.ballast = { rows: ballastRows, fillerLength: Math.floor(BALLAST_BYTES / ballastRows) };
+    owner.ballast = { rows: Math.ceil(ballastRows / dice.pick([1, 2, 8])), fillerLength: 0 };
+  }
   const tables = [...dimensions, ...facts, owner, account];
   for (const table of tables) {
     const candidates = [['tag'], ...table.references.filter(({ to }) => to.kind !== 'fact').map(({ by }) => [...by])];
@@ -111,7 +127,7 @@ export function schemaOf(tables: readonly Table[]): Schema {
   return defineSchema(Object.fromEntries(tables.map((table) => [table.name, definitionOf(table)])) as never);
 }
 
-function definitionOf({ kind, keys, key, role, references, indexes }: Table): unknown {
+function definitionOf({ kind, keys, key, role, references, indexes, ballast }: Table): unknown {
   const typeOf = (sample: Value): { nullable(): unknown } => (typeof sample === 'string' ? t.text() : t.int());
   const columns: Record<string, unknown> = Object.fromEntries(key.map((name) => [name, typeOf(keys[0][name])]));
   for (const { by, to, nullable } of references) {
@@ -121,6 +137,7 @@ function definitionOf({ kind, keys, key, role, references, indexes }: Table): un
     });
   }
   Object.assign(columns, { tag: t.int(), n: t.int() }, role === 'expiring' && { expiresAt: t.timestamp().nullable() });
+  if (ballast !== undefined) columns.filler = t.text().nullable();
   const parent = references.find(({ to }) => to.kind === 'fact');
   const definition = {
     columns,

@@ -31,6 +31,8 @@ const SITUATIONS = [
   'a write fails with PRECONDITION_FAILED',
   'a dimension row is deleted',
   'a delete cascades',
+  'tables are large',
+  'a deleted row is put back and referred to again',
 ];
 
 describe('the simulator', () => {
