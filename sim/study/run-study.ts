@@ -1,9 +1,7 @@
-import { LIMITS } from '../../src/base/limits.ts';
 import type { Grid } from '../../src/client/api.ts';
 import type { DataSet } from '../../src/forecast/data-set.ts';
 import { type Forecast, Forecaster } from '../../src/forecast/forecast.ts';
 import { hotRows } from '../../src/forecast/hot-spots.ts';
-import { loadBatches } from '../../src/forecast/load-order.ts';
 import { type Schema, schemaFromJSON } from '../../src/schema/index.ts';
 import { LINGER_MS } from '../audit.ts';
 import type { SimCluster } from '../world/cluster.ts';
@@ -14,6 +12,7 @@ import type { ClusterOptions, Scenario, Study, WorkloadOptions } from './control
 import { defaultScenario } from './default-scenario.ts';
 import type { Check, Findings, Sample, Setup } from './findings.ts';
 import { launch } from './launch.ts';
+import { loadData } from './load.ts';
 import { measureOperations } from './operations.ts';
 import { HEALTH_LIMIT_MS, Operator } from './operator.ts';
 import { startSampling } from './sampler.ts';
@@ -22,8 +21,6 @@ import { compareSizes } from './sizes.ts';
 import { drawSpecimens, type Specimens } from './specimens.ts';
 import { Workload } from './workload.ts';
 
-/** In long batches each node asks each home for its copies a few times, not once for every row. */
-const BATCH_ROWS = 1_000_000;
 const HOT_ROWS = 10;
 const POLL_MS = 200;
 
@@ -80,11 +77,7 @@ class Conductor extends Operator implements Study {
     if (this.reachable.length < this.nodes.length) throw new Error('load() needs every node: resume and heal first');
     await this.untilHealthy();
     this.record('step', `loading ${sum(dataSet.tables, ({ size }) => size).toLocaleString('en-US')} rows`);
-    for (const { table, write, rows } of loadBatches(dataSet, BATCH_ROWS)) {
-      await grid.tables[table.name][write === 'insert' ? 'insertMany' : 'putMany'](rows, {
-        timeoutMs: LIMITS.timeoutMs,
-      });
-    }
+    await loadData(grid, dataSet, cluster.shape.partitions);
     this.record('step', 'loaded; measuring single calls');
     const forecast = await this.compareCopies('after the load');
     const atRest = {
