@@ -3,7 +3,8 @@ import { Oracle } from './oracle.ts';
 import { runSeed } from './run-seed.ts';
 import type { Call } from './world.ts';
 
-const SEEDS = [1, 2, 3, 5];
+/** The last two have found bugs. */
+const SEEDS = [1, 2, 3, 5, 441, 540];
 
 /** Counts one row too many, to show that a wrong answer is caught. */
 class MiscountingOracle extends Oracle {
