@@ -35,12 +35,13 @@ export function drawSetup(dice: Dice, fixedNodes: number | undefined): Setup {
   const nodes = fixedNodes ?? drawnNodes;
   const faults = dice.pick([0, 1, 2, 3, 4, 6, 8, 12]);
   const calm = faults === 0;
-  const ballastRows = dice.chance(1 / 50) ? dice.pick([2000, 3000, 4000, 6000, 8000, 40_000]) : 0;
+  const ambushes = dice.chance(faults <= 2 ? 0.9 : 0.15);
+  const ballastRows = dice.chance(1 / 50) ? drawBallastRows(dice) : 0;
   return {
     shape: {
       partitions: Math.round(dice.spread(4, ballastRows > 0 ? 8 : 32)),
       backups: dice.pick([0, 1, 1, 1, 1, 1, 2, 2]),
-      machines: nodes + dice.int(1, 2),
+      machines: nodes + (ambushes ? 3 : dice.int(1, 2)),
       zones: dice.pick([0, 0, 2, 3]),
     },
     nodes,
@@ -61,8 +62,13 @@ export function drawSetup(dice: Dice, fixedNodes: number | undefined): Setup {
     faults,
     followUpRate: dice.pick([0, 0.1, 0.3]),
     mayLoseData: dice.chance(0.1),
-    ambushes: dice.chance(faults <= 2 ? 0.7 : 0.1),
+    ambushes,
     resurrects: dice.chance(0.3),
     ballastRows,
   };
+}
+
+/** A node links rows and declares copies in steps only when it has tens of thousands. */
+function drawBallastRows(dice: Dice): number {
+  return dice.chance(0.08) ? 40_000 : Math.round(dice.spread(2000, 6000));
 }

@@ -1,16 +1,19 @@
-import { unbackedRemoval } from './deletes.ts';
+import { fleeingReference, unbackedRemoval, vanishingTarget } from './deletes.ts';
+import { strandedLeader, unbackedUpdate } from './failovers.ts';
 import { deafLeader, lateGrant, lateRecruiter, muteNewcomer } from './hand-overs.ts';
 import type { Ambush, Scene } from './scene.ts';
 
 /** Those that few clusters give an opening are there twice. */
+const SELDOM_OPEN: readonly Ambush[] = [unbackedRemoval, fleeingReference, vanishingTarget];
 const AMBUSHES: readonly Ambush[] = [
   deafLeader,
+  muteNewcomer,
   lateGrant,
   lateRecruiter,
-  muteNewcomer,
-  muteNewcomer,
-  unbackedRemoval,
-  unbackedRemoval,
+  strandedLeader,
+  unbackedUpdate,
+  ...SELDOM_OPEN,
+  ...SELDOM_OPEN,
 ];
 
 /**

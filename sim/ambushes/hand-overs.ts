@@ -1,15 +1,8 @@
 import { forwardJoins } from '../workload/author.ts';
 import { pointingAt } from '../workload/rows.ts';
-import type { Table } from '../workload/tables.ts';
 import type { Task } from '../world/scheduler.ts';
+import { holdersOf, isCountedFact, movesOf } from './openings.ts';
 import { type Place, type Scene, toggled } from './scene.ts';
-
-interface Move extends Place {
-  /** The machine that joins or drains. */
-  readonly toggle: string;
-  readonly from: string;
-  readonly keepers: readonly string[];
-}
 
 /** A leader does not hear that its hand-over landed, and is asked for a row that its successor has since written. */
 export async function deafLeader(scene: Scene): Promise<boolean> {
@@ -21,11 +14,7 @@ export async function deafLeader(scene: Scene): Promise<boolean> {
   await scene.readEverywhere(read);
   scene.toggle(move.toggle);
   let restore!: Task;
-  const deafen = (): void => {
-    world.trace.note(`the coordinator fails ${from} for a while`);
-    restore = world.coordinator.interrupt([from]);
-  };
-  if (!(await scene.ledBy(partition, keepers[0], deafen))) return true;
+  if (!(await scene.ledBy(partition, keepers[0], () => (restore = scene.deafen(from))))) return true;
   const { outcome } = await scene.call(author.increment(table, key));
   if (outcome.code === 'OK') world.reach('a successor takes a write before the old leader knows of it');
   world.scheduler.after(dice.spread(20, 200), restore);
@@ -66,7 +55,7 @@ export async function lateGrant(scene: Scene): Promise<boolean> {
   );
   if (openings.length === 0) return false;
   const { table, key, partition, from, keepers, holder, toggle } = dice.pick(openings);
-  const lagMs = 20 * world.network.latency.typicalMs;
+  const { lagMs } = scene;
 
   // The grant leaves with the write's answer, so on a slow link it is still on its way when the client has that.
   const hasten = world.network.slow([from], [holder], lagMs);
@@ -122,7 +111,7 @@ interface Recruitment extends Place {
 /** Two joins and a drain, by which a partition wants the first joiner, passes to the second, and wants the first again. */
 function* recruitments(scene: Scene): Generator<Recruitment, undefined> {
   const { running } = scene;
-  const spares = scene.spares(3);
+  const spares = scene.dice.shuffled(scene.cluster.freeMachines);
   const places = scene.places(({ role }) => role === 'counters');
   for (const recruit of spares) {
     const first = scene.layoutOn([...running, recruit]);
@@ -141,34 +130,4 @@ function* recruitments(scene: Scene): Generator<Recruitment, undefined> {
       }
     }
   }
-}
-
-/** Each way in which one join or drain gives a row of these tables another leader. */
-function movesOf(scene: Scene, passes: (table: Table) => boolean): Move[] {
-  const { running, dice } = scene;
-  const places = scene.places(passes);
-  return dice.shuffled([...scene.spares(1), ...(running.length > 1 ? running : [])]).flatMap((toggle) => {
-    const layout = scene.layoutOn(toggled(running, toggle));
-    return places
-      .map((place) => ({
-        ...place,
-        toggle,
-        from: scene.keepersOf(place.partition)[0],
-        keepers: layout[place.partition],
-      }))
-      .filter(({ from, keepers }) => keepers[0] !== from);
-  });
-}
-
-function holdersOf({ cluster }: Scene, { table, key }: Place): string[] {
-  const cells = table.key.map((column) => key[column] as number | string);
-  const holders = cluster.nodes.filter(({ node }) => {
-    const { copies } = node.store!.tables.find((each) => each.table.name === table.name)!;
-    return copies.find(cells, copies.keyPositions) !== 0;
-  });
-  return holders.map(({ machine }) => machine);
-}
-
-function isCountedFact({ kind, role }: Table): boolean {
-  return kind === 'fact' && role === 'counters';
 }

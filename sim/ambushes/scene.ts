@@ -1,6 +1,7 @@
 import { placementOf } from '../../src/cluster/placement.ts';
 import type { Member } from '../../src/wire/cluster-map.ts';
 import { partitionOfRow } from '../checkers/acknowledged.ts';
+import { endangeredBy } from '../checkers/losses.ts';
 import type { Author, Focus } from '../workload/author.ts';
 import type { Action, Call } from '../workload/calls.ts';
 import type { Driver } from '../workload/driver.ts';
@@ -24,6 +25,8 @@ export type Layout = readonly (readonly string[])[];
 
 /** No call or step of an ambush is waited for longer, so that a link that it holds is seldom found silent. */
 const STEP_MS = 900;
+/** For a call that must wait out a failover. */
+export const FAILOVER_PATIENCE_MS = 5000;
 
 /** What an ambush sees of a cluster, and does to it. It names nodes by their machines. */
 export class Scene {
@@ -47,6 +50,11 @@ export class Scene {
     return this.cluster.nodes.map(({ machine }) => machine);
   }
 
+  /** Long enough for any call that nothing holds up. */
+  get lagMs(): number {
+    return Math.ceil(20 * this.world.network.latency.typicalMs);
+  }
+
   /** The machines that are in sync now, the leader first. */
   keepersOf(partition: number): string[] {
     const { leader, inSync } = this.cluster.map.partitions[partition];
@@ -63,12 +71,6 @@ export class Scene {
       zone: this.cluster.zoneOf(id) ?? null,
     }));
     return placementOf({ ...map, members });
-  }
-
-  /** Free machines in a drawn order, at least `count` of them. */
-  spares(count: number): string[] {
-    while (this.cluster.freeMachines.length < count) this.cluster.addMachine();
-    return this.dice.shuffled(this.cluster.freeMachines);
   }
 
   /** Every key of the tables that pass, in a drawn order. */
@@ -119,6 +121,29 @@ export class Scene {
       trace.note(`no longer: ${what}`);
       lift();
     };
+  }
+
+  /** Takes the coordinator from a node. Returns what gives it back. */
+  deafen(machine: string): Task {
+    this.world.trace.note(`the coordinator fails ${machine} for a while`);
+    return this.world.coordinator.interrupt([machine]);
+  }
+
+  /** Crashes a leader, and loses what it has sent to its heir. It is spared if a partition would go with it. */
+  crashAhead(leader: string, heir: string): void {
+    const { cluster, world } = this;
+    const victim = cluster.nodes.find(({ machine }) => machine === leader)!;
+    if (endangeredBy(cluster, victim).length > 0) return;
+    this.dropSockets([leader], heir);
+    cluster.crash(victim);
+    world.reach('a leader crashes with a write that its heir lacks');
+  }
+
+  dropSockets(from: readonly string[], to: string): void {
+    const { network } = this.world;
+    for (const endpoint of network.endpoints) {
+      if (from.includes(endpoint.machine) && endpoint.remote === to) network.drop(endpoint, 0, 0);
+    }
   }
 
   async call(action: Action, client?: SimClient, timeoutMs: number = STEP_MS): Promise<Call> {

@@ -88,6 +88,8 @@ export class Author {
   /** A call on the focus, on a row that does or could refer to it, or sometimes on any row. */
   draw(focus: Focus): Action {
     const { dice } = this;
+    const large = this.tables.find(({ kind, ballast }) => kind === 'fact' && ballast !== undefined);
+    if (large !== undefined && dice.chance(0.1)) return { kind: 'count', table: large, through: large.references[0] };
     let { table, key } = dice.chance(0.05) ? this.drawFocus() : focus;
     while (table.referrers.length > 0 && dice.chance(table === focus.table ? 0.55 : 0.25)) {
       const { from, to } = dice.pick(table.referrers);

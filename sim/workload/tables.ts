@@ -113,7 +113,7 @@ export function drawTables(dice: Dice, ballastRows: number): Table[] {
   refer(account, owner);
   if (ballastRows > 0) {
     account.ballast = { rows: ballastRows, fillerLength: Math.floor(BALLAST_BYTES / ballastRows) };
-    owner.ballast = { rows: Math.ceil(ballastRows / dice.pick([1, 2, 8])), fillerLength: 0 };
+    owner.ballast = { rows: Math.ceil(ballastRows / dice.pick([1, 1, 8])), fillerLength: 0 };
   }
   const tables = [...dimensions, ...facts, owner, account];
   for (const table of tables) {
