@@ -7,6 +7,9 @@ export const LIMITS = {
   valueBytes: 8 * MIB,
   /** The rows that one call writes to one partition. */
   writeBytes: 64 * MIB,
+  writeRows: 500_000,
+  /** The text or bytes of one column in one partition. An arena can address eight times this, for garbage and gaps. */
+  partitionColumnBytes: 512 * MIB,
   /** One node's part of a result. */
   resultBytes: 64 * MIB,
   /** Nesting of filters, expressions and `with`. */

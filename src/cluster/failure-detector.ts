@@ -2,7 +2,14 @@ import type { Member } from '../wire/cluster-map.ts';
 import type { MapView } from './map-view.ts';
 import type { PeerChannel } from './peer-channel.ts';
 import type { Heartbeat, Post } from './peers.ts';
-import { DROP_WAIT_TICKS, HEARTBEAT_TICKS, LAPSED_TICKS, MINORITY_TICKS, SILENT_TICKS } from './timing.ts';
+import {
+  DROP_WAIT_TICKS,
+  HEARTBEAT_TICKS,
+  LAPSED_TICKS,
+  MINORITY_TICKS,
+  SILENT_TICKS,
+  UNHEARD_TICKS,
+} from './timing.ts';
 
 /** Each node watches this many neighbours on either side, and any peer that owes it an acknowledgement. */
 const NEIGHBOURS = 2;
@@ -17,6 +24,7 @@ export interface WatchedPeers extends Post<Heartbeat> {
 export class FailureDetector {
   private readonly view: MapView;
   private readonly peers: WatchedPeers;
+  private others: readonly Member[] = [];
   private neighbours: readonly Member[] = [];
   /** The tick at which this node learned of each drop, by incarnation. */
   private droppedAt: Map<string, number> = new Map();
@@ -31,6 +39,7 @@ export class FailureDetector {
     const { map, self } = this.view;
     const usable = map.members.filter(({ state }) => state !== 'dropped');
     const own = usable.findIndex(({ id }) => id === self.id);
+    this.others = usable.filter((_, at) => at !== own);
     this.neighbours = usable.filter((_, at) => {
       const apart = Math.abs(at - own);
       return apart > 0 && Math.min(apart, usable.length - apart) <= NEIGHBOURS;
@@ -47,8 +56,14 @@ export class FailureDetector {
       for (const { channel } of this.peers.contacts) channel.silentTicks = channel.lapsedTicks = 0;
     }
     if (this.ticks++ % HEARTBEAT_TICKS !== 0) return;
-    for (const member of this.neighbours)
+    const contacts = [...this.peers.contacts].filter(({ member }) => this.view.usable(member.id) !== undefined);
+    // Once a peer falls silent, it matters how many of all the members this node can still hear.
+    const isTroubled = contacts.some(({ channel }) => channel.silentTicks >= UNHEARD_TICKS);
+    // Only a newer frame tells that a peer has its lease again.
+    const lapsed = contacts.filter(({ channel }) => channel.lapsedTicks > 0).map(({ member }) => member);
+    for (const member of new Set([...(isTroubled ? this.others : this.neighbours), ...lapsed])) {
       if (this.peers.channelTo(member).isIdle) this.peers.send(member.id, HEARTBEAT);
+    }
   }
 
   /** Tells every member that there is a new map, sooner than its next read would. */
@@ -57,8 +72,11 @@ export class FailureDetector {
   }
 
   suspects(): string[] {
-    const unheard = this.neighbours.filter((member) => this.peers.channelTo(member).silentTicks >= SILENT_TICKS / 2);
-    const inMajority = 2 * unheard.length < this.neighbours.length + 1;
+    let unheard = 0;
+    for (const { member, channel } of this.peers.contacts) {
+      if (channel.silentTicks >= UNHEARD_TICKS && this.view.usable(member.id) !== undefined) unheard++;
+    }
+    const inMajority = 2 * unheard < this.others.length + 1;
     const patience = SILENT_TICKS + (inMajority ? 0 : MINORITY_TICKS);
     const suspects: string[] = [];
     for (const { member, channel } of this.peers.contacts) {

@@ -1,3 +1,4 @@
+import type { Cancel } from '../base/host.ts';
 import { Queue } from '../base/queue.ts';
 import type { ClusterMap, Member } from '../wire/cluster-map.ts';
 import { placementOf } from './placement.ts';
@@ -19,7 +20,7 @@ export class MapView {
   readonly self: Member;
   map!: ClusterMap;
   members!: ReadonlyMap<string, Member>;
-  private waiting: { readonly epoch: number; readonly task: Task }[] = [];
+  private readonly waiting: Map<Task, number> = new Map();
   private readonly work: WorkQueue;
   private readonly refresh: () => void;
 
@@ -34,9 +35,9 @@ export class MapView {
   advance(map: ClusterMap): void {
     this.map = map;
     this.members = membersOf(map);
-    const ready = this.waiting.filter(({ epoch }) => epoch <= map.epoch);
-    this.waiting = this.waiting.filter(({ epoch }) => epoch > map.epoch);
-    for (const { task } of ready) this.work.addUrgent(task);
+    for (const [task, epoch] of this.waiting) {
+      if (epoch <= map.epoch && this.waiting.delete(task)) this.work.addUrgent(task);
+    }
   }
 
   get placement(): readonly (readonly string[])[] {
@@ -51,10 +52,11 @@ export class MapView {
     return member?.state === 'dropped' ? undefined : member;
   }
 
-  /** Runs the task once the map has reached a later epoch than the present one. */
-  whenAt(epoch: number, task: Task): void {
-    this.waiting.push({ epoch, task });
+  /** Runs the task once the map has reached an epoch later than the present one. */
+  whenAt(epoch: number, task: Task): Cancel {
+    this.waiting.set(task, epoch);
     this.refresh();
+    return () => this.waiting.delete(task);
   }
 }
 
@@ -63,6 +65,7 @@ export class EpochGate<T> {
   private readonly view: MapView;
   private readonly handle: (item: T) => void;
   private readonly parked: Queue<{ readonly epoch: number; readonly item: T }> = new Queue();
+  private stopWaiting: Cancel | undefined = undefined;
 
   constructor(view: MapView, handle: (item: T) => void) {
     this.view = view;
@@ -79,9 +82,16 @@ export class EpochGate<T> {
     if (this.parked.length === 1) this.release();
   }
 
+  close(): void {
+    this.stopWaiting?.();
+  }
+
   private release(): void {
     for (let next = this.parked.peek(); next !== undefined; next = this.parked.peek()) {
-      if (next.epoch > this.view.map.epoch) return this.view.whenAt(next.epoch, () => this.release());
+      if (next.epoch > this.view.map.epoch) {
+        this.stopWaiting = this.view.whenAt(next.epoch, () => this.release());
+        return;
+      }
       this.handle(this.parked.shift()!.item);
     }
   }

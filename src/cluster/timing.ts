@@ -9,6 +9,8 @@ export const DROP_WAIT_TICKS = Math.ceil((LEASE_MS + LEASE_MS / 10) / TICK_MS) +
 // Silence is counted in ticks, not time, so that a node that was itself paused blames nobody.
 export const HEARTBEAT_TICKS = 3;
 export const REDIAL_TICKS = 10;
+/** Short enough that a node has asked every member, and counted the answers, before any is silent for too long. */
+export const UNHEARD_TICKS = 7;
 export const SILENT_TICKS = 20;
 /** A peer that answers but cannot reach the coordinator. After an outage, nodes need a while to find it again. */
 export const LAPSED_TICKS = 60;

@@ -6,6 +6,7 @@ import type { Staged, StagedTable } from './staged.ts';
 
 /** A reference that an overwrite leaves as it is. */
 const UNCHANGED = 0;
+const MANY_ROWS = 16;
 
 /** Stores a write whose references were resolved in this same task. Returns the changes for the log. */
 export function apply(linker: Linker, partition: number, { tables }: Staged, stamp: number): TableChange[] {
@@ -31,6 +32,7 @@ export function apply(linker: Linker, partition: number, { tables }: Staged, sta
 function storeRows(linker: Linker, segment: Segment, staged: StagedTable, stamp: number): void {
   const { rows, hashes, slots } = staged;
   const { indexes } = staged.store;
+  if (rows.length > MANY_ROWS) segment.expect(slots.filter((slot) => slot === 0).length);
   for (let at = 0; at < rows.length; at++) {
     if (slots[at] !== 0) {
       overwrite(linker, segment, staged, at, stamp);

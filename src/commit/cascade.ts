@@ -2,6 +2,7 @@ import type { ReferenceModel } from '../schema/model.ts';
 import { describeKey } from '../schema/values.ts';
 import type { Store } from '../storage/store.ts';
 import { keyError } from './failures.ts';
+import { checkRowCount } from './room.ts';
 import { StagedTable } from './staged.ts';
 
 interface Doomed {
@@ -25,6 +26,7 @@ export function stageCascades(store: Store, partition: number, table: number, sl
     const [{ staged, slots: known }, slot] = next;
     if (known.has(slot)) continue;
     known.add(slot);
+    checkRowCount(staged.table, known.size);
     staged.deletes.push(slot);
     if (staged.table.kind === 'dimension') continue;
     for (const reference of staged.table.referrers) {

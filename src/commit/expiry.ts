@@ -18,8 +18,7 @@ interface Watch {
   changes: number;
   nextExpiry: number;
   notBeforeTick: number;
-  /** Deletes not yet ended. */
-  open: number;
+  isDeleting: boolean;
   retryAtTick: number;
 }
 
@@ -53,7 +52,7 @@ export class Expiry {
   private isDue(segment: Segment, now: number): boolean {
     const watch = this.watches.get(segment);
     if (watch === undefined) return true;
-    if (watch.open > 0 || this.ticks < watch.notBeforeTick) return false;
+    if (watch.isDeleting || this.ticks < watch.notBeforeTick) return false;
     return watch.changes !== segment.changes || watch.nextExpiry <= now || watch.retryAtTick <= this.ticks;
   }
 
@@ -68,7 +67,13 @@ export class Expiry {
       else nextExpiry = Math.min(nextExpiry, Number(values[slot]));
     }
     const notBeforeTick = this.ticks + segment.size / ROWS_SEARCHED_PER_TICK;
-    const watch: Watch = { changes: segment.changes, nextExpiry, notBeforeTick, open: 1, retryAtTick: Infinity };
+    const watch: Watch = {
+      changes: segment.changes,
+      nextExpiry,
+      notBeforeTick,
+      isDeleting: true,
+      retryAtTick: Infinity,
+    };
     this.watches.set(segment, watch);
     this.deleteSome(leadership, segment, watch, expired);
   }
@@ -76,23 +81,31 @@ export class Expiry {
   /** `expired` holds slots and stamps in turn. The stamp spares a row that has been refreshed meanwhile. */
   private deleteSome(leadership: Leadership, segment: Segment, watch: Watch, expired: number[]): void {
     const { table } = segment;
+    const { work } = this.writes;
+    // A dimension's deletes take turns with its clients' writes, so only one at a time joins that queue.
+    const batch = leadership.isOpen ? expired.splice(table.kind === 'fact' ? -2 * DELETES_PER_STEP : -2) : [];
+    let open = 1;
+    const ended = (): void => {
+      if (--open > 0) return;
+      if (batch.length > 0) return work.addAfterIo(() => this.deleteSome(leadership, segment, watch, expired));
+      watch.isDeleting = false;
+      if (expired.length > 0) watch.retryAtTick = this.ticks;
+    };
     const responder: Responder = {
+      awaits: () => true,
       reply: (_, outcome) => {
-        watch.open--;
         if (outcome !== OUTCOME.ok) watch.retryAtTick = this.ticks + RETRY_TICKS;
+        ended();
       },
     };
-    if (!leadership.isOpen) return responder.reply(0, OUTCOME.refused, null);
-    const batch = expired.splice(-2 * DELETES_PER_STEP);
     for (let at = 0; at < batch.length; at += 2) {
       const [slot, stamp] = [batch[at], batch[at + 1]];
       if (segment.live.values[slot] === 0 || segment.stamps.values[slot] !== stamp) continue;
       const mutation = [MUTATE.delete, table.index, { key: segment.readColumns(slot, table.key), stamp }] as const;
-      watch.open++;
       const anonymous = { client: null, writeNumber: 0, floor: 0, idempotencyKey: null };
+      open++;
       this.writes.submit(leadership.partition, { responder, id: 0, table, mutation, filter: undefined, ...anonymous });
     }
-    if (expired.length > 0) this.writes.work.addAfterIo(() => this.deleteSome(leadership, segment, watch, expired));
-    else watch.open--;
+    ended();
   }
 }

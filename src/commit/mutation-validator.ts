@@ -61,17 +61,23 @@ export class MutationValidator {
     }
   }
 
+  isKey(table: number, key: Cells): boolean {
+    return fits(key, this.rules[table].key);
+  }
+
   partitionOfKey(table: number, key: Cells): number {
     const rules = this.rulesFor(table);
-    expect(fits(key, rules.key), `a key of ${rules.table.name}`);
+    if (!fits(key, rules.key)) throw malformed(`a key of ${rules.table.name}`);
     return partitionOf(key, rules.partitionInKey, this.partitionCount);
   }
 
   private checkBatch(
-    [index, rows]: RowBatch,
+    batch: RowBatch,
     partition: number,
-    accepts: readonly Accepts[] = this.rulesFor(index).row,
+    accepts: readonly Accepts[] = this.rulesFor(batch[0]).row,
   ): TableModel {
+    const [index, rows] = batch;
+    expect(Array.isArray(batch) && batch.length === 2, 'a batch');
     const { table } = this.rulesFor(index);
     for (const row of list(rows)) {
       if (!fits(row, accepts)) throw malformed(`a row of ${table.name}`);
@@ -80,7 +86,8 @@ export class MutationValidator {
     return table;
   }
 
-  private checkTarget(table: number, { key, where }: Target, partition: number): TableModel {
+  private checkTarget(table: number, { key, where, counted = 0 }: Target, partition: number): TableModel {
+    expect(Number.isSafeInteger(counted) && counted >= 0, 'its count');
     expect(key === undefined ? where !== undefined : this.partitionOfKey(table, key) === partition, 'its target');
     return this.rulesFor(table).table;
   }

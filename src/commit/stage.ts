@@ -7,6 +7,7 @@ import { type Edit, MUTATE, type Mutation, type RowBatch, type Target } from '..
 import { stageCascades } from './cascade.ts';
 import { applyEdits } from './edits.ts';
 import { keyError, rowError } from './failures.ts';
+import { checkBytes, checkRowCount, leastBytes } from './room.ts';
 import { type Staged, StagedTable } from './staged.ts';
 
 export interface Condition {
@@ -36,13 +37,16 @@ export function stage(
       const staged = new StagedTable(store.tables[table], partition, slots.length);
       if (slots.length === 0 && target.key !== undefined)
         throw keyError('NOT_FOUND', staged.table, target.key, 'there is no such row');
-      for (const slot of slots) stageEdited(staged, slot, edits);
+      checkRowCount(staged.table, slots.length);
+      let bytes = 0;
+      for (const slot of slots) checkBytes(staged.table, (bytes += leastBytes(stageEdited(staged, slot, edits))));
       return { tables: [staged], count: slots.length, returned: returning ? [[table, staged.rows]] : undefined };
     }
     case MUTATE.delete: {
       const slots = targetSlots(store, mutation[1], partition, mutation[2], condition);
       if (slots === undefined) return undefined;
-      return { tables: stageCascades(store, partition, mutation[1], slots), count: slots.length, returned: undefined };
+      const count = slots.length + (mutation[2].counted ?? 0);
+      return { tables: stageCascades(store, partition, mutation[1], slots), count, returned: undefined };
     }
   }
 }
@@ -108,9 +112,10 @@ function stageUpsert(staged: StagedTable, row: Cells, edits: readonly Edit[]): S
   return { tables: [staged], count: 1, returned: [[index, staged.rows]] };
 }
 
-function stageEdited(staged: StagedTable, slot: number, edits: readonly Edit[]): void {
+function stageEdited(staged: StagedTable, slot: number, edits: readonly Edit[]): Cells {
   const row = applyEdits(staged.table, staged.segment!.read(slot), edits);
   staged.add(row, hashCells(row, staged.table.key), slot);
+  return row;
 }
 
 function targetSlots(

@@ -14,12 +14,17 @@ import type { Store } from '../storage/store.ts';
 import { type Mutation, OUTCOME, type Outcome } from '../wire/requests.ts';
 import { apply } from './apply.ts';
 import { failureOf, keyError, rowError } from './failures.ts';
+import { checkRoom } from './room.ts';
 import { resolveReferences } from './references.ts';
 import { type Condition, stage } from './stage.ts';
 import type { Staged } from './staged.ts';
 
+const ABANDONED = 'its client no longer waits for it';
+
 export interface Responder {
   reply(id: number, outcome: Outcome, payload: unknown): void;
+  /** False once nobody would hear of this write. Under overload, running such writes would starve the others. */
+  awaits(writeNumber: number): boolean;
 }
 
 export interface WriteRequest {
@@ -74,6 +79,7 @@ export class Write implements Waiter {
   resume(): void {
     if (this.isOver) return;
     if (!this.leadership.isOpen) return this.refuse('the partition has another leader now, or is about to');
+    if (!this.request.responder.awaits(this.request.writeNumber)) return this.refuse(ABANDONED);
     if (this.repeatsEarlier()) return;
     let staged: Staged | undefined;
     try {
@@ -97,7 +103,7 @@ export class Write implements Waiter {
     const earlier =
       client === null ? undefined : this.leadership.replica.receipts.lookUp(client, writeNumber, idempotencyKey);
     if (earlier === undefined) return false;
-    if (earlier === 'abandoned') this.refuse('its client no longer waits for it');
+    if (earlier === 'abandoned') this.refuse(ABANDONED);
     else this.conclude(earlier, false);
     return true;
   }
@@ -112,7 +118,10 @@ export class Write implements Waiter {
       return undefined;
     }
     if (this.claimed !== undefined && !this.isCleared(this.claimed.claim)) return undefined;
-    replication.linker.ensureLinked(partition);
+    if (!replication.linker.hurry(partition)) {
+      this.context.work.addAfterIo(() => this.resume());
+      return undefined;
+    }
     const staged = this.claimed?.staged ?? this.stageAndCheck();
     if (staged === undefined || !resolveReferences(store, replication.holder, partition, staged, this))
       return undefined;
@@ -128,7 +137,9 @@ export class Write implements Waiter {
       gate: new CopyGate(store, replication.holder, filter[0], this),
     };
     const staged = stage(store, this.leadership.partition, mutation, condition);
-    for (const { table, rows } of staged?.tables ?? []) {
+    if (staged === undefined) return undefined;
+    checkRoom(staged);
+    for (const { table, rows } of staged.tables) {
       const checker = checkers[table.index];
       if (checker === undefined) continue;
       for (const row of rows) {

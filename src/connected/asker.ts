@@ -80,7 +80,9 @@ export class Asker {
   private schedule(): void {
     if (this.scheduled) return;
     this.scheduled = true;
-    this.work.addUrgent(() => this.flush());
+    // While answers are on their way, more keys will be wanted soon, and can share a frame.
+    if (this.unanswered > 0) this.work.addAfterIo(() => this.flush());
+    else this.work.addUrgent(() => this.flush());
   }
 
   private flush(): void {

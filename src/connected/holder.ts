@@ -202,10 +202,12 @@ export class Holder {
   }
 
   private install({ held, slot, isUrgent }: Doubt, row: Cells, stamp: number): void {
+    const hadRow = (held.state.values[slot] & GRANTED) !== 0;
     this.clearDoubt(held, slot);
     held.setState(slot, GRANTED);
     if (held.isGuard) return;
-    held.rows.overwrite(slot, row, stamp);
+    if (hadRow) held.rows.overwrite(slot, row, stamp);
+    else held.rows.complete(slot, row, stamp);
     this.linkParents(held, slot, isUrgent);
   }
 
@@ -215,7 +217,7 @@ export class Holder {
     held.setState(slot, IN_DOUBT);
     if (held.isGuard) return;
     for (const reference of held.table.references) this.point(held, slot, reference, 0);
-    held.rows.changes++;
+    held.rows.noteRewrite(slot);
     if (held.isReferenced(slot)) this.contradicted.push(doubt);
   }
 

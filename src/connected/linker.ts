@@ -5,21 +5,29 @@ import type { Segment } from '../storage/segment.ts';
 import type { Store, TableStore } from '../storage/store.ts';
 import type { Holder } from './holder.ts';
 
-const ROWS_PER_STEP = 16_384;
+const ROWS_PER_STEP = 4096;
 /** Past this many unsent acquires, linking in the background waits for the next tick. */
 const ACQUIRE_BACKLOG = 32_768;
 
+/** Work on one partition, which yields after each step's worth of rows. */
+type Job = Generator<void, void, void>;
+
 /**
- * Keeps what a leader derives from its rows: links to copies and parents, counts of use, and secondary indexes.
- * A partition that was just taken over is linked in the background, or at once when a request needs it.
+ * Keeps what a leader derives from its rows: links to copies and parents, counts of use, and secondary indexes. A
+ * partition is linked in steps after it is taken over, and unlinked likewise before it is handed over.
  */
 export class Linker {
   private readonly store: Store;
   private readonly holder: Holder;
   private readonly work: WorkQueue;
+  /** Led partitions that are not wholly linked. Nothing reads or writes their rows meanwhile. */
   private readonly unlinked: Set<number> = new Set();
+  /** Those of them that are being handed over. */
+  private readonly leaving: Set<number> = new Set();
+  private readonly jobs: Map<number, Job> = new Map();
   private readonly whenAllLinked: (() => void)[] = [];
   private stepping: boolean = false;
+  private rowsThisStep: number = 0;
 
   constructor(store: Store, holder: Holder, work: WorkQueue) {
     this.store = store;
@@ -31,39 +39,34 @@ export class Linker {
     return this.unlinked.size === 0;
   }
 
-  began(partition: number): void {
-    if (this.store.segmentsOf(partition).length === 0) return;
-    this.unlinked.add(partition);
-    this.tick();
+  /** For a partition that was taken over, or whose hand-over was called off. */
+  takeUp(partition: number): void {
+    this.leaving.delete(partition);
+    if (!this.unlinked.has(partition) && this.store.segmentsOf(partition).length === 0) return;
+    this.start(partition, this.linkPartition(partition));
   }
 
-  ended(partition: number): void {
-    if (this.unlinked.delete(partition)) return;
-    for (const segment of this.store.segmentsOf(partition)) {
-      const { indexes } = this.store.tables[segment.table.index];
-      const toDimensions = segment.table.references.filter(({ to }) => to.kind === 'dimension');
-      for (const slot of segment.liveSlots()) {
-        for (const index of indexes) index.remove(segment, slot);
-        for (const reference of toDimensions) this.unlink(segment, slot, reference);
-      }
-      segment.dropLinks();
-    }
+  putDown(partition: number, done: () => void): void {
+    this.leaving.add(partition);
+    this.start(partition, this.unlinkPartition(partition, done));
+  }
+
+  /** The partition was put down, and now has another leader. */
+  forget(partition: number): void {
+    invariant(this.leaving.delete(partition) && !this.jobs.has(partition), 'a partition is put down before it goes');
+    this.unlinked.delete(partition);
   }
 
   tick(): void {
     this.runWaiting();
-    if (this.stepping || this.isAllLinked) return;
+    if (this.stepping || this.jobs.size === 0) return;
     this.stepping = true;
     this.work.addAfterIo(() => this.step());
   }
 
-  /** Returns the number of rows that it had to link. */
-  ensureLinked(partition: number): number {
-    if (this.unlinked.size === 0 || !this.unlinked.delete(partition)) return 0;
-    const segments = this.store.segmentsOf(partition);
-    for (const segment of segments) segment.addLinks();
-    for (const segment of segments) this.linkSegment(segment);
-    return segments.reduce((sum, { size }) => sum + size, 0);
+  /** Whether a partition that is not leaving is linked. If it is not, this takes it a step further, ahead of the others. */
+  hurry(partition: number): boolean {
+    return this.unlinked.size === 0 || !this.unlinked.has(partition) || this.advance(partition);
   }
 
   /** Tasks run in the order given. */
@@ -109,28 +112,75 @@ export class Linker {
     return this.store.tables[to.index].segments[partition]!;
   }
 
-  private linkSegment(segment: Segment): void {
-    const slots = segment.liveSlots();
-    for (const reference of segment.table.references) {
-      const positions = reference.columns.map((_, position) => position);
-      for (const slot of slots) {
-        const key = segment.readColumns(slot, reference.columns);
-        if (key.includes(null)) continue;
-        const target =
-          reference.to.kind === 'fact'
-            ? this.parentsOf(segment, reference).find(key, positions)
-            : this.holder.entryFor(this.holder.heldFor(reference), key, positions, false);
-        invariant(target !== 0, 'a stored fact has its parent');
-        this.link(segment, slot, reference, target);
-      }
+  private start(partition: number, job: Job): void {
+    const earlier = this.jobs.get(partition) ?? [];
+    this.unlinked.add(partition);
+    this.jobs.set(
+      partition,
+      (function* (): Job {
+        yield* earlier;
+        yield* job;
+      })(),
+    );
+    this.tick();
+  }
+
+  /** Returns whether the partition's job is done. */
+  private advance(partition: number): boolean {
+    if (this.jobs.get(partition)!.next().done !== true) return false;
+    this.jobs.delete(partition);
+    if (!this.leaving.has(partition)) this.unlinked.delete(partition);
+    return true;
+  }
+
+  private *linkPartition(partition: number): Job {
+    const segments = this.store.segmentsOf(partition);
+    for (const segment of segments) segment.addLinks();
+    for (const segment of segments) {
+      const { indexes } = this.store.tables[segment.table.index];
+      yield* this.eachRow(segment, (slot) => {
+        for (const reference of segment.table.references)
+          this.link(segment, slot, reference, this.resolve(segment, slot, reference));
+        for (const index of indexes) index.add(segment, slot);
+      });
     }
-    for (const index of this.store.tables[segment.table.index].indexes)
-      for (const slot of slots) index.add(segment, slot);
+  }
+
+  private *unlinkPartition(partition: number, done: () => void): Job {
+    for (const segment of this.store.segmentsOf(partition)) {
+      const { indexes } = this.store.tables[segment.table.index];
+      const toDimensions = segment.table.references.filter(({ to }) => to.kind === 'dimension');
+      yield* this.eachRow(segment, (slot) => {
+        for (const index of indexes) index.remove(segment, slot);
+        for (const reference of toDimensions) this.unlink(segment, slot, reference);
+      });
+      segment.dropLinks();
+    }
+    done();
+  }
+
+  private *eachRow(segment: Segment, visit: (slot: number) => void): Job {
+    for (let slot = 1; slot < segment.end; slot++) {
+      if (segment.live.values[slot] === 1) visit(slot);
+      if (++this.rowsThisStep < ROWS_PER_STEP) continue;
+      this.rowsThisStep = 0;
+      yield;
+    }
+  }
+
+  private resolve(segment: Segment, slot: number, reference: ReferenceModel): number {
+    const key = segment.readColumns(slot, reference.columns);
+    if (key.includes(null)) return 0;
+    const { keyPositions } = this.store.tables[reference.to.index].copies;
+    if (reference.to.kind === 'dimension')
+      return this.holder.entryFor(this.holder.heldFor(reference), key, keyPositions, false);
+    const parent = this.parentsOf(segment, reference).find(key, keyPositions);
+    invariant(parent !== 0, 'a stored fact has its parent');
+    return parent;
   }
 
   private step(): void {
-    let rows = 0;
-    for (const partition of this.unlinked) if ((rows += this.ensureLinked(partition)) >= ROWS_PER_STEP) break;
+    for (const partition of this.jobs.keys()) if (!this.advance(partition)) break;
     this.stepping = false;
     this.runWaiting();
     if (this.holder.asker.backlog < ACQUIRE_BACKLOG) this.tick();

@@ -55,12 +55,12 @@ export class Replication {
 
   began(leadership: Leadership): void {
     this.homes[leadership.partition] = new Home(leadership, this.view, this.store, this.post);
-    this.linker.began(leadership.partition);
+    this.linker.takeUp(leadership.partition);
   }
 
   ended({ partition }: Leadership): void {
     this.homes[partition] = undefined;
-    this.linker.ended(partition);
+    this.linker.forget(partition);
   }
 
   /** Call before any leadership of the new map begins. `departed` are the ids whose earlier incarnation has left. */

@@ -70,11 +70,20 @@ export function markSlots(count: number, mask: Memo, base: number): void {
 
 export function lookUpCodes(count: number, links: Int32Array, memo: Memo, base: number): void {
   let at = 0;
+  // Memos of bytes start at slot 0. With a loop to themselves, each loop sees one kind of array.
+  if (memo instanceof Uint8Array && base === 0) {
+    for (; at + 3 < count; at += 4) {
+      codes[at] = memo[links[slots[at]]];
+      codes[at + 1] = memo[links[slots[at + 1]]];
+      codes[at + 2] = memo[links[slots[at + 2]]];
+      codes[at + 3] = memo[links[slots[at + 3]]];
+    }
+  }
   for (; at + 3 < count; at += 4) {
-    codes[at] = memo[links[slots[at]] - base];
-    codes[at + 1] = memo[links[slots[at + 1]] - base];
-    codes[at + 2] = memo[links[slots[at + 2]] - base];
-    codes[at + 3] = memo[links[slots[at + 3]] - base];
+    codes[at] = memo[(links[slots[at]] - base) | 0];
+    codes[at + 1] = memo[(links[slots[at + 1]] - base) | 0];
+    codes[at + 2] = memo[(links[slots[at + 2]] - base) | 0];
+    codes[at + 3] = memo[(links[slots[at + 3]] - base) | 0];
   }
   for (; at < count; at++) codes[at] = memo[links[slots[at]] - base];
 }

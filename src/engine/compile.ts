@@ -12,7 +12,9 @@ import { BATCH_ROWS, selectLive, SLOTS } from './batch.ts';
 import type { Context } from './context.ts';
 import type { CompiledPlan, Gate, Reach } from './contract.ts';
 import { Groups } from './groups.ts';
+import { pinnedTuples } from './index-ranges.ts';
 import { Kernels } from './kernels.ts';
+import type { Prefetch } from './prefetch.ts';
 import { entryOrder, OrderedRows, type RowsCode, UnorderedRows } from './row-sinks.ts';
 import { Run } from './run.ts';
 import { sift } from './sieve.ts';
@@ -32,6 +34,7 @@ export function compilePlan(store: Store, plan: unknown): CompiledPlan {
 class Compiled implements CompiledPlan {
   readonly table: TableModel;
   readonly reach: Reach;
+  readonly prefetch: Prefetch | undefined;
   private readonly valid: ValidPlan;
   private readonly kernels: Kernels;
   private readonly path: AccessPath;
@@ -47,6 +50,7 @@ class Compiled implements CompiledPlan {
     this.kernels = new Kernels(store, valid);
     this.path = accessPath(table, plan);
     this.rowsCode = plan.kind === 'rows' ? compileRows(store, valid, plan) : undefined;
+    this.prefetch = this.rowsCode?.prefetch;
   }
 
   writeRow(segment: Segment, slot: number, params: Params, out: ByteWriter): void {
@@ -64,6 +68,12 @@ class Compiled implements CompiledPlan {
   }
 
   passingSlots(segment: Segment, params: Params): number[] {
+    const { path, table } = this;
+    const keys = path.kind === 'key' ? pinnedTuples(table, path.pins, table.key, params) : undefined;
+    if (keys !== undefined && keys.length < segment.size) {
+      const found = new Set(keys.map((key) => segment.find(key, segment.keyPositions)));
+      return [...found].filter((slot) => slot !== 0 && this.passes(segment, slot, params));
+    }
     const slots: number[] = [];
     for (let from = 1; from < segment.end; from += BATCH_ROWS) {
       const count = this.sift(segment, params, selectLive(segment, from, Math.min(from + BATCH_ROWS, segment.end)));
@@ -111,7 +121,7 @@ class Compiled implements CompiledPlan {
 function compileRows(store: Store, { table, parameters }: ValidPlan, plan: RowsPlan): RowsCode {
   return {
     plan,
-    writeRecord: compileRecords(new Program(store, parameters), table, plan.fields),
+    ...compileRecords(new Program(store, parameters), table, plan.fields),
     order: compileOrder(new Program(store, parameters), table, plan.orderBy),
     orderTypes: plan.orderBy.map(({ by }) => typeOf(table, by)),
     orderWork: workOf(table, plan.orderBy.at(0)?.by),

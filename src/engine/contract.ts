@@ -3,6 +3,7 @@ import type { Cells } from '../schema/cell.ts';
 import type { ReferenceModel, TableModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
+import type { Prefetch } from './prefetch.ts';
 
 /** Every hop that a plan can take from one of its rows, each once. */
 export interface Reach {
@@ -39,6 +40,8 @@ export type Pause = 'blocked' | 'rest';
 export interface CompiledPlan {
   readonly table: TableModel;
   readonly reach: Reach;
+  /** Speeds up `writeRow` on the rows that it is first given together. Undefined for a plan of groups. */
+  readonly prefetch: Prefetch | undefined;
   /** Writes the record of an admitted row, or null for slot 0 or a row that the filter rejects. */
   writeRow(segment: Segment, slot: number, params: Params, out: ByteWriter): void;
   /** Whether an admitted row passes the filter. */

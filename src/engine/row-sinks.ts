@@ -6,6 +6,7 @@ import type { Segment } from '../storage/segment.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
 import { SLOTS } from './batch.ts';
 import { type Context, refuseLargeResult, SLICE_WORK } from './context.ts';
+import type { Prefetch } from './prefetch.ts';
 import { type Compare, Least, type Ranked, sortResting } from './ranking.ts';
 import { borrowWriter, rest, returnWriter, type Sink, type Steps } from './sink.ts';
 import type { OrderCode } from './source/orderings.ts';
@@ -21,12 +22,14 @@ const BYTE_WORK = 4;
 const ENTRY_WORK = 400;
 /** As many as a float holds exactly. */
 const LEAD_BYTES = 6;
+const FETCHED_TOGETHER = 32;
 const TOLERATED_GARBAGE = 1024 * 1024;
 
 /** What the runs of one rows plan share. */
 export interface RowsCode {
   readonly plan: RowsPlan;
   readonly writeRecord: RecordWriter;
+  readonly prefetch: Prefetch;
   readonly order: OrderCode;
   readonly orderTypes: readonly ColumnType[];
   /** Of telling that a row is not among the first. */
@@ -118,6 +121,7 @@ export class OrderedRows implements Sink {
   /** Rows that beat others are often beaten in turn, so their encoding waits as long as it can. */
   private unencoded: Entry[] = [];
   private recordBytes: number = 0;
+  private typicalBytes: number = 0;
   private orderBytes: number = 0;
 
   constructor(code: RowsCode, context: Context, limit: number) {
@@ -158,7 +162,11 @@ export class OrderedRows implements Sink {
   }
 
   settle(): void {
-    for (const entry of this.unencoded) if (!entry.isEvicted) this.encode(entry);
+    const { prefetch } = this.code;
+    const entries = this.unencoded.filter(({ isEvicted }) => !isEvicted);
+    for (const { segment, slot } of entries) prefetch.add(segment, slot);
+    prefetch.run();
+    for (const entry of entries) this.encode(entry);
     this.unencoded = [];
     if (this.records.length > 2 * this.recordBytes + TOLERATED_GARBAGE) this.compact();
   }
@@ -206,7 +214,12 @@ export class OrderedRows implements Sink {
     this.orderBytes += bytesOf(entry.cells);
     if (worst === undefined) {
       ranking.items.push(entry);
-      return this.encode(entry);
+      // The first is encoded at once, which tells what the others will cost.
+      if (this.typicalBytes === 0) return this.encode(entry);
+      this.unencoded.push(entry);
+      this.context.work += RECORD_WORK + this.typicalBytes * BYTE_WORK;
+      if (this.unencoded.length >= FETCHED_TOGETHER) this.settle();
+      return;
     }
     ranking.replaceWorst(entry);
     worst.isEvicted = true;
@@ -223,7 +236,8 @@ export class OrderedRows implements Sink {
     context.ceiling = records.length + LIMITS.resultBytes - this.recordBytes - this.orderBytes;
     encode(this.code, entry.segment, entry.slot, context, records);
     entry.end = records.length;
-    this.recordBytes += entry.end - entry.start;
+    this.typicalBytes = entry.end - entry.start;
+    this.recordBytes += this.typicalBytes;
   }
 
   private entries(): Entry[] {

@@ -2,7 +2,7 @@ import type { Measure } from '../plan/plan.ts';
 import type { IntegerCell } from '../schema/cell.ts';
 import type { ColumnType } from '../schema/model.ts';
 import { livesInArena } from '../storage/column.ts';
-import { grown, NO_FLOATS } from '../storage/vector.ts';
+import { grown, NO_FLOATS, NO_INTS } from '../storage/vector.ts';
 import { NumberDictionary, PairDictionary, StoredDictionary, type ValueDictionary } from './values/dictionary.ts';
 import { addExactly } from './values/exact.ts';
 import type { Kept } from './values/stored.ts';
@@ -26,10 +26,13 @@ export function tallyFor({ kind }: Measure, type: ColumnType): Tally {
 export class Sums {
   readonly bytes: number = 0;
   numbers: Float64Array = NO_FLOATS;
+  /** A further part of each exact sum, while it is small. */
+  lows: Int32Array = NO_INTS;
   private readonly carried: Map<number, bigint> = new Map();
 
   reserve(groups: number): void {
     this.numbers = grown(this.numbers, groups);
+    this.lows = grown(this.lows, groups);
   }
 
   /** Takes over a running sum and the value that it has no room for. */
@@ -40,7 +43,9 @@ export class Sums {
 
   resultOf(group: number): Kept {
     const carried = this.carried.get(group);
-    return carried === undefined ? this.numbers[group] : addExactly(carried, this.numbers[group]);
+    const [high, low] = [this.numbers[group], this.lows[group]];
+    if (carried === undefined && (low === 0 || Number.isSafeInteger(high + low))) return high + low;
+    return addExactly((carried ?? 0n) + BigInt(low), high);
   }
 }
 

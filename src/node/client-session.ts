@@ -10,9 +10,8 @@ import type { Replies, Serving } from './serving.ts';
 
 /** Larger frames stop client and node from working at the same time. */
 const FLUSH_BYTES = 128 * 1024;
-const MOST_PARKED_FRAMES = 4096;
-/** A client only repeats stamps that it has heard, so one this far ahead of the node's own is made up. */
-const MOST_STAMP_LEAD = 24 * 3600 * 1e6;
+/** What a frame costs beyond its bytes while it waits for a newer map. */
+const PARKING_BYTES = 1024;
 const SMALLEST_FIXED_INT = 0x40;
 
 /** One client's socket: its frames in, its replies out. */
@@ -23,6 +22,7 @@ export class ClientSession implements Replies {
   private readonly socket: Socket;
   private readonly handler: RequestHandler;
   private readonly gate: EpochGate<RequestFrame>;
+  private parkedBytes: number = 0;
   /** A flush is already due, at the end of the present frame or event. */
   private willFlush: boolean = false;
 
@@ -37,14 +37,24 @@ export class ClientSession implements Replies {
     this.node.work.add(() => {
       if (this.isClosed) return;
       const frame = decodeFrame(bytes);
-      if (frame === undefined || this.gate.parkedCount > MOST_PARKED_FRAMES) this.close();
+      this.parkedBytes = this.gate.parkedCount === 0 ? 0 : this.parkedBytes + bytes.length + PARKING_BYTES;
+      if (frame === undefined || this.parkedBytes > LIMITS.frameBytes) this.close();
       else this.gate.pass(frame[0], frame);
     });
   }
 
   close(): void {
-    this.isClosed = true;
     this.socket.close();
+  }
+
+  /** Either side has closed the socket. */
+  closed(): void {
+    this.isClosed = true;
+    this.gate.close();
+  }
+
+  awaits(writeNumber: number): boolean {
+    return !this.isClosed && writeNumber >= this.handler.floor;
   }
 
   reply(id: number, outcome: Outcome, payload: unknown): void {
@@ -73,11 +83,10 @@ export class ClientSession implements Replies {
 
   private handle([epoch, stamp, floor, requests]: RequestFrame): void {
     if (this.isClosed) return;
-    const { stamps } = this.node;
-    if (stamp > stamps.latest && stamp < stamps.next() + MOST_STAMP_LEAD) stamps.observe(stamp);
+    this.node.stamps.observeClient(stamp);
     if (requests.length === 0) return this.flush();
     this.willFlush = true;
-    this.handler.beginFrame(epoch, floor);
+    this.handler.beginFrame(epoch, floor, requests);
     for (const request of requests) {
       if (this.socket.backlogBytes > LIMITS.frameBytes) this.handler.refusal = 'the client is not reading its replies';
       try {
@@ -105,7 +114,10 @@ function decodeFrame(bytes: Uint8Array): RequestFrame | undefined {
     const frame = decode(bytes) as RequestFrame;
     const [epoch, stamp, floor, requests] = frame;
     const isWhole = Number.isSafeInteger(epoch) && Number.isSafeInteger(stamp) && Number.isSafeInteger(floor);
-    return isWhole && requests.every((request) => Array.isArray(request) && Number.isInteger(request[1]))
+    return isWhole &&
+      requests.every(
+        (request) => Array.isArray(request) && Number.isInteger(request[0]) && Number.isInteger(request[1]),
+      )
       ? frame
       : undefined;
   } catch {

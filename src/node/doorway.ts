@@ -23,7 +23,7 @@ export class Doorway {
     const closed = (): void => {
       this.sockets.delete(socket);
       handle = () => {};
-      if (session !== undefined) session.isClosed = true;
+      session?.closed();
     };
     const socket: Socket = {
       send: (frame) => accepted.send(frame),

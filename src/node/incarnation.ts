@@ -100,7 +100,11 @@ export class Incarnation implements Serving {
       progressed: reconcileSoon,
     });
     this.transfers = new Transfers(store, this.peers);
-    this.mover = new Mover(view, store, this.leaderships, reconcileSoon);
+    this.mover = new Mover(view, store, this.leaderships, {
+      began: (partition, done) => this.replication.linker.putDown(partition, done),
+      calledOff: (partition) => this.replication.linker.takeUp(partition),
+      ready: reconcileSoon,
+    });
     this.replication = new Replication(view, store, this.leaderships, this.peers, work);
     this.writes = new Writes(store, this.replication, stamps, work);
     this.expiry = new Expiry(this.writes, this.leaderships, host.clock);

@@ -24,7 +24,6 @@ abstract class Read implements Waiter {
   protected readonly plan: CompiledPlan;
   protected readonly params: Params;
   protected readonly gate: CopyGate;
-  /** All open when the read arrived. A hand-over that starts later comes after the read. */
   protected readonly leaderships: readonly Leadership[];
   private readonly replies: Replies;
   private readonly id: number;
@@ -51,11 +50,11 @@ abstract class Read implements Waiter {
   resume(): void {
     if (this.isOver) return;
     const { replies, id, leaderships } = this;
-    if (replies.isClosed || leaderships.some(hasEnded)) return this.refuse(NOT_LEADER);
+    if (replies.isClosed || !leaderships.every(isOpen)) return this.refuse(NOT_LEADER);
     const mark = replies.frame.begin();
     let pause: Pause | undefined;
     try {
-      pause = this.step(replies.frame.out);
+      pause = this.isLinked() ? this.step(replies.frame.out) : 'rest';
     } catch (error) {
       const { code, message } = asQueryError(error);
       this.isOver = true;
@@ -85,15 +84,15 @@ abstract class Read implements Waiter {
     this.replies.reply(this.id, OUTCOME.refused, cause);
   }
 
-  /** Links at most one partition that was just taken over, since that is all that a turn has time for. */
-  protected linksOne(): boolean {
+  /** A partition that was just taken over may have some steps to go. */
+  private isLinked(): boolean {
     const { linker } = this.node.replication;
-    return !linker.isAllLinked && this.leaderships.some(({ partition }) => linker.ensureLinked(partition) > 0);
+    return linker.isAllLinked || this.leaderships.every(({ partition }) => linker.hurry(partition));
   }
 }
 
-function hasEnded({ ended }: Leadership): boolean {
-  return ended;
+function isOpen(leadership: Leadership): boolean {
+  return leadership.isOpen;
 }
 
 function isCommitted(leadership: Leadership): boolean {
@@ -105,7 +104,6 @@ export class KeyedRead extends Read {
   keys: readonly Cells[] = [];
 
   protected step(out: ByteWriter): Pause | undefined {
-    if (this.linksOne()) return 'rest';
     const { keys, plan, leaderships } = this;
     const { segments } = this.node.store.tables[plan.table.index];
     const start = out.skip(5);
@@ -139,14 +137,11 @@ export class PartitionRead extends Read {
   private run: ReturnType<CompiledPlan['run']> | undefined = undefined;
 
   protected step(out: ByteWriter): Pause | undefined {
-    if (this.run === undefined) {
-      if (this.linksOne()) return 'rest';
-      this.run = this.plan.run(
-        this.leaderships.map(({ partition }) => partition),
-        this.params,
-        this.gate,
-      );
-    }
+    this.run ??= this.plan.run(
+      this.leaderships.map(({ partition }) => partition),
+      this.params,
+      this.gate,
+    );
     const next = this.run.next();
     if (next.done !== true) return next.value;
     next.value(out);

@@ -10,6 +10,7 @@ import type { Cells } from '../schema/cell.ts';
 import type { SchemaJSON } from '../schema/json.ts';
 import type { TableModel } from '../schema/model.ts';
 import { ASK, type Holders, MUTATE, type Mutation, OUTCOME, type Request } from '../wire/requests.ts';
+import { lookAhead } from './look-ahead.ts';
 import { KeyedRead, PartitionRead } from './read.ts';
 import { NOT_LEADER, type Replies, type Serving } from './serving.ts';
 
@@ -22,12 +23,13 @@ type Asking<Ask> = Extract<Request, readonly [Ask, ...unknown[]]>;
 export class RequestHandler {
   /** Why reads and writes are turned away for the rest of this frame. */
   refusal: string | undefined = undefined;
+  /** The lowest write number that the client still waited for when it sent its latest frame. */
+  floor: number = 0;
   private readonly node: Serving;
   private readonly replies: Replies;
   private readonly client: string;
   private readonly plans: (CompiledPlan | GridError | undefined)[] = [];
   private epoch: number = 0;
-  private floor: number = 0;
 
   constructor(node: Serving, replies: Replies, client: string) {
     this.node = node;
@@ -36,10 +38,11 @@ export class RequestHandler {
   }
 
   /** The lease is checked after the frame has arrived, so its requests were sent while this node could serve. */
-  beginFrame(epoch: number, floor: number): void {
+  beginFrame(epoch: number, floor: number, requests: readonly Request[]): void {
     this.epoch = epoch;
     this.floor = floor;
     this.refusal = this.node.hasLease() ? undefined : 'the node cannot reach the coordinator, so it has paused';
+    lookAhead(this.node, this.plans, requests);
   }
 
   /** Returns false for what is no request at all. */

@@ -26,8 +26,8 @@ export class Leadership {
   readonly term: number;
   readonly replica: Replica;
   followers: Follower[] = [];
-  /** The node that it is being handed to. From then on it takes no request, since that node may already lead. */
-  successor: string | undefined = undefined;
+  /** Once this is set it takes no request, since the successor may already lead. */
+  handOver: { readonly successor: string; isPutDown: boolean } | undefined = undefined;
   ended: boolean = false;
   /** The length of log that every awaited follower has; -1 until they are all level. */
   committed: number = -1;
@@ -42,7 +42,7 @@ export class Leadership {
   }
 
   get isOpen(): boolean {
-    return !this.ended && this.successor === undefined;
+    return !this.ended && this.handOver === undefined;
   }
 
   /** Whether what can be read here now may be shown, with nothing earlier still waiting to be. */

@@ -4,8 +4,17 @@ import type { PartitionEntry } from '../wire/cluster-map.ts';
 import type { Follower, Leadership } from './leadership.ts';
 import type { Leaderships } from './leaderships.ts';
 
-/** Old and new leader each do some work for every row handed over, and its writes wait meanwhile. */
+/** Old and new leader each do some work for every row handed over, and its requests wait meanwhile. */
 const ROWS_PER_HAND_OVER = 20_000;
+
+/** What the layers above do around a hand-over. */
+export interface HandOverEvents {
+  /** Calls `done` once the node derives nothing from the partition's rows. */
+  began(partition: number, done: () => void): void;
+  calledOff(partition: number): void;
+  /** The successor can be proposed. */
+  ready(): void;
+}
 
 /**
  * Brings each partition that this node leads to where the ring wants it: recruit the missing nodes, list them once
@@ -15,13 +24,13 @@ export class Mover {
   private readonly view: MapView;
   private readonly store: Store;
   private readonly leaderships: Leaderships;
-  private readonly readyToHandOver: () => void;
+  private readonly events: HandOverEvents;
 
-  constructor(view: MapView, store: Store, leaderships: Leaderships, readyToHandOver: () => void) {
+  constructor(view: MapView, store: Store, leaderships: Leaderships, events: HandOverEvents) {
     this.view = view;
     this.store = store;
     this.leaderships = leaderships;
-    this.readyToHandOver = readyToHandOver;
+    this.events = events;
   }
 
   get isSettled(): boolean {
@@ -39,8 +48,11 @@ export class Mover {
     let handingOver = 0;
     for (const leadership of this.leaderships.all) {
       // The map has moved past every swap that named this successor, and none of them landed.
-      if (leadership.successor !== undefined && !this.canSucceed(leadership)) leadership.successor = undefined;
-      if (leadership.successor !== undefined) handingOver += this.rowsOf(leadership);
+      if (!leadership.isOpen && !this.canSucceed(leadership)) {
+        leadership.handOver = undefined;
+        this.events.calledOff(leadership.partition);
+      }
+      if (!leadership.isOpen) handingOver += this.rowsOf(leadership);
     }
     for (const leadership of this.leaderships.all) {
       if (!leadership.isOpen) continue;
@@ -52,8 +64,12 @@ export class Mover {
       const misplaced = wanted.length > 0 && wanted[0] !== this.view.self.id;
       if (!misplaced || handingOver >= ROWS_PER_HAND_OVER || !this.hasAll(leadership)) continue;
       handingOver += this.rowsOf(leadership);
-      leadership.successor = wanted[0];
-      leadership.afterCommit(this.readyToHandOver);
+      const handOver = { successor: wanted[0], isPutDown: false };
+      leadership.handOver = handOver;
+      this.events.began(leadership.partition, () => {
+        handOver.isPutDown = true;
+        leadership.afterCommit(() => this.events.ready());
+      });
     }
   }
 
@@ -63,8 +79,8 @@ export class Mover {
     for (const leadership of this.leaderships.all) {
       const entry = this.view.map.partitions[leadership.partition];
       const inSync = this.inSyncFor(leadership);
-      if (leadership.successor !== undefined && leadership.isCommitted) {
-        edits.set(leadership.partition, { leader: leadership.successor, term: epoch, inSync });
+      if (leadership.handOver?.isPutDown === true && leadership.isCommitted) {
+        edits.set(leadership.partition, { leader: leadership.handOver.successor, term: epoch, inSync });
       } else if (inSync.length !== entry.inSync.length || inSync.some((id) => !entry.inSync.includes(id))) {
         edits.set(leadership.partition, { ...entry, inSync });
       }
@@ -91,7 +107,7 @@ export class Mover {
   }
 
   private canSucceed(leadership: Leadership): boolean {
-    const follower = followerOf(leadership, leadership.successor!);
+    const follower = followerOf(leadership, leadership.handOver!.successor);
     return follower?.listed === true && follower.state === 'level';
   }
 

@@ -33,6 +33,8 @@ export class Replica {
     for (const [table, puts, deletes] of entry[3]) {
       const segment = store.tables[table].segmentFor(this.partition);
       const { key } = segment.table;
+      // Only into an empty segment are they certainly all new.
+      if (segment.size === 0) segment.expect(puts.length);
       for (const row of puts) {
         const hash = hashCells(row, key);
         const slot = segment.findHashed(hash, row, key);

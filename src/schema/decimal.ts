@@ -11,6 +11,8 @@ const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,9}))?$/;
 const ZERO = 0x30;
 const MINUS = 0x2d;
 const POINT = 0x2e;
+/** Most decimals are money, and this spares them three strings each. */
+const CENTS = Array.from({ length: 100 }, (_, cents) => `.${String(cents).padStart(2, '0')}`);
 
 /** `value` times 10 to the `scale`, exactly. A number is taken by its shortest text. Throws `ValueError`. */
 export function parseDecimal(value: string | number, scale: number): IntegerCell {
@@ -28,6 +30,10 @@ export function decimalPlaces(value: string | number): number {
 /** With exactly `scale` decimal places. */
 export function formatDecimal(cell: IntegerCell, scale: number): string {
   if (scale === 0) return String(cell);
+  if (scale === 2 && typeof cell === 'number' && cell >= 0) {
+    const cents = cell % 100;
+    return (cell - cents) / 100 + CENTS[cents];
+  }
   const digits = String(cell < 0 ? -cell : cell).padStart(scale + 1, '0');
   const point = digits.length - scale;
   return `${cell < 0 ? '-' : ''}${digits.slice(0, point)}.${digits.slice(point)}`;

@@ -20,11 +20,11 @@ export class ArenaColumn implements Growable {
   /** Address 0 holds nil, and stands for null. Any write may move any value. */
   addresses: Uint32Array = NO_ADDRESSES;
   readonly pages: Buffer[] = [NIL_PAGE];
+  liveBytes: number = 0;
   private readonly isText: boolean;
   /** The page being filled; 0 for none. */
   private openPage: number = 0;
   private openLength: number = 0;
-  private liveBytes: number = 0;
   private writtenBytes: number = 0;
   /** While old pages are being emptied: which they are, and the next slot to move. */
   private compaction: { readonly oldPages: ReadonlySet<number>; nextSlot: number } | undefined = undefined;

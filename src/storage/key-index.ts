@@ -2,7 +2,7 @@ import type { Cells } from '../schema/cell.ts';
 import { finishHash, HASH_SEED } from '../wire/hash.ts';
 import type { Column } from './column.ts';
 
-const SPLIT_SIZE = 16_384;
+const SPLIT_SIZE = 50_000;
 const SHARDS = 256;
 
 /** Open addressing with linear probing. A tag is a byte of the hash, never 0, and spares most visits to the row. */
@@ -43,7 +43,7 @@ function tagOf(hash: number): number {
 /** Finds a row's slot by its key. A large index is split into shards that grow apart, so no rehash is long. */
 export class KeyIndex {
   private readonly keyColumns: readonly Column[];
-  private shards: Shard[] = [new Shard(4, loadOf(0))];
+  private shards: Shard[] = [shardFor(2, 0)];
   private shardMask: number = 0;
 
   constructor(keyColumns: readonly Column[]) {
@@ -66,11 +66,18 @@ export class KeyIndex {
     return 0;
   }
 
+  /** Reads where a search would start, to have it in the cache. The result means nothing. */
+  touch(hash: number): number {
+    const shard = this.shards[(hash >>> 24) & this.shardMask];
+    const at = shard.home(hash);
+    return shard.slots[at] | shard.tags[at];
+  }
+
   add(hash: number, slot: number): void {
     const number = (hash >>> 24) & this.shardMask;
     const shard = this.shards[number];
     shard.add(hash, slot);
-    if (shard.size >= shard.limit) this.grow(number);
+    if (shard.size >= shard.limit) this.rebuild(number, shard.size < 128 ? 3 * shard.size : shard.size + 1);
   }
 
   /** Call while the row still has its key. */
@@ -102,19 +109,26 @@ export class KeyIndex {
     return this.shards.reduce((sum, shard) => sum + shard.tags.byteLength + shard.slots.byteLength, 0);
   }
 
-  private grow(number: number): void {
-    const { slots, size } = this.shards[number];
+  /** Makes room for `size` keys at once, if the index has not been split yet. */
+  expect(size: number): void {
+    if (this.shardMask === 0 && size >= 2 * this.shards[0].limit) this.rebuild(0, size);
+  }
+
+  /** Moves one shard's keys to a table, or to a whole set of shards, with room for `size`. */
+  private rebuild(number: number, size: number): void {
+    const { slots } = this.shards[number];
     if (this.shardMask === 0 && size >= SPLIT_SIZE) {
-      this.shards = Array.from({ length: SHARDS }, (_, shard) => new Shard((2 * slots.length) / SHARDS, loadOf(shard)));
+      this.shards = Array.from({ length: SHARDS }, (_, shard) => shardFor(size / SHARDS, shard));
       this.shardMask = SHARDS - 1;
     } else {
-      this.shards[number] = new Shard(slots.length * (slots.length < 256 ? 4 : 2), loadOf(number));
+      this.shards[number] = shardFor(size, number);
     }
     for (let at = 0; at < slots.length; at++) if (slots[at] !== 0) this.add(this.hashAt(slots[at]), slots[at]);
   }
 }
 
 /** Shards fill at the same rate; differing limits keep them from all growing at once. */
-function loadOf(shard: number): number {
-  return 0.85 - (0.25 * shard) / SHARDS;
+function shardFor(size: number, number: number): Shard {
+  const load = 0.85 - (0.25 * number) / SHARDS;
+  return new Shard(2 ** Math.ceil(Math.log2((size + 1) / load)), load);
 }

@@ -8,6 +8,7 @@ import { type Growable, NO_BYTES, NO_FLOATS, NO_INTS, Vector } from './vector.ts
 
 /** From this size on, arrays grow one at a time, ahead of need. */
 const STAGGERED_FROM = 65_536;
+const REWRITES_REMEMBERED = 64;
 const NO_WATCHERS: readonly Set<number>[] = [];
 
 /**
@@ -31,9 +32,13 @@ export class Rows {
   size: number = 0;
   /** Rises with every change to a row, for those who cache what they derive from the rows. */
   changes: number = 0;
+  /** Counts the overwrites and removals of whole rows, for those who cache what they derive from each. */
+  rewrites: number = 0;
   /** Paused reads leave a set here, to learn which slots have been given a new row. */
   watchers: readonly Set<number>[] = NO_WATCHERS;
   protected readonly keyIndex: KeyIndex;
+  /** The slots of the latest rewrites, in a ring. */
+  private rewritten: number[] | undefined = undefined;
   private growables: Growable[];
   private readonly freeSlots: number[] = [];
   /** What every array has room for. The first `grownAhead` already have room for the next capacity. */
@@ -59,12 +64,23 @@ export class Rows {
     return this.keyIndex.find(hash, cells, positions);
   }
 
+  touchKey(hash: number): number {
+    return this.keyIndex.touch(hash);
+  }
+
   read(slot: number): Cell[] {
     return this.columns.map((column) => column.get(slot));
   }
 
   readColumns(slot: number, columns: readonly number[]): Cell[] {
     return columns.map((column) => this.columns[column].get(slot));
+  }
+
+  /** Spares a batch of new rows from growing the arrays step by step. */
+  expect(count: number): void {
+    const needed = this.end + count - this.freeSlots.length;
+    if (needed > this.nextCapacity) this.reserve(needed);
+    this.keyIndex.expect(this.size + count);
   }
 
   /** The caller has checked that the key is new. `hash` is the key's. */
@@ -98,7 +114,27 @@ export class Rows {
 
   /** The key stays as it is. */
   overwrite(slot: number, row: Cells, stamp: number): void {
+    this.complete(slot, row, stamp);
+    this.noteRewrite(slot);
+  }
+
+  /** As `overwrite`, for a row from which nothing can have been derived, such as one with only its key. */
+  complete(slot: number, row: Cells, stamp: number): void {
     this.fill(slot, row, stamp);
+    this.changes++;
+  }
+
+  /** The slots rewritten since `rewrites` had this value; undefined if that is no longer known. */
+  rewrittenSince(count: number): number[] | undefined {
+    if (this.rewrites - count > REWRITES_REMEMBERED) return undefined;
+    return Array.from(
+      { length: this.rewrites - count },
+      (_, at) => this.rewritten![(count + at) % REWRITES_REMEMBERED],
+    );
+  }
+
+  noteRewrite(slot: number): void {
+    (this.rewritten ??= [])[this.rewrites++ % REWRITES_REMEMBERED] = slot;
     this.changes++;
   }
 
@@ -109,6 +145,7 @@ export class Rows {
 
   /** Takes in `count` rows whose cells `fillColumns` writes straight into slots 1 and up of this empty set. */
   load(count: number, fillColumns: () => void): void {
+    this.expect(count);
     this.reserve(count + 1);
     this.end = count + 1;
     fillColumns();
@@ -159,7 +196,7 @@ export class Rows {
     this.keyIndex.remove(slot);
     this.live.values[slot] = 0;
     this.size--;
-    this.changes++;
+    this.noteRewrite(slot);
   }
 
   protected free(slot: number): void {
@@ -176,8 +213,12 @@ export class Rows {
     this.changes++;
   }
 
+  private get nextCapacity(): number {
+    return this.capacity < 256 ? this.capacity * 2 : this.capacity + (this.capacity >>> 2);
+  }
+
   private growSome(): void {
-    const next = this.capacity < 256 ? this.capacity * 2 : this.capacity + (this.capacity >>> 2);
+    const next = this.nextCapacity;
     const remaining = this.growables.length - this.grownAhead;
     if (this.end >= this.capacity || remaining <= 1) return this.reserve(next);
     this.growables[this.grownAhead++].reserve(next);

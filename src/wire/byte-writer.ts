@@ -1,5 +1,10 @@
 const INITIAL_BYTES = 1024;
 const RETAINED_BYTES = 1024 * 1024;
+const SLAB_BYTES = 128 * 1024;
+
+// Small copies share a buffer, since making one costs as much as answering a request.
+let slab = new Uint8Array(0);
+let slabUsed = 0;
 
 /** A growing buffer. Code that writes to `bytes` or `view` directly calls `reserve` first, which may replace both. */
 export class ByteWriter {
@@ -24,7 +29,11 @@ export class ByteWriter {
   }
 
   copy(start: number): Uint8Array {
-    return this.bytes.slice(start, this.length);
+    const size = this.length - start;
+    if (size > SLAB_BYTES / 4) return this.bytes.slice(start, this.length);
+    if (slabUsed + size > slab.length) [slab, slabUsed] = [new Uint8Array(SLAB_BYTES), 0];
+    slab.set(this.bytes.subarray(start, this.length), slabUsed);
+    return slab.subarray(slabUsed, (slabUsed += size));
   }
 
   /** Returns all that was written and starts again. */

@@ -85,6 +85,15 @@ describe('idempotencyKey', () => {
     expect(await customer.count({ where: { credit: 1 } })).to.equal(1);
   });
 
+  it('counts, in a repeated deleteMany, the rows that went in waves', async () => {
+    const { employee } = the.tables;
+    await employee.insertMany(range(40).map((id) => ({ id, bossId: id === 0 ? null : id >> 1 })));
+    expect(await employee.deleteMany({ where: {}, ...once })).to.equal(40);
+    await employee.insert({ id: 1 });
+    expect(await employee.deleteMany({ where: {}, ...once })).to.equal(40);
+    expect(await employee.count()).to.equal(1);
+  });
+
   it('stores a repeated stream with generated ids once', async () => {
     const rows = range(20_000).map((n) => ({ name: `e${n}` }));
     for (let round = 0; round < 2; round++) {

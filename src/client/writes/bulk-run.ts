@@ -18,6 +18,8 @@ export interface Step {
   readonly bytes: number;
   readonly idempotencyKey: string | undefined;
   readonly filter?: WriteFilter;
+  /** The part of its count that earlier steps have reported. */
+  readonly counted?: number;
   /** Of its rows in the call's input. */
   readonly positions?: readonly number[];
 }
@@ -26,6 +28,7 @@ export interface Step {
 export class BulkRun {
   failed: boolean = false;
   private stored: number = 0;
+  private readonly counts: Map<number, number> = new Map();
   private cause: unknown = undefined;
   private row: number | undefined = undefined;
   private doubts: number = 0;
@@ -78,6 +81,11 @@ export class BulkRun {
     this.row = row;
   }
 
+  /** The count that the partition's steps have reported so far. */
+  countIn(partition: number): number {
+    return this.counts.get(partition) ?? 0;
+  }
+
   leaveOut(positions: readonly number[]): void {
     this.unstored.push(positions);
   }
@@ -93,10 +101,11 @@ export class BulkRun {
 
   private async apply(step: Step, excuse?: (step: Step, error: unknown) => boolean): Promise<void> {
     const { link } = this;
-    const { partition, mutation, idempotencyKey, filter, positions } = step;
+    const { partition, mutation, idempotencyKey, filter, positions, counted = 0 } = step;
     try {
       const count = await link.write<number>(partition, mutation, link.budget(this.options), idempotencyKey, filter);
-      this.stored += positions?.length ?? count;
+      this.stored += positions?.length ?? count - counted;
+      this.counts.set(partition, this.countIn(partition) + count - counted);
     } catch (error) {
       if (excuse?.(step, error)) return;
       const unknown = hasCode(error, 'OUTCOME_UNKNOWN');

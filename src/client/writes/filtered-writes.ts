@@ -65,7 +65,11 @@ export async function deleteWhere(
   } catch (error) {
     run.fail(error);
   }
-  await run.send(stepsOver(targetsOf(link, table, rest), mutation, key));
+  const last = stepsOver(targetsOf(link, table, rest), mutation, key).map((step): Step => {
+    const counted = run.countIn(step.partition);
+    return { ...step, counted, mutation: [MUTATE.delete, table.index, { counted }] };
+  });
+  await run.send(last);
   return run.result();
 }
 

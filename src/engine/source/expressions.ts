@@ -110,8 +110,9 @@ export function comparePresent(body: Body, left: Value, right: Value): string {
   return `((${a} = ${left.value}) < (${b} = ${right.value}) ? -1 : ${a} > ${b} ? 1 : ${tie})`;
 }
 
+/** The first test costs nothing where the compiler has seen only small integers, and spares turning them into floats. */
 export function isSafe(number: string): string {
-  return `Math.abs(${number}) <= ${Number.MAX_SAFE_INTEGER}`;
+  return `((${number} | 0) === ${number} || Math.abs(${number}) <= ${Number.MAX_SAFE_INTEGER})`;
 }
 
 function arithmeticValue(body: Body, row: Row, expression: Arithmetic): Value {

@@ -16,6 +16,7 @@ export type KeyLoop = (rows: Rows, context: Context, count: number) => void;
 export type MeasureLoop = (rows: Rows, context: Context, count: number, tally: Tally, sizes: Int32Array) => void;
 
 const CODE_WORK = 3;
+const LOW_BOUND = 2 ** 30;
 const DISTINCT_WORK = 60;
 
 export function compileKey(program: Program, table: TableModel, key: Expression, position: number): KeyLoop {
@@ -46,11 +47,14 @@ export function compileMeasure(
     const of = measure.of === undefined ? undefined : valueOf(body, row, measure.of);
     const tests = [...(where === undefined ? [] : [testOf(body, row, where)]), ...(of?.present ?? [])];
     const start = `const group = ${isGrouped ? `${program.constant(GROUPS)}[at]` : 0};${countsRows ? ' sizes[group]++;' : ''}`;
-    const loop = (step: string): string => body.batchLoop(work, `${start}\nif (${allOf(tests)}) {${step}}`);
+    const loop = (step: string): string => body.unrolledLoop(work, `${start}\nif (${allOf(tests)}) {${step}}`);
     if (kind === 'distinct') return loop(`tally.add(group, ${codeIn(body.bind('tally.values'), of!)});`);
     if (kind === 'min' || kind === 'max') return loop(extremeStep(body, of!, kind === 'min' ? '<' : '>'));
     const step = (total: string): string => (kind === 'count' ? `${total}++;` : sumStep(total, of!));
     const numbers = body.bind('tally.numbers');
+    if (isGrouped && (kind === 'count' || of!.type.kind !== 'float')) {
+      return loop(groupedSumStep(body.bind('tally.lows'), numbers, kind === 'count' ? '1' : of!.value));
+    }
     if (isGrouped) return loop(step(`${numbers}[group]`));
     return `let total = ${numbers}[0];\n${loop(step('total'))}\n${numbers}[0] = total;`;
   });
@@ -68,6 +72,17 @@ function sumStep(total: string, of: Value): string {
     let sum;
     if (typeof value === 'number' && (sum = ${total} + value, ${isSafe('sum')})) ${total} = sum;
     else tally.carry(group, ${total}, value), ${total} = 0;`;
+}
+
+/** Turning an integer into a float for every row takes longer than all the rest, so small sums gather as integers. */
+function groupedSumStep(lows: string, numbers: string, source: string): string {
+  return `
+    const value = ${source};
+    let low, sum;
+    if (typeof value !== 'number') tally.carry(group, 0, value);
+    else if ((low = ${lows}[group] + value) < ${LOW_BOUND} && low > -${LOW_BOUND}) ${lows}[group] = low;
+    else if ((sum = ${numbers}[group] + low, ${isSafe('low')} && ${isSafe('sum')})) ${numbers}[group] = sum, ${lows}[group] = 0;
+    else tally.carry(group, ${numbers}[group], value), ${numbers}[group] = 0;`;
 }
 
 function extremeStep(body: Body, of: Value, beats: '<' | '>'): string {

@@ -26,8 +26,9 @@ interface Linked {
 
 /** Each takes a word of the stack. */
 const MOST_VARIABLES = 65_536;
+const LONGEST_UNROLLED = 1200;
 const MOST_SHARED = 1024;
-const LONGEST_SHARED = 4096;
+const LONGEST_SHARED = 8192;
 
 /** By source. A new plan finds the parts that it shares with earlier ones already optimized. */
 const sharedByStore = new WeakMap<Store, Map<string, Linked>>();
@@ -151,6 +152,18 @@ export class Body {
         const slot = ${this.program.constant(SLOTS)}[at];
         ${step}
       }`;
+  }
+
+  /** As `batchLoop`, four rows to a turn if the step is short: the compiler checks every array again on each turn. */
+  unrolledLoop(work: number, step: string): string {
+    if (step.length > LONGEST_UNROLLED) return this.batchLoop(work, step);
+    const row = (offset: number): string =>
+      `{ const at = next + ${offset}, slot = ${this.program.constant(SLOTS)}[at]; ${step} }`;
+    return `
+      context.work += count * ${work};
+      let next = 0;
+      for (; next + 3 < count; next += 4) { ${[0, 1, 2, 3].map(row).join('\n')} }
+      for (; next < count; next++) ${row(0)}`;
   }
 
   /** The head of a loop that moves `slot` from a first child through its siblings. */

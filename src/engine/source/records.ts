@@ -5,6 +5,8 @@ import { NIL } from '../../storage/packed-value.ts';
 import type { Segment } from '../../storage/segment.ts';
 import type { ByteWriter } from '../../wire/byte-writer.ts';
 import { type Context, refuseLargeResult } from '../context.ts';
+import { Prefetch } from '../prefetch.ts';
+import { RecordCache } from '../record-cache.ts';
 import {
   packed,
   writeArrayHeader,
@@ -39,11 +41,19 @@ const NUMBER_WRITERS = {
   timestamp: writeTimestamp,
 } as const;
 
-export function compileRecords(program: Program, table: TableModel, fields: readonly Field[]): RecordWriter {
-  return program.link(new RecordSource(program, fields).record(table, fields)) as RecordWriter;
+export function compileRecords(
+  program: Program,
+  table: TableModel,
+  fields: readonly Field[],
+): { writeRecord: RecordWriter; prefetch: Prefetch } {
+  const source = new RecordSource(program, fields);
+  const writeRecord = program.link(source.record(table, fields)) as RecordWriter;
+  return { writeRecord, prefetch: new Prefetch(program.store, table, fields, source.caches) };
 }
 
 class RecordSource {
+  /** One for each reference that leads from a segment to the copies. */
+  readonly caches: Map<Field, RecordCache> = new Map();
   private readonly program: Program;
   private readonly structures: readonly (readonly Field[])[];
   private readonly checkLength: string;
@@ -54,20 +64,20 @@ class RecordSource {
     this.checkLength = `if (out.length > context.ceiling) ${program.constant(refuseLargeResult)}();`;
   }
 
-  record(table: TableModel, fields: readonly Field[]): string {
+  record(table: TableModel, fields: readonly Field[], isCopy: boolean = false): string {
     const id = this.structures.indexOf(fields);
     return this.program.define('record', table, 'slot, out', (body, row) => {
       const header =
         id < 0 ? body.call(writeMapHeader, 'out', fields.length) : body.call(writeByte, 'out', FIRST_RECORD_ID + id);
       const entries = fields.flatMap((field) => [
         ...(id < 0 ? [`${body.call(writePacked, 'out', this.program.constant(packed(field.name)))};`] : []),
-        this.field(body, row, field),
+        this.field(body, row, field, isCopy),
       ]);
       return [`${header};`, ...entries, this.checkLength].join('\n');
     });
   }
 
-  private field(body: Body, row: Row, field: Field): string {
+  private field(body: Body, row: Row, field: Field, isCopy: boolean): string {
     switch (field.kind) {
       case 'column':
         return this.column(body, columnValue(body, row, field.column));
@@ -83,14 +93,34 @@ class RecordSource {
       }
       case 'reference': {
         const { table, rows, slot } = body.parent(row, row.table.references[field.reference]);
-        const write = `${this.record(table, field.fields)}(${rows}, context, ${slot}, out)`;
-        return orNil(body, [`${slot} !== 0`], write);
+        const toCopy = table.kind === 'dimension';
+        const record = this.record(table, field.fields, toCopy);
+        const write = toCopy && !isCopy ? this.cached(table, field, record) : record;
+        return orNil(body, [`${slot} !== 0`], `${write}(${rows}, context, ${slot}, out)`);
       }
       default: {
         const { rows, slot } = body.firstChild(row, row.table.referrers[field.referrer]);
         return `${this.children(row.table, field)}(${rows}, context, ${slot}, out);`;
       }
     }
+  }
+
+  private cached(table: TableModel, field: Extract<Field, { kind: 'reference' }>, record: string): string {
+    const { store } = this.program;
+    const further = new Set(tablesBelow(table, field.fields).map(({ index }) => store.tables[index].copies));
+    const cache = new RecordCache(store, store.tables[table.index].copies, [...further]);
+    this.caches.set(field, cache);
+    const name = this.program.constant(cache);
+    return this.program.define(
+      'cached',
+      table,
+      'slot, out',
+      () => `
+      if (${name}.write(slot, out)) return;
+      const from = out.length;
+      ${record}(rows, context, slot, out);
+      ${name}.keep(slot, out, from);`,
+    );
   }
 
   private column(body: Body, { type, present, value, pages }: Value): string {
@@ -128,6 +158,14 @@ class RecordSource {
         if (count > 4096) slots.length = 0;`;
     });
   }
+}
+
+function tablesBelow(table: TableModel, fields: readonly Field[]): TableModel[] {
+  return fields.flatMap((field) => {
+    if (field.kind !== 'reference') return [];
+    const { to } = table.references[field.reference];
+    return [to, ...tablesBelow(to, field.fields)];
+  });
 }
 
 function orNil(body: Body, present: readonly string[], write: string): string {

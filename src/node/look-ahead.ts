@@ -1,0 +1,44 @@
+import { GridError } from '../base/errors.ts';
+import type { CompiledPlan } from '../engine/contract.ts';
+import type { Cells } from '../schema/cell.ts';
+import type { Segment } from '../storage/segment.ts';
+import { hashCells } from '../wire/hash.ts';
+import { ASK, type Request } from '../wire/requests.ts';
+import type { Serving } from './serving.ts';
+
+const LEAST_REQUESTS = 4;
+const MOST_KEYS = 64;
+
+const hashes = new Int32Array(MOST_KEYS + 1);
+
+/**
+ * Brings the rows that a frame's gets will read into the processor's cache together, which is several times quicker
+ * than one after another. It takes the gets of one plan, changes nothing, and leaves all judging to the handler.
+ */
+export function lookAhead(
+  node: Serving,
+  plans: readonly (CompiledPlan | GridError | undefined)[],
+  requests: readonly Request[],
+): void {
+  if (requests.length < LEAST_REQUESTS || !node.replication.linker.isAllLinked) return;
+  const first = requests.find(([ask]) => ask === ASK.get);
+  const plan = Number.isInteger(first?.[2]) ? plans[first![2] as number] : undefined;
+  if (plan === undefined || plan instanceof GridError || plan.prefetch === undefined) return;
+  const { index } = plan.table;
+  const segments: Segment[] = [];
+  const keys: Cells[] = [];
+  for (const request of requests) {
+    if (request[0] !== ASK.get || request[2] !== first![2] || !node.validator.isKey(index, request[3])) continue;
+    const partition = node.validator.partitionOfKey(index, request[3]);
+    const segment = node.store.tables[index].segments[partition];
+    if (segment === undefined || node.leaderships.byPartition[partition] === undefined) continue;
+    hashes[keys.length] = hashCells(request[3], segment.keyPositions);
+    segments.push(segment);
+    if (keys.push(request[3]) === MOST_KEYS) break;
+  }
+  for (let at = 0; at < keys.length; at++) hashes[MOST_KEYS] |= segments[at].touchKey(hashes[at]);
+  for (let at = 0; at < keys.length; at++) {
+    plan.prefetch.add(segments[at], segments[at].findHashed(hashes[at], keys[at], segments[at].keyPositions));
+  }
+  plan.prefetch.run();
+}
