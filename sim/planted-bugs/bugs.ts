@@ -51,7 +51,7 @@ export const BUGS: readonly Bug[] = [
       'this.context.stamps.observe(stamp);',
       "if (messages.some(({ type }) => type === 'answer')) this.context.stamps.observe(stamp);",
     ],
-    ['src/node/client-session.ts', 'stamps.observe(stamp);', ';'],
+    ['src/node/client-session.ts', 'this.node.stamps.observeClient(stamp);', ';'],
   ),
 
   bug('a write is answered before the backups have it', [

@@ -1,5 +1,7 @@
 import { expect } from 'chai';
 import { runSeed, runSeeds, type SeedResult } from '../../sim/run.ts';
+import { drawSetup } from '../../sim/setup.ts';
+import { World } from '../../sim/world/world.ts';
 
 const SEEDS = 40;
 
@@ -31,7 +33,8 @@ const SITUATIONS = [
   'a write fails with PRECONDITION_FAILED',
   'a dimension row is deleted',
   'a delete cascades',
-  'tables are large',
+  'a backup hears from an earlier leader',
+  'a leader crashes with a write that its heir lacks',
   'a deleted row is put back and referred to again',
 ];
 
@@ -49,6 +52,13 @@ describe('the simulator', () => {
 
   it('reaches the rare situations in them', () => {
     expect(Object.keys(report.reached)).to.include.members(SITUATIONS);
+  });
+
+  it('passes its first seed with large tables', async () => {
+    let seed = 1;
+    while (drawSetup(new World(seed).dice.fork(), undefined).ballastRows === 0) seed++;
+    const { failure, reached } = await runSeed(seed);
+    expect([failure, reached['tables are large']]).to.deep.equal([undefined, 1]);
   });
 
   it('passes the seeds that once failed', async () => {
