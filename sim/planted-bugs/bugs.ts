@@ -90,11 +90,11 @@ export const BUGS: readonly Bug[] = [
     'message.position[0] !== replica.lastTerm || message.position[1] !== replica.length',
     'replica.length === 0 && message.position[1] > 0',
   ]),
-  bug('a leader goes on serving while it hands over', [
-    'src/node/request-handler.ts',
-    'return leadership?.isOpen ? leadership : undefined;',
-    'return leadership;',
-  ]),
+  bug(
+    'a leader goes on serving while it hands over',
+    ['src/node/request-handler.ts', 'return leadership?.isOpen ? leadership : undefined;', 'return leadership;'],
+    ['src/node/read.ts', 'return leadership.isOpen;', 'return !leadership.ended;'],
+  ),
   bug('a backup obeys an earlier leader', [
     'src/partition/backups.ts',
     'if (term !== this.view.map.partitions[partition].term) return;',
