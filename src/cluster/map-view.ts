@@ -52,10 +52,14 @@ export class MapView {
     return member?.state === 'dropped' ? undefined : member;
   }
 
-  /** Runs the task once the map has reached an epoch later than the present one. */
+  /** Runs the task, as one of its own, once the map has reached the epoch. */
   whenAt(epoch: number, task: Task): Cancel {
-    this.waiting.set(task, epoch);
-    this.refresh();
+    if (epoch <= this.map.epoch) {
+      this.work.addUrgent(task);
+    } else {
+      this.waiting.set(task, epoch);
+      this.refresh();
+    }
     return () => this.waiting.delete(task);
   }
 }
@@ -86,13 +90,14 @@ export class EpochGate<T> {
     this.stopWaiting?.();
   }
 
+  /** One item a task, so that a long wait does not end in a long stall. */
   private release(): void {
-    for (let next = this.parked.peek(); next !== undefined; next = this.parked.peek()) {
-      if (next.epoch > this.view.map.epoch) {
-        this.stopWaiting = this.view.whenAt(next.epoch, () => this.release());
-        return;
-      }
-      this.handle(this.parked.shift()!.item);
+    const { epoch, item } = this.parked.peek()!;
+    if (epoch <= this.view.map.epoch) {
+      this.parked.shift();
+      this.handle(item);
     }
+    const next = this.parked.peek();
+    if (next !== undefined) this.stopWaiting = this.view.whenAt(next.epoch, () => this.release());
   }
 }

@@ -118,8 +118,8 @@ export class Write implements Waiter {
       return undefined;
     }
     if (this.claimed !== undefined && !this.isCleared(this.claimed.claim)) return undefined;
-    if (!replication.linker.hurry(partition)) {
-      this.context.work.addAfterIo(() => this.resume());
+    if (!replication.linker.isLinked(partition)) {
+      replication.linker.hurry(partition, () => this.resume());
       return undefined;
     }
     const staged = this.claimed?.staged ?? this.stageAndCheck();

@@ -6,7 +6,7 @@ import type { Doubt } from './held.ts';
 import type { Acquire } from './messages.ts';
 
 /** Bounds the work that one frame makes for a home. */
-const KEYS_PER_FLUSH = 2048;
+const KEYS_PER_FLUSH = 1024;
 /** Unanswered acquires past which background ones wait for an answer or a tick. */
 const BACKGROUND_WINDOW = 2 * KEYS_PER_FLUSH;
 

@@ -6,7 +6,7 @@ import { GRANTED } from './held.ts';
 import type { Holder } from './holder.ts';
 import type { Declare } from './messages.ts';
 
-const COPIES_PER_STEP = 8192;
+const COPIES_PER_STEP = 4096;
 
 /**
  * Tells each new home which of its rows this node has copies of. The copies stay good meanwhile: the old home could

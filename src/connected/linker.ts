@@ -1,11 +1,11 @@
 import { invariant } from '../base/errors.ts';
-import type { WorkQueue } from '../cluster/work-queue.ts';
+import type { Task, WorkQueue } from '../cluster/work-queue.ts';
 import type { ReferenceModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store, TableStore } from '../storage/store.ts';
 import type { Holder } from './holder.ts';
 
-const ROWS_PER_STEP = 4096;
+const ROWS_PER_STEP = 2048;
 /** Past this many unsent acquires, linking in the background waits for the next tick. */
 const ACQUIRE_BACKLOG = 32_768;
 
@@ -25,6 +25,8 @@ export class Linker {
   /** Those of them that are being handed over. */
   private readonly leaving: Set<number> = new Set();
   private readonly jobs: Map<number, Job> = new Map();
+  /** What waits for each partition's job. */
+  private readonly hurried: Map<number, Task[]> = new Map();
   private readonly whenAllLinked: (() => void)[] = [];
   private stepping: boolean = false;
   private rowsThisStep: number = 0;
@@ -64,9 +66,16 @@ export class Linker {
     this.work.addAfterIo(() => this.step());
   }
 
-  /** Whether a partition that is not leaving is linked. If it is not, this takes it a step further, ahead of the others. */
-  hurry(partition: number): boolean {
-    return this.unlinked.size === 0 || !this.unlinked.has(partition) || this.advance(partition);
+  isLinked(partition: number): boolean {
+    return this.unlinked.size === 0 || !this.unlinked.has(partition);
+  }
+
+  /** Puts a partition that is being linked ahead of the others, and runs the task once its steps are over. */
+  hurry(partition: number, task: Task): void {
+    const tasks = this.hurried.get(partition);
+    if (tasks === undefined) this.hurried.set(partition, [task]);
+    else tasks.push(task);
+    this.tick();
   }
 
   /** Tasks run in the order given. */
@@ -130,6 +139,8 @@ export class Linker {
     if (this.jobs.get(partition)!.next().done !== true) return false;
     this.jobs.delete(partition);
     if (!this.leaving.has(partition)) this.unlinked.delete(partition);
+    for (const task of this.hurried.get(partition) ?? []) this.work.add(task);
+    this.hurried.delete(partition);
     return true;
   }
 
@@ -180,10 +191,10 @@ export class Linker {
   }
 
   private step(): void {
-    for (const partition of this.jobs.keys()) if (!this.advance(partition)) break;
+    for (const partition of new Set([...this.hurried.keys(), ...this.jobs.keys()])) if (!this.advance(partition)) break;
     this.stepping = false;
     this.runWaiting();
-    if (this.holder.asker.backlog < ACQUIRE_BACKLOG) this.tick();
+    if (this.hurried.size > 0 || this.holder.asker.backlog < ACQUIRE_BACKLOG) this.tick();
   }
 
   private runWaiting(): void {

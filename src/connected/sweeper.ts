@@ -7,7 +7,7 @@ import type { Release } from './messages.ts';
 
 /** An entry lingers for one to two of these periods, in case it is wanted again. */
 const LINGER_TICKS = 15;
-const ENTRIES_PER_STEP = 2048;
+const ENTRIES_PER_STEP = 512;
 
 type SendRelease = (home: string, release: Release) => void;
 

@@ -51,10 +51,13 @@ abstract class Read implements Waiter {
     if (this.isOver) return;
     const { replies, id, leaderships } = this;
     if (replies.isClosed || !leaderships.every(isOpen)) return this.refuse(NOT_LEADER);
+    const { linker } = this.node.replication;
+    const unlinked = linker.isAllLinked ? undefined : leaderships.find(({ partition }) => !linker.isLinked(partition));
+    if (unlinked !== undefined) return linker.hurry(unlinked.partition, () => this.resume());
     const mark = replies.frame.begin();
     let pause: Pause | undefined;
     try {
-      pause = this.isLinked() ? this.step(replies.frame.out) : 'rest';
+      pause = this.step(replies.frame.out);
     } catch (error) {
       const { code, message } = asQueryError(error);
       this.isOver = true;
@@ -82,12 +85,6 @@ abstract class Read implements Waiter {
   protected refuse(cause: string): void {
     this.isOver = true;
     this.replies.reply(this.id, OUTCOME.refused, cause);
-  }
-
-  /** A partition that was just taken over may have some steps to go. */
-  private isLinked(): boolean {
-    const { linker } = this.node.replication;
-    return linker.isAllLinked || this.leaderships.every(({ partition }) => linker.hurry(partition));
   }
 }
 

@@ -68,9 +68,11 @@ export class RequestHandler {
       case ASK.holders:
         this.holders(request);
         break;
-      case ASK.map:
-        this.replies.reply(request[1], OUTCOME.ok, this.node.view.map);
+      case ASK.map: {
+        const { map } = this.node.view;
+        this.replies.reply(request[1], OUTCOME.ok, map.epoch === request[2] ? null : map);
         break;
+      }
       case ASK.schema:
         this.node.proposeSchema(validSchema(request[2]), () =>
           this.replies.reply(request[1], OUTCOME.ok, this.node.view.map),
@@ -106,7 +108,9 @@ export class RequestHandler {
     const { all } = this.node.leaderships;
     const leaderships = asked !== null ? this.open(asked) : all.every(({ isOpen }) => isOpen) ? all : undefined;
     if (leaderships === undefined) return this.refuse(id, NOT_LEADER);
-    new PartitionRead(this.node, this.replies, id, plan, params, leaderships).resume();
+    const read = new PartitionRead(this.node, this.replies, id, plan, params, leaderships);
+    // A task of its own, since a frame's worth of these could hold the event loop for long.
+    this.node.work.add(() => read.resume());
   }
 
   private write([, id, writeNumber, partition, mutation, key]: Asking<typeof ASK.write>): void {

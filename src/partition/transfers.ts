@@ -8,6 +8,7 @@ const MIB = 1024 * 1024;
 const BYTES_PER_TICK = (128 * MIB * TICK_MS) / 1000;
 /** Small, so that the log never waits long behind snapshots on their way to the same node. */
 const BYTES_IN_FLIGHT = MIB;
+const BYTES_PER_STEP = MIB / 4;
 
 /** Sends whole partitions to followers that have diverged or are new, at a bounded rate. */
 export class Transfers {
@@ -41,7 +42,7 @@ export class Transfers {
     waiting.sort(([, left], [, right]) => Number(right.listed) - Number(left.listed));
     let sent = 0;
     for (const [leadership, follower] of waiting) {
-      if (sent >= BYTES_IN_FLIGHT) return true;
+      if (sent >= BYTES_PER_STEP) return true;
       if ((inFlight.get(follower.id) ?? 0) >= BYTES_IN_FLIGHT || (this.allowance <= 0 && !follower.listed)) continue;
       sent += this.send(leadership, follower);
       count(follower);

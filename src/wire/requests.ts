@@ -55,8 +55,8 @@ export type Request =
     ]
   /** Asks the home of dimension keys, laid end to end, where facts can refer to them. Answer: `Holders`. */
   | readonly [ask: typeof ASK.holders, id: number, table: number, keys: Cells]
-  /** Answer: the node's `ClusterMap`. */
-  | readonly [ask: typeof ASK.map, id: number]
+  /** Answer: the node's `ClusterMap`, or null if that is the one of `knownEpoch`. */
+  | readonly [ask: typeof ASK.map, id: number, knownEpoch?: number]
   /** Gives a cluster that has no schema this one. Answer: a `ClusterMap` with a schema, perhaps another. */
   | readonly [ask: typeof ASK.schema, id: number, schema: SchemaJSON]
   /** Answer: a `NodeReport`. */

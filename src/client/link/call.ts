@@ -23,7 +23,7 @@ export interface HomeKeys {
 }
 
 /** A pause has text, which opens the message if it fails. */
-export type Body = Cells | Mutation | HomeKeys | SchemaJSON | string | null;
+export type Body = Cells | Mutation | HomeKeys | SchemaJSON | number | string | null;
 
 /** What a call is waiting on. */
 export interface Carrier {
@@ -99,6 +99,8 @@ export function requestOf(call: Call, planId: number, epoch: number): Request {
     }
     case ASK.holders:
       return [ask, requestId, (body as HomeKeys).table, (body as HomeKeys).keys];
+    case ASK.map:
+      return [ask, requestId, body as number];
     case ASK.schema:
       return [ask, requestId, body as SchemaJSON];
     default:

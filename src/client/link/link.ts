@@ -154,7 +154,7 @@ export class Link implements ClusterLink, Subjects {
 
   /** Catches up with the map of some node that answers. */
   refreshMap(budget: Budget): Promise<ClusterMap> {
-    return this.fetchMap(new Call(ASK.map, null, null, decode, budget));
+    return this.fetchMap(new Call(ASK.map, null, this.map.epoch, decode, budget));
   }
 
   /** The map that results has a schema, though perhaps another client's. */
@@ -181,7 +181,8 @@ export class Link implements ClusterLink, Subjects {
   }
 
   private async fetchMap(call: Call): Promise<ClusterMap> {
-    this.dispatcher.adopt(await this.dispatcher.start<ClusterMap>(call));
+    const map = await this.dispatcher.start<ClusterMap | null>(call);
+    if (map !== null) this.dispatcher.adopt(map);
     return this.map;
   }
 

@@ -132,7 +132,10 @@ export class TableReader {
   async explain(options: Query = EVERYTHING): Promise<Explanation> {
     const values: unknown[] = [];
     const budget = this.link.budget(options);
-    if (isPlainObject(options) && ('groupBy' in options || isPlainObject(options.select))) {
+    if (
+      isPlainObject(options) &&
+      ('groupBy' in options || (isPlainObject(options.select) && Object.values(options.select).some(isPlainObject)))
+    ) {
       const { bindings, step } = this.aggregates.lookUp(options, values);
       return explainStep(new Execution(this.link, bindings.bind(values), budget), step, undefined);
     }
