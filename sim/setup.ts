@@ -31,7 +31,8 @@ export interface Setup {
 }
 
 export function drawSetup(dice: Dice, fixedNodes: number | undefined): Setup {
-  const drawnNodes = dice.pick([1, 2, 2, 3, 3, 3, 3, 3, 3, 3, 4, 4, 4, 5]);
+  // Only from six nodes on are some members not neighbours.
+  const drawnNodes = dice.pick([1, 2, 2, 3, 3, 3, 3, 3, 3, 3, 4, 4, 4, dice.pick([5, 5, 7, 8])]);
   const nodes = fixedNodes ?? drawnNodes;
   const faults = dice.pick([0, 1, 2, 3, 4, 6, 8, 12]);
   const calm = faults === 0;
