@@ -1,4 +1,4 @@
-import { counted, formatBytes, percent } from '../../src/cli/terminal.ts';
+import { counted, formatBytes, percent } from '../../src/base/format.ts';
 import type { Findings, NodeFindings } from '../study/findings.ts';
 import { columnChart, roundUpBytes, type Series, type Tick } from './charts.ts';
 import { bytesOf, formatNumber, mean, most, share } from './figures.ts';

@@ -1,5 +1,5 @@
+import { counted } from '../../src/base/format.ts';
 import { sum } from '../../src/base/sum.ts';
-import { counted } from '../../src/cli/terminal.ts';
 import type { Findings, NodeFindings } from '../study/findings.ts';
 import { formatNumber, most } from './figures.ts';
 import { type Markup, markup, named } from './markup.ts';

@@ -1,4 +1,4 @@
-import { counted, formatBytes, percent } from '../../src/cli/terminal.ts';
+import { counted, formatBytes, percent } from '../../src/base/format.ts';
 import type { Findings, TableFindings } from '../study/findings.ts';
 import { formatNumber, most, share } from './figures.ts';
 import { BOX, layOut, type Place, type Route } from './layout.ts';

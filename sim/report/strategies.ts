@@ -1,4 +1,4 @@
-import { counted, formatBytes } from '../../src/cli/terminal.ts';
+import { counted, formatBytes } from '../../src/base/format.ts';
 import { ASSUMPTIONS } from '../../src/forecast/strategies.ts';
 import type { Findings, SizeFindings, StrategyFindings, StrategyName } from '../study/findings.ts';
 import { lineChart, roundUpBytes, type Series, spaced } from './charts.ts';

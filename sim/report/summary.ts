@@ -1,4 +1,4 @@
-import { printable, tabulate } from '../../src/cli/terminal.ts';
+import { printable, tabulate } from '../../src/base/format.ts';
 import type { Findings } from '../study/findings.ts';
 import { describeScenario, describeSetup, headlinesOf, warningsOf } from './verdict.ts';
 

@@ -1,5 +1,5 @@
+import { counted, formatBytes, percent } from '../../src/base/format.ts';
 import { sum } from '../../src/base/sum.ts';
-import { counted, formatBytes, percent } from '../../src/cli/terminal.ts';
 import type { Findings, SizeFindings, Source } from '../study/findings.ts';
 import { bytesOf, formatDuration, formatNumber, formatSaving, mean, most, strategyOf } from './figures.ts';
 

@@ -1,3 +1,4 @@
+import { sumBy } from '../../src/base/sum.ts';
 import type { Status } from '../../src/client/api.ts';
 import type { Layout } from '../../src/forecast/layout.ts';
 import type { Forecaster } from '../../src/forecast/forecast.ts';
@@ -25,9 +26,9 @@ export function takeCensus(cluster: SimCluster, status: Status, dataSet: DataSet
       references: table.references.map(({ name, to }) => ({ name, to: to.name })),
       rows: size,
       connectedRows: forecaster.connectedRows[table.index],
-      copies: sum(status.nodes, ({ id }) => storeOf(id).tables[table.index].copies.size),
-      bytes: sum(status.nodes, (node) => node.tables[table.name].bytes),
-      copyBytes: sum(status.nodes, (node) => node.tables[table.name].copyBytes),
+      copies: sumBy(status.nodes, ({ id }) => storeOf(id).tables[table.index].copies.size),
+      bytes: sumBy(status.nodes, (node) => node.tables[table.name].bytes),
+      copyBytes: sumBy(status.nodes, (node) => node.tables[table.name].copyBytes),
     };
   });
 
@@ -35,18 +36,18 @@ export function takeCensus(cluster: SimCluster, status: Status, dataSet: DataSet
     const store = storeOf(id);
     const segments = partitions.flatMap((_, partition) => store.segmentsOf(partition));
     const backups = segments.filter(({ partition }) => partitions[partition].leader !== id);
-    const backupRows = sum(backups, ({ size }) => size);
-    const backupBytes = sum(backups, ({ byteLength }) => byteLength);
-    const copyBytes = sum(Object.values(reports), (report) => report.copyBytes);
+    const backupRows = sumBy(backups, ({ size }) => size);
+    const backupBytes = sumBy(backups, ({ byteLength }) => byteLength);
+    const copyBytes = sumBy(Object.values(reports), (report) => report.copyBytes);
     return {
       name: nameOf(id),
       zone,
       leads,
       backs,
-      ledRows: sum(segments, ({ size }) => size) - backupRows,
+      ledRows: sumBy(segments, ({ size }) => size) - backupRows,
       backupRows,
-      copies: sum(store.tables, ({ copies }) => copies.size),
-      ledBytes: sum(Object.values(reports), ({ bytes }) => bytes) - backupBytes - copyBytes,
+      copies: sumBy(store.tables, ({ copies }) => copies.size),
+      ledBytes: sumBy(Object.values(reports), ({ bytes }) => bytes) - backupBytes - copyBytes,
       backupBytes,
       copyBytes,
     };
@@ -58,7 +59,7 @@ export function takeCensus(cluster: SimCluster, status: Status, dataSet: DataSet
     partitions: partitions.map((entry, partition) => ({
       leader: nameOf(entry.leader!),
       backups: backupsOf(entry).map(nameOf),
-      rows: sum(storeOf(entry.leader!).segmentsOf(partition), ({ size }) => size),
+      rows: sumBy(storeOf(entry.leader!).segmentsOf(partition), ({ size }) => size),
     })),
   };
 }
@@ -70,8 +71,4 @@ export function layoutOf({ nodes, map }: SimCluster): Layout {
     nodes: nodes.length,
     seats: map.partitions.map((entry) => [entry.leader!, ...backupsOf(entry)].map((id) => positions.get(id)!)),
   };
-}
-
-export function sum<Item>(items: readonly Item[], amount: (item: Item) => number): number {
-  return items.reduce((total, item) => total + amount(item), 0);
 }

@@ -1,10 +1,10 @@
+import { sumBy } from '../../src/base/sum.ts';
 import { cellsAt, type DataSet, keyAt, type TableData } from '../../src/forecast/data-set.ts';
 import type { Forecast } from '../../src/forecast/forecast.ts';
 import { type Cell, sameCell } from '../../src/schema/cell.ts';
 import type { Store } from '../../src/storage/store.ts';
 import { partitionOf } from '../../src/wire/hash.ts';
 import type { SimCluster } from '../world/cluster.ts';
-import { sum } from './census.ts';
 import type { Check } from './findings.ts';
 import type { Belief, Workload } from './workload.ts';
 
@@ -17,7 +17,7 @@ export function checkWrites(cluster: SimCluster, dataSet: DataSet, workload: Wor
     return wrongRows(data, stores, new Map(beliefs.map(([{ position }, { state }]) => [position, state])));
   });
   if (problems.length === 0) {
-    const rows = sum(dataSet.tables, ({ size }) => size);
+    const rows = sumBy(dataSet.tables, ({ size }) => size);
     const writes = `${workload.acknowledgedWrites} deletes and inserts`;
     return { promise, kept: true, detail: `${rows} rows on their leaders are as the load and ${writes} left them` };
   }

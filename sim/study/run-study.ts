@@ -1,3 +1,4 @@
+import { sumBy } from '../../src/base/sum.ts';
 import type { Grid } from '../../src/client/api.ts';
 import type { DataSet } from '../../src/forecast/data-set.ts';
 import { type Forecast, Forecaster } from '../../src/forecast/forecast.ts';
@@ -6,7 +7,7 @@ import { type Schema, schemaFromJSON } from '../../src/schema/index.ts';
 import { LINGER_MS } from '../audit.ts';
 import type { SimCluster } from '../world/cluster.ts';
 import { Violation } from '../world/violation.ts';
-import { layoutOf, sum, takeCensus } from './census.ts';
+import { layoutOf, takeCensus } from './census.ts';
 import { checkAnswers, checkCopies, checkWrites } from './checks.ts';
 import type { ClusterOptions, Scenario, Study, WorkloadOptions } from './controls.ts';
 import { defaultScenario } from './default-scenario.ts';
@@ -76,7 +77,7 @@ class Conductor extends Operator implements Study {
     const { cluster, grid, dataSet } = this;
     if (this.reachable.length < this.nodes.length) throw new Error('load() needs every node: resume and heal first');
     await this.untilHealthy();
-    this.record('step', `loading ${sum(dataSet.tables, ({ size }) => size).toLocaleString('en-US')} rows`);
+    this.record('step', `loading ${sumBy(dataSet.tables, ({ size }) => size).toLocaleString('en-US')} rows`);
     await loadData(grid, dataSet, cluster.shape.partitions);
     this.record('step', 'loaded; measuring single calls');
     const forecast = await this.compareCopies('after the load');

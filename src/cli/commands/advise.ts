@@ -1,9 +1,10 @@
+import { counted, formatBytes, percent, tabulate } from '../../base/format.ts';
 import { type Advice, advise, type TableAdvice } from '../../forecast/advice.ts';
 import { planLayout } from '../../forecast/layout.ts';
 import { readDataSet } from '../../forecast/read-folder.ts';
 import type { FileFormat } from '../../transfer/table-file.ts';
 import { readSchemaFile, type SqlOptions } from '../schema-file.ts';
-import { counted, formatBytes, percent, print, printError, printJson, tabulate } from '../terminal.ts';
+import { print, printError, printJson } from '../terminal.ts';
 
 interface Options extends SqlOptions, Omit<FileFormat, 'nullText'> {
   readonly data: string;

@@ -1,12 +1,13 @@
 import { stat } from 'node:fs/promises';
 import { Presets, SingleBar } from 'cli-progress';
+import { counted, printable } from '../../base/format.ts';
 import { sum } from '../../base/sum.ts';
 import { connect } from '../../embed/connect.ts';
 import type { SchemaModel } from '../../schema/model.ts';
 import { sourceFor, sourcesIn, type Source } from '../../transfer/folder.ts';
 import { importFiles, type ImportOptions, type ImportProgress } from '../../transfer/import-files.ts';
 import { clusterSchema, linkOptions, type ClientOptions } from '../session.ts';
-import { counted, print, printable, printError } from '../terminal.ts';
+import { print, printError } from '../terminal.ts';
 
 interface Options extends ClientOptions, Omit<ImportOptions, 'nullText' | 'progress'> {
   readonly null?: string;

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { counted, tabulate } from '../../base/format.ts';
 import { GridError } from '../../base/errors.ts';
 import type { Schema } from '../../schema/index.ts';
 import type { ColumnJSON, TableJSON } from '../../schema/json.ts';
@@ -6,7 +7,7 @@ import type { TableModel } from '../../schema/model.ts';
 import { describeType } from '../../schema/values.ts';
 import { readSchemaFile, type SqlOptions } from '../schema-file.ts';
 import { clusterSchema, withAdmin, type ClientOptions } from '../session.ts';
-import { counted, print, printJson, tabulate } from '../terminal.ts';
+import { print, printJson } from '../terminal.ts';
 
 interface SchemaOptions extends ClientOptions, SqlOptions {
   readonly json?: boolean;

@@ -1,5 +1,6 @@
+import { counted } from '../../base/format.ts';
 import { runSeeds } from '../../../sim/run.ts';
-import { counted, print, printJson } from '../terminal.ts';
+import { print, printJson } from '../terminal.ts';
 
 interface SimOptions {
   readonly seed?: number;

@@ -1,8 +1,9 @@
+import { counted, formatBytes, percent, tabulate } from '../../base/format.ts';
 import { sum } from '../../base/sum.ts';
 import type { NodeStatus, Status } from '../../client/api.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { withAdmin, type ClientOptions } from '../session.ts';
-import { counted, formatBytes, percent, print, printJson, tabulate } from '../terminal.ts';
+import { print, printJson } from '../terminal.ts';
 import { total } from '../totals.ts';
 
 export function runStatus(options: ClientOptions & { readonly json?: boolean }): Promise<void> {

@@ -1,7 +1,7 @@
+import { formatBytes, percent, tabulate } from '../../base/format.ts';
 import shop from '../../../schema/shop.ts';
 import type { ShopData } from '../../../schema/shop-data.ts';
 import { openGrid } from '../../embed/open-grid.ts';
-import { formatBytes, percent, tabulate } from '../terminal.ts';
 import { total } from '../totals.ts';
 import { DIMENSIONS, load, say, type Shop } from './stage.ts';
 

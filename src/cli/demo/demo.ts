@@ -1,8 +1,9 @@
+import { counted } from '../../base/format.ts';
 import shop from '../../../schema/shop.ts';
 import { generateShop } from '../../../schema/shop-data.ts';
 import { connect } from '../../embed/connect.ts';
 import { ProcessCluster } from '../process-cluster.ts';
-import { counted, print } from '../terminal.ts';
+import { print } from '../terminal.ts';
 import { showCopies } from './copies.ts';
 import { showFailover } from './failover.ts';
 import { showJoins } from './joins.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { counted } from '../../base/format.ts';
 import type { ShopData } from '../../../schema/shop-data.ts';
 import { untilHealthy, type NodeProcess } from '../process-cluster.ts';
-import { counted } from '../terminal.ts';
 import { duration, say, timed, type Shop } from './stage.ts';
 
 type Line = ShopData['line'][number];

@@ -1,6 +1,6 @@
+import { counted, tabulate } from '../../base/format.ts';
 import { sum } from '../../base/sum.ts';
 import type { ShopData } from '../../../schema/shop-data.ts';
-import { counted, tabulate } from '../terminal.ts';
 import { duration, say, timed, type Shop } from './stage.ts';
 
 const JOINED = {

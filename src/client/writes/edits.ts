@@ -3,7 +3,6 @@ import type { TableView } from '../../plan/view.ts';
 import { NEGATIVE_ZERO, sameCell, type Cell, type Cells } from '../../schema/cell.ts';
 import type { ColumnModel } from '../../schema/model.ts';
 import { skip } from '../../schema/skip.ts';
-import { didYouMean } from '../../schema/suggest.ts';
 import { isPlainObject, unexpected, ValueError } from '../../schema/value-error.ts';
 import { cellWriter } from '../../schema/values.ts';
 import type { Edit } from '../../wire/requests.ts';
@@ -80,8 +79,7 @@ export class EditBuilder {
   private columnNamed(name: string, key: Cells | undefined): ColumnModel {
     const column = this.view.columnByName.get(name);
     if (column) return column;
-    const { message } = unknownColumn(name);
-    throw rowError(new ValueError(message + didYouMean(name, this.view.columnByName.keys())), this.describe(key));
+    throw rowError(unknownColumn(name, this.view.columnByName.keys()), this.describe(key));
   }
 
   private cellOf({ index, name }: ColumnModel, value: unknown, key: Cells | undefined): Cell {

@@ -110,7 +110,7 @@ function inherit(given: Cell, parent: Cell, value: unknown): Cell {
   throw new ValueError(`${describeValue(value)} conflicts with the key of the row that it is nested in`);
 }
 
-function strayProperty({ relations }: TableView, name: string): ValueError {
-  if (!relations.has(name)) return unknownColumn(name);
+function strayProperty({ relations, columnByName }: TableView, name: string): ValueError {
+  if (!relations.has(name)) return unknownColumn(name, columnByName.keys());
   return new ValueError(`${describeValue(name)} is not a column; only insert takes nested rows, and only child facts`);
 }

@@ -1,5 +1,6 @@
 import { GridError } from '../../base/errors.ts';
 import type { TableModel } from '../../schema/model.ts';
+import { didYouMean } from '../../schema/suggest.ts';
 import { describeValue, ValueError } from '../../schema/value-error.ts';
 
 /** Names the row and column that a `ValueError` is about. Any other error is returned as it is. */
@@ -17,6 +18,6 @@ export function describeInput({ name, key, columns }: TableModel, row: Record<st
   return `${name} { ${given.map((column) => `${column}: ${describeValue(row[column])}`).join(', ')} }`;
 }
 
-export function unknownColumn(name: string): ValueError {
-  return new ValueError(`there is no column ${describeValue(name)}`);
+export function unknownColumn(name: string, known: Iterable<string>): ValueError {
+  return new ValueError(`there is no column ${describeValue(name)}${didYouMean(name, known)}`);
 }
