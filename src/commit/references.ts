@@ -70,7 +70,7 @@ function heldEntry(
   const { columns } = reference;
   const held = holder.heldFor(reference);
   const slot = holder.entryFor(held, row, columns, true);
-  if (held.certainlyExists(slot)) return slot;
+  if (held.mayBeReferredTo(slot)) return slot;
   if (staged !== undefined && staged.find(hashCells(row, columns), row, columns) >= 0) return slot;
   // An answer to a question from before the write began may predate the row's insert.
   if ((held.doubts.get(slot)?.missingAfter ?? 0) > waiter.began) throw missing(reference, row);

@@ -72,10 +72,13 @@ export class Held {
     return this.rows.readColumns(slot, this.rows.table.key);
   }
 
-  /** A row that a led row refers to exists, since this node would have refused its delete. */
-  certainlyExists(slot: number): boolean {
+  /**
+   * A row that a led row refers to exists, since this node would have refused its delete. That is enough for a guard.
+   * A fact needs the grant as well, which makes its leader a holder, whose clock the row's next write must pass.
+   */
+  mayBeReferredTo(slot: number): boolean {
     const state = this.state.values[slot];
-    return (state & DOOMED) === 0 && ((state & GRANTED) !== 0 || this.uses.values[slot] > 0);
+    return (state & DOOMED) === 0 && ((state & GRANTED) !== 0 || (this.isGuard && this.uses.values[slot] > 0));
   }
 
   isReferenced(slot: number): boolean {

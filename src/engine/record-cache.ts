@@ -107,7 +107,7 @@ export class RecordCache {
     return true;
   }
 
-  private release(): void {
+  release(): void {
     this.starts = this.words = NO_INTS;
     this.end = this.firstValid = 1;
     this.misses = 0;

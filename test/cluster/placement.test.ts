@@ -2,12 +2,12 @@ import { expect } from 'chai';
 import { placementOf } from '../../src/cluster/placement.ts';
 import { partitionOf } from '../../src/wire/hash.ts';
 
-function place(count, backups = 1, zoneOf = (_: number): string | null => null) {
+function place(count, backups = 1, zoneOf?: (at: number) => string) {
   const members = Array.from({ length: count }, (_, at) => ({
     id: `n${at}`,
     since: 1,
     url: `ws://127.0.0.1:${7400 + at}`,
-    zone: zoneOf(at),
+    zone: zoneOf?.(at) ?? null,
     pid: at,
     state: 'active' as const,
   }));

@@ -155,7 +155,8 @@ export class QueryDrawer {
     for (const { name, many, target } of links) {
       // Lists within lists multiply, so they end sooner.
       const inner = () => (many ? this.list(target, Math.min(depth - 1, 1), 1) : this.projection(target, depth - 1));
-      (query.with ??= {})[name] = dice.chance(0.3) ? dice.chance(0.9) : inner();
+      const needsLimit = many && this.stored.get(target.name)!.length > LONG_TABLE;
+      (query.with ??= {})[name] = dice.chance(0.3) && !needsLimit ? dice.chance(0.9) : inner();
     }
     return query;
   }
