@@ -88,15 +88,13 @@ export class EpochGate<T> {
 
   close(): void {
     this.stopWaiting?.();
+    while (this.parked.length > 0) this.parked.shift();
   }
 
   /** One item a task, so that a long wait does not end in a long stall. */
   private release(): void {
-    const { epoch, item } = this.parked.peek()!;
-    if (epoch <= this.view.map.epoch) {
-      this.parked.shift();
-      this.handle(item);
-    }
+    const first = this.parked.peek();
+    if (first !== undefined && first.epoch <= this.view.map.epoch) this.handle(this.parked.shift()!.item);
     const next = this.parked.peek();
     if (next !== undefined) this.stopWaiting = this.view.whenAt(next.epoch, () => this.release());
   }
