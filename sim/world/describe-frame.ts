@@ -28,7 +28,12 @@ export function describeFrame(from: Endpoint, frame: Uint8Array): string {
 
 function describeMessages(from: Endpoint, frame: Uint8Array): string {
   if (isClient(from.machine) || from.framesSent === 0) return oneLine(decode(frame));
-  return frame.length > PEER_HEADER_BYTES ? oneLine(decode(frame, PEER_HEADER_BYTES)) : 'an acknowledgement';
+  if (frame.length === PEER_HEADER_BYTES) return 'an acknowledgement';
+  try {
+    return oneLine(decode(frame, PEER_HEADER_BYTES));
+  } catch {
+    return `a piece of a large parcel (${frame.length} bytes)`;
+  }
 }
 
 function describeReplies(frame: Uint8Array): string {

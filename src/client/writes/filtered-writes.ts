@@ -1,11 +1,13 @@
 import { ownColumn, whereOf } from '../../plan/filters.ts';
-import type { GroupsPlan } from '../../plan/plan.ts';
+import type { Filter, GroupsPlan } from '../../plan/plan.ts';
 import type { Step as PlanStep } from '../../plan/step.ts';
 import { pickCells, type Cell, type Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { decode } from '../../wire/codec.ts';
+import { partitionOf } from '../../wire/hash.ts';
 import { MUTATE, type Edit, type Mutation } from '../../wire/requests.ts';
 import type { WriteOptions } from '../api.ts';
+import type { Statement, WriteFilter } from '../cluster-link.ts';
 import { hasCode } from '../link/call-error.ts';
 import type { Link } from '../link/link.ts';
 import { mutationBytes, paramsBytes } from '../link/sizes.ts';
@@ -50,22 +52,34 @@ export async function deleteWhere(
   });
   if (refused.length === 0 || run.failed) return run.result();
 
-  const rest = { filter: selection.filter, partitions: refused };
+  const { statement, params } = selection.filter;
+  const isListed: Filter = { kind: 'in', of: table.key.map(ownColumn), param: params.length };
+  // The user's filter still applies, in case a row has changed since it was read.
+  const [listed, unlisted] = [isListed, { kind: 'not', filter: isListed } as const].map((further): Statement => ({
+    plan: { ...statement.plan, where: whereOf([further, statement.plan.where]) },
+  }));
+  const withKeys = (narrowed: Statement, rows: readonly Cells[]): WriteFilter => ({
+    statement: narrowed,
+    params: [...params, rows.flatMap((row) => pickCells(row, table.key))],
+  });
+  const { length: partitionCount } = link.map.partitions;
+  const tried = new Map(refused.map((partition): [number, Cells[]] => [partition, []]));
   try {
-    const rows = await readLinks(link, table, rest, options);
-    // The filter still applies, in case a row has changed since it was read.
-    const { statement, params } = selection.filter;
-    const where = whereOf([{ kind: 'in', of: table.key.map(ownColumn), param: params.length }, statement.plan.where]);
-    const listed = { plan: { ...statement.plan, where } };
-    for (const wave of parentsFirst(table, rows, link.map.partitions.length).reverse()) {
-      const keys = wave.flatMap((at) => pickCells(rows[at], table.key));
-      const filter = { statement: listed, params: [...params, keys] };
+    const rows = await readLinks(link, table, { filter: selection.filter, partitions: refused }, options);
+    for (const row of rows) tried.get(partitionOf(row, table.partitionBy, partitionCount))!.push(row);
+    for (const wave of parentsFirst(table, rows, partitionCount).reverse()) {
+      const filter = withKeys(
+        listed,
+        wave.map((at) => rows[at]),
+      );
       await run.send(stepsOver(targetsOf(link, table, { filter, partitions: refused }), mutation, undefined));
     }
   } catch (error) {
     run.fail(error);
   }
-  const last = stepsOver(targetsOf(link, table, rest), mutation, key).map((step): Step => {
+  // A row that a wave deleted may be back by now, and one call must not delete it twice.
+  const rest: Targets = new Map(Array.from(tried, ([partition, rows]) => [partition, withKeys(unlisted, rows)]));
+  const last = stepsOver(rest, mutation, key).map((step): Step => {
     const counted = run.countIn(step.partition);
     return { ...step, counted, mutation: [MUTATE.delete, table.index, { counted }] };
   });
