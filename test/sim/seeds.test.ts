@@ -6,7 +6,7 @@ import { World } from '../../sim/world/world.ts';
 const SEEDS = 40;
 
 /** Each once showed a bug. What a seed does changes with the code, so test/scenarios stages the worst by script. */
-const ONCE_FAILED = [2, 113, 895, 15665];
+const ONCE_FAILED = [2, 113, 895, 8201, 15665];
 
 const SITUATIONS = [
   'a node crashes',
