@@ -8,6 +8,7 @@ import { type Growable, NO_BYTES, NO_FLOATS, NO_INTS, Vector } from './vector.ts
 
 /** From this size on, arrays grow one at a time, ahead of need. */
 const STAGGERED_FROM = 65_536;
+const DOUBLING_BELOW = 256;
 const REWRITES_REMEMBERED = 64;
 const NO_WATCHERS: readonly Set<number>[] = [];
 
@@ -79,6 +80,8 @@ export class Rows {
   /** Spares a batch of new rows from growing the arrays step by step. */
   expect(count: number): void {
     const needed = this.end + count - this.freeSlots.length;
+    // Small sets grow cheaply, and their size should not depend on how their rows were batched.
+    if (needed <= DOUBLING_BELOW) return;
     if (needed > this.nextCapacity) this.reserve(needed);
     this.keyIndex.expect(this.size + count);
   }
@@ -214,7 +217,7 @@ export class Rows {
   }
 
   private get nextCapacity(): number {
-    return this.capacity < 256 ? this.capacity * 2 : this.capacity + (this.capacity >>> 2);
+    return this.capacity < DOUBLING_BELOW ? this.capacity * 2 : this.capacity + (this.capacity >>> 2);
   }
 
   private growSome(): void {
