@@ -28,6 +28,17 @@ const TRIAL_ROUNDS = 2;
 /** A trial's length, as a share of a round's. */
 const TRIAL_SHARE = 0.3;
 
+const PATIENCE_SECONDS = 20;
+
+/** A peer's driver can lose a reply, and must then fail its row instead of hanging the run. */
+function unlessStuck(round: Promise<number>, seconds: number): Promise<number> {
+  return new Promise((resolve, reject) => {
+    const stuck = new Error(`A call went unanswered for ${PATIENCE_SECONDS} s; run this row again`);
+    const timer = setTimeout(reject, (seconds + PATIENCE_SECONDS) * 1000, stuck);
+    void round.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
 export function entrant<Client>(name: string, servers: readonly Child[], client: Client): Entrant<Client> {
   return { name, servers, tunings: [{ name: '', client }] };
 }
@@ -36,7 +47,12 @@ export function entrant<Client>(name: string, servers: readonly Child[], client:
 export async function runContest<Client>(contest: Contest<Client>, { rounds, seconds }: Options): Promise<Figure[]> {
   const { entrants, inFlight, unit } = contest;
   const time = (servers: readonly Child[], client: Client, length: number): Promise<Sample> =>
-    sample(servers, () => driveFor(() => contest.call(client), inFlight, length));
+    sample(servers, () =>
+      unlessStuck(
+        driveFor(() => contest.call(client), inFlight, length),
+        length,
+      ),
+    );
 
   const finalists: { name: string; servers: readonly Child[]; client: Client }[] = [];
   for (const { name, servers, tunings } of entrants) {
