@@ -8,7 +8,7 @@ const JOINED = {
   lines: { with: { product: { with: { supplier: true } } } },
 } as const;
 const READS_IN_FLIGHT = 64;
-const AGGREGATE_RUNS = 9;
+const REPEATS = 9;
 
 export async function showJoins(grid: Shop, data: ShopData): Promise<void> {
   const { order, line } = grid.tables;
@@ -26,13 +26,18 @@ export async function showJoins(grid: Shop, data: ShopData): Promise<void> {
     ...items,
   );
 
-  const unread = keys.values();
-  const reader = async (): Promise<void> => {
-    for (const key of unread) await order.get(key, { with: JOINED });
+  const readAll = (): Promise<unknown> => {
+    const unread = keys.values();
+    const reader = async (): Promise<void> => {
+      for (const key of unread) await order.get(key, { with: JOINED });
+    };
+    return Promise.all(Array.from({ length: READS_IN_FLIGHT }, reader));
   };
-  const [, readMs] = await timed(() => Promise.all(Array.from({ length: READS_IN_FLIGHT }, reader)));
-  const rate = counted(Math.round((keys.length * 1000) / readMs), 'joined read');
-  say(`Every order that way, ${READS_IN_FLIGHT} calls at a time: ${duration(readMs)}, or ${rate} a second.`);
+  const [coldMs, warmMs] = await firstAndMedian(readAll);
+  const rate = counted(Math.round((keys.length * 1000) / warmMs), 'joined read');
+  say(
+    `Every order that way, ${READS_IN_FLIGHT} calls at a time: ${duration(coldMs)} at first, then ${duration(warmMs)}, or ${rate} a second.`,
+  );
 
   const revenueByDepartment = (): Promise<{ department: string | null; lines: number; revenue: string }[]> =>
     line.aggregate({
@@ -40,10 +45,8 @@ export async function showJoins(grid: Shop, data: ShopData): Promise<void> {
       select: { lines: { count: true }, revenue: { sum: { mul: ['qty', 'price'] } } },
       orderBy: { revenue: 'desc' },
     });
-  const [groups, firstMs] = await timed(revenueByDepartment);
-  const times: number[] = [];
-  while (times.length < AGGREGATE_RUNS) times.push((await timed(revenueByDepartment))[1]);
-  const medianMs = times.sort((left, right) => left - right)[AGGREGATE_RUNS >> 1];
+  const [firstMs, medianMs] = await firstAndMedian(revenueByDepartment);
+  const groups = await revenueByDepartment();
   const table = tabulate(
     groups.map((group) => [group.department ?? 'none', counted(group.lines, 'line'), group.revenue]),
   );
@@ -52,4 +55,12 @@ export async function showJoins(grid: Shop, data: ShopData): Promise<void> {
     ...table.map((row) => `  ${row}`),
     `Messages between nodes for all these joins: ${(await joinMessages()) - messagesBefore}.`,
   );
+}
+
+/** A first run is mostly the time that each process takes to compile its code. */
+async function firstAndMedian(work: () => Promise<unknown>): Promise<[firstMs: number, medianMs: number]> {
+  const [, firstMs] = await timed(work);
+  const times: number[] = [];
+  while (times.length < REPEATS) times.push((await timed(work))[1]);
+  return [firstMs, times.sort((left, right) => left - right)[REPEATS >> 1]];
 }
