@@ -2,6 +2,7 @@ import { GridError } from '../base/errors.ts';
 import type { Socket } from '../base/host.ts';
 import { LIMITS } from '../base/limits.ts';
 import { EpochGate } from '../cluster/map-view.ts';
+import { writeInteger } from '../engine/values/pack.ts';
 import { decode, encode } from '../wire/codec.ts';
 import { ReplyFrameWriter } from '../wire/reply-frame.ts';
 import { OUTCOME, type Outcome, type RequestFrame } from '../wire/requests.ts';
@@ -12,7 +13,6 @@ import type { Replies, Serving } from './serving.ts';
 const FLUSH_BYTES = 128 * 1024;
 /** What a frame costs beyond its bytes while it waits for a newer map. */
 const PARKING_BYTES = 1024;
-const SMALLEST_FIXED_INT = 0x40;
 
 /** One client's socket: its frames in, its replies out. */
 export class ClientSession implements Replies {
@@ -58,12 +58,10 @@ export class ClientSession implements Replies {
   }
 
   reply(id: number, outcome: Outcome, payload: unknown): void {
-    if (typeof payload !== 'number' || payload >= SMALLEST_FIXED_INT)
-      return this.replyEncoded(id, outcome, encode(payload));
-    // Most writes answer with a small count, which msgpack stores as that one byte.
+    if (typeof payload !== 'number') return this.replyEncoded(id, outcome, encode(payload));
+    // Most writes answer with a count, which needs no encoder.
     const mark = this.frame.begin();
-    const place = this.frame.out.skip(1);
-    this.frame.out.bytes[place] = payload;
+    writeInteger(this.frame.out, payload);
     this.end(mark, id, outcome);
   }
 

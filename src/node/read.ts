@@ -4,16 +4,15 @@ import { lostPartitionMessage } from '../commit/write.ts';
 import { CopyGate } from '../connected/gate.ts';
 import type { Waiter } from '../connected/held.ts';
 import type { CompiledPlan, Pause } from '../engine/contract.ts';
+import { writeArrayHeader, writeByte } from '../engine/values/pack.ts';
 import { afterAllCommit, type Leadership } from '../partition/leadership.ts';
 import type { Params } from '../plan/plan.ts';
 import type { Cells } from '../schema/cell.ts';
+import { NIL } from '../storage/packed-value.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
 import { OUTCOME } from '../wire/requests.ts';
 import { asQueryError } from './plan-cache.ts';
 import { NOT_LEADER, type Replies, type Serving } from './serving.ts';
-
-const MSGPACK_NIL = 0xc0;
-const MSGPACK_ARRAY32 = 0xdd;
 
 /** One read at a leader: it waits for copies, runs, and holds its answer until the backups have what it saw. */
 abstract class Read implements Waiter {
@@ -103,16 +102,14 @@ export class KeyedRead extends Read {
   protected step(out: ByteWriter): Pause | undefined {
     const { keys, plan, leaderships } = this;
     const { segments } = this.node.store.tables[plan.table.index];
-    const start = out.skip(5);
-    out.bytes[start] = MSGPACK_ARRAY32;
-    out.view.setUint32(start + 1, keys.length);
+    const start = out.length;
+    writeArrayHeader(out, keys.length);
     let pause: Pause | undefined;
     for (let at = 0; at < keys.length; at++) {
       const segment = segments[leaderships[at].partition];
       const slot = segment === undefined ? 0 : segment.find(keys[at], segment.keyPositions);
       if (slot === 0) {
-        const place = out.skip(1);
-        out.bytes[place] = MSGPACK_NIL;
+        writeByte(out, NIL);
       } else if (!this.gate.admitsRow(segment!, slot)) {
         pause = 'blocked';
       } else if (pause === undefined) {
