@@ -2,6 +2,8 @@ import { buildColumn, buildFallback } from './build-columns.ts';
 import { addReference, checkFieldNames } from './build-references.ts';
 import { readCheckFilter } from './check-filter.ts';
 import type { TableDraft } from './draft.ts';
+import { readDuration } from './duration.ts';
+import { addHiddenTables, blankTable, type Declared } from './hidden-tables.ts';
 import { SCHEMA_FORMAT, type SchemaJSON } from './json.ts';
 import type { SchemaModel, TableModel } from './model.ts';
 import { settlePartitioning } from './partitioning.ts';
@@ -21,7 +23,19 @@ import { describeValue } from './values.ts';
 
 type Options = Record<string, unknown>;
 
-const TABLE_OPTIONS = ['name', 'kind', 'columns', 'key', 'partitionBy', 'references', 'indexes', 'checks', 'ttl'];
+const TABLE_OPTIONS = [
+  'name',
+  'kind',
+  'columns',
+  'key',
+  'partitionBy',
+  'references',
+  'indexes',
+  'checks',
+  'ttl',
+  'unique',
+  'history',
+];
 
 /** Validates a schema, which may come from anywhere, and resolves its names. Throws INVALID_SCHEMA. */
 export function buildModel(json: SchemaJSON): SchemaModel {
@@ -38,8 +52,11 @@ export function buildModel(json: SchemaJSON): SchemaModel {
   }
   tables.forEach(checkFieldNames);
   settlePartitioning(tables);
+  const declared = tables.map((table) => readDeclared(table, inputs[table.index]));
   for (const table of tables) completeTable(table, inputs[table.index]);
-  return { tables, tableByName };
+  const stored: TableModel[] = [...tables];
+  for (const table of tables) addHiddenTables(table, declared[table.index], stored);
+  return { tables, stored, tableByName };
 }
 
 function readTableInputs(json: unknown): Options[] {
@@ -57,41 +74,24 @@ function readTableInputs(json: unknown): Options[] {
 
 function draftTable(input: Options, index: number): TableDraft {
   const name = readName('tables', input.name);
-  const { history, unique, ...options } = input;
-  if (history !== undefined)
-    refuse(`${name}.history`, 'history is not supported yet, so none would be kept; leave it out');
-  const { kind } = readOptions(name, options, TABLE_OPTIONS);
+  const { kind } = readOptions(name, input, TABLE_OPTIONS);
   if (kind !== 'fact' && kind !== 'dimension') {
     refuse(name, `expected the kind 'fact' or 'dimension', got ${describeValue(kind)}`);
   }
-  const columnInputs = readList(`${name}.columns`, options.columns, SCHEMA_LIMITS.columns);
+  const columnInputs = readList(`${name}.columns`, input.columns, SCHEMA_LIMITS.columns);
   const columns = columnInputs.map((column, position) => buildColumn(name, column, position));
   refuseRepeats(
     `${name}.columns`,
     columns.map((column) => column.name),
   );
-  const columnByName = new Map(columns.map((column) => [column.name, column]));
-  const key = readColumnList(`${name}.key`, { columns, columnByName }, options.key);
-  for (const column of key.map((position) => columns[position])) {
+  const table = blankTable(name, index, kind, columns);
+  table.key = readColumnList(`${name}.key`, table, input.key);
+  for (const column of table.key.map((position) => columns[position])) {
     if (column.nullable) refuse(`${name}.key`, `a nullable key column is not supported; make ${column.name} required`);
     column.identifying = true;
   }
-  const table: TableDraft = {
-    name,
-    index,
-    kind,
-    columns,
-    columnByName,
-    key,
-    partitionBy: kind === 'dimension' ? key : [],
-    references: [],
-    referrers: [],
-    indexes: [],
-    checks: [],
-    ttlColumn: undefined,
-  };
-  if (options.partitionBy !== undefined) table.partitionBy = readPartitionBy(table, options.partitionBy);
-  if (unique !== undefined) checkUnique(table, unique);
+  if (kind === 'dimension') table.partitionBy = table.key;
+  if (input.partitionBy !== undefined) table.partitionBy = readPartitionBy(table, input.partitionBy);
   return table;
 }
 
@@ -101,18 +101,25 @@ function readPartitionBy(table: TableModel, input: unknown): number[] {
   return readColumnList(place, table, input);
 }
 
-/** Only a constraint that the key already enforces can be accepted. */
-function checkUnique(table: TableModel, input: unknown): void {
-  for (const [name, names] of Object.entries(readObject(`${table.name}.unique`, input))) {
-    const place = `${table.name}.unique.${readName(`${table.name}.unique`, name)}`;
-    const columns = readColumnList(place, table, names);
-    if (table.key.every((position) => columns.includes(position))) continue;
-    refuse(
-      place,
-      'unique constraints are not supported yet, so this would not be enforced; ' +
-        `make ${describeColumns(table, columns)} the key, or list it under indexes to find rows by it`,
-    );
-  }
+function readDeclared(table: TableDraft, input: Options): Declared {
+  const uniques = optionalList(table, input, 'unique').map((unique) => readUnique(table, unique));
+  refuseRepeats(
+    `${table.name}.unique`,
+    uniques.map(({ name }) => name),
+  );
+  if (input.history === undefined) return { uniques, keepMs: undefined };
+  const place = `${table.name}.history`;
+  return { uniques, keepMs: readDuration(`${place}.keep`, readOptions(place, input.history, ['keep']).keep) };
+}
+
+function readUnique(table: TableDraft, input: unknown): Declared['uniques'][number] {
+  const place = `${table.name}.unique`;
+  const options = readOptions(place, input, ['name', 'columns']);
+  const name = readName(place, options.name);
+  const columns = readColumnList(`${place}.${name}`, table, options.columns);
+  // NaN and -0 would not compare as keys must. A timestamp's microseconds do, so it keeps them.
+  for (const position of columns) table.columns[position].identifying ||= table.columns[position].type.kind === 'float';
+  return { name, columns };
 }
 
 function completeTable(table: TableDraft, input: Options): void {
@@ -135,7 +142,11 @@ function completeTable(table: TableDraft, input: Options): void {
   if (input.ttl !== undefined) table.ttlColumn = readTtl(table, input.ttl);
 }
 
-function optionalList(table: TableModel, input: Options, option: 'references' | 'indexes' | 'checks'): unknown[] {
+function optionalList(
+  table: TableModel,
+  input: Options,
+  option: 'references' | 'indexes' | 'checks' | 'unique',
+): unknown[] {
   return input[option] === undefined ? [] : readList(`${table.name}.${option}`, input[option], SCHEMA_LIMITS[option]);
 }
 

@@ -28,7 +28,7 @@ export function addReference(from: TableDraft, input: unknown, tables: ReadonlyM
     columns,
     nullable: columns.some((position) => from.columns[position].nullable),
     inverse: options.inverse === undefined ? undefined : readName(`${place}.inverse`, options.inverse),
-    onDelete: readOnDelete(`${place}.onDelete`, options.onDelete, to),
+    onDelete: readOnDelete(`${place}.onDelete`, options.onDelete),
   };
   from.references.push(reference);
   to.referrers.push(reference);
@@ -80,14 +80,8 @@ function checkAgainstKey(place: string, from: TableModel, columns: readonly numb
   });
 }
 
-function readOnDelete(place: string, input: unknown, to: TableModel): ReferenceModel['onDelete'] {
+function readOnDelete(place: string, input: unknown): ReferenceModel['onDelete'] {
   if (input === undefined || input === 'restrict') return 'restrict';
   if (input !== 'cascade') refuse(place, `expected 'restrict' or 'cascade', got ${describeValue(input)}`);
-  if (to.kind === 'dimension') {
-    refuse(
-      place,
-      `a cascade from a dimension is not supported yet; leave it out, and delete what refers to ${to.name} first`,
-    );
-  }
   return input;
 }

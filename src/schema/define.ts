@@ -16,13 +16,15 @@ export interface Reference<ColumnName = string> {
   readonly by: readonly ColumnName[];
   /** The name under which the target lists the rows that refer to it. */
   readonly inverse?: string;
-  /** `cascade` deletes a fact with the fact that it refers to. The default refuses that delete. */
+  /** `cascade` deletes a row with the row that it refers to. The default refuses that delete. */
   readonly onDelete?: 'restrict' | 'cascade';
 }
 
 export type References<ColumnName = string> = Readonly<Record<string, Reference<ColumnName>>>;
 
-export interface DimensionOptions<Cols extends Columns, Key, Refs> {
+export type Uniques<ColumnName = string> = Readonly<Record<string, readonly ColumnName[]>>;
+
+export interface DimensionOptions<Cols extends Columns, Key, Refs, Unique> {
   readonly columns: Cols;
   readonly key: Key;
   readonly references?: Infer<Refs, { readonly [Name in keyof Refs]: Reference<keyof Cols> }>;
@@ -32,12 +34,19 @@ export interface DimensionOptions<Cols extends Columns, Key, Refs> {
   readonly checks?: Readonly<Record<string, NoInfer<ColumnFilter<Cols>>>>;
   /** The timestamp column that holds the moment at which a row expires. */
   readonly ttl?: { readonly column: NoInfer<keyof Cols> };
-  /** Only a constraint that includes the whole key is accepted. */
-  readonly unique?: Readonly<Record<string, readonly NoInfer<keyof Cols>[]>>;
+  /** Named lists of columns that no two rows of the cluster share. Nulls are distinct. `getBy` finds rows by them. */
+  readonly unique?: Unique;
+  /** How long old versions are kept for `asOf` and `history`: a whole number of `d`, `h`, `m`, `s` or `ms`. */
+  readonly history?: { readonly keep: string };
 }
 
-export interface FactOptions<Cols extends Columns, Key, Refs> extends DimensionOptions<Cols, Key, Refs> {
-  /** Part of the key. It defaults to the parent fact's partition columns, or else to the key. */
+export interface FactOptions<Cols extends Columns, Key, Refs, Unique> extends DimensionOptions<
+  Cols,
+  Key,
+  Refs,
+  Unique
+> {
+  /** Fastest as part of the key. It defaults to the parent fact's partition columns, or else to the key. */
   readonly partitionBy?: readonly NoInfer<keyof Cols>[];
 }
 
@@ -46,11 +55,12 @@ export interface TableDefinition<
   Cols = Columns,
   Key = readonly string[],
   Refs = References,
+  Unique = Uniques,
 > {
   readonly kind: Kind;
   readonly options: unknown;
   /** For the compiler only. */
-  readonly types: { columns: Cols; key: Key; references: Refs };
+  readonly types: { columns: Cols; key: Key; references: Refs; unique: Unique };
 }
 
 export type Tables = Readonly<Record<string, TableDefinition>>;
@@ -76,15 +86,18 @@ type WithKnownTargets<T extends Tables, Unknown = Exclude<Targets<T>, keyof T>> 
     : `a reference names the unknown table ${Unknown & string}`;
 
 /** The index keeps the compiler from inferring `Refs` from the call around it, where a table has none. */
-type Defined<Kind, Cols, Key, Refs> = [TableDefinition<Kind, Cols, Key, Refs>][Refs extends unknown ? 0 : never];
+type Defined<Kind, Cols, Key, Refs, Unique> = [TableDefinition<Kind, Cols, Key, Refs, Unique>][Refs extends unknown
+  ? 0
+  : never];
 
 /** A table whose rows are spread over the partitions and never copied, such as orders. */
 export function fact<
   Cols extends Columns,
   const Key extends readonly (keyof Cols & string)[],
   const Refs extends References<keyof Cols & string> = {},
->(options: FactOptions<Cols, Key, Refs>): Defined<'fact', Cols, Key, Refs> {
-  return { kind: 'fact', options } as TableDefinition<'fact', Cols, Key, Refs>;
+  const Unique extends Uniques<keyof Cols & string> = {},
+>(options: FactOptions<Cols, Key, Refs, Unique>): Defined<'fact', Cols, Key, Refs, Unique> {
+  return { kind: 'fact', options } as TableDefinition<'fact', Cols, Key, Refs, Unique>;
 }
 
 /** A table whose rows are copied to the nodes whose facts reach them, such as customers. */
@@ -92,8 +105,9 @@ export function dimension<
   Cols extends Columns,
   const Key extends readonly (keyof Cols & string)[],
   const Refs extends References<keyof Cols & string> = {},
->(options: DimensionOptions<Cols, Key, Refs>): Defined<'dimension', Cols, Key, Refs> {
-  return { kind: 'dimension', options } as TableDefinition<'dimension', Cols, Key, Refs>;
+  const Unique extends Uniques<keyof Cols & string> = {},
+>(options: DimensionOptions<Cols, Key, Refs, Unique>): Defined<'dimension', Cols, Key, Refs, Unique> {
+  return { kind: 'dimension', options } as TableDefinition<'dimension', Cols, Key, Refs, Unique>;
 }
 
 /** Validates the tables as a whole. Throws INVALID_SCHEMA, saying how to mend it. */
@@ -117,7 +131,7 @@ function namedList(place: string, input: unknown, convert: (item: unknown, name:
 function tableInput(definition: unknown, table: string): object {
   const { kind, options } = readObject(table, definition);
   if (options === undefined) refuse(table, 'wrap the table in fact() or dimension()');
-  const { columns, references = {}, checks = {}, ...rest } = readObject(table, options);
+  const { columns, references = {}, checks = {}, unique = {}, ...rest } = readObject(table, options);
   for (const taken of ['name', 'kind']) if (taken in rest) refuse(table, `unknown option "${taken}"`);
   return {
     ...rest,
@@ -131,5 +145,6 @@ function tableInput(definition: unknown, table: string): object {
       readOptions(`${table}.references.${name}`, reference, ['to', 'by', 'inverse', 'onDelete']),
     ),
     checks: namedList(`${table}.checks`, checks, (where) => ({ where })),
+    unique: namedList(`${table}.unique`, unique, (names) => ({ columns: names })),
   };
 }

@@ -22,6 +22,8 @@ export interface TableJSON {
   readonly indexes?: readonly (readonly string[])[];
   readonly checks?: readonly CheckJSON[];
   readonly ttl?: { readonly column: string };
+  readonly unique?: readonly UniqueJSON[];
+  readonly history?: { readonly keep: string };
 }
 
 export interface ColumnJSON {
@@ -43,6 +45,11 @@ export interface ReferenceJSON {
   readonly by: readonly string[];
   readonly inverse?: string;
   readonly onDelete?: 'restrict' | 'cascade';
+}
+
+export interface UniqueJSON {
+  readonly name: string;
+  readonly columns: readonly string[];
 }
 
 export interface CheckJSON {

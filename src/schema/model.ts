@@ -2,20 +2,23 @@ import type { Cell } from './cell.ts';
 
 /** A validated schema with every name resolved to a position. All code below the typed API works on this. */
 export interface SchemaModel {
+  /** The users' tables. */
   readonly tables: readonly TableModel[];
+  /** Those, then the hidden ones: facts without references that hold unique entries and history. */
+  readonly stored: readonly TableModel[];
   readonly tableByName: ReadonlyMap<string, TableModel>;
 }
 
 export interface TableModel {
   readonly name: string;
-  /** Its position in `SchemaModel.tables`. */
+  /** Its position in `SchemaModel.stored`. */
   readonly index: number;
   readonly kind: 'fact' | 'dimension';
   readonly columns: readonly ColumnModel[];
   readonly columnByName: ReadonlyMap<string, ColumnModel>;
   /** Column positions, as are all lists of numbers here. */
   readonly key: readonly number[];
-  /** Part of the key; all of it for a dimension. A row hashes to the same partition as the facts it refers to. */
+  /** The key, for a dimension. A row hashes to the same partition as the facts it refers to. */
   readonly partitionBy: readonly number[];
   readonly references: readonly ReferenceModel[];
   /** The references, of any table, that point at this one. */
@@ -25,6 +28,25 @@ export interface TableModel {
   readonly checks: readonly { readonly name: string; readonly where: unknown }[];
   /** The timestamp column that holds the moment at which a row expires. */
   readonly ttlColumn: number | undefined;
+  readonly uniques: readonly UniqueModel[];
+  /** Where `partitionBy` lies outside the key: the entries that keep the key unique and tell its partition. */
+  readonly locator: TableModel | undefined;
+  /** The locator and the tables of `uniques`. Clients write them with the row, so only a transaction can write it. */
+  readonly entryTables: readonly TableModel[];
+  /** Its table has the row's columns, then from, until and expires. Its key is the row's, then until. */
+  readonly history: { readonly keepMs: number; readonly table: TableModel } | undefined;
+  /** Of a hidden table: the table that it serves, and which of that one's columns its own begin with. */
+  readonly origin: { readonly table: TableModel; readonly columns: readonly number[] } | undefined;
+}
+
+export interface UniqueModel {
+  readonly name: string;
+  readonly columns: readonly number[];
+  /**
+   * Has an entry for each row with no null in `columns`: those cells as its key, then the rest of the row's key and
+   * partition columns. Undefined where `columns` include the key, which is unique already.
+   */
+  readonly table: TableModel | undefined;
 }
 
 export type ColumnType =
@@ -38,7 +60,7 @@ export interface ColumnModel {
   readonly index: number;
   readonly type: ColumnType;
   readonly nullable: boolean;
-  /** Part of the key or of a reference, so it takes no NaN, no -0 and no fraction of a millisecond. */
+  /** It identifies or places a row, so it takes no NaN, no -0 and no fraction of a millisecond. */
   readonly identifying: boolean;
   /** What the client fills in when an inserted row leaves the column out. */
   readonly fallback: { readonly kind: 'cell'; readonly cell: Cell } | { readonly kind: 'now' | 'id' } | undefined;
@@ -56,6 +78,5 @@ export interface ReferenceModel {
   readonly columns: readonly number[];
   readonly nullable: boolean;
   readonly inverse: string | undefined;
-  /** Only a reference between facts cascades. */
   readonly onDelete: 'restrict' | 'cascade';
 }

@@ -1,7 +1,10 @@
-import { sameList } from './build-references.ts';
+import { sameList, shareCells } from './build-references.ts';
 import type { TableDraft } from './draft.ts';
 import type { ReferenceModel, TableModel } from './model.ts';
 import { describeColumns, refuse } from './reading.ts';
+import { describeType } from './values.ts';
+
+const ABSENT = -1;
 
 /**
  * Gives each fact that names no `partitionBy` its parent's, or else its key, and checks that every fact hashes to the
@@ -12,8 +15,9 @@ export function settlePartitioning(tables: readonly TableDraft[]): void {
   const handDown = (parent: TableModel): void => {
     for (const reference of parent.referrers) {
       const child = tables[reference.from.index];
-      if (child.partitionBy.length > 0) continue;
-      child.partitionBy = inheritedColumns(reference);
+      const inherited = inheritedColumns(reference);
+      if (child.partitionBy.length > 0 || inherited.includes(ABSENT)) continue;
+      child.partitionBy = inherited;
       handDown(child);
     }
   };
@@ -27,7 +31,7 @@ export function settlePartitioning(tables: readonly TableDraft[]): void {
   }
   for (const fact of facts) {
     parentLinks(fact).forEach(checkAligned);
-    checkWithinKey(fact);
+    for (const position of fact.partitionBy) fact.columns[position].identifying = true;
   }
 }
 
@@ -35,10 +39,17 @@ function parentLinks(fact: TableModel): ReferenceModel[] {
   return fact.references.filter(({ to }) => to.kind === 'fact');
 }
 
-/** The child's columns that hold its parent's partition columns. */
-function inheritedColumns({ to, columns }: ReferenceModel): number[] {
-  checkWithinKey(to);
-  return to.partitionBy.map((position) => columns[to.key.indexOf(position)]);
+/**
+ * The child's columns that hold its parent's partition columns. The reference holds those in the parent's key; any
+ * other is the child's column of the same name and type.
+ */
+function inheritedColumns({ from, to, columns }: ReferenceModel): number[] {
+  return to.partitionBy.map((position) => {
+    if (to.key.includes(position)) return columns[to.key.indexOf(position)];
+    const { name, type } = to.columns[position];
+    const namesake = from.columnByName.get(name);
+    return namesake && shareCells(namesake.type, type) ? namesake.index : ABSENT;
+  });
 }
 
 /** The key, less any column in which a row may differ from the row of its own table that it refers to. */
@@ -52,6 +63,7 @@ function checkAligned(reference: ReferenceModel): void {
   const { from, to, name } = reference;
   const needed = inheritedColumns(reference);
   if (sameList(from.partitionBy, needed)) return;
+  if (needed.includes(ABSENT)) refuseUnplaced(reference, to.partitionBy[needed.indexOf(ABSENT)]);
   const mend =
     from === to
       ? `partition ${from.name} by key columns that both rows share, such as a thread's id`
@@ -64,14 +76,13 @@ function checkAligned(reference: ReferenceModel): void {
   );
 }
 
-function checkWithinKey(fact: TableModel): void {
-  const outside = fact.partitionBy.filter((position) => !fact.key.includes(position));
-  if (outside.length === 0) return;
-  const parent = parentLinks(fact).find(({ to }) => to !== fact)?.to;
+function refuseUnplaced({ from, to, name }: ReferenceModel, position: number): never {
+  const column = to.columns[position];
+  const grandparent = parentLinks(to).find((link) => link.to !== to)?.to;
   refuse(
-    `${fact.name}.partitionBy`,
-    `partitioning by ${describeColumns(fact, outside)}, outside the key ${describeColumns(fact, fact.key)}, ` +
-      `is not supported yet; make the key ${describeColumns(fact, [...outside, ...fact.key])}, or ` +
-      (parent ? `make ${parent.name} a dimension` : 'leave partitionBy out'),
+    `${from.name}.references.${name}`,
+    `a fact can only refer to facts of its own partition, but ${to.name} is partitioned by ${column.name}, which ` +
+      `${from.name} lacks; give ${from.name} a column ${column.name} of type ${describeType(column.type)}, or ` +
+      (grandparent ? `make ${grandparent.name} a dimension` : `leave out ${to.name}'s partitionBy`),
   );
 }

@@ -7,10 +7,11 @@ import { describeValue, isPlainObject, ValueError } from './value-error.ts';
 
 export const SCHEMA_LIMITS = {
   tables: 1000,
-  /** This and the next three are for one table. */
+  /** This and the next four are for one table. */
   columns: 1000,
   references: 100,
   indexes: 32,
+  unique: 32,
   checks: 200,
   /** These two keep a check well within what a query may be. */
   checkDepth: 10,

@@ -1,6 +1,7 @@
 import { GridError } from '../base/errors.ts';
 import { sameList, shareCells } from './build-references.ts';
 import { checkFilterToJSON } from './check-filter.ts';
+import { formatDuration } from './duration.ts';
 import type { ColumnModel, ReferenceModel, SchemaModel, TableModel } from './model.ts';
 import { toPortable } from './portable.ts';
 import { columnNames, describeColumns } from './reading.ts';
@@ -12,8 +13,8 @@ const SHOWN = 10;
 type Claim = readonly [place: string, ours: string, theirs: string | undefined];
 
 /**
- * A client may leave out tables, columns outside the key, references, inverses, indexes, checks, defaults and a ttl.
- * Whatever it does declare must be so in the cluster. Throws SCHEMA_MISMATCH.
+ * A client may leave out tables, columns outside the key, references, inverses, indexes, unique constraints, checks,
+ * defaults, history and a ttl. Whatever it does declare must be so in the cluster. Throws SCHEMA_MISMATCH.
  */
 export function checkSubset(client: SchemaModel, cluster: SchemaModel): void {
   const differences = client.tables
@@ -48,6 +49,15 @@ function tableClaims(ours: TableModel, theirs: TableModel | undefined): Claim[] 
   }
   for (const check of ours.checks) {
     claims.push([`${name}.checks.${check.name}`, describeCheck(ours, check.name)!, describeCheck(theirs, check.name)]);
+  }
+  for (const unique of ours.uniques) {
+    const match = theirs.uniques.find((other) => other.name === unique.name);
+    const place = `${name}.unique.${unique.name}`;
+    claims.push([place, describeColumns(ours, unique.columns), match && describeColumns(theirs, match.columns)]);
+  }
+  if (ours.history) {
+    const kept = theirs.history && formatDuration(theirs.history.keepMs);
+    claims.push([`${name}.history`, formatDuration(ours.history.keepMs), kept]);
   }
   const ttl = describeTtl(ours);
   if (ttl !== undefined) claims.push([`${name}.ttl`, ttl, describeTtl(theirs)]);

@@ -1,4 +1,5 @@
 import { checkFilterToJSON } from './check-filter.ts';
+import { formatDuration } from './duration.ts';
 import { type ColumnJSON, type ReferenceJSON, SCHEMA_FORMAT, type SchemaJSON, type TableJSON } from './json.ts';
 import type { ColumnModel, ReferenceModel, SchemaModel, TableModel } from './model.ts';
 import { toPortable } from './portable.ts';
@@ -10,7 +11,7 @@ export function modelToJSON({ tables }: SchemaModel): SchemaJSON {
 }
 
 function tableToJSON(table: TableModel): TableJSON {
-  const { name, kind, references, indexes, checks, ttlColumn } = table;
+  const { name, kind, references, indexes, checks, ttlColumn, uniques, history } = table;
   return {
     name,
     kind,
@@ -23,6 +24,10 @@ function tableToJSON(table: TableModel): TableJSON {
       checks: checks.map((check) => ({ name: check.name, where: checkFilterToJSON(table, check.where) })),
     }),
     ...(ttlColumn !== undefined && { ttl: { column: table.columns[ttlColumn].name } }),
+    ...(uniques.length > 0 && {
+      unique: uniques.map((unique) => ({ name: unique.name, columns: columnNames(table, unique.columns) })),
+    }),
+    ...(history && { history: { keep: formatDuration(history.keepMs) } }),
   };
 }
 
