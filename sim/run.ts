@@ -1,3 +1,4 @@
+import { checkFeatureNames, PLAIN } from './features/features.ts';
 import { Trial } from './trial.ts';
 import { Trace } from './world/trace.ts';
 import { type Checker, Violation } from './world/violation.ts';
@@ -19,17 +20,22 @@ interface Totals {
 
 export interface SeedResult extends Totals {
   readonly seed: number;
+  readonly features: readonly string[];
   readonly failure: Failure | undefined;
 }
 
 export interface Report extends Totals {
   readonly seeds: number;
+  /** How many seeds ran each feature, and as `plain` how many ran none. */
+  readonly features: Readonly<Record<string, number>>;
   readonly failures: readonly (Failure & { readonly seed: number })[];
 }
 
 export interface SeedOptions {
   /** The size at which every cluster starts; otherwise each seed draws one. */
   readonly nodes?: number | undefined;
+  /** The names of the features that every seed runs; otherwise each seed draws its own. */
+  readonly features?: readonly string[] | undefined;
   /** Gets a line for every call, frame, fault and change of the map. */
   readonly trace?: ((line: string) => void) | undefined;
 }
@@ -40,13 +46,15 @@ export interface RunOptions extends SeedOptions {
   readonly onSeed?: ((result: SeedResult) => void) | undefined;
 }
 
-export async function runSeed(seed: number, { nodes, trace }: SeedOptions = {}): Promise<SeedResult> {
+export async function runSeed(seed: number, { nodes, features, trace }: SeedOptions = {}): Promise<SeedResult> {
+  checkFeatureNames(features ?? []);
   const world = new World(seed, trace);
-  const trial = new Trial(world, nodes);
+  const trial = new Trial(world, nodes, features);
   const failure = await world.run(() => trial.run()).then(() => undefined, failureOf);
   const calls = trial.driver.history.length;
   return {
     seed,
+    features: trial.features.length === 0 ? [PLAIN] : trial.features.map(({ name }) => name),
     failure,
     traceHash: world.trace.hash,
     calls,
@@ -58,6 +66,7 @@ export async function runSeed(seed: number, { nodes, trace }: SeedOptions = {}):
 export async function runSeeds({ first, count, onSeed, ...options }: RunOptions): Promise<Report> {
   const failures: (Failure & { seed: number })[] = [];
   const reached: Record<string, number> = {};
+  const features: Record<string, number> = {};
   const hashes = new Trace();
   let calls = 0;
   let simulatedMs = 0;
@@ -66,12 +75,13 @@ export async function runSeeds({ first, count, onSeed, ...options }: RunOptions)
     if (result.failure !== undefined) failures.push({ seed, ...result.failure });
     for (const [situation, times] of Object.entries(result.reached))
       reached[situation] = (reached[situation] ?? 0) + times;
+    for (const name of result.features) features[name] = (features[name] ?? 0) + 1;
     hashes.note(result.traceHash);
     calls += result.calls;
     simulatedMs += result.simulatedMs;
     onSeed?.(result);
   }
-  return { seeds: count, failures, traceHash: hashes.hash, calls, simulatedMs, reached };
+  return { seeds: count, features, failures, traceHash: hashes.hash, calls, simulatedMs, reached };
 }
 
 function failureOf(error: unknown): Failure {

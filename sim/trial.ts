@@ -8,6 +8,8 @@ import { violationIn } from './checkers/evidence.ts';
 import { checkHistory } from './checkers/history.ts';
 import { checkLosses, orphaned } from './checkers/losses.ts';
 import { Faults } from './faults.ts';
+import type { Activity, Burst, Feature } from './features/feature.ts';
+import { chooseFeatures } from './features/features.ts';
 import { drawSetup, type Setup } from './setup.ts';
 import { countOutcomes, watchSituations } from './situations.ts';
 import { Author, type Focus } from './workload/author.ts';
@@ -21,10 +23,13 @@ import type { Task } from './world/scheduler.ts';
 import type { World } from './world/world.ts';
 
 const HEALED_BURSTS = 3;
+/** Of the bursts and ambushes of a seed that has features. The rest are plain. */
+const FEATURES_SHARE = 0.7;
 
 /** One seed's run: start a cluster, load it, work it under faults, heal it, and check all that happened. */
 export class Trial {
   readonly driver: Driver;
+  readonly features: readonly Feature[];
   private readonly world: World;
   private readonly dice: Dice;
   private readonly setup: Setup;
@@ -34,11 +39,15 @@ export class Trial {
   private readonly workload: Workload;
   private readonly faults: Faults;
   private readonly scene: Scene;
+  private readonly activities: readonly Activity[];
 
-  constructor(world: World, nodes: number | undefined) {
+  constructor(world: World, nodes: number | undefined, featureNames: readonly string[] | undefined) {
     const dice = world.dice;
     this.world = world;
-    this.setup = drawSetup(dice.fork(), nodes);
+    const setupDice = dice.fork();
+    const drawn = drawSetup(setupDice, nodes);
+    this.features = chooseFeatures(setupDice.fork(), featureNames);
+    this.setup = this.features.reduce((setup, feature) => feature.adjust?.(setup, setupDice) ?? setup, drawn);
     this.tables = drawTables(dice.fork(), this.setup.ballastRows);
     this.cluster = new SimCluster(world, this.setup.shape);
     this.author = new Author(world, dice.fork(), this.tables);
@@ -47,32 +56,47 @@ export class Trial {
     this.faults = new Faults(this.cluster, dice.fork(), this.setup.mayLoseData);
     this.dice = dice.fork();
     this.scene = new Scene(this.cluster, dice.fork(), this.author, this.driver, this.tables);
+    const { cluster, setup, faults, scene, tables, author, driver } = this;
+    this.activities = this.features.map((feature) =>
+      feature.join({ world, cluster, dice: dice.fork(), setup, faults, scene, tables, author, driver }),
+    );
   }
 
   async run(): Promise<void> {
-    const { world, cluster, driver, tables } = this;
+    const { world, cluster, driver, tables, activities } = this;
     watchSituations(cluster);
     await this.start();
     await this.workUnderFaults();
     await this.heal();
+    for (const activity of activities) await activity.healed?.();
     if (this.setup.ambushes && orphaned(cluster).length === 0) {
-      await ambush(this.scene);
+      await this.ambush();
       await this.heal();
     }
     if (orphaned(cluster).length === 0) {
       await this.workHealed();
+      for (const activity of activities) await activity.finish?.();
+      await awaitCalls(world, this);
       if (this.setup.resurrects) await resurrect(this.scene);
       await auditQuiet(cluster, driver, tables);
+      for (const activity of activities) await activity.inspect?.();
     } else world.reach('a partition is lost');
     await auditRows(cluster, driver, tables);
     checkHistory(driver.history, Math.max(...world.processes.map(({ greatestLeadMs }) => greatestLeadMs)) + 1);
     countOutcomes(world, driver.history);
+    for (const activity of activities) activity.check?.();
+  }
+
+  get isIdle(): boolean {
+    return this.workload.isIdle && this.activities.every((activity) => activity.isIdle?.() ?? true);
   }
 
   private async start(): Promise<void> {
     const { world, cluster, driver, setup } = this;
-    const schema = schemaOf(this.tables);
-    world.trace.print?.(`${JSON.stringify(setup)}\n${JSON.stringify(schema)}`);
+    const schema = schemaOf(this.tables, Object.assign({}, ...this.activities.map(({ tables }) => tables)));
+    world.trace.print?.(
+      `${JSON.stringify(setup)}\nfeatures: ${this.features.map(({ name }) => name).join()}\n${JSON.stringify(schema)}`,
+    );
     world.clocks = setup.clocks;
     world.network.latency = { ...setup.latency, spikeRate: 0, slowShare: 0 };
     world.coordinator.latencyMs = setup.coordinatorMs;
@@ -95,6 +119,7 @@ export class Trial {
       const call = await driver.call(write, RECOVERY_MS, cluster.clients[0]);
       if (call.outcome.code !== 'OK') throw violationIn(call, 'recovery', 'a new cluster did not take its first rows');
     }
+    for (const activity of this.activities) await activity.start?.();
     if (setup.settlesFirst) await recover(cluster);
   }
 
@@ -106,23 +131,24 @@ export class Trial {
       void world.scheduler.after(dice.between(0, withinMs), () => world.now < end && task());
     const tripMs = setup.latency.typicalMs * 2;
     const reactions = { bursts: setup.bursts, faults: setup.faults };
+    const burst = (): void => this.drawBurst().launch();
     workload.echoes = true;
     world.network.latency = setup.latency;
     world.coordinator.swapTimeoutRate = setup.swapTimeoutRate;
     for (const { process } of cluster.nodes) process.stallRate = setup.stallRate;
 
-    for (let count = 0; count < setup.bursts; count++) soon(setup.durationMs, () => workload.burst());
+    for (let count = 0; count < setup.bursts; count++) soon(setup.durationMs, burst);
     for (let count = 0; count < setup.faults; count++) {
       soon(setup.durationMs * 0.8, () => {
-        const focus = this.author.drawFocus();
-        soon(tripMs * 8, () => workload.burst(focus));
-        soon(tripMs * 10, () => faults.strike(dice.chance(0.8) ? this.keepersOf(focus) : []));
-        soon(dice.spread(tripMs, 1500), () => workload.burst(focus));
+        const aimed = this.drawBurst();
+        soon(tripMs * 8, () => aimed.launch());
+        soon(tripMs * 10, () => faults.strike(dice.chance(0.8) ? aimed.suspects() : []));
+        soon(dice.spread(tripMs, 1500), () => aimed.launch());
       });
     }
-    faults.onLift = () => soon(tripMs, () => workload.burst());
+    faults.onLift = () => soon(tripMs, burst);
     cluster.mapWatchers.add((map, previous) => {
-      if (dice.chance(0.5) && reactions.bursts-- > 0) soon(dice.spread(tripMs, 300), () => workload.burst());
+      if (dice.chance(0.5) && reactions.bursts-- > 0) soon(dice.spread(tripMs, 300), burst);
       if (!dice.chance(setup.followUpRate) || reactions.faults-- <= 0) return;
       const changed = map.partitions.filter(
         (entry, at) => entry.inSync.join() !== previous!.partitions[at].inSync.join() || entry.term === map.epoch,
@@ -130,6 +156,20 @@ export class Trial {
       soon(dice.spread(0.1, 300), () => faults.strike(changed.flatMap(({ inSync }) => inSync)));
     });
     await world.sleep(setup.durationMs);
+  }
+
+  private drawBurst(): Burst {
+    const bursting = this.activities.filter((activity) => activity.drawBurst !== undefined);
+    if (bursting.length > 0 && this.dice.chance(FEATURES_SHARE)) return this.dice.pick(bursting).drawBurst!();
+    const focus = this.author.drawFocus();
+    return { launch: () => this.workload.burst(focus), suspects: () => this.keepersOf(focus) };
+  }
+
+  private async ambush(): Promise<void> {
+    for (const activity of this.dice.shuffled(this.activities)) {
+      if (this.dice.chance(FEATURES_SHARE) && (await activity.ambush?.())) return;
+    }
+    await ambush(this.scene);
   }
 
   private async heal(): Promise<void> {
@@ -140,7 +180,7 @@ export class Trial {
     world.network.latency = { ...this.setup.latency, spikeRate: 0, slowShare: 0 };
     world.coordinator.swapTimeoutRate = 0;
     for (const process of world.processes) process.stallRate = 0;
-    await awaitCalls(world, this.workload);
+    await awaitCalls(world, this);
     await recover(cluster);
     checkLosses(cluster, faults.endangered);
   }

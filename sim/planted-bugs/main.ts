@@ -5,8 +5,8 @@ import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { messageOf } from '../../src/base/errors.ts';
 import { runSeed, type SeedResult } from '../run.ts';
-import { BUGS } from './bugs.ts';
-import { type Bug, patchedFiles } from './patch.ts';
+import { BUGS, type HuntedBug } from './bugs.ts';
+import { patchedFiles } from './patch.ts';
 
 const COPIED = ['src', 'sim', 'package.json', 'tsconfig.json'];
 const MOST_MS_PER_SEED = 1000;
@@ -20,11 +20,13 @@ const { values, positionals } = parseArgs({
   },
 });
 const [first, budget] = [Number(values.seed), Number(values.seeds)];
-const chosen = BUGS.filter(({ name }) => positionals.length === 0 || positionals.some((text) => name.includes(text)));
+const isNamed = ({ name, features }: HuntedBug, text: string): boolean =>
+  name.includes(text) || features.includes(text);
+const chosen = BUGS.filter((bug) => positionals.length === 0 || positionals.some((text) => isNamed(bug, text)));
 if (!Number.isSafeInteger(budget) || budget < 1) throw new Error(`--seeds takes a count, not ${values.seeds}`);
 if (!Number.isSafeInteger(first) || first < 0) throw new Error(`--seed takes a whole number, not ${values.seed}`);
-const unknown = positionals.find((text) => !BUGS.some(({ name }) => name.includes(text)));
-if (unknown !== undefined) throw new Error(`no bug's name contains ${unknown}`);
+const unknown = positionals.find((text) => !BUGS.some((bug) => isNamed(bug, text)));
+if (unknown !== undefined) throw new Error(`${unknown} is no feature, and no bug's name contains it`);
 
 // One copy serves all the bugs, so that edits made during a long run do not reach it.
 const copy = mkdtempSync(join(tmpdir(), 'firngrid-planted-'));
@@ -37,12 +39,12 @@ try {
   rmSync(copy, { recursive: true });
 }
 
-async function report(bug: Bug): Promise<void> {
+async function report(bug: HuntedBug): Promise<void> {
   try {
     const output = hunt(bug);
     if (output === '') throw new Error(`it survives ${budget} seeds`);
     const { seed, failure } = JSON.parse(output) as SeedResult;
-    if ((await runSeed(seed)).failure !== undefined) throw new Error(`seed ${seed} fails without it too`);
+    if ((await runSeed(seed, bug)).failure !== undefined) throw new Error(`seed ${seed} fails without it too`);
     console.log(`| ${bug.name} | \`${failure!.checker}\` | ${seed - first + 1} |`);
     if (values.verbose) console.log(failure!.message);
   } catch (error) {
@@ -51,13 +53,13 @@ async function report(bug: Bug): Promise<void> {
   }
 }
 
-function hunt(bug: Bug): string {
+function hunt(bug: HuntedBug): string {
   const patched = patchedFiles(copy, bug);
   const originals = [...patched.keys()].map((file) => [file, readFileSync(join(copy, file), 'utf8')] as const);
   try {
     for (const [file, text] of patched) writeFileSync(join(copy, file), text);
     runNode('node_modules/typescript/bin/tsc', '--noCheck', '--declaration', 'false');
-    return runNode('dist/sim/planted-bugs/hunt.js', String(first), String(budget));
+    return runNode('dist/sim/planted-bugs/hunt.js', String(first), String(budget), ...bug.features);
   } finally {
     for (const [file, text] of originals) writeFileSync(join(copy, file), text);
   }

@@ -9,6 +9,10 @@ export interface Bug {
   readonly patches: readonly Patch[];
 }
 
+export function bug(name: string, ...patches: Patch[]): Bug {
+  return { name, patches };
+}
+
 /** The new text of each file that the bug changes, by its path under `root`. Throws if a patch no longer applies. */
 export function patchedFiles(root: string, { name, patches }: Bug): Map<string, string> {
   const files = new Map<string, string>();

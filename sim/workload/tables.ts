@@ -123,8 +123,10 @@ export function drawTables(dice: Dice, ballastRows: number): Table[] {
   return tables;
 }
 
-export function schemaOf(tables: readonly Table[]): Schema {
-  return defineSchema(Object.fromEntries(tables.map((table) => [table.name, definitionOf(table)])) as never);
+/** `others` are the definitions of further tables, by name. */
+export function schemaOf(tables: readonly Table[], others: object = {}): Schema {
+  const own = Object.fromEntries(tables.map((table) => [table.name, definitionOf(table)]));
+  return defineSchema({ ...own, ...others } as never);
 }
 
 function definitionOf({ kind, keys, key, role, references, indexes, ballast }: Table): unknown {

@@ -1,0 +1,22 @@
+import { GridError } from '../../src/base/errors.ts';
+import type { Dice } from '../world/dice.ts';
+import type { Feature } from './feature.ts';
+
+export const FEATURES: readonly Feature[] = [];
+
+/** Stands for no feature in a list of names. */
+export const PLAIN = 'plain';
+
+/** The features with these names, or else a drawn few. */
+export function chooseFeatures(dice: Dice, names: readonly string[] | undefined): Feature[] {
+  if (names === undefined) return FEATURES.filter(({ share }) => dice.chance(share));
+  return FEATURES.filter(({ name }) => names.includes(name));
+}
+
+export function checkFeatureNames(names: readonly string[]): void {
+  const known = [PLAIN, ...FEATURES.map(({ name }) => name)];
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown !== undefined) {
+    throw new GridError('INVALID_QUERY', `The simulator has no feature "${unknown}". It has ${known.join(', ')}.`);
+  }
+}
