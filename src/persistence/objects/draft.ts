@@ -1,0 +1,80 @@
+import { GridError } from '../../base/errors.ts';
+import type { Random } from '../../base/host.ts';
+import { type Contents, encodeManifest, type Manifest } from './manifest.ts';
+import type { Series } from './series.ts';
+
+const ID_BYTES = 12;
+const COMMIT_ATTEMPTS = 100;
+
+/**
+ * Work on a series that has not finished: a version being written, or one being read. Its marker, a copy of the base's
+ * manifest, keeps the base's segments and the draft's own uploads from being collected.
+ */
+export class Draft {
+  readonly series: Series;
+  readonly id: string;
+  /** The version whose segments it may reuse or read. */
+  readonly base: Manifest | undefined;
+  private readonly markerKey: string;
+  private isCommitInDoubt: boolean = false;
+
+  private constructor(series: Series, id: string, base: Manifest | undefined) {
+    this.series = series;
+    this.id = id;
+    this.base = base;
+    this.markerKey = series.draftsFolder + id;
+  }
+
+  /** Runs `work` with a draft. Whatever it uploads and does not commit is never visible, and is collected later. */
+  static async during<Result>(
+    series: Series,
+    base: Manifest | undefined,
+    random: Random,
+    work: (draft: Draft) => Promise<Result>,
+  ): Promise<Result> {
+    const draft = new Draft(series, Buffer.from(random.bytes(ID_BYTES)).toString('hex'), base);
+    try {
+      await draft.mark();
+      return await work(draft);
+    } finally {
+      // A marker that stays behind only delays collection, until it lapses.
+      if (!draft.isCommitInDoubt) await series.bucket.remove(draft.markerKey).catch(() => {});
+    }
+  }
+
+  /** Makes the next version. Each of its segments is the base's, or was uploaded under this draft's id. */
+  async commit(contents: Contents): Promise<Manifest> {
+    const { series } = this;
+    for (let attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
+      const version = ((await series.versions()).at(-1) ?? 0) + 1;
+      if ((await series.bucket.get(this.markerKey)) === undefined) {
+        throw new GridError('CONFLICT', `this ${series.kind} took so long that its uploads may have been collected`);
+      }
+      const manifest = { version, draft: this.id, ...contents };
+      if (await this.create(manifest)) return manifest;
+    }
+    throw new GridError('CONFLICT', `others kept taking the next version of the ${series.kind} ${series.name}`);
+  }
+
+  private async mark(): Promise<void> {
+    const { series, base } = this;
+    await series.bucket.put(this.markerKey, base === undefined ? new Uint8Array() : encodeManifest(base));
+    // Only a base that outlasted the writing of the marker is certain to have all its segments.
+    if (base !== undefined && !(await series.versions()).includes(base.version)) {
+      throw new GridError('CONFLICT', `version ${base.version} of the ${series.kind} ${series.name} was just removed`);
+    }
+  }
+
+  private async create(manifest: Manifest): Promise<boolean> {
+    const { series } = this;
+    const key = series.manifestKey(manifest.version);
+    try {
+      const isCreated = await series.bucket.create(key, encodeManifest(manifest));
+      return isCreated || (await series.find(manifest.version))?.draft === this.id;
+    } catch (cause) {
+      this.isCommitInDoubt = true;
+      const problem = `the bucket did not confirm ${key}, so that version is either whole or absent`;
+      throw new GridError('OUTCOME_UNKNOWN', `${problem}: ${(cause as Error).message}`, { cause });
+    }
+  }
+}

@@ -1,0 +1,118 @@
+import type { Bucket, ListedObject } from '../../base/bucket.ts';
+import { GridError } from '../../base/errors.ts';
+import { describeValue } from '../../schema/value-error.ts';
+import { damaged, decodeManifest, hashOf, type Manifest, type StoredSegment } from './manifest.ts';
+
+/** How many objects one job moves at a time, which also bounds its memory. */
+export const TRANSFERS = 8;
+
+// Lower case only, since some file systems would take two spellings for one folder.
+const NAME = /^[a-z0-9][a-z0-9_-]{0,63}$/;
+const VERSION_DIGITS = 10;
+const VERSION = new RegExp(`^\\d{${VERSION_DIGITS}}$`);
+
+export type SeriesKind = 'backup' | 'dataset';
+
+/**
+ * The versions of one dataset, or the backups under one name: `backups/NAME/` or `datasets/NAME/`. Versions share
+ * segments with each other, and never with another series.
+ */
+export class Series {
+  readonly bucket: Bucket;
+  readonly kind: SeriesKind;
+  readonly name: string;
+  readonly versionsFolder: string;
+  readonly segmentsFolder: string;
+  readonly draftsFolder: string;
+
+  constructor(bucket: Bucket, kind: SeriesKind, name: string) {
+    if (typeof name !== 'string' || !NAME.test(name)) {
+      const rule = 'use up to 64 lower-case letters, digits, - and _, starting with a letter or digit';
+      throw new GridError('INVALID_QUERY', `${describeValue(name)} cannot name a ${kind}: ${rule}`);
+    }
+    this.bucket = bucket;
+    this.kind = kind;
+    this.name = name;
+    this.versionsFolder = `${kind}s/${name}/versions/`;
+    this.segmentsFolder = `${kind}s/${name}/segments/`;
+    this.draftsFolder = `${kind}s/${name}/drafts/`;
+  }
+
+  /** Every series of one kind in the bucket, by name. One may have no version yet. */
+  static async all(bucket: Bucket, kind: SeriesKind): Promise<Series[]> {
+    const names = (await bucket.folders(`${kind}s/`)).filter((name) => NAME.test(name));
+    return names.sort().map((name) => new Series(bucket, kind, name));
+  }
+
+  manifestKey(version: number): string {
+    return this.versionsFolder + String(version).padStart(VERSION_DIGITS, '0');
+  }
+
+  /** No key is used by two drafts, so a late removal of garbage can never hit a later upload of the same bytes. */
+  segmentKey({ hash, draft }: Pick<StoredSegment, 'hash' | 'draft'>): string {
+    return `${this.segmentsFolder}${hash}-${draft}`;
+  }
+
+  /** Oldest first. */
+  async listVersions(): Promise<(ListedObject & { readonly version: number })[]> {
+    const nameOf = ({ key }: ListedObject): string => key.slice(this.versionsFolder.length);
+    return (await this.bucket.list(this.versionsFolder))
+      .filter((object) => VERSION.test(nameOf(object)))
+      .map((object) => ({ ...object, version: Number(nameOf(object)) }))
+      .sort((left, right) => left.version - right.version);
+  }
+
+  /** Oldest first. */
+  async versions(): Promise<number[]> {
+    return (await this.listVersions()).map(({ version }) => version);
+  }
+
+  /** Undefined if there is no such version. */
+  async find(version: number): Promise<Manifest | undefined> {
+    if (!Number.isSafeInteger(version) || version < 1) {
+      throw new GridError('INVALID_QUERY', `a version is a whole number from 1, not ${describeValue(version)}`);
+    }
+    const key = this.manifestKey(version);
+    const bytes = await this.bucket.get(key);
+    if (bytes === undefined) return undefined;
+    const manifest = decodeManifest(key, bytes);
+    if (manifest.version !== version) throw damaged(key, `is the manifest of version ${manifest.version}`);
+    return manifest;
+  }
+
+  /** That version, or the newest. */
+  async manifest(version?: number): Promise<Manifest> {
+    const wanted = version ?? (await this.versions()).at(-1);
+    const manifest = wanted === undefined ? undefined : await this.find(wanted);
+    if (manifest !== undefined) return manifest;
+    const versions = await this.versions();
+    const problem =
+      versions.length === 0
+        ? `the bucket has no ${this.kind} named ${this.name}`
+        : `the ${this.kind} ${this.name} has no version ${wanted}; its newest are ${versions.slice(-10).join(', ')}`;
+    throw new GridError('NOT_FOUND', problem);
+  }
+
+  /** Stores a segment's bytes for the open draft with this id. Any process or thread may. */
+  async upload(
+    draft: string,
+    place: Pick<StoredSegment, 'table' | 'partition' | 'rows'>,
+    bytes: Uint8Array,
+    hash: string = hashOf(bytes),
+  ): Promise<StoredSegment> {
+    const { table, partition, rows } = place;
+    const segment = { table, partition, rows, bytes: bytes.length, hash, draft };
+    await this.bucket.put(this.segmentKey(segment), bytes);
+    return segment;
+  }
+
+  /** A segment's bytes, checked against its hash. */
+  async download(segment: StoredSegment): Promise<Uint8Array> {
+    const key = this.segmentKey(segment);
+    const bytes = await this.bucket.get(key);
+    const what = `(table ${segment.table}, partition ${segment.partition})`;
+    if (bytes === undefined) throw damaged(key, `${what} is missing`);
+    if (hashOf(bytes) !== segment.hash) throw damaged(key, `${what} fails its checksum`);
+    return bytes;
+  }
+}
