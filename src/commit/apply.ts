@@ -1,5 +1,5 @@
 import type { Linker } from '../connected/linker.ts';
-import type { TableChange } from '../partition/messages.ts';
+import type { TableChange } from '../wire/transactions.ts';
 import { type Cells, sameCell } from '../schema/cell.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Staged, StagedTable } from './staged.ts';

@@ -1,10 +1,8 @@
-import type { Cells } from '../schema/cell.ts';
 import type { Failure, WriteResult } from '../wire/requests.ts';
+import type { Remembered, TableChange } from '../wire/transactions.ts';
+import type { Mark } from './ledger.ts';
 
-/** Whole rows to store, then keys to delete. */
-export type TableChange = readonly [table: number, puts: readonly Cells[], deletes: readonly Cells[]];
-
-export type Verdict = WriteResult | { readonly failure: Failure };
+export type Verdict = WriteResult | Remembered | { readonly failure: Failure };
 
 /** Which write of which client, and how it ended. */
 export type Receipt = readonly [
@@ -22,6 +20,7 @@ export type Entry = readonly [
   stamp: number,
   changes: readonly TableChange[],
   receipt: Receipt | null,
+  mark?: Mark,
 ];
 
 /** The term of a log's last entry and the log's length. A term has one leader, so equal positions mean equal logs. */
@@ -41,6 +40,7 @@ export interface Snapshot {
   readonly position: Position;
   readonly segments: readonly Uint8Array[];
   readonly receipts: readonly Receipt[];
+  readonly marks: readonly Mark[];
 }
 
 export type LeaderMessage =

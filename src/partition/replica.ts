@@ -1,6 +1,7 @@
 import { decodeSegment, encodeSegment } from '../storage/segment-format.ts';
 import type { Store } from '../storage/store.ts';
 import { hashCells } from '../wire/hash.ts';
+import { Ledger } from './ledger.ts';
 import type { Entry, Position, Snapshot } from './messages.ts';
 import { Receipts } from './receipts.ts';
 
@@ -11,6 +12,7 @@ export class Replica {
   lastTerm: number = 0;
   length: number = 0;
   receipts: Receipts = new Receipts();
+  ledger: Ledger = new Ledger();
 
   constructor(partition: number) {
     this.partition = partition;
@@ -25,6 +27,7 @@ export class Replica {
     this.lastTerm = entry[1];
     this.length++;
     if (entry[4] !== null) this.receipts.record(entry[4]);
+    if (entry[5] !== undefined) this.ledger.record(entry[5]);
   }
 
   /** A backup keeps no links or secondary indexes, so it only stores the rows. */
@@ -48,10 +51,15 @@ export class Replica {
 
   snapshot(store: Store): Snapshot {
     const segments = store.segmentsOf(this.partition).filter(({ size }) => size > 0);
-    return { position: this.position, segments: segments.map(encodeSegment), receipts: this.receipts.all() };
+    return {
+      position: this.position,
+      segments: segments.map(encodeSegment),
+      receipts: this.receipts.all(),
+      marks: this.ledger.all(),
+    };
   }
 
-  replace(store: Store, { position, segments, receipts }: Snapshot): void {
+  replace(store: Store, { position, segments, receipts, marks }: Snapshot): void {
     store.replacePartition(
       this.partition,
       segments.map((bytes) => decodeSegment(store.schema, bytes)),
@@ -59,9 +67,11 @@ export class Replica {
     [this.lastTerm, this.length] = position;
     this.receipts = new Receipts();
     for (const receipt of receipts) this.receipts.record(receipt);
+    this.ledger = new Ledger();
+    for (const mark of marks) this.ledger.record(mark);
   }
 
   discard(store: Store): void {
-    if (this.length > 0) this.replace(store, { position: [0, 0], segments: [], receipts: [] });
+    if (this.length > 0) this.replace(store, { position: [0, 0], segments: [], receipts: [], marks: [] });
   }
 }

@@ -3,6 +3,7 @@ import type { Params, Plan } from '../plan/plan.ts';
 import type { Cell, Cells } from '../schema/cell.ts';
 import type { SchemaJSON } from '../schema/json.ts';
 import type { ClusterMap } from './cluster-map.ts';
+import type { TransactionStep } from './transactions.ts';
 
 export const WIRE_VERSION = 1;
 
@@ -50,7 +51,7 @@ export type Request =
       id: number,
       writeNumber: number,
       partition: number,
-      mutation: Mutation,
+      mutation: Mutation | TransactionStep,
       idempotencyKey?: string,
     ]
   /** Asks the home of dimension keys, laid end to end, where facts can refer to them. Answer: `Holders`. */
