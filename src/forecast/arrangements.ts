@@ -49,7 +49,9 @@ function rearranged(
     return { ...given, kind: facts.has(each) ? 'fact' : 'dimension', partitionBy };
   });
   try {
-    return [buildModel({ ...json, tables })];
+    const built = buildModel({ ...json, tables });
+    // Partitioning outside the key costs every keyed call a round trip, which memory alone cannot justify.
+    return built.tables.some(({ locator, index }) => locator && !model.tables[index].locator) ? [] : [built];
   } catch (error) {
     if (error instanceof GridError && error.code === 'INVALID_SCHEMA') return [];
     throw error;

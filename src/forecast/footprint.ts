@@ -1,5 +1,5 @@
 import { Held } from '../connected/held.ts';
-import type { Cells } from '../schema/cell.ts';
+import { type Cells, pickCells } from '../schema/cell.ts';
 import type { TableModel } from '../schema/model.ts';
 import type { Rows } from '../storage/rows.ts';
 import { Segment } from '../storage/segment.ts';
@@ -30,8 +30,17 @@ const NOTHING: Curve = () => 0;
 
 /** Puts a sample of the rows into real storage, and notes its size after each. */
 export function measureFootprint(data: TableData): Footprint {
-  const { table } = data;
   const sample = samplePositions(data.size, SAMPLE_ROWS).map((position) => cellsAt(data, position));
+  return footprintOf(data.table, sample);
+}
+
+/** The same for one of the table's entry tables, in which the rows at `positions` have an entry. */
+export function measureEntries(data: TableData, entries: TableModel, positions: readonly number[]): Footprint {
+  const entryAt = (at: number): Cells => pickCells(cellsAt(data, positions[at]), entries.origin!.columns);
+  return footprintOf(entries, samplePositions(positions.length, SAMPLE_ROWS).map(entryAt));
+}
+
+function footprintOf(table: TableModel, sample: readonly Cells[]): Footprint {
   const mixed = sample.map((_, at) => sample[(at * MIXING_STEP) % sample.length]);
   const filling = (rows: Rows): Curve => trace(mixed, (row) => rows.insert(hashCells(row, table.key), row, 0), [rows]);
   const led = new Segment(table, 0);

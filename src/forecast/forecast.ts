@@ -1,8 +1,9 @@
 import { sum } from '../base/sum.ts';
 import type { TableStatus } from '../client/api-status.ts';
+import type { TableModel } from '../schema/model.ts';
 import { finishHash, HASH_SEED, partitionOfHash } from '../wire/hash.ts';
 import type { DataSet, TableData } from './data-set.ts';
-import { type Footprint, measureFootprint } from './footprint.ts';
+import { type Footprint, measureEntries, measureFootprint } from './footprint.ts';
 import type { Layout } from './layout.ts';
 import { Reach } from './reach.ts';
 
@@ -29,6 +30,13 @@ export interface Spread {
   readonly members: readonly (readonly number[])[];
 }
 
+/** The hidden entries that keep a value unique or find a row's partition. Their bytes count as their table's. */
+interface Entries {
+  /** By partition. */
+  readonly sizes: readonly number[];
+  readonly footprint: Footprint;
+}
+
 /** Works out once what no cluster size changes, and then forecasts for any layout with that many partitions. */
 export class Forecaster {
   readonly dataSet: DataSet;
@@ -39,10 +47,15 @@ export class Forecaster {
   readonly connectedRows: readonly number[];
   /** By partition, the rows of all tables. */
   readonly partitionRows: readonly number[];
+  /** By table. */
+  private readonly entries: readonly (readonly Entries[])[];
 
   constructor(dataSet: DataSet, partitions: number, measure: (data: TableData) => Footprint = measureFootprint) {
     this.dataSet = dataSet;
-    this.spreads = dataSet.tables.map((data) => spreadOf(data, partitions));
+    this.spreads = dataSet.tables.map((data) => spreadOf(data, data.table.partitionBy, partitions));
+    this.entries = dataSet.tables.map((data) =>
+      data.table.entryTables.map((each) => entriesOf(data, each, partitions)),
+    );
     this.footprints = dataSet.tables.map(measure);
     const everyPartition = Array.from({ length: partitions }, (_, partition) => partition);
     this.partitionRows = everyPartition.map((partition) =>
@@ -70,7 +83,11 @@ export class Forecaster {
           partitions.map((partition) => this.spreads[index].members[partition].length).filter((size) => size > 0);
         const [led, backedUp] = [sizesOf(leads), sizesOf(backs)];
         const copyBytes = footprint.copies(copies.counts[index]);
-        const ownBytes = sum(led.map(footprint.led)) + sum(backedUp.map(footprint.backedUp));
+        const entryBytes = this.entries[index].map(({ sizes, footprint: each }) => {
+          const held = (partitions: number[]): number[] => partitions.map((at) => sizes[at]).filter((size) => size > 0);
+          return sum(held(leads).map(each.led)) + sum(held(backs).map(each.backedUp));
+        });
+        const ownBytes = sum(led.map(footprint.led)) + sum(backedUp.map(footprint.backedUp)) + sum(entryBytes);
         const bytes = ownBytes + footprint.indexes(sum(led)) + footprint.guards(guards.counts[index]) + copyBytes;
         return [name, { led: sum(led), backedUp: sum(backedUp), copies: copies.counts[index], bytes, copyBytes }];
       });
@@ -95,8 +112,17 @@ export class Forecaster {
   }
 }
 
-function spreadOf({ table, rows, size }: TableData, partitions: number): Spread {
-  const columns = table.partitionBy.map((column) => rows.columns[column]);
+function entriesOf(data: TableData, table: TableModel, partitions: number): Entries {
+  const inOwner = (positions: readonly number[]): number[] => positions.map((at) => table.origin!.columns[at]);
+  const unique = inOwner(table.key);
+  const members = spreadOf(data, inOwner(table.partitionBy), partitions).members.map((positions) =>
+    positions.filter((position) => !data.rows.readColumns(position + 1, unique).includes(null)),
+  );
+  return { sizes: members.map(({ length }) => length), footprint: measureEntries(data, table, members.flat()) };
+}
+
+function spreadOf({ rows, size }: TableData, by: readonly number[], partitions: number): Spread {
+  const columns = by.map((column) => rows.columns[column]);
   const hashes = new Int32Array(size);
   const members = Array.from({ length: partitions }, (): number[] => []);
   for (let position = 0; position < size; position++) {

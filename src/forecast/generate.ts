@@ -11,6 +11,7 @@ import { tableTurns } from './load-order.ts';
 import { cellMaker, cellsNearChecks, type Draw, plainCell } from './made-up-cells.ts';
 import { type GenerateOptions, refuse, type TableShape, tableShapes } from './table-shapes.ts';
 import { type Draft, TargetPicker } from './target-picker.ts';
+import { UniqueValues } from './unique-values.ts';
 
 const ATTEMPTS = 2000;
 
@@ -27,13 +28,16 @@ export function generateDataSet(model: SchemaModel, options: GenerateOptions): D
       .toSorted((left, right) => right.columns.length - left.columns.length)
       .map((reference) => new TargetPicker(reference, tables[reference.to.index], shapes[reference.to.index], draw));
 
+  const uniqueValues = model.tables.map((table) => new UniqueValues(table));
   const turns = tableTurns(model);
   for (const { table, deferred } of turns) {
     const pickers = pickersFor(table.references.filter((reference) => !deferred.includes(reference)));
-    new TableFiller(tables[table.index], shapes[table.index], pickers, deferred, draw).fill();
+    new TableFiller(tables[table.index], shapes[table.index], pickers, deferred, draw).fill(uniqueValues[table.index]);
   }
   for (const { table, deferred } of turns) {
-    for (const picker of pickersFor(deferred)) closeCycle(tables[table.index], shapes[table.index], picker);
+    for (const picker of pickersFor(deferred)) {
+      closeCycle(tables[table.index], shapes[table.index], picker, uniqueValues[table.index]);
+    }
   }
   return linkRows(
     model,
@@ -47,7 +51,7 @@ function isUsed(position: number, { rows, unused }: TableShape): boolean {
 }
 
 /** Points a reference that was left null at a table that has rows by now. */
-function closeCycle(rows: Rows, shape: TableShape, picker: TargetPicker): void {
+function closeCycle(rows: Rows, shape: TableShape, picker: TargetPicker, uniqueValues: UniqueValues): void {
   const { table } = rows;
   const { reference } = picker;
   const shared = table.references.flatMap((other) => (other === reference ? [] : other.columns));
@@ -57,7 +61,7 @@ function closeCycle(rows: Rows, shape: TableShape, picker: TargetPicker): void {
     const draft: Draft = rows.read(slot);
     for (const column of open) draft[column] = undefined;
     if (!picker.point(draft, isUsed(slot - 1, shape), 0) || brokenCheck?.(draft as Cell[]) !== undefined) continue;
-    rows.overwrite(slot, draft as Cell[], 0);
+    if (uniqueValues.claim(draft as Cell[], slot - 1) === undefined) rows.overwrite(slot, draft as Cell[], 0);
   }
 }
 
@@ -95,11 +99,12 @@ class TableFiller {
       .map(([column, cells]) => [column, cells.filter(cellValidator(column))]);
   }
 
-  fill(): void {
+  fill(uniqueValues: UniqueValues): void {
     const { rows, shape, table } = this;
     while (rows.size < shape.rows) {
-      let obstacle = this.tryRow(0);
-      for (let attempt = 1; obstacle !== undefined && attempt < ATTEMPTS; attempt++) obstacle = this.tryRow(attempt);
+      let obstacle = this.tryRow(0, uniqueValues);
+      for (let attempt = 1; obstacle !== undefined && attempt < ATTEMPTS; attempt++)
+        obstacle = this.tryRow(attempt, uniqueValues);
       if (obstacle === undefined) continue;
       // A default size gives way to a table that has few possible keys.
       if (!shape.exact && rows.size > 0) return;
@@ -108,7 +113,7 @@ class TableFiller {
   }
 
   /** Adds a row, or says what stood in its way. */
-  private tryRow(attempt: number): string | undefined {
+  private tryRow(attempt: number, uniqueValues: UniqueValues): string | undefined {
     const { rows, table, owner } = this;
     const draft = this.blank.slice();
     const used = isUsed(rows.size, this.shape);
@@ -117,6 +122,9 @@ class TableFiller {
     for (const column of table.key) draft[column] ??= this.keyCell(table.columns[column], serial, attempt);
     for (const picker of this.inward) if (!picker.point(draft, used, attempt)) picker.pointAtItself(draft);
     if (attempt > 0) this.leanTowardsChecks(draft);
+    for (const column of table.uniques.flatMap(({ columns }) => columns)) {
+      if (draft[column] === undefined) draft[column] = this.keyCell(table.columns[column], rows.size, attempt);
+    }
     for (let at = 0; at < draft.length; at++) if (draft[at] === undefined) draft[at] = this.makers[at]();
 
     const cells = draft as Cell[];
@@ -124,6 +132,8 @@ class TableFiller {
     if (check !== undefined) return `no made-up row passes its check ${check}`;
     const hash = hashCells(cells, table.key);
     if (rows.findHashed(hash, cells, table.key) !== 0) return 'no unused key was found; ask for fewer rows';
+    const clash = uniqueValues.claim(cells, rows.size);
+    if (clash !== undefined) return `no unused value of ${clash.unique.name} was found; ask for fewer rows`;
     rows.insert(hash, cells, 0);
     if (owner !== undefined) {
       while (this.numbered.length <= owner.picked) this.numbered.push(0);

@@ -9,6 +9,7 @@ import { type FileFormat, type FileRow, TableFile } from '../transfer/table-file
 import { hashCells } from '../wire/hash.ts';
 import { type DataSet, linkRows } from './data-set.ts';
 import { plainCell } from './made-up-cells.ts';
+import { UniqueValues } from './unique-values.ts';
 
 export interface FolderOptions extends FileFormat {
   /** Told what the user should know of how the files were read. */
@@ -38,6 +39,7 @@ async function readFile(file: TableFile, rows: Rows): Promise<number[]> {
   const { table, path } = file;
   const lines: number[] = [];
   const brokenCheck = compileChecks(table);
+  const uniqueValues = new UniqueValues(table);
   const readers = table.columns.map((column) => cellReader(path, column));
   for await (const batch of file.rows()) {
     for (const row of batch) {
@@ -51,6 +53,11 @@ async function readFile(file: TableFile, rows: Rows): Promise<number[]> {
       if (rival !== 0) {
         const key = describeKey(table, pickCells(cells, table.key));
         throw fileError({ path, line }, `${table.name} ${key} is also on line ${lines[rival - 1]}`, 'DUPLICATE_KEY');
+      }
+      const clash = uniqueValues.claim(cells, rows.size);
+      if (clash !== undefined) {
+        const cause = `${table.name}'s unique ${clash.unique.name} has the same value on line ${lines[clash.rival]}`;
+        throw fileError({ path, line }, cause, 'DUPLICATE_KEY');
       }
       rows.insert(hash, cells, 0);
       lines.push(line);

@@ -1,5 +1,6 @@
 import { type Cell, type Cells, sameCell } from '../schema/cell.ts';
 import type { ReferenceModel } from '../schema/model.ts';
+import { matchedColumns } from '../schema/partitioning.ts';
 import type { Rows } from '../storage/rows.ts';
 import { hashCells } from '../wire/hash.ts';
 import type { Draw } from './made-up-cells.ts';
@@ -18,6 +19,9 @@ export class TargetPicker {
   readonly obstacle: string;
   /** The position of the latest target. */
   picked: number = 0;
+  /** The columns that a row shares with its target, the key's first; and the same in the target. */
+  private readonly columns: readonly number[];
+  private readonly targetColumns: readonly number[];
   private readonly targets: Rows;
   private readonly shape: TableShape;
   private readonly draw: Draw;
@@ -29,6 +33,8 @@ export class TargetPicker {
   constructor(reference: ReferenceModel, targets: Rows, shape: TableShape, draw: Draw) {
     this.reference = reference;
     this.obstacle = `${reference.to.name} has no used row that its reference ${reference.name} can take`;
+    this.columns = matchedColumns(reference).map(([own]) => own);
+    this.targetColumns = matchedColumns(reference).map(([, target]) => target);
     this.targets = targets;
     this.shape = shape;
     this.draw = draw;
@@ -36,9 +42,10 @@ export class TargetPicker {
 
   /** Fills the reference's open cells. False, with the draft untouched, if nothing fits its other cells. */
   point(draft: Draft, used: boolean, attempt: number): boolean {
-    const { columns, from, to } = this.reference;
+    const { columns, targetColumns } = this;
+    const { from, to } = this.reference;
     const { size } = this.targets;
-    if (columns.some((column) => draft[column] === null)) return true;
+    if (this.reference.columns.some((column) => draft[column] === null)) return true;
     const unused = used && from !== to ? this.shape.unused : 0;
     const count = Math.min(size, Math.round(Math.max(size, from === to ? 0 : this.shape.rows) * (1 - unused)));
     const sweeping = used && attempt === 0 && this.swept < count && from !== to;
@@ -50,7 +57,7 @@ export class TargetPicker {
     else this.picked = count === 0 ? -1 : zipf(this.draw(), count, attempt < SKEWED_ATTEMPTS ? this.shape.skew : 0);
     if (this.picked < 0) return this.leaveNull(draft);
     for (let at = 0; at < columns.length; at++)
-      draft[columns[at]] = this.targets.columns[to.key[at]].get(this.picked + 1);
+      draft[columns[at]] = this.targets.columns[targetColumns[at]].get(this.picked + 1);
     return true;
   }
 
@@ -68,16 +75,16 @@ export class TargetPicker {
   }
 
   private pickMatching(draft: Draft, count: number): number {
-    const { targets } = this;
-    const { columns, to } = this.reference;
+    const { targets, columns, targetColumns } = this;
     const key = columns.map((column) => draft[column]) as Cells;
-    const settled = targets.keyPositions.filter((at) => key[at] !== undefined);
-    if (settled.length === key.length) return targets.find(key, settled) - 1;
+    const settled = [...key.keys()].filter((at) => key[at] !== undefined);
+    if (settled.length === key.length && key.length === targets.keyPositions.length)
+      return targets.find(key, settled) - 1;
 
     const group = this.groups.get(settled.join()) ?? { size: 0, byHash: new Map<number, number[]>() };
     this.groups.set(settled.join(), group);
     for (; group.size < targets.size; group.size++) {
-      const hash = hashCells(targets.readColumns(group.size + 1, to.key), settled);
+      const hash = hashCells(targets.readColumns(group.size + 1, targetColumns), settled);
       if (!group.byHash.get(hash)?.push(group.size)) group.byHash.set(hash, [group.size]);
     }
     const matches = group.byHash.get(hashCells(key, settled)) ?? [];
@@ -85,7 +92,9 @@ export class TargetPicker {
     while (eligible > 0 && matches[eligible - 1] >= count) eligible >>= 1;
     if (eligible === 0) return -1;
     const position = matches[zipf(this.draw(), eligible, this.shape.skew)];
-    return settled.every((at) => sameCell(targets.columns[to.key[at]].get(position + 1), key[at])) ? position : -1;
+    return settled.every((at) => sameCell(targets.columns[targetColumns[at]].get(position + 1), key[at]))
+      ? position
+      : -1;
   }
 }
 

@@ -35,6 +35,16 @@ export function settlePartitioning(tables: readonly TableDraft[]): void {
   }
 }
 
+/**
+ * The columns in which a row equals the row that it refers to, as pairs of positions in `from` and in `to`: the key, and
+ * any partition columns outside it.
+ */
+export function matchedColumns({ from, to, columns }: ReferenceModel): [own: number, target: number][] {
+  const pairs = columns.map((own, at): [number, number] => [own, to.key[at]]);
+  to.partitionBy.forEach((target, at) => to.key.includes(target) || pairs.push([from.partitionBy[at], target]));
+  return pairs;
+}
+
 function parentLinks(fact: TableModel): ReferenceModel[] {
   return fact.references.filter(({ to }) => to.kind === 'fact');
 }

@@ -182,10 +182,6 @@ export class Catalog {
         case 'CONSTR_GENERATED':
           this.losses.drops(`${table.name}.${column.name}`, 'GENERATED ALWAYS AS');
           break;
-        case 'CONSTR_ATTR_DEFERRABLE':
-        case 'CONSTR_ATTR_DEFERRED':
-          if (previous) previous.deferrable = true;
-          break;
         case 'CONSTR_ATTR_NOT_ENFORCED':
           if (previous) previous.is_enforced = false;
           break;
@@ -196,7 +192,7 @@ export class Catalog {
           table.constraints.push({ ...constraint, column: column.name, ofDomain });
           break;
         default:
-        // NULL, NOT DEFERRABLE, IMMEDIATE and ENFORCED only restate the default.
+        // NULL and ENFORCED restate the default, and when a rule is checked does not change what can be stored.
       }
     }
   }

@@ -54,7 +54,7 @@ export function foreignKeysOf(
  * A reference is named after its one column less `_id`, or else after its target, and its inverse after the table that
  * refers. Names that clash gain `_by_` and the columns.
  */
-export function referencesOf(keys: readonly ForeignKey[], facts: ReadonlySet<string>, losses: Losses): ReferenceJSON[] {
+export function referencesOf(keys: readonly ForeignKey[], losses: Losses): ReferenceJSON[] {
   const taken = new Map(keys.flatMap(({ from, to }) => [from, to]).map((table) => [table, new Set<string>()]));
   for (const [table, fields] of taken) for (const { name } of table.columns) fields.add(name);
   const settle = (owner: 'from' | 'to', wanted: (key: ForeignKey) => string): string[] => {
@@ -79,7 +79,7 @@ export function referencesOf(keys: readonly ForeignKey[], facts: ReadonlySet<str
       to: key.to.name,
       by: key.by,
       inverse: inverses[at],
-      onDelete: onDeleteOf(key, facts, losses),
+      onDelete: onDeleteOf(key, losses),
     };
   });
 }
@@ -92,16 +92,11 @@ export function freeName(wanted: string, isTaken: (name: string) => boolean): st
   return name;
 }
 
-function onDeleteOf(
-  { from, to, by, constraint }: ForeignKey,
-  facts: ReadonlySet<string>,
-  losses: Losses,
-): ReferenceJSON['onDelete'] {
+function onDeleteOf({ from, by, constraint }: ForeignKey, losses: Losses): ReferenceJSON['onDelete'] {
   const action = constraint.fk_del_action!;
-  if (action === CASCADE && facts.has(to.name)) return 'cascade';
+  if (action === CASCADE) return 'cascade';
   if (!REFUSING_ACTIONS.includes(action)) {
-    const rule = action === CASCADE ? 'CASCADE from a dimension' : 'SET NULL or SET DEFAULT';
-    losses.differs(placeOf(from, by), `ON DELETE ${rule} becomes RESTRICT`);
+    losses.differs(placeOf(from, by), 'ON DELETE SET NULL or SET DEFAULT becomes RESTRICT');
   }
   return 'restrict';
 }

@@ -11,7 +11,7 @@ import { TableConverter } from './tables.ts';
 export interface SqlSchemaOptions {
   /** The tables that are facts. By default, those that nothing refers to. */
   readonly facts?: readonly string[] | undefined;
-  /** Goes on without the rules that cannot be kept, such as UNIQUE and triggers, and lists them in `warnings`. */
+  /** Goes on without the rules that cannot be kept, such as triggers, and lists them in `warnings`. */
   readonly allowUnenforced?: boolean | undefined;
 }
 
@@ -39,7 +39,7 @@ export async function schemaFromSql(ddl: string, options: SqlSchemaOptions = {})
   const keys = tables.flatMap((table) => foreignKeysOf(table, tableByName, catalog, losses));
   const facts = chooseFacts([...tableByName.keys()], keys, options.facts);
   const references = new Map(tables.map((table) => [table, [] as ReferenceJSON[]]));
-  referencesOf(keys, facts, losses).forEach((reference, at) => references.get(keys[at].from)!.push(reference));
+  referencesOf(keys, losses).forEach((reference, at) => references.get(keys[at].from)!.push(reference));
 
   const warnings = losses.warnings(readFlag('allowUnenforced', options.allowUnenforced));
   const placed = tables.map((table): TableJSON => ({

@@ -1,6 +1,6 @@
 import type { IndexStmt } from 'libpg-query';
 import { sameList } from '../schema/build-references.ts';
-import type { CheckJSON, ColumnJSON, TableJSON } from '../schema/json.ts';
+import type { CheckJSON, ColumnJSON, TableJSON, UniqueJSON } from '../schema/json.ts';
 import type { ColumnType } from '../schema/model.ts';
 import { readName, refuse } from '../schema/reading.ts';
 import { describeValue } from '../schema/values.ts';
@@ -21,6 +21,7 @@ export class TableConverter {
   private readonly required: Set<string>;
   private readonly key: string[];
   private readonly indexes: string[][] = [];
+  private readonly uniques: UniqueJSON[] = [];
   private readonly checks: CheckJSON[] = [];
 
   constructor(table: SqlTable, enums: Enums, losses: Losses) {
@@ -38,14 +39,14 @@ export class TableConverter {
   }
 
   convert(): Omit<TableJSON, 'kind'> {
-    const { table, key, indexes, checks } = this;
+    const { table, key, indexes, uniques, checks } = this;
     for (const name of [...this.required, ...key]) {
       if (!this.types.has(name)) refuse(table.name, `a constraint names the unknown column ${describeValue(name)}`);
     }
     const columns = [...table.columns.values()].map((column) => this.column(column));
     for (const constraint of table.constraints) this.addConstraint(constraint);
     for (const index of table.indexes) this.addIndexStatement(index);
-    return { name: table.name, columns, key, indexes, checks };
+    return { name: table.name, columns, key, indexes, unique: uniques, checks };
   }
 
   private columnsOf(type: SqlConstraint['contype']): string[][] {
@@ -90,19 +91,31 @@ export class TableConverter {
   }
 
   private addConstraint(constraint: SqlConstraint): void {
-    const { contype, conname, deferrable, without_overlaps } = constraint;
+    const { contype, conname, nulls_not_distinct, without_overlaps } = constraint;
     const { name } = this.table;
-    if (deferrable) this.losses.differs(name, 'DEFERRABLE constraints are checked at each write');
     if (contype === 'CONSTR_EXCLUSION' || without_overlaps)
       this.losses.drops(name, `the exclusion ${conname ?? 'constraint'}`);
-    else if (contype === 'CONSTR_UNIQUE') this.addUnique(constrainedColumns(constraint));
+    else if (contype === 'CONSTR_UNIQUE') this.addUnique(constrainedColumns(constraint), nulls_not_distinct);
     else if (contype === 'CONSTR_CHECK') this.addCheck(constraint);
   }
 
-  private addUnique(columns: string[]): void {
-    const isImplied = this.key.every((name) => columns.includes(name));
-    if (!isImplied) this.losses.drops(this.table.name, `UNIQUE (${columns.join(', ')})`);
-    if (columns.length > 0) this.addIndex(columns);
+  /** It is named after its columns, which is what `getBy` then takes. As in PostgreSQL, it is an ordered index too. */
+  private addUnique(columns: string[], nullsCollide: boolean = false): void {
+    const { uniques, table, losses } = this;
+    const rule = `(${columns.join(', ')})`;
+    if (columns.length === 0 || columns.some((name) => this.types.get(name)?.kind === 'json')) {
+      return losses.drops(table.name, `UNIQUE ${columns.length === 0 ? 'USING INDEX' : `on json ${rule}`}`);
+    }
+    this.addIndex(columns);
+    if (this.key.every((name) => columns.includes(name))) return;
+    if (nullsCollide && !columns.every((name) => this.required.has(name) || this.key.includes(name))) {
+      losses.drops(table.name, `NULLS NOT DISTINCT of UNIQUE ${rule}`);
+    }
+    if (uniques.some((other) => sameList(other.columns, columns))) return;
+    uniques.push({
+      name: freeName(columns.join('_'), (name) => uniques.some((other) => other.name === name)),
+      columns,
+    });
   }
 
   private addCheck({ conname, column, ofDomain, raw_expr, is_enforced }: SqlConstraint): void {
@@ -120,6 +133,7 @@ export class TableConverter {
     idxname = 'with no name',
     indexParams = [],
     unique,
+    nulls_not_distinct,
     whereClause,
     accessMethod,
   }: IndexStmt): void {
@@ -129,7 +143,7 @@ export class TableConverter {
       return name ?? (expr && 'ColumnRef' in expr ? lastName(expr.ColumnRef.fields) : []);
     });
     const isPlain = columns.length === indexParams.length && (accessMethod === 'btree' || accessMethod === 'hash');
-    if (unique && isPlain && !whereClause) this.addUnique(columns);
+    if (unique && isPlain && !whereClause) this.addUnique(columns, nulls_not_distinct);
     else if (unique) this.losses.drops(this.table.name, `the UNIQUE INDEX ${idxname}`);
     else if (isPlain) this.addIndex(columns);
     else this.skipIndex();

@@ -28,6 +28,8 @@ const child = (key, options) =>
     references: { order: { to: 'order', by: ['u', 's', 'o'] } },
     ...options,
   });
+const noteOn = (to, ...names) =>
+  fact({ columns: ints('id', ...names), key: ['id'], references: { on: { to, by: [names[0]] } } });
 const partitioning = (tables) =>
   defineSchema(tables)
     .toJSON()
@@ -47,10 +49,13 @@ const REFUSED: [object, string][] = [
   [one({ key: ['id', 'id'] }), '"id" appears twice'],
   [one({ key: ['doc'] }), 'doc is json'],
   [one({ key: ['maybe'] }), 'make maybe required'],
-  [one({ partitionBy: ['name'] }), 'not supported yet; make the key [name, id]'],
   [{ a: dimension({ columns, key: ['id'], partitionBy: ['id'] }) }, 'a dimension is placed by its key'],
-  [one({ unique: { name: ['name'] } }), 'a.unique.name: unique constraints are not supported yet'],
-  [one({ history: { keep: '30d' } }), 'a.history: history is not supported yet'],
+  [one({ unique: { name: ['nane'] } }), 'a.unique.name: no column "nane"'],
+  [one({ unique: { name: 'name' } }), 'a.unique.name: expected an array'],
+  [one({ unique: [['name']] }), 'a.unique: expected an object'],
+  [one({ unique: { doc: ['doc'] } }), 'doc is json'],
+  [one({ history: true }), 'a.history: expected an object'],
+  ...[30, '30', '0s', '1.5h', '3 days', '36501d'].map((keep) => [one({ history: { keep } }), "such as '30d'"]),
   [one({ indexes: ['name'] }), 'a.indexes[0]: expected an array'],
   [one({ indexes: [['name'], ['name']] }), 'appears twice'],
   [one({ ttl: { column: 'id' } }), 'name a timestamp'],
@@ -73,7 +78,6 @@ const REFUSED: [object, string][] = [
   [pair({ to: 'constructor' }), 'no table "constructor"'],
   [pair({ by: ['id', 'maybe'] }), "one column for each of d's key [id]"],
   [pair({ invers: 'all' }), 'unknown option "invers" (did you mean "inverse"?)'],
-  [pair({ onDelete: 'cascade' }), 'a cascade from a dimension is not supported yet'],
   [pair({ onDelete: 'set null' }), "expected 'restrict' or 'cascade'"],
   [pair({}, 'name'), '"name" names both a column and a reference'],
   [pair({ inverse: 'name' }), 'd: "name" names both a column and the inverse of a.references.d'],
@@ -86,7 +90,10 @@ const REFUSED: [object, string][] = [
   [typed(t.decimal(5, 1), t.decimal(5, 2)), 'decimal(5, 1) but d.id is decimal(5, 2)'],
   [typed(t.enum(['a', 'b']), t.enum(['b', 'a'])), 'give them one type'],
   [{ order, line: child(['u', 's', 'o', 'no'], { partitionBy: ['u', 's'] }) }, "set line's partitionBy to [s, u]"],
-  [{ order, line: child(['no']) }, 'make the key [s, u, no], or make order a dimension'],
+  [
+    { order, line: child(['no']), note: noteOn('line', 'no') },
+    'line is partitioned by s, which note lacks; give note a column s of type int, or make order a dimension',
+  ],
   [one({ references: { parent: { to: 'a', by: ['maybe'] } } }), 'or make a a dimension'],
   [checked({ nane: 'x' }), 'a.checks.rule: no column "nane"'],
   [checked({ id: { above: 0 } }), 'unknown operator "above"'],
@@ -110,7 +117,7 @@ describe('defineSchema', () => {
     });
   }
 
-  it('accepts references between types whose cells are equal, and a unique that the key enforces', () => {
+  it('accepts references between types whose cells are equal', () => {
     for (const types of [
       [t.int(), t.bigint()],
       [t.text(), t.id()],
@@ -118,9 +125,26 @@ describe('defineSchema', () => {
     ]) {
       expect(defineSchema(typed(...types)).model.tables[0].referrers).to.have.length(1);
     }
-    expect(defineSchema(one({ unique: { both: ['name', 'id'] } })).toJSON()).to.deep.equal(
-      defineSchema(one()).toJSON(),
-    );
+  });
+
+  it('hides a table for each unique constraint, locator and history that needs one', () => {
+    const unique = { name: ['name'], local: ['name', 'maybe'], implied: ['name', 'id'] };
+    const { stored, tables } = defineSchema(one({ partitionBy: ['maybe'], unique, history: { keep: '1h' } })).model;
+    const names = (table, positions) => positions.map((at) => table.columns[at].name).join();
+    expect(tables).to.have.length(1);
+    expect(stored.map((each) => [each.index, each.name, names(each, each.key), names(each, each.partitionBy)])).to.eql([
+      [0, 'a', 'id', 'maybe'],
+      [1, 'a.key', 'id', 'id'],
+      [2, 'a.unique.name', 'name', 'name'],
+      [3, 'a.unique.local', 'name,maybe', 'maybe'],
+      [4, 'a.history', 'id,history.until', 'maybe'],
+    ]);
+    expect(defineSchema(one()).model.stored).to.have.length(1);
+  });
+
+  it('partitions outside the key: by a parent, and by its namesake columns further down', () => {
+    const tables = { note: noteOn('line', 'no', 'u', 's'), line: child(['no']), order };
+    expect(partitioning(tables)).to.deep.equal(['s,u', 's,u', 'shop,user']);
   });
 
   it('resolves repeated, nullable and self references', () => {
@@ -177,6 +201,8 @@ describe('schema JSON', () => {
       },
       key: ['constructor'],
       ttl: { column: 'expires' },
+      unique: { 'both é': ['token', 'price'] },
+      history: { keep: '48h' },
       checks: {
         sane: {
           constructor: { gt: 2n ** 60n },
@@ -193,7 +219,13 @@ describe('schema JSON', () => {
       const again = schemaFromJSON(JSON.parse(JSON.stringify(schema)));
       expect(again.toJSON()).to.deep.equal(schema.toJSON());
       const parts = ({ model }) =>
-        model.tables.map((table) => [table.columns, table.checks, table.ttlColumn, table.indexes]);
+        model.tables.map((table) => [
+          table.columns,
+          table.checks,
+          table.ttlColumn,
+          table.indexes,
+          table.history?.keepMs,
+        ]);
       expect(parts(again)).to.deep.equal(parts(schema));
     }
   });
@@ -210,6 +242,7 @@ describe('schema JSON', () => {
       '1.50',
       undefined,
     ]);
+    expect([table.unique, table.history]).to.eql([[{ name: 'both é', columns: ['token', 'price'] }], { keep: '2d' }]);
     expect(table.checks[0].where.or).to.deep.equal([
       { expires: { gte: '1970-01-01T00:00:00.000Z' } },
       { not: { toString: { in: ['Infinity', null] } } },

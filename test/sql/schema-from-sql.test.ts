@@ -35,8 +35,9 @@ const REFUSED = [
 ];
 
 const UNENFORCED = [
-  [table('x text unique'), 'a: UNIQUE (x)'],
-  [`${table('x text')} create unique index on a (x)`, 'a: UNIQUE (x)'],
+  [table('x text unique nulls not distinct'), 'a: NULLS NOT DISTINCT of UNIQUE (x)'],
+  [table('x jsonb unique'), 'a: UNIQUE on json (x)'],
+  [`${table('x text')} create unique index some_x on a (x) where x > 'a'`, 'UNIQUE INDEX some_x'],
   [`${table('x text')} create unique index low on a (lower(x))`, 'UNIQUE INDEX low'],
   [table('x int, y int, constraint ordered check (x < y)'), 'CHECK ordered'],
   [table('x text check (length(x) > 2)'), 'CHECK a_x_check'],
@@ -56,10 +57,9 @@ const DIFFERENT = [
   [table('x bigserial'), 'sequences and computed defaults are not kept, so inserts must give a value: a.x'],
   [table('x bigint check (x > 0) not enforced'), 'NOT ENFORCED constraints are left out: a.a_x_check'],
   [
-    `${PARENT} ${table('x bigint references p on delete cascade')}`,
-    'ON DELETE CASCADE from a dimension becomes RESTRICT: a(x)',
+    `${PARENT} ${table('x bigint references p on delete set null')}`,
+    'ON DELETE SET NULL or SET DEFAULT becomes RESTRICT: a(x)',
   ],
-  [`${PARENT} ${table('x bigint references p deferrable')}`, 'DEFERRABLE constraints are checked at each write: a'],
   [`${PARENT} create view v as select 1`, 'views, functions, queries and data are skipped: create view v as select 1'],
 ];
 
@@ -145,12 +145,28 @@ describe('schemaFromSql', () => {
       `${PARENT} create table c (no int, p_id bigint references p on delete cascade, primary key (${key}))`;
     const [, child] = await tablesOf(ddl('no, p_id'), { facts: ['p', 'c'] });
     expect([child.partitionBy, child.references[0].onDelete]).to.deep.equal([['p_id'], 'cascade']);
-    expect(await refusal(ddl('no'), { facts: ['p', 'c'] })).to.include(
-      'make the key [p_id, no], or make p a dimension',
-    );
+    const [, surrogate] = await tablesOf(ddl('no'), { facts: ['p', 'c'] });
+    expect([surrogate.key, surrogate.partitionBy]).to.deep.equal([['no'], ['p_id']]);
+    const [parent, ofDimension] = await tablesOf(ddl('no'));
+    expect([parent.kind, ofDimension.references[0].onDelete]).to.deep.equal(['dimension', 'cascade']);
     expect(await refusal(ddl('no'), { facts: ['p'] })).to.include('a dimension cannot refer to a fact');
     expect(await refusal(ddl('no'), { facts: ['q'] })).to.include('facts: no table "q"');
     expect(await refusal(ddl('no'), { fact: ['c'] })).to.include('unknown option "fact"');
+  });
+
+  it('keeps UNIQUE however it is written, named after its columns', async () => {
+    const schema = await schemaFromSql(`
+      ${table('x text unique deferrable, y bigint not null, z bigint, unique (y, z), unique (id, z)')}
+      alter table a add constraint other unique nulls not distinct (y);
+      create unique index on a (z);
+      create unique index on a (x)`);
+    expect(schema.warnings).to.deep.equal([]);
+    expect(schema.toJSON().tables[0].unique).to.deep.equal([
+      { name: 'x', columns: ['x'] },
+      { name: 'y_z', columns: ['y', 'z'] },
+      { name: 'y', columns: ['y'] },
+      { name: 'z', columns: ['z'] },
+    ]);
   });
 
   for (const [ddl, message] of REFUSED) {

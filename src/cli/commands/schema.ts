@@ -71,8 +71,10 @@ function tableLines(table: TableModel, json: TableJSON): string[] {
     ...tabulate(columns, 3),
     ...references,
     ...table.indexes.map((index) => `index ${names(index)}`),
+    ...table.uniques.map(({ name, columns: unique }) => `unique ${name} ${names(unique)}`),
     ...table.checks.map(({ name, where }) => `check ${name} ${JSON.stringify(where)}`),
     ...(json.ttl === undefined ? [] : [`expires at ${json.ttl.column}`]),
+    ...(json.history === undefined ? [] : [`history kept for ${json.history.keep}`]),
   ];
   const partitioning = table.kind === 'fact' ? `, partitioned by ${names(table.partitionBy)}` : '';
   return [`${table.kind} ${table.name}, key ${names(table.key)}${partitioning}`, ...details.map((line) => `  ${line}`)];

@@ -1,6 +1,7 @@
 import type { TableView } from '../../plan/view.ts';
 import { sameCell, type Cell, type Cells } from '../../schema/cell.ts';
 import type { ColumnModel, ReferenceModel } from '../../schema/model.ts';
+import { matchedColumns } from '../../schema/partitioning.ts';
 import { describeValue, unexpected, ValueError } from '../../schema/value-error.ts';
 import { cellWriter, valueReader } from '../../schema/values.ts';
 import type { Generated } from './generated.ts';
@@ -45,9 +46,10 @@ export function rowEncoder(view: TableView, { nested = [], via, keepsUnknown = f
     blame: (error: unknown, row: UserRow, at: number) =>
       rowError(error, describeInput(table, row), table.columns[at].name),
   };
+  const fromParent = new Map(via && matchedColumns(via));
   const steps = table.columns.map(({ name, index }) => {
     const value = view.columnByName.has(name) ? propertySource(name) : 'undefined';
-    const inherited = via?.to.key[via.columns.indexOf(index)];
+    const inherited = fromParent.get(index);
     const cell =
       inherited === undefined
         ? `value === undefined ? absent${index}(generated) : write${index}(value)`
@@ -107,7 +109,7 @@ function absentCell(view: TableView, column: ColumnModel, keepsUnknown: boolean)
 
 function inherit(given: Cell, parent: Cell, value: unknown): Cell {
   if (sameCell(given, parent)) return parent;
-  throw new ValueError(`${describeValue(value)} conflicts with the key of the row that it is nested in`);
+  throw new ValueError(`${describeValue(value)} conflicts with the row that it is nested in`);
 }
 
 function strayProperty({ relations, columnByName }: TableView, name: string): ValueError {
