@@ -10,6 +10,15 @@ export type Checker =
   | 'stamps'
   | 'deadlines'
   | 'expiry'
+  | 'snapshot'
+  | 'serializable'
+  | 'unique'
+  | 'history'
+  | 'leftovers'
+  | 'live'
+  | 'backups'
+  | 'datasets'
+  | 'durability'
   | 'exception';
 
 /** A broken promise, with the checker that saw it. */
