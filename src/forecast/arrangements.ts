@@ -1,5 +1,6 @@
 import { GridError } from '../base/errors.ts';
 import { buildModel } from '../schema/build-model.ts';
+import { deleteNeedsTransaction } from '../schema/cascades.ts';
 import type { TableJSON } from '../schema/json.ts';
 import type { SchemaModel, TableModel } from '../schema/model.ts';
 import { modelToJSON } from '../schema/to-json.ts';
@@ -28,6 +29,11 @@ export function* neighboursOf(model: SchemaModel): Generator<SchemaModel> {
   }
 }
 
+/** Memory alone cannot justify making a table's keyed calls or deletes slower. */
+function needsMoreRounds(table: TableModel, before: TableModel): boolean {
+  return (!!table.locator && !before.locator) || (deleteNeedsTransaction(table) && !deleteNeedsTransaction(before));
+}
+
 /** Partitions the table's family afresh: by `column`, or else as the schema's defaults do. */
 function rearranged(
   model: SchemaModel,
@@ -50,8 +56,7 @@ function rearranged(
   });
   try {
     const built = buildModel({ ...json, tables });
-    // Partitioning outside the key costs every keyed call a round trip, which memory alone cannot justify.
-    return built.tables.some(({ locator, index }) => locator && !model.tables[index].locator) ? [] : [built];
+    return built.tables.some((each) => needsMoreRounds(each, model.tables[each.index])) ? [] : [built];
   } catch (error) {
     if (error instanceof GridError && error.code === 'INVALID_SCHEMA') return [];
     throw error;

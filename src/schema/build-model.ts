@@ -7,6 +7,7 @@ import { addHiddenTables, blankTable, type Declared } from './hidden-tables.ts';
 import { SCHEMA_FORMAT, type SchemaJSON } from './json.ts';
 import type { SchemaModel, TableModel } from './model.ts';
 import { settlePartitioning } from './partitioning.ts';
+import { publishedTable } from './published-table.ts';
 import {
   describeColumns,
   readColumn,
@@ -56,6 +57,7 @@ export function buildModel(json: SchemaJSON): SchemaModel {
   for (const table of tables) completeTable(table, inputs[table.index]);
   const stored: TableModel[] = [...tables];
   for (const table of tables) addHiddenTables(table, declared[table.index], stored);
+  stored.push(publishedTable(stored.length));
   return { tables, stored, tableByName };
 }
 

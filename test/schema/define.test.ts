@@ -138,8 +138,9 @@ describe('defineSchema', () => {
       [2, 'a.unique.name', 'name', 'name'],
       [3, 'a.unique.local', 'name,maybe', 'maybe'],
       [4, 'a.history', 'id,history.until', 'maybe'],
+      [5, '.published', 'dataset', 'dataset'],
     ]);
-    expect(defineSchema(one()).model.stored).to.have.length(1);
+    expect(defineSchema(one()).model.stored).to.have.length(2);
   });
 
   it('partitions outside the key: by a parent, and by its namesake columns further down', () => {
