@@ -1,0 +1,130 @@
+import { encode } from '../wire/codec.ts';
+import type { TableChange } from '../wire/transactions.ts';
+
+const MIB = 1024 * 1024;
+/** A change is kept this long in stamps, and a partition keeps new ones for as long after a feed last read it. */
+export const KEPT_FOR = 24 * 3600 * 1e6;
+/** They move with the partition, in one frame. */
+const MOST_BYTES = 32 * MIB;
+/** What a set costs besides its rows. */
+const SET_BYTES = 200;
+
+/** The rows that one write put in one table, or the keys that it deleted. */
+export interface KeptSet {
+  readonly stamp: number;
+  /** The lowest stamp of this set and all later ones: a transaction may commit below what is already logged. */
+  floor: number;
+  readonly table: number;
+  readonly isDelete: boolean;
+  readonly rows: Uint8Array;
+}
+
+export type KeptSnapshot = readonly [
+  wantedAt: number,
+  tableCount: number,
+  start: number,
+  completeFrom: readonly number[],
+  sets: readonly KeptSet[],
+];
+
+/**
+ * A partition's recent changes, for the change feed. Every replica numbers them alike, so a position means the same
+ * after a failover, a move or a restart. Nothing is kept until a feed asks, which is itself an entry in the log.
+ */
+export class KeptChanges {
+  /** The stamp at which a feed last asked; 0 while nothing is being kept. */
+  wantedAt: number = 0;
+  byteLength: number = 0;
+  /** The users' tables. Hidden ones come after them. */
+  private tableCount: number = 0;
+  /** The position of `sets[dropped]`. */
+  private start: number = 0;
+  /** By table, the position from which none of its changes is missing. */
+  private completeFrom: number[] = [];
+  private sets: (KeptSet | undefined)[] = [];
+  private dropped: number = 0;
+
+  static from(snapshot: KeptSnapshot | null): KeptChanges {
+    const kept = new KeptChanges();
+    if (snapshot === null) return kept;
+    [kept.wantedAt, kept.tableCount, kept.start] = snapshot;
+    kept.completeFrom = [...snapshot[3]];
+    for (const set of snapshot[4]) kept.push({ ...set });
+    return kept;
+  }
+
+  /** The position that the next set will have. */
+  get end(): number {
+    return this.start + this.sets.length - this.dropped;
+  }
+
+  get oldest(): KeptSet | undefined {
+    return this.sets[this.dropped];
+  }
+
+  /** The first position, at or after this one, that is still kept. */
+  keptFrom(position: number): number {
+    return Math.max(position, this.start);
+  }
+
+  at(position: number): KeptSet | undefined {
+    return this.sets[position - this.start + this.dropped];
+  }
+
+  hasAll(tables: readonly number[], position: number): boolean {
+    return this.wantedAt !== 0 && position <= this.end && tables.every((table) => this.completeFrom[table] <= position);
+  }
+
+  want(stamp: number, tableCount: number): void {
+    if (this.wantedAt === 0) {
+      // Positions from before the pause must not seem complete.
+      this.start++;
+      this.completeFrom = Array.from({ length: tableCount }, () => this.start);
+    }
+    this.wantedAt = stamp;
+    this.tableCount = tableCount;
+  }
+
+  /** Call only while `wantedAt` is set. */
+  add(stamp: number, changes: readonly TableChange[]): void {
+    if (stamp > this.wantedAt + KEPT_FOR) {
+      while (this.oldest !== undefined) this.dropOldest();
+      this.wantedAt = 0;
+      return;
+    }
+    while (this.byteLength > MOST_BYTES) this.dropOldest();
+    for (const [table, puts, deletes] of changes) {
+      if (table >= this.tableCount) continue;
+      // The encoder's own bytes are part of a large buffer.
+      if (deletes.length > 0) this.push({ stamp, floor: stamp, table, isDelete: true, rows: copyOf(deletes) });
+      if (puts.length > 0) this.push({ stamp, floor: stamp, table, isDelete: false, rows: copyOf(puts) });
+    }
+  }
+
+  dropOldest(): void {
+    const { table, rows } = this.oldest!;
+    this.byteLength -= SET_BYTES + rows.length;
+    this.completeFrom[table] = ++this.start;
+    this.sets[this.dropped++] = undefined;
+    if (2 * this.dropped < this.sets.length) return;
+    this.sets = this.sets.slice(this.dropped);
+    this.dropped = 0;
+  }
+
+  snapshot(): KeptSnapshot | null {
+    if (this.start === 0) return null;
+    const sets = this.sets.slice(this.dropped) as KeptSet[];
+    return [this.wantedAt, this.tableCount, this.start, [...this.completeFrom], sets];
+  }
+
+  private push(set: KeptSet): void {
+    const { sets } = this;
+    for (let at = sets.length - 1; at >= this.dropped && sets[at]!.floor > set.floor; at--) sets[at]!.floor = set.floor;
+    sets.push(set);
+    this.byteLength += SET_BYTES + set.rows.length;
+  }
+}
+
+function copyOf(rows: TableChange[1]): Uint8Array {
+  return new Uint8Array(encode(rows));
+}

@@ -1,0 +1,52 @@
+import type { Params, Plan } from '../plan/plan.ts';
+import type { Cells } from '../schema/cell.ts';
+import type { ClusterMap } from './cluster-map.ts';
+import type { Failure } from './requests.ts';
+
+// Live queries have a socket of their own to each node, so a slow subscriber holds up no call. A socket lasts for one
+// generation of the map: the node closes it when any partition changes leader.
+
+export const ORDER = { open: 0, close: 1 } as const;
+
+/** `open` asks for a plan's result over all that the node leads, and then for its changes. */
+export type Order =
+  | readonly [kind: typeof ORDER.open, stream: number, plan: Plan, params: Params]
+  | readonly [kind: typeof ORDER.close, stream: number];
+
+/** Asks for news through `stamp` at least. A frame with no orders and no new stamp is a ping. */
+export type LiveRequest = readonly [generation: number, stamp: number, orders: readonly Order[]];
+
+/**
+ * One item of a node's part of a result. For a rows plan: the row's record as bytes, then its `orderBy` cells. For a
+ * groups plan: `WHOLE_GROUP`, the group's cells and its partial results; or the position of a `distinct` measure, the
+ * group's cells and one of its values.
+ */
+export type Item = Cells;
+
+export const WHOLE_GROUP = -1;
+
+/** From `stamp` on, each id has this item, or none. A stream's first batch has its whole result. */
+export type Batch = readonly [stream: number, stamp: number, ids: readonly number[], items: readonly (Item | null)[]];
+
+/**
+ * Every batch with a stamp up to `through` has now been sent, and is on all backups. `gaps` are pairs of stamps: the
+ * batches do not add up to the result as it was at the first, nor at any later one below the second.
+ */
+export type News = readonly [
+  through: number,
+  gaps: readonly number[],
+  batches: readonly Batch[],
+  failures: readonly (readonly [stream: number, failure: Failure])[],
+];
+
+const generations = new WeakMap<ClusterMap, number>();
+
+/** The highest term. Stamps from different nodes make one order only while no partition changes leader. */
+export function generationOf(map: ClusterMap): number {
+  if (!generations.has(map))
+    generations.set(
+      map,
+      map.partitions.reduce((highest, { term }) => Math.max(highest, term), 0),
+    );
+  return generations.get(map)!;
+}
