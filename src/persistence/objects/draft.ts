@@ -1,4 +1,4 @@
-import { GridError } from '../../base/errors.ts';
+import { GridError, messageOf } from '../../base/errors.ts';
 import type { Random } from '../../base/host.ts';
 import { type Contents, encodeManifest, type Manifest } from './manifest.ts';
 import type { Series } from './series.ts';
@@ -7,13 +7,13 @@ const ID_BYTES = 12;
 const COMMIT_ATTEMPTS = 100;
 
 /**
- * Work on a series that has not finished: a version being written, or one being read. Its marker, a copy of the base's
- * manifest, keeps the base's segments and the draft's own uploads from being collected.
+ * A version that is being written. Its marker, a copy of the base's manifest, keeps the base's segments and the draft's
+ * own uploads from being collected.
  */
 export class Draft {
   readonly series: Series;
   readonly id: string;
-  /** The version whose segments it may reuse or read. */
+  /** The version whose segments it may reuse. */
   readonly base: Manifest | undefined;
   private readonly markerKey: string;
   private isCommitInDoubt: boolean = false;
@@ -74,7 +74,7 @@ export class Draft {
     } catch (cause) {
       this.isCommitInDoubt = true;
       const problem = `the bucket did not confirm ${key}, so that version is either whole or absent`;
-      throw new GridError('OUTCOME_UNKNOWN', `${problem}: ${(cause as Error).message}`, { cause });
+      throw new GridError('OUTCOME_UNKNOWN', `${problem}: ${messageOf(cause)}`, { cause });
     }
   }
 }

@@ -44,6 +44,22 @@ export class Series {
     return names.sort().map((name) => new Series(bucket, kind, name));
   }
 
+  /** The series with this name. Without one, the bucket's only series of these kinds that has a version. */
+  static async choose(bucket: Bucket, kinds: readonly SeriesKind[], name: string | undefined): Promise<Series> {
+    const found: Series[] = [];
+    for (const kind of kinds) {
+      const candidates = name === undefined ? await Series.all(bucket, kind) : [new Series(bucket, kind, name)];
+      for (const series of candidates) if ((await series.versions()).length > 0) found.push(series);
+    }
+    if (found.length === 1) return found[0];
+    if (found.length === 0) {
+      const named = name === undefined ? '' : ` named ${name}`;
+      throw new GridError('NOT_FOUND', `the bucket has no ${kinds.join(' or ')}${named}`);
+    }
+    const choices = found.map((series) => `the ${series.kind} ${series.name}`).join(', ');
+    throw new GridError('INVALID_QUERY', `the bucket has ${choices}: say which`);
+  }
+
   manifestKey(version: number): string {
     return this.versionsFolder + String(version).padStart(VERSION_DIGITS, '0');
   }

@@ -1,0 +1,57 @@
+import { mapParallel } from '../../base/parallel.ts';
+import { decodeManifest, type Manifest } from './manifest.ts';
+import { type Series, TRANSFERS } from './series.ts';
+
+/** A draft that began this long before the newest version was stored is taken for dead, and can no longer commit. */
+export const DRAFT_LAPSE_MS = 24 * 3_600_000;
+
+/** Whatever follows is the ending of an upload that was cut short. */
+const SEGMENT_NAME = /^[0-9a-f]{64}-([0-9a-f]{24})/;
+const MARKER_NAME = /^[0-9a-f]{24}$/;
+
+/**
+ * Removes the segments that no version and no open draft needs, and returns how many. It takes no lock, and may be
+ * stopped anywhere for any time. If the series changes under it, it removes nothing and leaves that to the next call.
+ *
+ * The order of its steps is what makes it safe. An object in the first listing was uploaded by a draft that was open
+ * by then. Any draft whose marker is not seen has either committed before the last listing, or begins later, and then
+ * reuses only what a version in that listing holds.
+ */
+export async function collectGarbage(series: Series): Promise<number> {
+  const { bucket, segmentsFolder, draftsFolder } = series;
+  const objects = await bucket.list(segmentsFolder);
+  const versions = await series.listVersions();
+  const markers = await bucket.list(draftsFolder);
+  const numbers = versions.map(({ version }) => version);
+  if ((await series.versions()).join() !== numbers.join()) return 0;
+
+  const needed = new Set<string>();
+  const need = ({ segments }: Manifest): void => segments.forEach((segment) => needed.add(series.segmentKey(segment)));
+  for (const version of numbers) {
+    const manifest = await series.find(version);
+    if (manifest === undefined) return 0;
+    need(manifest);
+  }
+  const openDrafts = new Set<string>();
+  const lapsedBefore = (versions.at(-1)?.storedAt ?? -Infinity) - DRAFT_LAPSE_MS;
+  for (const { key, storedAt } of markers) {
+    const id = key.slice(draftsFolder.length);
+    if (!MARKER_NAME.test(id)) continue;
+    if (storedAt < lapsedBefore) {
+      // It may be committing just now, so its segments wait for a later call.
+      await bucket.remove(key);
+      return 0;
+    }
+    const base = await bucket.get(key);
+    if (base === undefined) return 0;
+    if (base.length > 0) need(decodeManifest(key, base));
+    openDrafts.add(id);
+  }
+
+  const garbage = objects.filter(({ key }) => {
+    const draft = SEGMENT_NAME.exec(key.slice(segmentsFolder.length))?.[1];
+    return draft !== undefined && !openDrafts.has(draft) && !needed.has(key);
+  });
+  await mapParallel(garbage, TRANSFERS, ({ key }) => bucket.remove(key));
+  return garbage.length;
+}
