@@ -23,11 +23,18 @@ export interface CsvRecord {
   readonly fields: readonly (string | null)[];
 }
 
+/** Whole lines of a file, from byte `start` to byte `end` inclusive. One past the header counts its lines from 1. */
+export interface Stretch {
+  readonly start: number;
+  readonly end: number;
+}
+
 export interface CsvSource {
   readonly path: string;
   readonly layout: Layout;
   readonly header: readonly string[];
   readonly nullText: string;
+  readonly stretch: Stretch | undefined;
 }
 
 type Parsed = { readonly record: string[]; readonly raw: string } | { readonly error: CsvError };
@@ -42,10 +49,14 @@ const CAUSES: Readonly<Partial<Record<CsvError['code'], string>>> = {
   CSV_MAX_RECORD_SIZE: `the row is longer than ${LIMITS.writeBytes} bytes, or a quote never closes`,
 };
 
-export async function* readText(path: string, onBytes?: (count: number) => void): AsyncGenerator<string> {
+export async function* readText(
+  path: string,
+  onBytes?: (count: number) => void,
+  stretch?: Stretch,
+): AsyncGenerator<string> {
   const decoder = new TextDecoder('utf-8', { fatal: true });
   try {
-    for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
+    for await (const chunk of createReadStream(path, stretch) as AsyncIterable<Buffer>) {
       onBytes?.(chunk.length);
       yield decoder.decode(chunk, { stream: true });
     }
@@ -72,7 +83,8 @@ async function firstLineNotUtf8(path: string): Promise<number> {
 
 /** The records below the header, as many at a time as are ready. */
 export async function* readRecords(source: CsvSource, onBytes?: (count: number) => void): AsyncGenerator<CsvRecord[]> {
-  const { path, layout } = source;
+  const { path, layout, stretch } = source;
+  const { offset, headerLine } = stretch?.start ? { offset: 0, headerLine: 0 } : layout;
   const parser = parse({
     delimiter: layout.separator,
     record_delimiter: ['\r\n', '\n', '\r'],
@@ -85,9 +97,9 @@ export async function* readRecords(source: CsvSource, onBytes?: (count: number) 
     on_skip: (error): undefined => void parser.push({ error }),
   });
   // A failure to read reaches the loop below, since the pipeline destroys the parser with it.
-  pipeline(dropCharacters(readText(path, onBytes), layout.offset), parser, () => {});
+  pipeline(dropCharacters(readText(path, onBytes, stretch), offset), parser, () => {});
 
-  let line = layout.headerLine;
+  let line = headerLine || 1;
   for await (const first of parser as AsyncIterable<Parsed>) {
     const records: CsvRecord[] = [];
     for (let parsed: Parsed | null = first; parsed !== null; parsed = parser.read() as Parsed | null) {
@@ -96,7 +108,7 @@ export async function* readRecords(source: CsvSource, onBytes?: (count: number) 
         const { code, message, index } = parsed.error;
         throw fileError({ path, line, column: source.header[index as number] }, CAUSES[code] ?? message);
       }
-      if (line > layout.headerLine) records.push({ line, fields: withNulls(parsed.record, parsed.raw, source) });
+      if (line > headerLine) records.push({ line, fields: withNulls(parsed.record, parsed.raw, source) });
       line += parsed.raw.match(LINE_BREAK)?.length ?? 0;
     }
     yield records;

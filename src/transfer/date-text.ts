@@ -20,7 +20,7 @@ const MIDNIGHT = /^00:00:00(?:\.0+)?Z$/;
 
 /** Reads one file's dates and times into ISO 8601. Whether such a day exists is for the column to say. */
 export class DateText {
-  private readonly order: Convention<DateOrder>;
+  readonly order: Convention<DateOrder>;
 
   constructor(order: DateOrder | undefined) {
     this.order = new Convention('date order', order);

@@ -10,7 +10,7 @@ export interface Source {
   readonly path: string;
 }
 
-const TABLE_FILE = /^([^.].*)\.[ct]sv$/is;
+export const TABLE_FILE = /^([^.].*)\.[ct]sv$/is;
 
 export function sourceFor(model: SchemaModel, name: string, path: string): Source {
   const table = nameFinder(model.tables)(name);

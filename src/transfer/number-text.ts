@@ -15,7 +15,7 @@ const NOT_FINITE = /^(?:nan|([+-]?)inf(?:inity)?)$/i;
 
 /** Reads one file's numbers, with either decimal mark and with or without groups of thousands. */
 export class NumberText {
-  private readonly mark: Convention<DecimalMark>;
+  readonly mark: Convention<DecimalMark>;
   private readonly presumesPoint: boolean;
 
   constructor(mark: DecimalMark | undefined, separator: string) {

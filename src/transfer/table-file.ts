@@ -2,9 +2,9 @@ import { stat } from 'node:fs/promises';
 import type { ColumnModel, TableModel } from '../schema/model.ts';
 import { ValueError } from '../schema/values.ts';
 import { readHeader, type Header } from './csv-header.ts';
-import { readRecords, type CsvRecord } from './csv-records.ts';
+import { readRecords, type CsvRecord, type Stretch } from './csv-records.ts';
 import { DateText, type DateOrder } from './date-text.ts';
-import { fieldReader, isText, type FieldReader } from './field-values.ts';
+import { fieldReader, isText, type FieldReader, type Spellings } from './field-values.ts';
 import { excerpt, fileError } from './file-error.ts';
 import { NumberText, type DecimalMark } from './number-text.ts';
 
@@ -77,27 +77,35 @@ export class TableFile {
     return notes.map((note) => `${this.path}: ${note}`);
   }
 
-  async *rows(onBytes?: (count: number) => void): AsyncGenerator<FileRow[]> {
+  async *rows(
+    onBytes?: (count: number) => void,
+    stretch?: Stretch,
+    spellings: Spellings = this.spellings(),
+  ): AsyncGenerator<FileRow[]> {
     const { layout, names } = this.header;
-    const source = { path: this.path, layout, header: names, nullText: this.format.nullText ?? '' };
-    const readers = this.readers();
+    const source = { path: this.path, layout, header: names, nullText: this.format.nullText ?? '', stretch };
+    const readers = this.readers(spellings);
     for await (const records of readRecords(source, onBytes)) {
       yield records.filter((record) => this.isRow(record)).map((record) => this.readRow(record, readers));
     }
   }
 
-  private readers(): Readers {
+  /** Fresh ones, which the values that are read with them settle. */
+  spellings(): Spellings {
     const { decimal, dates, emptyAsNull = false } = this.format;
-    const spellings = {
+    return {
       numbers: new NumberText(decimal, this.header.layout.separator),
       dates: new DateText(dates),
       emptyAsNull,
     };
+  }
+
+  private readers(spellings: Spellings): Readers {
     return this.header.columns.map((column) => column && fieldReader(column, spellings));
   }
 
   private refuseRowsAboveHeader(): void {
-    const readers = this.readers();
+    const readers = this.readers(this.spellings());
     for (const [index, fields] of this.header.above.entries()) {
       if (fields.every(isBlank)) continue;
       try {
