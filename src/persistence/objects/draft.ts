@@ -42,11 +42,20 @@ export class Draft {
     }
   }
 
-  /** Makes the next version. Each of its segments is the base's, or was uploaded under this draft's id. */
-  async commit(contents: Contents): Promise<Manifest> {
+  /**
+   * Makes the next version. Each of its segments is the base's, or was uploaded under this draft's id. With `follows`,
+   * that must still be the newest version.
+   */
+  async commit(contents: Contents, follows?: number): Promise<Manifest> {
     const { series } = this;
     for (let attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
       const version = ((await series.versions()).at(-1) ?? 0) + 1;
+      if (follows !== undefined && version !== follows + 1) {
+        throw new GridError(
+          'CONFLICT',
+          `the ${series.kind} ${series.name} got a newer version than ${follows} meanwhile`,
+        );
+      }
       if ((await series.bucket.get(this.markerKey)) === undefined) {
         throw new GridError('CONFLICT', `this ${series.kind} took so long that its uploads may have been collected`);
       }
