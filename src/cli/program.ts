@@ -68,12 +68,8 @@ function withClusterOptions(command: Command, portDescription: string): Command 
         wholeNumber(1, LIMITS.partitions),
       ),
     )
-    .addOption(option('--memory', 'keep data in memory only, which is the only mode'))
-    .addOption(option('--data <folder>', '').hideHelp().argParser(refuseDisk));
-}
-
-function refuseDisk(): never {
-  throw new Error('--data is not supported: nodes keep their data in memory only, so use --memory');
+    .addOption(option('--memory', 'keep data in memory only'))
+    .addOption(option('--data <folder>', 'where to keep data (default: see docs/durability.md)').conflicts('memory'));
 }
 
 function addAdminCommands(program: Command): void {
@@ -135,6 +131,11 @@ function addSimCommand(program: Command): void {
       option('--nodes <count>', 'nodes in each cluster (default: drawn from the seed, or 3 with --schema)').argParser(
         wholeNumber(1, Number.MAX_SAFE_INTEGER),
       ),
+    )
+    .addOption(
+      option('--features <names>', 'what every seed runs, or "plain" (default: drawn from the seed)')
+        .argParser(commaList)
+        .conflicts('schema'),
     )
     .addOption(option('--trace', 'print each event').conflicts(['json', 'schema']))
     .addOption(jsonOption());

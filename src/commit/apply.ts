@@ -1,7 +1,10 @@
 import type { Linker } from '../connected/linker.ts';
+
+import type { Store } from '../storage/store.ts';
 import type { TableChange } from '../wire/transactions.ts';
 import { type Cells, sameCell } from '../schema/cell.ts';
 import type { Segment } from '../storage/segment.ts';
+import { stageHistory } from './history.ts';
 import type { Staged, StagedTable } from './staged.ts';
 
 /** A reference that an overwrite leaves as it is. */
@@ -9,22 +12,25 @@ const UNCHANGED = 0;
 const MANY_ROWS = 16;
 
 /** Stores a write whose references were resolved in this same task. Returns the changes for the log. */
-export function apply(linker: Linker, partition: number, { tables }: Staged, stamp: number): TableChange[] {
+export function apply(store: Store, linker: Linker, partition: number, write: Staged, stamp: number): TableChange[] {
+  let { tables } = write;
+  for (const staged of write.tables) {
+    if (staged.table.history !== undefined) tables = [...tables, stageHistory(store, partition, staged, stamp)];
+  }
   const changes: TableChange[] = [];
   // Rows may refer to each other, so all are stored before any is linked, and unlinked before any is removed.
   for (const staged of tables) {
-    const { store, table, segment, rows, deletes } = staged;
-    if (rows.length > 0) storeRows(linker, linker.segmentFor(store, partition), staged, stamp);
+    const { table, segment, rows, deletes } = staged;
+    if (rows.length > 0) storeRows(linker, linker.segmentFor(staged.store, partition), staged, stamp);
     for (const slot of deletes) {
       for (const reference of table.references) linker.unlink(segment!, slot, reference);
-      for (const index of store.indexes) index.remove(segment!, slot);
+      for (const index of staged.store.indexes) index.remove(segment!, slot);
     }
-    const keys = deletes.map((slot) => segment!.readColumns(slot, table.key));
-    if (rows.length + keys.length > 0) changes.push([table.index, rows, keys]);
+    if (rows.length + deletes.length > 0) changes.push(staged.change());
   }
   for (const staged of tables) {
     if (staged.targets.length > 0) linkRows(linker, staged.store.segments[partition]!, staged, tables);
-    for (const slot of staged.deletes) staged.segment!.remove(slot);
+    for (const slot of staged.deletes) staged.segment!.remove(slot, stamp);
   }
   return changes;
 }

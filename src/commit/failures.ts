@@ -31,3 +31,13 @@ export function failureOf(error: GridError, mutation: Mutation): Failure {
   );
   return row < 0 ? [error.code, error.message] : [error.code, error.message, row];
 }
+
+export function keyedFailureOf(error: GridError): Failure {
+  return error instanceof KeyError
+    ? [error.code, error.message, [error.table.index, error.key]]
+    : [error.code, error.message];
+}
+
+export function lostPartitionMessage(partition: number): string {
+  return `it needs partition ${partition}, of which no running node has a copy`;
+}

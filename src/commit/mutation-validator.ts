@@ -2,6 +2,7 @@ import { GridError } from '../base/errors.ts';
 import { isNumeric } from '../plan/expression-type.ts';
 import { partitionPositions } from '../plan/keys.ts';
 import type { Cells } from '../schema/cell.ts';
+import { deleteNeedsTransaction } from '../schema/cascades.ts';
 import type { SchemaModel, TableModel } from '../schema/model.ts';
 import { cellValidator } from '../schema/values.ts';
 import { partitionOf } from '../wire/hash.ts';
@@ -22,11 +23,11 @@ interface TableRules {
  */
 export class MutationValidator {
   private readonly rules: readonly TableRules[];
-  private readonly partitionCount: number;
+  readonly partitionCount: number;
 
   constructor(schema: SchemaModel, partitionCount: number) {
     this.partitionCount = partitionCount;
-    this.rules = schema.tables.map((table) => {
+    this.rules = schema.stored.map((table) => {
       const row = table.columns.map(cellValidator);
       return { table, row, key: table.key.map((column) => row[column]), partitionInKey: partitionPositions(table) };
     });
@@ -34,6 +35,16 @@ export class MutationValidator {
 
   /** Returns the table that was called. */
   check(mutation: Mutation, partition: number): TableModel {
+    const table = this.checkShape(mutation, partition);
+    const tables = mutation[0] === MUTATE.insert ? mutation[1].map(([index]) => this.rules[index].table) : [table];
+    expect(
+      tables.every((each) => !needsTransaction(each, mutation)),
+      'writing without a transaction',
+    );
+    return table;
+  }
+
+  private checkShape(mutation: Mutation, partition: number): TableModel {
     switch (mutation[0]) {
       case MUTATE.insert: {
         const tables = list(mutation[1]).map((batch) => this.checkBatch(batch, partition));
@@ -71,7 +82,7 @@ export class MutationValidator {
     return partitionOf(key, rules.partitionInKey, this.partitionCount);
   }
 
-  private checkBatch(
+  checkBatch(
     batch: RowBatch,
     partition: number,
     accepts: readonly Accepts[] = this.rulesFor(batch[0]).row,
@@ -86,9 +97,24 @@ export class MutationValidator {
     return table;
   }
 
+  /** The node that has a key which does not tell its partition takes the client's word. */
+  checkKeyIn(table: number, key: Cells, partition: number): void {
+    const { table: model, partitionInKey } = this.rulesFor(table);
+    expect(this.isKey(table, key), `a key of ${model.name}`);
+    expect(
+      partitionInKey.includes(-1) || partitionOf(key, partitionInKey, this.partitionCount) === partition,
+      'its partition',
+    );
+  }
+
+  tableAt(table: number): TableModel {
+    return this.rulesFor(table).table;
+  }
+
   private checkTarget(table: number, { key, where, counted = 0 }: Target, partition: number): TableModel {
     expect(Number.isSafeInteger(counted) && counted >= 0, 'its count');
-    expect(key === undefined ? where !== undefined : this.partitionOfKey(table, key) === partition, 'its target');
+    if (key === undefined) expect(where !== undefined, 'its target');
+    else this.checkKeyIn(table, key, partition);
     return this.rulesFor(table).table;
   }
 
@@ -109,6 +135,17 @@ export class MutationValidator {
   }
 }
 
+/** Hidden rows, and the rows that they stand for, must change together. */
+function needsTransaction(table: TableModel, mutation: Mutation): boolean {
+  if (table.origin !== undefined) return true;
+  if (mutation[0] === MUTATE.delete) return deleteNeedsTransaction(table);
+  if (table.entryTables.length === 0) return false;
+  return (
+    mutation[0] !== MUTATE.update ||
+    mutation[3].some(([column]) => table.entryTables.some(({ origin }) => origin!.columns.includes(column)))
+  );
+}
+
 function fits(cells: Cells, accepts: readonly Accepts[]): boolean {
   if (!Array.isArray(cells) || cells.length !== accepts.length) return false;
   for (let at = 0; at < accepts.length; at++) if (!accepts[at](cells[at])) return false;
@@ -119,12 +156,12 @@ function isEditable({ columns, key }: TableModel, column: number): boolean {
   return Number.isInteger(column) && columns[column] !== undefined && !key.includes(column);
 }
 
-function list<T>(items: readonly T[]): readonly T[] {
+export function list<T>(items: readonly T[]): readonly T[] {
   expect(Array.isArray(items), 'a list');
   return items;
 }
 
-function expect(holds: boolean, part: string): void {
+export function expect(holds: boolean, part: string): void {
   if (!holds) throw malformed(part);
 }
 

@@ -1,7 +1,8 @@
 import type { GridError } from '../base/errors.ts';
 import type { Waiter } from '../connected/held.ts';
 import type { Holder } from '../connected/holder.ts';
-import { type Cells, pickCells } from '../schema/cell.ts';
+import { rowName } from '../partition/locks.ts';
+import { type Cells, pickCells, sameCell } from '../schema/cell.ts';
 import type { ReferenceModel } from '../schema/model.ts';
 import { describeKey } from '../schema/values.ts';
 import type { Store } from '../storage/store.ts';
@@ -11,14 +12,16 @@ import type { Staged, StagedTable } from './staged.ts';
 
 /**
  * Finds the target of every staged row's references. Returns false if the write has to wait for some. The targets
- * hold only until the present task ends, so a write that waited for anything resolves them again.
+ * hold only until the present task ends, so a write that waited for anything resolves them again. Dimension
+ * rows that are `provided` need not exist yet. With no `waiter` the write has been checked before, and none need.
  */
 export function resolveReferences(
   store: Store,
   holder: Holder,
   partition: number,
   { tables }: Staged,
-  waiter: Waiter,
+  waiter: Waiter | undefined,
+  provided?: ReadonlySet<string>,
 ): boolean {
   let resolved = true;
   for (const { table, rows, targets } of tables) {
@@ -31,10 +34,11 @@ export function resolveReferences(
         const reference = references[at];
         let target: number | undefined = 0;
         if (!reference.nullable || reference.columns.every((column) => row[column] !== null)) {
+          if (parents[at]?.isDeleting(row, reference.columns)) throw missing(reference, row);
           target =
             reference.to.kind === 'fact'
               ? parentFact(store, partition, reference, row, parents[at])
-              : heldEntry(holder, reference, row, parents[at], waiter);
+              : heldEntry(holder, reference, row, parents[at], waiter, provided);
         }
         if (target === undefined) resolved = false;
         targets[filled++] = target ?? 0;
@@ -54,10 +58,14 @@ function parentFact(
   const { columns, to } = reference;
   const hash = hashCells(row, columns);
   const position = staged === undefined ? -1 : staged.find(hash, row, columns);
-  if (position >= 0) return staged!.slots[position] || ~position;
-  const slot = store.tables[to.index].segments[partition]?.findHashed(hash, row, columns) ?? 0;
+  const segment = store.tables[to.index].segments[partition];
+  const slot = position >= 0 ? staged!.slots[position] || ~position : (segment?.findHashed(hash, row, columns) ?? 0);
   if (slot === 0) throw missing(reference, row);
-  return slot;
+  if (to.locator === undefined) return slot;
+  // Its key does not tell a parent's partition, so one with other partition columns could be here by chance.
+  const parent = position >= 0 ? staged!.rows[position] : segment!.read(slot);
+  if (to.partitionBy.every((column, at) => sameCell(parent[column], row[reference.from.partitionBy[at]]))) return slot;
+  throw missing(reference, row);
 }
 
 function heldEntry(
@@ -65,12 +73,14 @@ function heldEntry(
   reference: ReferenceModel,
   row: Cells,
   staged: StagedTable | undefined,
-  waiter: Waiter,
+  waiter: Waiter | undefined,
+  provided: ReadonlySet<string> | undefined,
 ): number | undefined {
   const { columns } = reference;
   const held = holder.heldFor(reference);
   const slot = holder.entryFor(held, row, columns, true);
-  if (held.mayBeReferredTo(slot)) return slot;
+  if (held.mayBeReferredTo(slot) || waiter === undefined) return slot;
+  if (provided?.has(rowName(reference.to.index, pickCells(row, columns)))) return slot;
   if (staged !== undefined && staged.find(hashCells(row, columns), row, columns) >= 0) return slot;
   // An answer to a question from before the write began may predate the row's insert.
   if ((held.doubts.get(slot)?.missingAfter ?? 0) > waiter.began) throw missing(reference, row);

@@ -3,6 +3,8 @@ import { LIMITS } from '../base/limits.ts';
 import type { Cells } from '../schema/cell.ts';
 import type { TableModel } from '../schema/model.ts';
 import { ArenaColumn } from '../storage/arena-column.ts';
+import type { Segment } from '../storage/segment.ts';
+import type { Store } from '../storage/store.ts';
 import type { Staged } from './staged.ts';
 
 // A write is one step for its node and one entry for its backups, however small the request that caused it.
@@ -22,17 +24,24 @@ export function leastBytes(cells: Cells): number {
   return bytes;
 }
 
-export function checkRoom({ tables }: Staged): void {
+export function checkRoom(store: Store, { tables }: Staged): void {
   let count = 0;
   for (const { table, segment, rows, deletes } of tables) {
     checkRowCount(table, (count += rows.length + deletes.length));
     if (segment === undefined || rows.length === 0) continue;
-    for (let at = 0; at < segment.columns.length; at++) {
-      const column = segment.columns[at];
-      if (!(column instanceof ArenaColumn) || column.liveBytes < LIMITS.partitionColumnBytes) continue;
-      const cause = `holds ${LIMITS.partitionColumnBytes} bytes in partition ${segment.partition}, which is all that it can`;
-      throw new GridError('LIMIT_EXCEEDED', `${table.name}.${table.columns[at].name} ${cause}; use more partitions`);
-    }
+    checkColumns(segment);
+    const history = table.history && store.tables[table.history.table.index].segments[segment.partition];
+    if (history !== undefined) checkColumns(history);
+  }
+}
+
+function checkColumns(segment: Segment): void {
+  const { table } = segment;
+  for (let at = 0; at < segment.columns.length; at++) {
+    const column = segment.columns[at];
+    if (!(column instanceof ArenaColumn) || column.liveBytes < LIMITS.partitionColumnBytes) continue;
+    const cause = `holds ${LIMITS.partitionColumnBytes} bytes in partition ${segment.partition}, which is all that it can`;
+    throw new GridError('LIMIT_EXCEEDED', `${table.name}.${table.columns[at].name} ${cause}; use more partitions`);
   }
 }
 

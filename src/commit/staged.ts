@@ -3,6 +3,7 @@ import type { TableModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { TableStore } from '../storage/store.ts';
 import type { RowBatch } from '../wire/requests.ts';
+import type { TableChange } from '../wire/transactions.ts';
 
 /** Up to this many rows, a search goes through them all. */
 const FEW = 8;
@@ -22,6 +23,8 @@ export class StagedTable {
    */
   readonly targets: number[] = [];
   readonly deletes: number[] = [];
+  /** The same as a set, where the write stores rows too. */
+  deleting: ReadonlySet<number> | undefined = undefined;
   /** Open addressing over positions in `rows`, plus one. */
   private readonly index: Int32Array | undefined;
 
@@ -58,6 +61,19 @@ export class StagedTable {
 
   findStored(hash: number, cells: Cells, positions: readonly number[]): number {
     return this.segment === undefined ? 0 : this.segment.findHashed(hash, cells, positions);
+  }
+
+  /** Whether the write deletes the row whose key is the cells at `positions`, and stores others. */
+  isDeleting(cells: Cells, positions: readonly number[]): boolean {
+    return (
+      this.deleting !== undefined && this.deleting.size > 0 && this.deleting.has(this.segment!.find(cells, positions))
+    );
+  }
+
+  /** Call before the deletes are applied. */
+  change(): TableChange {
+    const { table, segment } = this;
+    return [table.index, this.rows, this.deletes.map((slot) => segment!.readColumns(slot, table.key))];
   }
 
   private matches(at: number, hash: number, cells: Cells, positions: readonly number[]): boolean {

@@ -1,55 +1,82 @@
-import { Queue } from '../base/queue.ts';
+import type { MapView } from '../cluster/map-view.ts';
+import type { Post } from '../cluster/peers.ts';
 import type { Stamps } from '../cluster/stamps.ts';
 import type { WorkQueue } from '../cluster/work-queue.ts';
 import type { Home } from '../connected/home.ts';
 import type { Replication } from '../connected/replication.ts';
 import { compileChecks } from '../engine/checks.ts';
 import type { RowChecker } from '../engine/contract.ts';
+import type { Leadership } from '../partition/leadership.ts';
 import type { Store } from '../storage/store.ts';
-import { Write, type WriteContext, type WriteRequest } from './write.ts';
+import type { TransactionStep } from '../wire/transactions.ts';
+import type { WriteContext, WriteRequest } from './context.ts';
+import { Lane } from './lane.ts';
+import type { WriteWatcher } from './record.ts';
+import { RowWrite, type RowWriteRequest } from './row-write.ts';
+import { Settlement, type SettlementMessage } from './settlement.ts';
+import { StepWrite } from './step-write.ts';
+import type { Write } from './write.ts';
 
-/** Starts writes: a fact write at once, a dimension write when its partition's earlier ones have ended. */
+/** Starts writes in the partitions that this node leads: at once, or for dimension rows when their turn comes. */
 export class Writes implements WriteContext {
   readonly store: Store;
   readonly replication: Replication;
   readonly stamps: Stamps;
   readonly work: WorkQueue;
+  readonly settlement: Settlement;
   checkers: readonly (RowChecker | undefined)[] = [];
-  /** The first of each is in progress. */
-  private readonly turns: Map<Home, Queue<Write>> = new Map();
+  watcher: WriteWatcher | undefined = undefined;
+  private readonly lanes: WeakMap<Leadership, Lane> = new WeakMap();
+  private watched: StepWrite[] = [];
 
-  constructor(store: Store, replication: Replication, stamps: Stamps, work: WorkQueue) {
+  constructor(
+    view: MapView,
+    store: Store,
+    replication: Replication,
+    stamps: Stamps,
+    post: Post<SettlementMessage>,
+    work: WorkQueue,
+  ) {
     this.store = store;
     this.replication = replication;
     this.stamps = stamps;
     this.work = work;
+    this.settlement = new Settlement(this, view, post);
   }
 
   define(): void {
-    this.checkers = this.store.schema.tables.map(compileChecks);
+    this.checkers = this.store.schema.stored.map(compileChecks);
   }
 
-  /** For a partition that this node leads. */
-  submit(partition: number, request: WriteRequest): void {
-    const home = this.replication.homes[partition]!;
-    const write = new Write(this, home, request);
-    if (request.table.kind === 'fact') return write.resume();
-    let turns = this.turns.get(home);
-    if (turns === undefined) this.turns.set(home, (turns = new Queue()));
-    turns.push(write);
-    if (turns.length === 1) write.resume();
+  submit(partition: number, request: RowWriteRequest): void {
+    this.start(new RowWrite(this, this.replication.homes[partition]!, request));
   }
 
-  turnEnded(home: Home): void {
-    const turns = this.turns.get(home)!;
-    turns.shift();
-    const next = turns.peek();
-    if (next === undefined) this.turns.delete(home);
-    else this.work.add(() => next.resume());
+  submitStep(partition: number, request: WriteRequest, step: TransactionStep): void {
+    const write = new StepWrite(this, this.replication.homes[partition]!, request, step);
+    this.start(write);
+    if (write.mayDeadlock && !write.isOver) this.watched.push(write);
   }
 
-  /** A write that waits for a home which has gone would otherwise never be woken. */
-  mapChanged(): void {
-    for (const [home, turns] of this.turns) if (home.leadership.ended) turns.peek()!.resume();
+  laneOf({ leadership }: Home): Lane {
+    let lane = this.lanes.get(leadership);
+    if (lane === undefined) this.lanes.set(leadership, (lane = new Lane(this.work)));
+    return lane;
+  }
+
+  tick(leaderships: readonly Leadership[]): void {
+    this.settlement.tick(leaderships);
+    this.watched = this.watched.filter(({ isOver }) => !isOver);
+    for (const write of this.watched) write.tick();
+  }
+
+  ended(leadership: Leadership): void {
+    this.settlement.ended(leadership);
+    this.lanes.get(leadership)?.close();
+  }
+
+  private start(write: Write): void {
+    if (write.takesTurn) this.laneOf(write.home).join(write);
+    write.resume();
   }
 }

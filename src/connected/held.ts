@@ -27,6 +27,8 @@ export interface Doubt {
   readonly slot: number;
   /** The moment until which its granted row, if it has one, was certainly current. */
   readonly since: number;
+  /** The node's clock at that moment. A granted row's next version has a higher stamp. */
+  readonly stamp: number;
   /** The moment at which the open acquire was wanted; 0 if none is open. */
   askedAt: number;
   /** The term of the home that has the open acquire; 0 until it is sent. */
@@ -45,7 +47,7 @@ export class Held {
   readonly state: Vector<Uint8Array>;
   /** References from rows that this node leads: facts for a copy, dimension rows for a guard. */
   readonly uses: Vector<Int32Array>;
-  /** References from other copies. */
+  /** References from other copies, and pins. */
   readonly innerUses: Vector<Int32Array>;
   readonly partitions: Vector<Uint16Array>;
   readonly doubts: Map<number, Doubt> = new Map();
@@ -72,13 +74,9 @@ export class Held {
     return this.rows.readColumns(slot, this.rows.table.key);
   }
 
-  /**
-   * A row that a led row refers to exists, since this node would have refused its delete. That is enough for a guard.
-   * A fact needs the grant as well, which makes its leader a holder, whose clock the row's next write must pass.
-   */
+  /** That a led row refers to it already is not enough: a transaction may be deleting them both. */
   mayBeReferredTo(slot: number): boolean {
-    const state = this.state.values[slot];
-    return (state & DOOMED) === 0 && ((state & GRANTED) !== 0 || (this.isGuard && this.uses.values[slot] > 0));
+    return (this.state.values[slot] & (GRANTED | DOOMED)) === GRANTED;
   }
 
   isReferenced(slot: number): boolean {
@@ -91,6 +89,16 @@ export class Held {
 
   unuse(slot: number): void {
     if (--this.uses.values[slot] === 0) this.loose.push(slot);
+  }
+
+  /** Keeps a copy for a prepared fact, which does not count as referring to it yet. */
+  pin(slot: number): void {
+    this.innerUses.values[slot]++;
+  }
+
+  unpin(slot: number): void {
+    this.innerUses.values[slot]--;
+    if (this.uses.values[slot] === 0) this.loose.push(slot);
   }
 
   setState(slot: number, state: number): void {

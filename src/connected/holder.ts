@@ -1,9 +1,11 @@
 import { invariant } from '../base/errors.ts';
 import type { MapView } from '../cluster/map-view.ts';
 import type { Post } from '../cluster/peers.ts';
+import type { Stamps } from '../cluster/stamps.ts';
 import type { WorkQueue } from '../cluster/work-queue.ts';
 import type { Cells } from '../schema/cell.ts';
 import type { ReferenceModel } from '../schema/model.ts';
+import type { Rows } from '../storage/rows.ts';
 import type { Store } from '../storage/store.ts';
 import { hashCells, partitionOfHash } from '../wire/hash.ts';
 import { Asker } from './asker.ts';
@@ -14,6 +16,12 @@ import type { Acquire, Doom, Grant, Invalidate } from './messages.ts';
 /** A longer chain of rows at this node's own homes goes on by message, which keeps the stack shallow. */
 const MOST_NESTING = 16;
 
+export interface CopyWatcher {
+  /** Just before a granted copy is replaced. */
+  changing(doubt: Doubt, row: Cells, stamp: number): void;
+  linked(rows: Rows, slot: number): void;
+}
+
 /** A node's copies and guards, and the doubts about them. */
 export class Holder {
   readonly asker: Asker;
@@ -22,7 +30,9 @@ export class Holder {
   guards: readonly Held[] = [];
   /** Doubts about copies, in all tables. */
   copyDoubts: number = 0;
+  watcher: CopyWatcher | undefined = undefined;
   private readonly view: MapView;
+  private readonly stamps: Stamps;
   private readonly work: WorkQueue;
   private readonly homes: readonly (Home | undefined)[];
   private nesting: number = 0;
@@ -31,7 +41,14 @@ export class Holder {
   /** Entries found missing while something refers to them. One side is stale, so they are asked for again. */
   private contradicted: Doubt[] = [];
 
-  constructor(view: MapView, homes: readonly (Home | undefined)[], post: Post<Acquire>, work: WorkQueue) {
+  constructor(
+    view: MapView,
+    homes: readonly (Home | undefined)[],
+    stamps: Stamps,
+    post: Post<Acquire>,
+    work: WorkQueue,
+  ) {
+    this.stamps = stamps;
     this.view = view;
     this.homes = homes;
     this.work = work;
@@ -97,23 +114,19 @@ export class Holder {
     this.asker.sendNow(slots.map((slot) => this.ask(held, slot, true)));
   }
 
-  /** Returns the position of a key that a led row refers to, or else -1, having barred new references to them all. */
-  doom({ table, keys, excused }: Doom): number {
+  /** How many references the rows that this node leads make to a key. */
+  usesOf(table: number, key: Cells): number {
     const [copies, guards] = [this.copies[table], this.guards[table]];
-    const excusedUses = new Map<number, number>();
-    for (const slot of excused.map((key) => guards.findKey(key)))
-      excusedUses.set(slot, (excusedUses.get(slot) ?? 0) + 1);
-    const referenced = keys.findIndex((key) => {
-      const guard = guards.findKey(key);
-      return copies.uses.values[copies.findKey(key)] > 0 || guards.uses.values[guard] > (excusedUses.get(guard) ?? 0);
-    });
-    if (referenced >= 0) return referenced;
-    for (const held of [copies, guards]) {
+    return copies.uses.values[copies.findKey(key)] + guards.uses.values[guards.findKey(key)];
+  }
+
+  /** Bars new references to the keys, until their home grants them again. */
+  doom({ table, keys }: Doom): void {
+    for (const held of [this.copies[table], this.guards[table]]) {
       const slots = keys.map((key) => held.findKey(key)).filter((slot) => slot !== 0);
       this.asker.sendNow(slots.map((slot) => this.ask(held, slot, true)));
       for (const slot of slots) held.state.values[slot] |= DOOMED;
     }
-    return -1;
   }
 
   /** Open acquires go to the new homes. Those who wait for a partition that has none are told. */
@@ -183,12 +196,23 @@ export class Holder {
       this.point(held, slot, reference, parent);
     }
     this.nesting--;
+    this.watcher?.linked(held.rows, slot);
   }
 
   private ask(held: Held, slot: number, isUrgent: boolean): Doubt {
     let doubt = held.doubts.get(slot);
     if (doubt === undefined) {
-      doubt = { held, slot, since: this.now(), askedAt: 0, sentTerm: 0, isUrgent, missingAfter: 0, waiters: undefined };
+      doubt = {
+        held,
+        slot,
+        since: this.now(),
+        stamp: this.stamps.latest,
+        askedAt: 0,
+        sentTerm: 0,
+        isUrgent,
+        missingAfter: 0,
+        waiters: undefined,
+      };
       held.doubts.set(slot, doubt);
       held.state.values[slot] |= IN_DOUBT;
       if (!held.isGuard) this.copyDoubts++;
@@ -201,11 +225,13 @@ export class Holder {
     return doubt;
   }
 
-  private install({ held, slot, isUrgent }: Doubt, row: Cells, stamp: number): void {
+  private install(doubt: Doubt, row: Cells, stamp: number): void {
+    const { held, slot, isUrgent } = doubt;
     const hadRow = (held.state.values[slot] & GRANTED) !== 0;
     this.clearDoubt(held, slot);
     held.setState(slot, GRANTED);
     if (held.isGuard) return;
+    if (hadRow) this.watcher?.changing(doubt, row, stamp);
     if (hadRow) held.rows.overwrite(slot, row, stamp);
     else held.rows.complete(slot, row, stamp);
     this.linkParents(held, slot, isUrgent);

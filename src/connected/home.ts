@@ -1,23 +1,35 @@
 import type { MapView } from '../cluster/map-view.ts';
 import type { Post } from '../cluster/peers.ts';
 import type { Leadership } from '../partition/leadership.ts';
+import { LOCK } from '../partition/locks.ts';
 import type { Cells } from '../schema/cell.ts';
 import type { TableModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store } from '../storage/store.ts';
 import { Holds } from './holds.ts';
-import type { About, Acquire, Answer, Doom, Invalidate, Release, ToHolder } from './messages.ts';
+import {
+  type About,
+  type Acquire,
+  type Answer,
+  CONTESTED,
+  type Doom,
+  type Invalidate,
+  type Release,
+  type ToHolder,
+  UNREFERENCED,
+} from './messages.ts';
 
 const NO_CELLS: Cells = [];
 
-/** The rows that the partition's one dimension write in progress is changing, and who has yet to let them go. */
+/** The rows of one table that a write in progress is changing, and who has yet to let them go. */
 export interface Claim {
   readonly segment: Segment;
   readonly slots: readonly number[];
-  readonly isDelete: boolean;
+  /** Undefined for an overwrite. */
+  readonly deletion: Pick<Doom, 'transaction' | 'excused'> | undefined;
   /** Called once `state` has left `asking`. */
   readonly settled: () => void;
-  state: 'asking' | 'cleared' | { readonly referencedSlot: number } | { readonly lostPartition: number };
+  state: 'asking' | 'cleared' | 'contested' | { readonly referencedSlot: number } | { readonly lostPartition: number };
 }
 
 interface Round {
@@ -37,8 +49,8 @@ export class Home {
   /** Members from before this term, whose holds are unknown until they declare them. */
   private readonly undeclared: Set<string>;
   private whenDeclared: (() => void) | undefined = undefined;
-  private round: Round | undefined = undefined;
-  private rounds: number = 0;
+  private rounds: Round[] = [];
+  private roundsBegun: number = 0;
   private parked: (readonly [from: string, acquire: Acquire])[] = [];
 
   constructor(leadership: Leadership, view: MapView, store: Store, post: Post<ToHolder>) {
@@ -71,15 +83,15 @@ export class Home {
   acquire(from: string, acquire: Acquire): void {
     const { table, isGuard, keys } = acquire;
     const segment = this.store.tables[table].segments[this.leadership.partition];
-    const claim = this.round?.claim;
     // A guard only needs the row to exist, which an update does not change.
-    const locked = claim?.segment === segment && (!isGuard || claim?.isDelete) ? this.round?.locked : undefined;
+    const rounds = this.rounds.filter(({ claim }) => claim.segment === segment && (!isGuard || claim.deletion));
     const slots: number[] = [];
     const rows: (Cells | null)[] = [];
     const stamps: number[] = [];
     for (let at = 0; at < keys.length; at++) {
       const slot = this.find(table, keys[at]);
-      if (locked?.has(slot)) {
+      const barring = isGuard && slot !== 0 ? LOCK.delete : LOCK.write;
+      if ((this.preparedLocks(table, keys[at]) & barring) !== 0 || rounds.some(({ locked }) => locked.has(slot))) {
         this.parked.push([from, { ...acquire, slots: [acquire.slots[at]], keys: [keys[at]] }]);
         continue;
       }
@@ -94,8 +106,13 @@ export class Home {
 
   /** The table's rows here, if a grant of any of them would be sent at once. */
   quietSegment({ index }: TableModel): Segment | undefined {
-    const isQuiet = this.round === undefined && this.leadership.isCommitted;
+    const { isCommitted, replica } = this.leadership;
+    const isQuiet = this.rounds.length === 0 && isCommitted && replica.ledger.prepared.size === 0;
     return isQuiet ? this.store.tables[index].segments[this.leadership.partition] : undefined;
+  }
+
+  preparedLocks(table: number, key: Cells): number {
+    return this.leadership.replica.ledger.modesOn(this.store.schema, table, key);
   }
 
   release(from: string, { table, keys }: Release): void {
@@ -104,10 +121,15 @@ export class Home {
 
   /** Locks the rows, and has every copy of them put in doubt. With no holders, the claim is cleared on return. */
   claim(claim: Claim): void {
-    const { segment, slots, isDelete } = claim;
-    const holders = isDelete ? undefined : this.holds.holdersOf(segment.table.index, slots);
-    const round: Round = { claim, locked: new Set(slots), number: ++this.rounds, awaiting: new Set(holders?.keys()) };
-    this.round = round;
+    const { segment, slots, deletion } = claim;
+    const holders = deletion ? undefined : this.holds.holdersOf(segment.table.index, slots);
+    const round: Round = {
+      claim,
+      locked: new Set(slots),
+      number: ++this.roundsBegun,
+      awaiting: new Set(holders?.keys()),
+    };
+    this.rounds.push(round);
     if (holders === undefined) return this.askEveryone(round);
     if (holders.size === 0) claim.state = 'cleared';
     for (const [holder, held] of holders) {
@@ -116,28 +138,38 @@ export class Home {
     }
   }
 
-  answered(from: string, { round, referenced }: Answer): void {
-    if (this.round?.number !== round) return;
-    if (referenced >= 0) this.settle(this.round, { referencedSlot: this.round.claim.slots[referenced] });
-    else this.awaitNoLonger(this.round, from);
+  answered(from: string, { round: number, referenced }: Answer): void {
+    const round = this.rounds.find((each) => each.number === number);
+    if (round === undefined) return;
+    if (referenced === UNREFERENCED) this.awaitNoLonger(round, from);
+    else this.settle(round, referenced === CONTESTED ? 'contested' : { referencedSlot: round.claim.slots[referenced] });
   }
 
-  /** Ends the claim, applied or not. Waiting acquires are served now, before the next write can lock their rows. */
-  unlock(wasApplied: boolean): void {
-    const { segment, slots, isDelete } = this.round!.claim;
-    if (wasApplied && isDelete) for (const slot of slots) this.holds.removeRow(segment.table.index, slot);
-    this.round = undefined;
+  /** Ends the claims, applied or not. Waiting acquires are served now, before the next write can lock their rows. */
+  unlock(claims: readonly Claim[], wasApplied: boolean): void {
+    for (const { segment, slots, deletion } of claims)
+      if (wasApplied && deletion) this.forgetHolds(segment.table.index, slots);
+    this.rounds = this.rounds.filter(({ claim }) => !claims.includes(claim));
+    this.serveParked();
+  }
+
+  forgetHolds(table: number, deleted: readonly number[]): void {
+    for (const slot of deleted) this.holds.removeRow(table, slot);
+  }
+
+  serveParked(): void {
+    if (this.leadership.ended) return;
     for (const [from, acquire] of this.parked.splice(0)) this.acquire(from, acquire);
   }
 
   mapChanged(departed: readonly string[]): void {
-    const { round } = this;
     // Rows that refer to a doomed one may have moved to a member that has already answered.
-    if (round?.claim.isDelete && round.claim.state === 'asking') this.askEveryone(round);
+    for (const round of this.rounds)
+      if (round.claim.deletion && round.claim.state === 'asking') this.askEveryone(round);
     for (const member of departed) {
       this.holds.removeMember(member);
       this.parked = this.parked.filter(([from]) => from !== member);
-      if (round?.claim.isDelete === false) this.awaitNoLonger(round, member);
+      for (const round of this.rounds) if (!round.claim.deletion) this.awaitNoLonger(round, member);
       this.expectNoDeclaration(member);
     }
   }
@@ -150,20 +182,17 @@ export class Home {
   /** Every row that refers to a doomed one is led by some member, unless a partition has no leader. */
   private askEveryone(round: Round): void {
     const { members, partitions } = this.view.map;
-    const { segment, slots } = round.claim;
+    const { segment, slots, deletion } = round.claim;
     const { table } = segment;
     if (table.referrers.length === 0) return this.settle(round, 'cleared');
     const lostPartition = partitions.findIndex(({ leader }) => leader === null);
     if (lostPartition >= 0) return this.settle(round, { lostPartition });
-    round.number = ++this.rounds;
+    round.number = ++this.roundsBegun;
     round.awaiting = new Set(members.map(({ id }) => id));
     const keys = slots.map((slot) => segment.readColumns(slot, table.key));
-    const excused = table.references
-      .filter(({ to }) => to === table)
-      .flatMap(({ columns }) => slots.map((slot) => segment.readColumns(slot, columns)))
-      .filter((key) => !key.includes(null));
-    const doom: Doom = { type: 'doom', ...this.about(segment), round: round.number, keys, excused: [] };
-    for (const { id } of members) this.send(id, id === this.view.self.id ? { ...doom, excused } : doom);
+
+    const doom: Doom = { type: 'doom', ...this.about(segment), round: round.number, keys, ...deletion! };
+    for (const { id } of members) this.send(id, id === this.view.self.id ? doom : { ...doom, excused: [] });
   }
 
   private awaitNoLonger(round: Round, member: string): void {

@@ -41,11 +41,17 @@ export interface Doom extends About {
   readonly type: 'doom';
   readonly round: number;
   readonly keys: readonly Cells[];
-  /** For the home itself: a key for each reference from one of these rows to their own table. */
+  /** References that this transaction has prepared to remove do not count. */
+  readonly transaction: string | null;
+  /** For the home itself: a key for each reference to the table that the same write removes. */
   readonly excused: readonly Cells[];
 }
 
-/** `referenced` is the position of a doomed key that a row led by the sender refers to, or -1. */
+/** `referenced` is the position of a doomed key that a row led by the sender refers to, or else one of these. */
+export const UNREFERENCED = -1;
+/** Whether one is referred to depends on a prepared transaction. */
+export const CONTESTED = -2;
+
 export interface Answer extends About {
   readonly type: 'answer';
   readonly round: number;

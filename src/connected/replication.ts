@@ -1,7 +1,9 @@
 import type { MapView } from '../cluster/map-view.ts';
 import type { Post } from '../cluster/peers.ts';
+import type { Stamps } from '../cluster/stamps.ts';
 import type { WorkQueue } from '../cluster/work-queue.ts';
 import { afterAllCommit, type Leadership } from '../partition/leadership.ts';
+import { LOCK } from '../partition/locks.ts';
 import type { Leaderships } from '../partition/leaderships.ts';
 import type { Cells } from '../schema/cell.ts';
 import type { Store } from '../storage/store.ts';
@@ -9,7 +11,16 @@ import { Declarer } from './declarer.ts';
 import { Holder } from './holder.ts';
 import { Home } from './home.ts';
 import { Linker } from './linker.ts';
-import type { Doom, Invalidate, Release, ToHolder, ToHome } from './messages.ts';
+import {
+  CONTESTED,
+  type Doom,
+  type Invalidate,
+  type Release,
+  type ToHolder,
+  type ToHome,
+  UNREFERENCED,
+} from './messages.ts';
+import { standings } from './pledges.ts';
 import { Sweeper } from './sweeper.ts';
 
 export type ReplicationMessage = ToHome | ToHolder;
@@ -31,7 +42,14 @@ export class Replication {
   private readonly resolved: Set<string> = new Set();
   private askedWhoIsResolved: boolean = false;
 
-  constructor(view: MapView, store: Store, leaderships: Leaderships, peers: Post<ReplicationMessage>, work: WorkQueue) {
+  constructor(
+    view: MapView,
+    store: Store,
+    leaderships: Leaderships,
+    stamps: Stamps,
+    peers: Post<ReplicationMessage>,
+    work: WorkQueue,
+  ) {
     this.view = view;
     this.store = store;
     this.leaderships = leaderships;
@@ -43,7 +61,7 @@ export class Replication {
       unsent: (to) => peers.unsent(to),
     };
     this.homes = view.map.partitions.map(() => undefined);
-    this.holder = new Holder(view, this.homes, this.post, work);
+    this.holder = new Holder(view, this.homes, stamps, this.post, work);
     this.linker = new Linker(store, this.holder, work);
     this.sweeper = new Sweeper(view, this.holder, (home, release) => this.release(home, release), work);
     this.declarer = new Declarer(view, this.holder, this.post, work);
@@ -104,7 +122,7 @@ export class Replication {
         return this.holder.granted(message);
       case 'invalidate':
         this.holder.invalidate(message);
-        return this.answer(from, message, -1);
+        return this.answer(from, message, UNREFERENCED);
       case 'doom':
         return this.linker.afterAllLinked(() => this.doom(from, message));
     }
@@ -121,19 +139,26 @@ export class Replication {
     const holders = new Set<string>();
     for (const [partition, key] of keys) {
       const home = this.homes[partition]!;
-      if (!home.knowsAllHolds) return null;
+      if (!home.knowsAllHolds || (home.preparedLocks(table, key) & LOCK.write) !== 0) return null;
       for (const holder of home.holds.holdersOf(table, [home.find(table, key)]).keys()) holders.add(holder);
     }
     return [...holders];
   }
 
+  /** A part that was prepared under another map may come to refer to rows whose homes know nothing of this node. */
   private get isResolved(): boolean {
-    return this.linker.isAllLinked && this.holder.isResolved;
+    const { epoch } = this.view.map;
+    const isRecent = ({ replica }: Leadership): boolean =>
+      [...replica.ledger.prepared.values()].every((prepared) => prepared.epoch === epoch);
+    return this.linker.isAllLinked && this.holder.isResolved && this.leaderships.all.every(isRecent);
   }
 
   /** A reference counts until the write that removed it is on every backup, so the answer waits for them. */
   private doom(from: string, doom: Doom): void {
-    const referenced = this.holder.doom(doom);
+    const found = standings(this.store, this.leaderships.all, doom, (key) => this.holder.usesOf(doom.table, key));
+    const position = found.indexOf('referenced');
+    const referenced = position >= 0 ? position : found.includes('contested') ? CONTESTED : UNREFERENCED;
+    if (referenced === UNREFERENCED) this.holder.doom(doom);
     afterAllCommit(this.leaderships.all, () => this.answer(from, doom, referenced));
   }
 

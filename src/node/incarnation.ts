@@ -7,6 +7,7 @@ import type { Stamps } from '../cluster/stamps.ts';
 import { WorkQueue } from '../cluster/work-queue.ts';
 import { Expiry } from '../commit/expiry.ts';
 import { MutationValidator } from '../commit/mutation-validator.ts';
+import type { SettlementMessage } from '../commit/settlement.ts';
 import { Writes } from '../commit/writes.ts';
 import { Replication, type ReplicationMessage } from '../connected/replication.ts';
 import { Backups } from '../partition/backups.ts';
@@ -27,7 +28,7 @@ import { tableReports } from './table-reports.ts';
 
 const RECEIPT_SWEEP_TICKS = 600;
 
-type Message = Heartbeat | PartitionMessage | ReplicationMessage;
+type Message = Heartbeat | PartitionMessage | ReplicationMessage | SettlementMessage;
 
 /** What lasts from one incarnation to the next. */
 export interface Process {
@@ -36,6 +37,7 @@ export interface Process {
   readonly stamps: Stamps;
   readonly token: string | null;
   readonly isDraining: boolean;
+  readonly isRestarting: boolean;
   residentBytes(): number;
   beginDrain(): void;
 }
@@ -96,6 +98,7 @@ export class Incarnation implements Serving {
       ended: (leadership) => {
         this.leadsSince = view.map.epoch;
         this.replication.ended(leadership);
+        this.writes.ended(leadership);
       },
       progressed: reconcileSoon,
     });
@@ -105,8 +108,8 @@ export class Incarnation implements Serving {
       calledOff: (partition) => this.replication.linker.takeUp(partition),
       ready: reconcileSoon,
     });
-    this.replication = new Replication(view, store, this.leaderships, this.peers, work);
-    this.writes = new Writes(store, this.replication, stamps, work);
+    this.replication = new Replication(view, store, this.leaderships, stamps, this.peers, work);
+    this.writes = new Writes(view, store, this.replication, stamps, this.peers, work);
     this.expiry = new Expiry(this.writes, this.leaderships, host.clock);
     this.plans = new PlanCache(store);
     this.defineTables();
@@ -133,6 +136,7 @@ export class Incarnation implements Serving {
       this.detector.tick(hasLease);
       this.transfers.tick();
       this.replication.tick();
+      this.writes.tick(this.leaderships.all);
       if (hasLease) this.expiry.tick();
       this.reconcileSoon();
     });
@@ -183,11 +187,15 @@ export class Incarnation implements Serving {
     this.isReconcileDue = true;
     this.work.addUrgent(() => {
       this.isReconcileDue = false;
-      const { keeper, isDraining } = this.process;
+      const { keeper, isDraining, isRestarting } = this.process;
       this.mover.advance();
       if (this.transfers.sendSome(this.leaderships.all)) this.work.addAfterIo(() => this.reconcileSoon());
       if (!keeper.canPropose || keeper.map !== this.view.map) return;
-      const next = nextMap(this.view, this.detector, this.mover, { isDraining, schema: this.schemaWaiters[0]?.schema });
+      const next = nextMap(this.view, this.detector, this.mover, {
+        isDraining,
+        isRestarting,
+        schema: this.schemaWaiters[0]?.schema,
+      });
       if (next === undefined) return;
       this.proposedEpoch = next.epoch;
       keeper.propose(next);
@@ -209,7 +217,7 @@ export class Incarnation implements Serving {
     this.replication.mapChanged(departed);
     this.leaderships.mapChanged();
     this.backups.mapChanged();
-    this.writes.mapChanged();
+
     if (map.schema !== null) for (const { done } of this.schemaWaiters.splice(0)) done();
     if (map.epoch === this.proposedEpoch) this.detector.announce();
     this.reconcileSoon();
@@ -227,13 +235,19 @@ export class Incarnation implements Serving {
         return;
       case 'append':
       case 'level':
+      case 'catchUp':
       case 'replace':
       case 'dismiss':
         return this.backups.handle(from, message);
       case 'appended':
       case 'levelled':
       case 'diverged':
+      case 'room':
         return this.leaderships.handle(from, message);
+      case 'inquire':
+      case 'decided':
+      case 'learned':
+        return this.writes.settlement.handle(message);
       default:
         return this.replication.handle(from, message);
     }

@@ -1,6 +1,7 @@
 import { GridError, messageOf } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
-import type { WriteRequest } from '../commit/write.ts';
+import type { RowWriteRequest } from '../commit/row-write.ts';
+import { checkStep } from '../commit/step-validator.ts';
 import { compileChecks } from '../engine/checks.ts';
 import type { CompiledPlan } from '../engine/contract.ts';
 import type { Leadership } from '../partition/leadership.ts';
@@ -10,6 +11,7 @@ import type { Cells } from '../schema/cell.ts';
 import type { SchemaJSON } from '../schema/json.ts';
 import type { TableModel } from '../schema/model.ts';
 import { ASK, type Holders, MUTATE, type Mutation, OUTCOME, type Request } from '../wire/requests.ts';
+import { isTransactionStep } from '../wire/transactions.ts';
 import { lookAhead } from './look-ahead.ts';
 import { KeyedRead, PartitionRead } from './read.ts';
 import { NOT_LEADER, type Replies, type Serving } from './serving.ts';
@@ -119,14 +121,16 @@ export class RequestHandler {
     if (!Number.isSafeInteger(writeNumber) || !isKey) throw malformed('write');
     if (this.leadershipOf(partition) === undefined) return this.refuse(id, NOT_LEADER);
     const { client, floor } = this;
-    let table: TableModel;
-    let filter: WriteRequest['filter'];
-    try {
-      table = this.node.validator.check(mutation, partition);
-      filter = this.filterOf(table, mutation);
-    } catch (error) {
-      throw error instanceof GridError ? error : malformed('write');
+    if (isTransactionStep(mutation)) {
+      checking(() => checkStep(this.node.validator, mutation, partition));
+      return this.node.writes.submitStep(
+        partition,
+        { responder: this.replies, id, client, writeNumber, floor, idempotencyKey },
+        mutation,
+      );
     }
+    const table = checking(() => this.node.validator.check(mutation, partition));
+    const filter = checking(() => this.filterOf(table, mutation));
     const request = {
       responder: this.replies,
       id,
@@ -150,7 +154,7 @@ export class RequestHandler {
     this.replies.reply(id, OUTCOME.ok, holders);
   }
 
-  private filterOf(table: TableModel, mutation: Mutation): WriteRequest['filter'] {
+  private filterOf(table: TableModel, mutation: Mutation): RowWriteRequest['filter'] {
     if (mutation[0] !== MUTATE.update && mutation[0] !== MUTATE.delete) return undefined;
     const { where } = mutation[2];
     if (where === undefined) return undefined;
@@ -195,6 +199,15 @@ function validSchema(proposed: SchemaJSON): SchemaJSON {
     return schema;
   } catch (error) {
     throw new GridError('INVALID_SCHEMA', messageOf(error));
+  }
+}
+
+/** A write may be of any shape at all, so whatever its check throws only means that it is malformed. */
+function checking<T>(check: () => T): T {
+  try {
+    return check();
+  } catch (error) {
+    throw error instanceof GridError ? error : malformed('write');
   }
 }
 

@@ -2,7 +2,7 @@ import type { WorkQueue } from '../cluster/work-queue.ts';
 import type { MapView } from '../cluster/map-view.ts';
 import type { Stamps } from '../cluster/stamps.ts';
 import type { MutationValidator } from '../commit/mutation-validator.ts';
-import type { Responder } from '../commit/write.ts';
+import type { Responder } from '../commit/context.ts';
 import type { Writes } from '../commit/writes.ts';
 import type { Replication } from '../connected/replication.ts';
 import type { Leaderships } from '../partition/leaderships.ts';

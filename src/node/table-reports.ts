@@ -3,8 +3,9 @@ import type { Leaderships } from '../partition/leaderships.ts';
 import type { Store } from '../storage/store.ts';
 import type { TableReport } from '../wire/requests.ts';
 
+/** For the users' tables. Each one's bytes include its unique entries and history. */
 export function tableReports(store: Store, leaderships: Leaderships, holder: Holder): TableReport[] {
-  return store.tables.map(({ table, segments, copies, indexes }) => {
+  const reports = store.tables.map(({ table, segments, copies, indexes }) => {
     const isDimension = table.kind === 'dimension';
     const copyBytes = isDimension ? copies.byteLength : 0;
     let bytes = copyBytes + (isDimension ? holder.guards[table.index].rows.byteLength : 0);
@@ -19,4 +20,7 @@ export function tableReports(store: Store, leaderships: Leaderships, holder: Hol
     }
     return { led, backedUp, copies: holder.copies[table.index].grantedCount, bytes, copyBytes };
   });
+  for (const { origin, index } of store.schema.stored)
+    if (origin !== undefined) reports[origin.table.index].bytes += reports[index].bytes;
+  return reports.slice(0, store.schema.tables.length);
 }

@@ -3,7 +3,7 @@ import type { SchemaModel } from '../schema/model.ts';
 import type { Part } from '../wire/transactions.ts';
 import { LOCK, type Locks, locksOf, rowName } from './locks.ts';
 
-export const MARK = { prepare: 0, settle: 1, decide: 2, forget: 3 } as const;
+export const MARK = { prepare: 0, settle: 1, decide: 2, forget: 3, keepChanges: 4 } as const;
 
 /** Stands for the stamp of a transaction that did not commit. */
 export const ABORTED = 0;
@@ -15,7 +15,9 @@ export type Mark =
   | readonly [kind: typeof MARK.settle, id: string]
   /** At the primary. It settles the primary's own part, and is kept for the `others` to learn. */
   | readonly [kind: typeof MARK.decide, id: string, stamp: number, others: readonly number[]]
-  | readonly [kind: typeof MARK.forget, ids: readonly string[]];
+  | readonly [kind: typeof MARK.forget, ids: readonly string[]]
+  /** A change feed wants the partition to keep its changes. The ledger has no part in that. */
+  | readonly [kind: typeof MARK.keepChanges, tableCount: number];
 
 /** A transaction's part that is checked and locked, but not applied. It commits at `stamp` or later, if at all. */
 export class Prepared {
@@ -76,6 +78,7 @@ export class Ledger {
   readonly decisions: Map<string, Decision> = new Map();
 
   record(mark: Mark): void {
+    if (mark[0] === MARK.keepChanges) return;
     if (mark[0] === MARK.prepare)
       return void this.prepared.set(mark[1], new Prepared(mark[1], mark[2], mark[3], mark[4]));
     if (mark[0] === MARK.forget) return mark[1].forEach((id) => this.decisions.delete(id));

@@ -2,6 +2,7 @@ import type { ErrorCode } from '../base/errors.ts';
 import type { Params, Plan } from '../plan/plan.ts';
 import type { Cell, Cells } from '../schema/cell.ts';
 import type { SchemaJSON } from '../schema/json.ts';
+import type { ChangesAsked } from './changes.ts';
 import type { ClusterMap } from './cluster-map.ts';
 import type { TransactionStep } from './transactions.ts';
 
@@ -9,7 +10,7 @@ export const WIRE_VERSION = 1;
 
 /** The first frame on any socket, as one msgpack value. A node answers a client's with a `Greeting`. */
 export type Hello = { readonly wire: number; readonly token: string | null } & (
-  | { readonly role: 'client'; readonly client: string }
+  | { readonly role: 'client'; readonly client: string; readonly isLive?: true }
   | { readonly role: 'peer'; readonly cluster: string; readonly from: Incarnation; readonly to: Incarnation }
 );
 
@@ -35,6 +36,8 @@ export const ASK = {
   schema: 6,
   status: 7,
   drain: 8,
+  archive: 9,
+  changes: 10,
 } as const;
 
 /** `id` is a 32-bit number that the reply repeats. */
@@ -63,7 +66,11 @@ export type Request =
   /** Answer: a `NodeReport`. */
   | readonly [ask: typeof ASK.status, id: number]
   /** Tells this node to hand its partitions over and stop. Answer: null, once it has begun. */
-  | readonly [ask: typeof ASK.drain, id: number];
+  | readonly [ask: typeof ASK.drain, id: number]
+  /** Work with the node's bucket, which `wire/archive.ts` describes. */
+  | readonly [ask: typeof ASK.archive, id: number, order: unknown]
+  /** Reads the change feed. Answer: a `ChangesAnswer`. */
+  | readonly [ask: typeof ASK.changes, id: number, partitions: readonly number[], asked: ChangesAsked];
 
 export const MUTATE = { insert: 0, put: 1, update: 2, upsert: 3, delete: 4 } as const;
 
@@ -138,5 +145,5 @@ export const OUTCOME = {
 
 export type Outcome = (typeof OUTCOME)[keyof typeof OUTCOME];
 
-/** `row` is the offender's position in the first batch of an insert or put. */
-export type Failure = readonly [code: ErrorCode, message: string, row?: number];
+/** `row` is the offender's position in the first batch of an insert or put. A transaction is told its key. */
+export type Failure = readonly [code: ErrorCode, message: string, row?: number | readonly [table: number, key: Cells]];

@@ -11,7 +11,7 @@ export type TableKeys = readonly [table: number, keys: readonly Cells[]];
 /** One partition's share of a transaction. Each list names a table once at most. */
 export type Part = readonly [
   changes: readonly TableChange[],
-  /** Every key that is changed, and those that were only read. */
+  /** The keys that are changed or were read. One that another's lock protects may be left out. */
   expected: readonly Expected[],
   /** The dimension rows that these puts refer to, and that the transaction stores in other partitions. */
   provided: readonly TableKeys[],
@@ -71,7 +71,7 @@ export const RENEW_MS = 500;
 export const LONGEST_TRANSACTION_ID = 64;
 
 export function isTransactionStep(mutation: readonly [number, ...unknown[]]): mutation is TransactionStep {
-  return mutation[0] >= TRANSACT.prepare;
+  return mutation?.[0] >= TRANSACT.prepare;
 }
 
 export function partOf(step: TransactionStep): Part | null {

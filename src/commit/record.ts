@@ -1,0 +1,39 @@
+import type { Stamps } from '../cluster/stamps.ts';
+import type { WorkQueue } from '../cluster/work-queue.ts';
+import type { Replication } from '../connected/replication.ts';
+import type { Leadership } from '../partition/leadership.ts';
+import type { Mark } from '../partition/ledger.ts';
+import type { Receipt } from '../partition/messages.ts';
+import type { Store } from '../storage/store.ts';
+import { apply } from './apply.ts';
+import type { Staged } from './staged.ts';
+
+export interface WriteWatcher {
+  /** In the task that stored and logged the rows. */
+  applied(leadership: Leadership, staged: Staged, stamp: number): void;
+}
+
+/** What recording a write needs of its node. */
+export interface Recorder {
+  readonly store: Store;
+  readonly replication: Replication;
+  readonly stamps: Stamps;
+  readonly work: WorkQueue;
+  readonly watcher: WriteWatcher | undefined;
+}
+
+/** The one way in which a leader changes a partition: it stores what is staged, and logs that as one entry. */
+export function record(
+  node: Recorder,
+  leadership: Leadership,
+  stamp: number,
+  staged: Staged | undefined,
+  receipt: Receipt | null,
+  mark: Mark | undefined,
+): void {
+  const { partition, term } = leadership;
+  const changes = staged === undefined ? [] : apply(node.store, node.replication.linker, partition, staged, stamp);
+  if (mark !== undefined) leadership.append([partition, term, stamp, changes, receipt, mark]);
+  else if (receipt !== null || changes.length > 0) leadership.append([partition, term, stamp, changes, receipt]);
+  if (changes.length > 0) node.watcher?.applied(leadership, staged!, stamp);
+}

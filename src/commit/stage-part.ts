@@ -1,0 +1,56 @@
+import type { Holder } from '../connected/holder.ts';
+import type { Leadership } from '../partition/leadership.ts';
+import type { Store } from '../storage/store.ts';
+import { hashCells } from '../wire/hash.ts';
+import type { Expected, TableChange, Unchanged } from '../wire/transactions.ts';
+import { keyError, rowError } from './failures.ts';
+import { type Staged, StagedTable } from './staged.ts';
+
+/** Finds the slots of a transaction's changes to one partition. */
+export function stagePart(store: Store, partition: number, changes: readonly TableChange[]): Staged {
+  const tables = changes.map(([index, puts, deletes]) => {
+    const staged = new StagedTable(store.tables[index], partition, puts.length);
+    const { table, segment } = staged;
+    const slots = deletes.map((key) => segment?.find(key, segment.keyPositions) ?? 0);
+    staged.deleting = new Set(slots.filter((slot) => slot !== 0));
+    for (const slot of staged.deleting) staged.deletes.push(slot);
+    for (const row of puts) {
+      const hash = hashCells(row, table.key);
+      const slot = staged.findStored(hash, row, table.key);
+      if (staged.deleting.has(slot) || staged.find(hash, row, table.key) >= 0)
+        throw rowError('INVALID_ROW', table, row, 'the request changes this row twice');
+      staged.add(row, hash, slot);
+    }
+    return staged;
+  });
+  return { tables, count: 0, returned: undefined };
+}
+
+export function checkExpected(store: Store, partition: number, expected: readonly Expected[]): void {
+  for (const [index, keys, stamps] of expected) {
+    const { table, segments } = store.tables[index];
+    const segment = segments[partition];
+    for (let at = 0; at < keys.length; at++) {
+      const slot = segment === undefined ? 0 : segment.find(keys[at], segment.keyPositions);
+      if ((slot === 0 ? 0 : segment!.stamps.values[slot]) !== stamps[at])
+        throw keyError('CONFLICT', table, keys[at], 'the row has changed since it was read');
+    }
+  }
+}
+
+export function isUnchanged(
+  store: Store,
+  holder: Holder,
+  { partition, term, replica }: Leadership,
+  [tables, since, generation]: Unchanged,
+): boolean {
+  const prepared = [...replica.ledger.prepared.values()];
+  return (
+    term <= generation &&
+    tables.every((table) => {
+      const { segments, copies } = store.tables[table];
+      if ((segments[partition]?.lastStamp ?? 0) > since || copies.lastStamp > since) return false;
+      return holder.copies[table].doubts.size === 0 && !prepared.some((each) => each.writesTable(table));
+    })
+  );
+}

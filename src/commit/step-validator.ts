@@ -1,0 +1,50 @@
+import { LONGEST_TRANSACTION_ID, type Part, TRANSACT, type TransactionStep } from '../wire/transactions.ts';
+import { expect, list, type MutationValidator } from './mutation-validator.ts';
+
+/** As `MutationValidator.check`, for a transaction's step. */
+export function checkStep(validator: MutationValidator, step: TransactionStep, partition: number): void {
+  if (step[0] === TRANSACT.recall) return;
+  expect(typeof step[1] === 'string' && step[1].length <= LONGEST_TRANSACTION_ID, 'its id');
+  if (step[0] === TRANSACT.prepare) {
+    checkPartitions(validator, [step[2]]);
+    return checkPart(validator, step[3], partition);
+  }
+  if (step[0] !== TRANSACT.commit) {
+    const kinds: readonly number[] = [TRANSACT.clear, TRANSACT.abort, TRANSACT.renew];
+    return expect(kinds.includes(step[0]), 'its kind');
+  }
+  const [, , others, stamp, part, unchanged, result] = step;
+  checkPartitions(validator, others);
+  expect(Number.isSafeInteger(stamp) && (result === null || result instanceof Uint8Array), 'its stamp or result');
+  if (part !== null) checkPart(validator, part, partition);
+  if (unchanged === null) return;
+  for (const table of list(unchanged[0])) validator.tableAt(table);
+  expect(Number.isSafeInteger(unchanged[1]) && Number.isSafeInteger(unchanged[2]), 'what it read');
+}
+
+function checkPart(validator: MutationValidator, part: Part, partition: number): void {
+  const [changes, expected, provided, referrers] = list(part) as Part;
+  expect(list(changes).length < 2 || new Set(changes.map(([table]) => table)).size === changes.length, 'its tables');
+  for (const change of changes) {
+    const [index, puts, deletes] = list(change) as typeof change;
+    const table = validator.checkBatch([index, puts], partition);
+    expect(table.origin?.table.history?.table !== table, 'writing history');
+    for (const key of list(deletes)) validator.checkKeyIn(index, key, partition);
+  }
+  for (const each of list(expected)) {
+    const [table, keys, stamps] = list(each) as typeof each;
+    validator.tableAt(table);
+    for (const key of list(keys)) validator.checkKeyIn(table, key, partition);
+    expect(list(stamps).length === keys.length, 'its stamps');
+  }
+  for (const each of list(provided)) {
+    const [table, keys] = list(each) as typeof each;
+    for (const key of list(keys)) validator.partitionOfKey(table, key);
+  }
+  checkPartitions(validator, referrers);
+}
+
+function checkPartitions({ partitionCount }: MutationValidator, partitions: readonly number[]): void {
+  for (const each of list(partitions))
+    expect(Number.isInteger(each) && each >= 0 && each < partitionCount, 'a partition');
+}
