@@ -92,10 +92,24 @@ type ChildrenOptions<N extends keyof T, T extends Tables, Given> = N extends unk
     >
   : never;
 
-export interface GetOptions<Column extends PropertyKey, With> extends ReferenceQuery<Column, With>, CallOptions {}
+export interface ReadOptions extends CallOptions {
+  /** Reads every table of the query as it was at this time, which must lie within the `history` of each. */
+  readonly asOf?: Date;
+}
+
+/** What a row was from one time until another. */
+export interface RowVersion<Row> {
+  from: Date;
+  /** Null for the present state. */
+  until: Date | null;
+  /** Null while it was deleted. */
+  row: Row | null;
+}
+
+export interface GetOptions<Column extends PropertyKey, With> extends ReferenceQuery<Column, With>, ReadOptions {}
 
 export interface FindQuery<Column extends PropertyKey, With, Filter, Order>
-  extends ChildrenQuery<Column, With, Filter, Order>, CallOptions {}
+  extends ChildrenQuery<Column, With, Filter, Order>, ReadOptions {}
 
 export interface PageQuery<Column extends PropertyKey, With, Filter, Order> extends FindQuery<
   Column,
@@ -108,7 +122,7 @@ export interface PageQuery<Column extends PropertyKey, With, Filter, Order> exte
   readonly after?: string | null | undefined;
 }
 
-export interface CountQuery<Filter> extends CallOptions {
+export interface CountQuery<Filter> extends ReadOptions {
   readonly where?: Filter | Skip;
 }
 

@@ -24,12 +24,13 @@ export class RowQuery {
   readonly projection: Projection;
   readonly limitSlot: number | undefined;
 
-  constructor(view: TableView, options: Entries) {
+  /** `ties` are the columns that end the order, and begin with the key. */
+  constructor(view: TableView, options: Entries, ties: readonly number[] = view.table.key) {
     const scope = { view, bindings: this.bindings, place: new Place(view.table.name) };
     this.table = view.table;
     this.where = buildWhere(scope, options);
     this.whereSlots = this.bindings.size;
-    this.order = buildOrder(scope, options.orderBy, view.table.key);
+    this.order = buildOrder(scope, options.orderBy, ties);
     this.projection = buildProjection(scope, options);
     this.limitSlot = this.bindings.limit(scope.place.at('limit'), options.limit);
   }

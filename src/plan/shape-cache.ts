@@ -38,12 +38,15 @@ class Trail<T> {
 export class ShapeCache<T> {
   private readonly table: string;
   private readonly build: (template: unknown) => T;
+  private readonly takesAsOf: boolean;
   private root: Trail<T> = new Trail<T>(undefined, undefined);
   private shapes: number = 0;
   private tokens: number = 0;
   private terms: number = 0;
 
-  constructor(table: string, build: (template: unknown) => T) {
+  /** With `takesAsOf`, that option is the caller's to read, as `signal` and `timeoutMs` always are. */
+  constructor(table: string, build: (template: unknown) => T, takesAsOf: boolean = false) {
+    this.takesAsOf = takesAsOf;
     this.table = table;
     this.build = build;
   }
@@ -86,7 +89,7 @@ export class ShapeCache<T> {
     let trail = this.follow(from, RECORD);
     for (const name in record) {
       const part = record[name];
-      if (depth === 1 && (name === 'signal' || name === 'timeoutMs')) continue;
+      if (depth === 1 && (name === 'signal' || name === 'timeoutMs' || (name === 'asOf' && this.takesAsOf))) continue;
       trail = this.follow(trail, name);
       if (grammar === 'filter' && (name === 'in' || name === 'notIn') && Array.isArray(part)) {
         trail = this.takeOut(trail, part, part.includes(null) ? LIST_WITH_NULL : LIST, values);

@@ -62,7 +62,7 @@ export class Place {
   options(part: unknown, known: readonly string[]): Entries {
     const options = this.record(part);
     for (const name of Object.keys(options)) {
-      if (name === 'asOf') throw this.error('asOf is not supported: tables keep no history');
+      if (name === 'asOf') throw this.error('asOf belongs at the top of a get, find, page, scan, count or aggregate');
       if (name === 'offset' || name === 'skip') throw this.error(`there is no ${name}; use page, with its cursor`);
       if (!known.includes(name)) throw this.unknown('option', name, known);
     }

@@ -14,7 +14,7 @@ const NO_WATCHERS: readonly Set<number>[] = [];
 
 /**
  * Rows of one table in columns, found by key. A row keeps its slot for life. Slot 0 is never a row: a link or a
- * search gives it for "none". A slot that is not live holds zeros or an old version.
+ * search gives it for "none". A slot that is not live holds zeros, or is on loan.
  */
 export class Rows {
   readonly table: TableModel;
@@ -33,11 +33,13 @@ export class Rows {
   size: number = 0;
   /** Rises with every change to a row, for those who cache what they derive from the rows. */
   changes: number = 0;
+  /** The highest stamp of any write here, deletes included. */
+  lastStamp: number = 0;
   /** Counts the overwrites and removals of whole rows, for those who cache what they derive from each. */
   rewrites: number = 0;
   /** Paused reads leave a set here, to learn which slots have been given a new row. */
   watchers: readonly Set<number>[] = NO_WATCHERS;
-  protected readonly keyIndex: KeyIndex;
+  private readonly keyIndex: KeyIndex;
   /** The slots of the latest rewrites, in a ring. */
   private rewritten: number[] | undefined = undefined;
   private growables: Growable[];
@@ -90,6 +92,7 @@ export class Rows {
   insert(hash: number, row: Cells, stamp: number): number {
     const slot = this.allocate();
     this.fill(slot, row, stamp);
+    this.noteStamp(stamp);
     this.admit(hash, slot);
     return slot;
   }
@@ -98,6 +101,7 @@ export class Rows {
   insertKey(hash: number, cells: Cells, positions: readonly number[]): number {
     const slot = this.allocate();
     for (let at = 0; at < positions.length; at++) this.columns[this.table.key[at]].set(slot, cells[positions[at]]);
+    this.stamps.values[slot] = 0;
     this.admit(hash, slot);
     return slot;
   }
@@ -110,7 +114,7 @@ export class Rows {
       if (column instanceof ArenaColumn) column.copyFrom(slot, from as ArenaColumn, sourceSlot);
       else column.set(slot, from.get(sourceSlot));
     }
-    this.stamps.values[slot] = source.stamps.values[sourceSlot];
+    this.noteStamp((this.stamps.values[slot] = source.stamps.values[sourceSlot]));
     this.admit(hash, slot);
     return slot;
   }
@@ -124,6 +128,7 @@ export class Rows {
   /** As `overwrite`, for a row from which nothing can have been derived, such as one with only its key. */
   complete(slot: number, row: Cells, stamp: number): void {
     this.fill(slot, row, stamp);
+    this.noteStamp(stamp);
     this.changes++;
   }
 
@@ -141,9 +146,28 @@ export class Rows {
     this.changes++;
   }
 
-  remove(slot: number): void {
-    this.withdraw(slot);
+  /** `stamp` is the delete's. A copy that is only let go has none. */
+  remove(slot: number, stamp: number = 0): void {
+    this.keyIndex.remove(slot);
+    this.live.values[slot] = 0;
+    this.size--;
+    this.noteRewrite(slot);
+    this.noteStamp(stamp);
     this.free(slot);
+  }
+
+  /** Stores a row that only a link can lead to. The caller frees the slot before anything else runs. */
+  lend(row: Cells, stamp: number): number {
+    const slot = this.allocate();
+    this.fill(slot, row, stamp);
+    return slot;
+  }
+
+  /** For a slot that is not live. */
+  free(slot: number): void {
+    for (const column of this.columns) column.set(slot, null);
+    for (const link of this.links) link.values[slot] = 0;
+    this.freeSlots.push(slot);
   }
 
   /** Takes in `count` rows whose cells `fillColumns` writes straight into slots 1 and up of this empty set. */
@@ -152,7 +176,10 @@ export class Rows {
     this.reserve(count + 1);
     this.end = count + 1;
     fillColumns();
-    for (let slot = 1; slot <= count; slot++) this.admit(this.keyIndex.hashAt(slot), slot);
+    for (let slot = 1; slot <= count; slot++) {
+      this.admit(this.keyIndex.hashAt(slot), slot);
+      this.noteStamp(this.stamps.values[slot]);
+    }
   }
 
   liveSlots(): number[] {
@@ -182,30 +209,20 @@ export class Rows {
     return this.growables.reduce((sum, growable) => sum + growable.byteLength, this.keyIndex.byteLength);
   }
 
-  protected allocate(): number {
+  protected noteStamp(stamp: number): void {
+    if (stamp > this.lastStamp) this.lastStamp = stamp;
+  }
+
+  private allocate(): number {
     if (this.freeSlots.length > 0) return this.freeSlots.pop()!;
     if (this.end >= this.growAt) this.growSome();
     return this.end++;
   }
 
-  protected fill(slot: number, row: Cells, stamp: number): void {
+  private fill(slot: number, row: Cells, stamp: number): void {
     const columns = this.columns;
     for (let column = 0; column < columns.length; column++) columns[column].set(slot, row[column]);
     this.stamps.values[slot] = stamp;
-  }
-
-  /** Hides the row but leaves its cells. */
-  protected withdraw(slot: number): void {
-    this.keyIndex.remove(slot);
-    this.live.values[slot] = 0;
-    this.size--;
-    this.noteRewrite(slot);
-  }
-
-  protected free(slot: number): void {
-    for (const column of this.columns) column.set(slot, null);
-    for (const link of this.links) link.values[slot] = 0;
-    this.freeSlots.push(slot);
   }
 
   private admit(hash: number, slot: number): void {

@@ -51,7 +51,7 @@ export function decodeSegment(schema: SchemaModel, bytes: Uint8Array): Segment {
   if (bytes[3] !== VERSION) throw new Error(`this segment has format ${bytes[3]}, and only ${VERSION} is known`);
   if (crc32(bytes.subarray(HEADER)) !== view.getUint32(4)) throw new Error('this segment fails its checksum');
   const [name, partition, rows, stamps, columns] = decode(bytes, HEADER) as Body;
-  const table = schema.tableByName.get(name);
+  const table = schema.stored.find((each) => each.name === name);
   if (table?.columns.length !== columns.length || table.columns.some((column, at) => column.name !== columns[at][0])) {
     throw new Error(`this segment of ${name} does not fit the schema`);
   }

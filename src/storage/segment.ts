@@ -1,5 +1,7 @@
 import type { Cells } from '../schema/cell.ts';
 import type { ReferenceModel, TableModel } from '../schema/model.ts';
+import type { Keeper } from './keeper.ts';
+import type { Past } from './past.ts';
 import { Rows } from './rows.ts';
 import { NO_INTS, Vector } from './vector.ts';
 
@@ -9,11 +11,10 @@ export interface Siblings {
   readonly previous: Vector<Int32Array>;
 }
 
-/** A slot that keeps a row as it was before the write at `until`. */
-interface OldVersion {
-  readonly slot: number;
-  readonly until: number;
-  readonly older: OldVersion | undefined;
+/** What a table's led segments have in common. */
+export interface SegmentOwner {
+  readonly keeper: Keeper;
+  lastStamp: number;
 }
 
 /** One table's rows in one partition. */
@@ -23,8 +24,15 @@ export class Segment extends Rows {
   firstChild: readonly Vector<Int32Array>[] = [];
   /** By position in `table.references`; undefined for a reference to a dimension. */
   siblings: readonly (Siblings | undefined)[] = [];
-  /** By the row's own slot, newest first. A deleted row's slot is its own newest version. */
-  private oldVersions: Map<number, OldVersion> | undefined = undefined;
+  /** Undefined while no pin needs an old version of a row here. */
+  past: Past | undefined = undefined;
+  /** The highest stamp of a delete that this node has applied here. */
+  lastRemoval: number = 0;
+  /** The stamp at which its first rows arrived all together, whatever their own stamps say; or 0. */
+  installedAt: number = 0;
+  owner: SegmentOwner | undefined = undefined;
+  /** Only a leader's segments are. Nothing reads a backup's, so they keep no past. */
+  private isLinked: boolean = false;
 
   constructor(table: TableModel, partition: number) {
     super(table);
@@ -33,6 +41,8 @@ export class Segment extends Rows {
 
   override addLinks(): void {
     super.addLinks();
+    this.isLinked = true;
+    this.noteStamp(this.lastStamp);
     if (this.table.kind !== 'fact') return;
     const slots = (): Vector<Int32Array> => this.track(new Vector(NO_INTS));
     this.firstChild = this.table.referrers.map(slots);
@@ -44,6 +54,7 @@ export class Segment extends Rows {
   dropLinks(): void {
     const chains = this.siblings.flatMap((chain) => (chain === undefined ? [] : [chain.next, chain.previous]));
     this.untrack([...this.links, ...this.firstChild, ...chains]);
+    this.isLinked = false;
     this.links = [];
     this.firstChild = [];
     this.siblings = [];
@@ -79,49 +90,19 @@ export class Segment extends Rows {
     links[slot] = 0;
   }
 
-  /** As `overwrite`, but reads at earlier stamps still find the row as it was. */
-  overwriteKeeping(slot: number, row: Cells, stamp: number): void {
-    const spare = this.allocate();
-    this.fill(spare, this.read(slot), this.stamps.values[slot]);
-    for (const link of this.links) link.values[spare] = link.values[slot];
-    this.keep(slot, spare, stamp);
-    this.overwrite(slot, row, stamp);
+  override overwrite(slot: number, row: Cells, stamp: number): void {
+    if (this.isLinked) this.owner?.keeper.keep(this, slot, stamp);
+    super.overwrite(slot, row, stamp);
   }
 
-  /** As `remove`, but reads at earlier stamps still find the row. */
-  removeKeeping(slot: number, stamp: number): void {
-    this.withdraw(slot);
-    this.keep(slot, slot, stamp);
+  override remove(slot: number, stamp: number): void {
+    if (this.isLinked) this.owner?.keeper.keep(this, slot, stamp);
+    if (stamp > this.lastRemoval) this.lastRemoval = stamp;
+    super.remove(slot, stamp);
   }
 
-  /** The slot that holds this slot's row as it was at `stamp`, or 0 if there was none. */
-  versionAt(slot: number, stamp: number): number {
-    if (this.live.values[slot] === 1 && this.stamps.values[slot] <= stamp) return slot;
-    for (let version = this.oldVersions?.get(slot); version !== undefined; version = version.older) {
-      if (this.stamps.values[version.slot] <= stamp) return stamp < version.until ? version.slot : 0;
-    }
-    return 0;
-  }
-
-  /** Frees the versions that no read at `stamp` or later can need. */
-  forgetVersions(stamp: number): void {
-    const needed = (version: OldVersion | undefined): OldVersion | undefined => {
-      const kept: OldVersion[] = [];
-      for (let at = version; at !== undefined; at = at.older) {
-        if (at.until > stamp) kept.push(at);
-        else this.free(at.slot);
-      }
-      return kept.reduceRight<OldVersion | undefined>((older, at) => ({ ...at, older }), undefined);
-    };
-    for (const [slot, newest] of this.oldVersions ?? []) {
-      const kept = needed(newest);
-      if (kept === undefined) this.oldVersions!.delete(slot);
-      else this.oldVersions!.set(slot, kept);
-    }
-  }
-
-  private keep(slot: number, version: number, until: number): void {
-    this.oldVersions ??= new Map();
-    this.oldVersions.set(slot, { slot: version, until, older: this.oldVersions.get(slot) });
+  protected override noteStamp(stamp: number): void {
+    if (stamp > this.lastStamp) this.lastStamp = stamp;
+    if (this.isLinked && this.owner !== undefined && stamp > this.owner.lastStamp) this.owner.lastStamp = stamp;
   }
 }

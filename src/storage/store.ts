@@ -1,10 +1,11 @@
 import type { SchemaModel, TableModel } from '../schema/model.ts';
+import { Keeper } from './keeper.ts';
 import { OrderedIndex } from './ordered-index.ts';
 import { Rows } from './rows.ts';
-import { Segment } from './segment.ts';
+import { Segment, type SegmentOwner } from './segment.ts';
 
 /** All that one node has of one table. */
-export class TableStore {
+export class TableStore implements SegmentOwner {
   readonly table: TableModel;
   /** By partition, for those that the node leads or backs up. Undefined until a partition has had a row. */
   readonly segments: (Segment | undefined)[];
@@ -15,9 +16,13 @@ export class TableStore {
   readonly copies: Rows;
   /** One for each of `table.indexes`, over the partitions that the node serves. */
   readonly indexes: readonly OrderedIndex[];
+  readonly keeper: Keeper;
+  /** The highest `lastStamp` of the segments that the node leads or has led. */
+  lastStamp: number = 0;
 
-  constructor(table: TableModel, partitionCount: number) {
+  constructor(table: TableModel, partitionCount: number, keeper: Keeper) {
     this.table = table;
+    this.keeper = keeper;
     this.segments = Array.from<Segment | undefined>({ length: partitionCount });
     this.copies = new Rows(table);
     this.copies.addLinks();
@@ -25,14 +30,28 @@ export class TableStore {
   }
 
   segmentFor(partition: number): Segment {
-    return (this.segments[partition] ??= new Segment(this.table, partition));
+    return this.segments[partition] ?? this.install(new Segment(this.table, partition));
+  }
+
+  /** Puts a segment that has no links yet where there is none, or an empty one. With a stamp, reads at earlier ones see none of its rows. */
+  install(segment: Segment, stamp: number = 0): Segment {
+    const former = this.segments[segment.partition];
+    if (former !== undefined) {
+      this.keeper.handOn(former, segment);
+      segment.lastRemoval = former.lastRemoval;
+    }
+    segment.owner = this;
+    segment.installedAt = stamp;
+    segment.lastStamp = Math.max(segment.lastStamp, stamp);
+    return (this.segments[segment.partition] = segment);
   }
 }
 
 /** One node's rows. */
 export class Store {
   readonly partitionCount: number;
-  schema: SchemaModel = { tables: [], tableByName: new Map() };
+  readonly keeper: Keeper = new Keeper();
+  schema: SchemaModel = { tables: [], stored: [], tableByName: new Map() };
   tables: readonly TableStore[] = [];
 
   constructor(schema: SchemaModel | undefined, partitionCount: number) {
@@ -43,17 +62,17 @@ export class Store {
   /** A cluster starts with no schema, and so with no tables. */
   define(schema: SchemaModel): void {
     this.schema = schema;
-    this.tables = schema.tables.map((table) => new TableStore(table, this.partitionCount));
+    this.tables = schema.stored.map((table) => new TableStore(table, this.partitionCount, this.keeper));
   }
 
-  /** Moves the segments to a new store, leaving behind copies, links, indexes and paused reads. */
+  /** Moves the segments to a new store, leaving behind copies, links, indexes and old versions. */
   rowsOnly(): Store {
     const store = new Store(this.schema, this.partitionCount);
     for (const segment of this.tables.flatMap(({ segments }) => segments)) {
       if (segment === undefined) continue;
       segment.dropLinks();
-      segment.watchers = [];
-      store.tables[segment.table.index].segments[segment.partition] = segment;
+      segment.past = undefined;
+      store.tables[segment.table.index].install(segment);
     }
     return store;
   }
@@ -64,6 +83,6 @@ export class Store {
 
   replacePartition(partition: number, segments: readonly Segment[]): void {
     for (const table of this.tables) table.segments[partition] = undefined;
-    for (const segment of segments) this.tables[segment.table.index].segments[partition] = segment;
+    for (const segment of segments) this.tables[segment.table.index].install(segment);
   }
 }

@@ -3,11 +3,12 @@ import { pickCells, type Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { describeKey } from '../../schema/values.ts';
 import { ASK, MUTATE, type Failure, type Mutation, type RowBatch } from '../../wire/requests.ts';
+import { isTransactionStep, type TransactionStep } from '../../wire/transactions.ts';
 import type { Call, HomeKeys } from './call.ts';
 
 /** What messages need in order to name things. */
 export interface Subjects {
-  /** The cluster's tables, once the client has its schema. */
+  /** The cluster's stored tables, once the client has its schema. */
   tables: readonly TableModel[];
 }
 
@@ -22,7 +23,20 @@ export class RowFailure extends GridError {
   }
 }
 
+/** A transaction's failure because of one row. `table` is a position in `SchemaModel.stored`. */
+export class KeyFailure extends GridError {
+  readonly table: number;
+  readonly key: Cells;
+
+  constructor(code: ErrorCode, message: string, table: number, key: Cells) {
+    super(code, message);
+    this.table = table;
+    this.key = key;
+  }
+}
+
 export function failureError([code, message, row]: Failure): GridError {
+  if (typeof row === 'object' && row !== null) return new KeyFailure(code, message, ...row);
   return typeof row === 'number' ? new RowFailure(code, message, row) : new GridError(code, message);
 }
 
@@ -35,7 +49,7 @@ export function callError(
   options?: ErrorOptions,
 ): GridError {
   if (call.ask !== ASK.write) return new GridError(code, `${readSubject(call, tables)}: ${cause}`, options);
-  const subject = writeSubject(call.body as Mutation, tables);
+  const subject = writeSubject(call.body as Mutation | TransactionStep, tables);
   return call.inDoubt
     ? new GridError('OUTCOME_UNKNOWN', `${subject} may or may not have been applied: ${cause}`, options)
     : new GridError(code, `${subject} was not applied: ${cause}`, options);
@@ -52,13 +66,16 @@ export function describeRow(table: TableModel, key: Cells): string {
 
 function readSubject({ ask, statement, body }: Call, tables: readonly TableModel[]): string {
   if (ask === ASK.holders) return `cannot read ${tables[(body as HomeKeys).table].name}`;
+  if (ask === ASK.changes) return 'cannot read the changes';
   if (!statement) return typeof body === 'string' ? body : 'cannot reach the cluster';
   const table = tables[statement.plan.table];
+  if (table.origin !== undefined) return `cannot read ${table.origin.table.name}`;
   const single = ask === ASK.get && (body as Cells).length === table.key.length;
   return `cannot read ${single ? describeRow(table, body as Cells) : table.name}`;
 }
 
-function writeSubject(mutation: Mutation, tables: readonly TableModel[]): string {
+function writeSubject(mutation: Mutation | TransactionStep, tables: readonly TableModel[]): string {
+  if (isTransactionStep(mutation)) return 'the transaction';
   switch (mutation[0]) {
     case MUTATE.insert:
       return `the insert of ${describeBatch(mutation[1][0], tables)}`;

@@ -1,7 +1,10 @@
 import type { Params } from '../../plan/plan.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { SchemaJSON } from '../../schema/json.ts';
+import type { ChangesAsked } from '../../wire/changes.ts';
+import type { PinOrder, When } from '../../wire/moments.ts';
 import { ASK, MUTATE, type Mutation, type Request } from '../../wire/requests.ts';
+import type { TransactionStep } from '../../wire/transactions.ts';
 import type { AnswerReader, Budget, Statement } from '../cluster-link.ts';
 
 /** Partitions that one node leads under the map of `epoch`. */
@@ -23,7 +26,8 @@ export interface HomeKeys {
 }
 
 /** A pause has text, which opens the message if it fails. */
-export type Body = Cells | Mutation | HomeKeys | SchemaJSON | number | string | null;
+export type Body =
+  Cells | Mutation | TransactionStep | HomeKeys | PinOrder | ChangesAsked | SchemaJSON | number | string | null;
 
 /** What a call is waiting on. */
 export interface Carrier {
@@ -49,6 +53,7 @@ export class Call {
   readonly budget: Budget;
   statement: Statement | undefined = undefined;
   params: Params = NO_PARAMS;
+  when: When | undefined = undefined;
   writeNumber: number = 0;
   idempotencyKey: string | undefined = undefined;
   /** Roughly its size on the wire. */
@@ -85,7 +90,9 @@ export function requestOf(call: Call, planId: number, epoch: number): Request {
   const { ask, requestId, body } = call;
   switch (ask) {
     case ASK.get:
-      return [ask, requestId, planId, body as Cells, call.params];
+      return typeof call.to === 'number'
+        ? [ask, requestId, planId, body as Cells, call.params]
+        : [ask, requestId, planId, body as Cells, call.params, call.when ?? null, (call.to as Group).partitions];
     case ASK.write: {
       const mutation = call.statement ? filtered(body as Mutation, planId, call.params) : (body as Mutation);
       return call.idempotencyKey === undefined
@@ -95,10 +102,14 @@ export function requestOf(call: Call, planId: number, epoch: number): Request {
     case ASK.read: {
       const group = call.to as Group;
       const implied = group.whole && group.epoch === epoch && call.setbacks === 0;
-      return [ask, requestId, planId, implied ? null : group.partitions, call.params];
+      return [ask, requestId, planId, implied ? null : group.partitions, call.params, call.when ?? null];
     }
     case ASK.holders:
       return [ask, requestId, (body as HomeKeys).table, (body as HomeKeys).keys];
+    case ASK.pin:
+      return [ask, requestId, body as PinOrder];
+    case ASK.changes:
+      return [ask, requestId, (call.to as Group).partitions, body as ChangesAsked];
     case ASK.map:
       return [ask, requestId, body as number];
     case ASK.schema:

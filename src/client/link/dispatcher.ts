@@ -22,6 +22,12 @@ const MAP_PATIENCE_MS = 100;
 /** The answer to a call whose group of partitions no longer has one leader. */
 export const REGROUP: unique symbol = Symbol('regroup');
 
+/** What a dispatcher needs of the link above it. */
+export interface Caller extends Subjects {
+  /** For a get whose rows kept changing while the node waited for them. */
+  getPinned(call: Call): Promise<unknown>;
+}
+
 /** Carries each call to its node, again and again if need be, and settles it exactly once. */
 export class Dispatcher implements PoolSession {
   map: ClusterMap;
@@ -29,16 +35,16 @@ export class Dispatcher implements PoolSession {
   stamp: number = 0;
   closed: boolean = false;
   private readonly host: Host;
-  private readonly subjects: Subjects;
+  private readonly caller: Caller;
   private readonly pool: Pool;
   private readonly calls: OpenCalls;
   private readonly ticker: Ticker;
   private mapAskedAt: number = -Infinity;
   private sinceProbeMs: number = 0;
 
-  constructor(host: Host, seeds: readonly string[], hello: Hello, first: Greeted, subjects: Subjects) {
+  constructor(host: Host, seeds: readonly string[], hello: Hello, first: Greeted, caller: Caller) {
     this.host = host;
-    this.subjects = subjects;
+    this.caller = caller;
     this.map = first.map;
     this.latestEpoch = first.map.epoch;
     this.calls = new OpenCalls((call) => this.abort(call));
@@ -106,6 +112,9 @@ export class Dispatcher implements PoolSession {
     try {
       if (outcome === OUTCOME.ok) return this.succeed(call, call.read(frame, start, end));
       const payload = decode(frame, start, end);
+      if (outcome === OUTCOME.failed && (payload as Failure)[0] === 'CONFLICT' && call.ask === ASK.get) {
+        if (typeof call.to === 'number') return this.succeed(call, this.caller.getPinned(call));
+      }
       if (outcome === OUTCOME.failed) throw failureError(payload as Failure);
       if (outcome === OUTCOME.refused) return this.retry(call, `node ${node} refused: ${String(payload)}`);
       call.inDoubt = true;
@@ -220,6 +229,6 @@ export class Dispatcher implements PoolSession {
   private fail(call: Call, code: ErrorCode, cause: string, options?: ErrorOptions): void {
     call.carrier?.withdraw(call);
     if (call.open) this.calls.remove(call);
-    call.reject(callError(call, this.subjects, code, cause, options));
+    call.reject(callError(call, this.caller, code, cause, options));
   }
 }

@@ -7,17 +7,20 @@ import type { Params } from '../../plan/plan.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { SchemaJSON } from '../../schema/json.ts';
 import type { TableModel } from '../../schema/model.ts';
+import type { ChangesAnswer, ChangesAsked } from '../../wire/changes.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
 import { decode } from '../../wire/codec.ts';
 import { partitionOf } from '../../wire/hash.ts';
+import { generationOf, type Interval, type MemberClock, type PinOrder, type When } from '../../wire/moments.ts';
 import { ASK, WIRE_VERSION, type Hello, type Holders, type Mutation, type WriteResult } from '../../wire/requests.ts';
+import type { TransactionStep } from '../../wire/transactions.ts';
 import type { AnswerReader, Budget, CallOptions, ClusterLink, Statement, WriteFilter } from '../cluster-link.ts';
+import { Moments } from '../reads/moments.ts';
 import { Call, NO_PARAMS, type Group } from './call.ts';
-import type { Subjects } from './call-error.ts';
-import { Dispatcher, REGROUP } from './dispatcher.ts';
+import { type Caller, Dispatcher, REGROUP } from './dispatcher.ts';
 import { firstContact } from './first-contact.ts';
 import type { Greeted } from './handshake.ts';
-import { cellsBytes, mutationBytes, paramsBytes } from './sizes.ts';
+import { cellsBytes, changesBytes, mutationBytes, paramsBytes } from './sizes.ts';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const CLIENT_ID_LENGTH = 21;
@@ -44,8 +47,10 @@ export async function openLink(host: Host, urls: readonly string[], options: Lin
 }
 
 /** Turns what the rest of the client asks for into calls, and spreads over the leaders what needs several. */
-export class Link implements ClusterLink, Subjects {
+export class Link implements ClusterLink, Caller {
   readonly host: Host;
+  readonly hello: Hello;
+  readonly moments: Moments = new Moments(this);
   tables: readonly TableModel[] = [];
   private readonly dispatcher: Dispatcher;
   readonly timeoutMs: number;
@@ -53,6 +58,7 @@ export class Link implements ClusterLink, Subjects {
 
   constructor(host: Host, seeds: readonly string[], hello: Hello, first: Greeted, timeoutMs: number) {
     this.host = host;
+    this.hello = hello;
     this.timeoutMs = timeoutMs;
     this.dispatcher = new Dispatcher(host, seeds, hello, first, this);
   }
@@ -67,6 +73,15 @@ export class Link implements ClusterLink, Subjects {
 
   get closed(): boolean {
     return this.dispatcher.closed;
+  }
+
+  /** The highest stamp heard, which every request carries. */
+  get stamp(): number {
+    return this.dispatcher.stamp;
+  }
+
+  observe(stamp: number): void {
+    if (stamp > this.dispatcher.stamp) this.dispatcher.stamp = stamp;
   }
 
   budget(options: CallOptions | undefined): Budget {
@@ -89,6 +104,14 @@ export class Link implements ClusterLink, Subjects {
     return this.run(new Call(ASK.get, partition, key, read, budget), statement, params, cellsBytes(key));
   }
 
+  getPinned({ statement, to, body, params, read, budget }: Call): Promise<unknown> {
+    const readOne: AnswerReader<unknown[]> = (frame, start, end) => [read(frame, start, end)];
+    return this.moments.runPinned(budget, async (reads) => {
+      const [row] = await reads.getMany(statement!, [to as number], [body as Cells], params, readOne, budget);
+      return row;
+    });
+  }
+
   async getMany<T>(
     statement: Statement,
     partitions: readonly number[],
@@ -96,11 +119,12 @@ export class Link implements ClusterLink, Subjects {
     params: Params,
     read: AnswerReader<T[]>,
     budget: Budget,
+    when?: When,
   ): Promise<T[]> {
     const results = Array.from<T>({ length: keys.length });
     const answers = await this.fanOut<T[]>(this.sharesOf(partitions), (share) => {
       const cells = share.items.flatMap((item) => keys[item]);
-      return this.run(new Call(ASK.get, share, cells, read, budget), statement, params, cellsBytes(cells));
+      return this.run(new Call(ASK.get, share, cells, read, budget), statement, params, cellsBytes(cells), when);
     });
     for (const [{ items }, rows] of answers) items.forEach((item, at) => (results[item] = rows[at]));
     return results;
@@ -112,31 +136,53 @@ export class Link implements ClusterLink, Subjects {
     params: Params,
     read: AnswerReader<T>,
     budget: Budget,
+    when?: When,
   ): Promise<T[]> {
     const shares = partitions ? this.sharesOf([...new Set(partitions)]) : this.sharesOfEverything();
     const answers = await this.fanOut<T>(shares, (share) =>
-      this.run(new Call(ASK.read, share, null, read, budget), statement, params, 0),
+      this.run(new Call(ASK.read, share, null, read, budget), statement, params, 0, when),
     );
     return answers.map(([, answer]) => answer);
   }
 
-  async holders(table: number, keys: readonly Cells[], budget: Budget): Promise<Holders> {
+  async holders(table: number, keys: readonly Cells[], budget: Budget): Promise<Holders & Interval> {
     const positions = partitionPositions(this.tables[table]);
     const partitions = keys.map((cells) => partitionOf(cells, positions, this.map.partitions.length));
-    const answered = await this.fanOut<Holders>(this.sharesOf(partitions), (share) => {
+    const answered = await this.fanOut<Holders & Interval>(this.sharesOf(partitions), (share) => {
       const body = { table, keys: share.items.flatMap((item) => keys[item]) };
       return this.run(new Call(ASK.holders, share, body, decode, budget), undefined, NO_PARAMS, cellsBytes(body.keys));
     });
     const answers = answered.map(([, answer]) => answer);
     const epoch = answers[0]?.epoch ?? this.map.epoch;
     const certain = answers.every((answer) => answer.epoch === epoch && answer.nodes !== null);
-    return { epoch, nodes: certain ? [...new Set(answers.flatMap(({ nodes }) => nodes!))] : null };
+    return {
+      epoch,
+      nodes: certain ? [...new Set(answers.flatMap(({ nodes }) => nodes!))] : null,
+      since: Math.max(0, ...answers.map(({ since }) => since)),
+      until: Math.min(...answers.map(({ until }) => until)),
+      generation: answers[0]?.generation ?? generationOf(this.map),
+    };
+  }
+
+  pin(member: string, order: PinOrder, budget: Budget): Promise<MemberClock> {
+    return this.dispatcher.start(new Call(ASK.pin, member, order, decode, budget));
+  }
+
+  /** One answer from each leader of these partitions, with the partitions that it is for. */
+  changes(
+    partitions: readonly number[],
+    askedOf: (partitions: readonly number[]) => ChangesAsked,
+    budget: Budget,
+  ): Promise<(readonly [Group, ChangesAnswer])[]> {
+    return this.fanOut<ChangesAnswer>(this.sharesOf(partitions), (share) =>
+      this.dispatcher.start(new Call(ASK.changes, share, askedOf(share.partitions), decode, budget)),
+    );
   }
 
   /** With `read`, the promise gives what that makes of the node's answer, so the caller needs no promise of its own. */
   write<T = WriteResult>(
     partition: number,
-    mutation: Mutation,
+    mutation: Mutation | TransactionStep,
     budget: Budget,
     idempotencyKey?: string,
     filter?: WriteFilter,
@@ -152,7 +198,6 @@ export class Link implements ClusterLink, Subjects {
     return this.dispatcher.start(new Call(ask, node, null, decode, budget));
   }
 
-  /** Catches up with the map of some node that answers. */
   refreshMap(budget: Budget): Promise<ClusterMap> {
     return this.fetchMap(new Call(ASK.map, null, this.map.epoch, decode, budget));
   }
@@ -162,7 +207,6 @@ export class Link implements ClusterLink, Subjects {
     return this.fetchMap(new Call(ASK.schema, null, schema, decode, budget));
   }
 
-  /** Waits, but fails like any call when the budget runs out or the link closes. `subject` opens that message. */
   pause(delayMs: number, budget: Budget, subject: string): Promise<void> {
     const call = new Call(null, null, subject, decode, budget);
     call.retryAt = Math.ceil(this.host.clock.monotonic() + delayMs);
@@ -173,10 +217,17 @@ export class Link implements ClusterLink, Subjects {
     this.dispatcher.close();
   }
 
-  private run<T>(call: Call, statement: Statement | undefined, params: Params, bodyBytes: number): Promise<T> {
+  private run<T>(
+    call: Call,
+    statement: Statement | undefined,
+    params: Params,
+    bodyBytes: number,
+    when?: When,
+  ): Promise<T> {
     call.statement = statement;
     call.params = params;
-    call.bytes = bodyBytes + paramsBytes(params);
+    call.when = when;
+    call.bytes = bodyBytes + paramsBytes(params) + (when?.overlay === undefined ? 0 : changesBytes(when.overlay));
     return this.dispatcher.start(call);
   }
 

@@ -3,6 +3,7 @@ import type { Params } from '../../plan/plan.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
 import { encode } from '../../wire/codec.ts';
 import { MUTATE, type Edit, type Mutation, type RowBatch } from '../../wire/requests.ts';
+import { isTransactionStep, partOf, type TableChange, type TransactionStep } from '../../wire/transactions.ts';
 import type { Call } from './call.ts';
 
 // Sizes on the wire, guessed without encoding. The true size is at most this many times the guess.
@@ -10,9 +11,9 @@ const WORST_RATIO = 4;
 const CELL_BYTES = 6;
 
 /** Encodes the call to find out, but only when its guessed size leaves a doubt. */
-export function exceedsWriteLimit({ body, params, bytes }: Call): boolean {
+export function exceedsWriteLimit({ body, params, when, bytes }: Call): boolean {
   if (bytes * WORST_RATIO <= LIMITS.writeBytes) return false;
-  return bytes > LIMITS.writeBytes * CELL_BYTES || encode([body, params]).length > LIMITS.writeBytes;
+  return bytes > LIMITS.writeBytes * CELL_BYTES || encode([body, params, when]).length > LIMITS.writeBytes;
 }
 
 export function cellsBytes(cells: Cells): number {
@@ -27,7 +28,18 @@ export function paramsBytes(params: Params): number {
   return bytes;
 }
 
-export function mutationBytes(mutation: Mutation): number {
+export function changesBytes(changes: readonly TableChange[]): number {
+  return changes.reduce(
+    (bytes, [table, puts, keys]) => bytes + batchBytes([table, puts]) + batchBytes([table, keys]),
+    0,
+  );
+}
+
+export function mutationBytes(mutation: Mutation | TransactionStep): number {
+  if (isTransactionStep(mutation)) {
+    const [changes = [], expected = []] = partOf(mutation) ?? [];
+    return expected.reduce((bytes, [table, keys]) => bytes + batchBytes([table, keys]), changesBytes(changes));
+  }
   switch (mutation[0]) {
     case MUTATE.insert:
       return mutation[1].reduce((bytes, batch) => bytes + batchBytes(batch), 0);

@@ -4,13 +4,13 @@ import { paramsOf, type SemiJoinStep, type Step } from '../../plan/step.ts';
 import { tupleKey } from '../../plan/tuple-key.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
 import { decode } from '../../wire/codec.ts';
-import type { AnswerReader, Budget, ClusterLink } from '../cluster-link.ts';
+import type { AnswerReader, Budget, Reads } from '../cluster-link.ts';
 import { recordReader, type Row } from './records.ts';
 import { asksHolders, heldPartitions, pinnedPartitions } from './routing.ts';
 
 /** One call's run through the steps of its query. */
 export class Execution {
-  readonly link: ClusterLink;
+  readonly link: Reads;
   /** The query's slots. Steps fill in those that were reserved. */
   readonly bound: Param[];
   budget: Budget;
@@ -20,7 +20,7 @@ export class Execution {
   copiedBytes: number = 0;
   private semiJoins: Map<number, Promise<void>> | undefined = undefined;
 
-  constructor(link: ClusterLink, bound: Param[], budget: Budget) {
+  constructor(link: Reads, bound: Param[], budget: Budget) {
     this.link = link;
     this.bound = bound;
     this.budget = budget;
@@ -50,7 +50,11 @@ export class Execution {
   /** A row or null for each key. The step's semi-joins must have run. */
   rowsByKey(step: Step<RowsPlan>, partitions: readonly number[], keys: readonly Cells[]): Promise<(Row | null)[]> {
     const read = this.counting(recordReader<(Row | null)[]>(step.plan.fields));
-    return this.link.getMany(step, partitions, keys, paramsOf(step, this.bound), read, this.budget);
+    const params = paramsOf(step, this.bound);
+    if (keys.length > 0 || !this.link.isHistoric)
+      return this.link.getMany(step, partitions, keys, params, read, this.budget);
+    // Nodes judge retention, so one is asked even for no rows.
+    return this.link.getMany(step, [0], [[]], params, read, this.budget).then(() => []);
   }
 
   private route<T>(step: Step, read: AnswerReader<T>, within: readonly number[] | undefined): Promise<T[]> {

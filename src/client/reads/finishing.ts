@@ -19,7 +19,8 @@ export function finishRows(
 
 async function expandAll(execution: Execution, held: readonly (Row | null)[], projection: Projection): Promise<void> {
   const rows = held.filter((row) => row !== null);
-  if (rows.length === 0) return;
+  // Nodes judge retention, so under `asOf` every step is sent.
+  if (rows.length === 0 && !execution.link.isHistoric) return;
   const deeper = projection.nested.filter((inner) => inner.projection.expands);
   await Promise.all([
     ...projection.expansions.map((expansion) => expand(execution, rows, expansion)),

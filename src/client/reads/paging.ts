@@ -4,9 +4,8 @@ import { LIST_OPTIONS } from '../../plan/projection.ts';
 import { Hole, Place } from '../../plan/template.ts';
 import type { TableView } from '../../plan/view.ts';
 import type { Cells } from '../../schema/cell.ts';
-import type { Budget, ClusterLink } from '../cluster-link.ts';
 import { CursorCodec } from './cursor.ts';
-import { Execution } from './execution.ts';
+import type { Execution } from './execution.ts';
 import { finishRows } from './finishing.ts';
 import type { Row } from './records.ts';
 
@@ -30,7 +29,7 @@ export function readAfter(
 
 /** One shape of a call to `page`. */
 export class Pager {
-  private readonly query: RowQuery;
+  readonly query: RowQuery;
   private readonly keyset: Keyset;
   private readonly cursors: CursorCodec;
   private readonly after: Hole | undefined;
@@ -48,9 +47,8 @@ export class Pager {
     this.cursors = new CursorCodec(this.query);
   }
 
-  async read(link: ClusterLink, values: readonly unknown[], budget: Budget): Promise<RowPage> {
+  async read(execution: Execution, values: readonly unknown[]): Promise<RowPage> {
     const { query, cursors } = this;
-    const execution = new Execution(link, query.bindings.bind(values), budget);
     const limit = execution.bound[query.limitSlot!] as number;
     if (limit === 0) throw this.place.at('limit').error('a page needs a limit of 1 or more');
     const fingerprint = cursors.fingerprint(execution.bound);

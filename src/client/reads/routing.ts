@@ -3,7 +3,7 @@ import type { Step } from '../../plan/step.ts';
 import { cellValidator } from '../../schema/values.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
 import { partitionOf } from '../../wire/hash.ts';
-import type { Budget, ClusterLink } from '../cluster-link.ts';
+import type { Budget, Reads } from '../cluster-link.ts';
 
 /** Up to here, asking every node costs less than the extra round trip to the keys' homes. */
 const FEW_NODES = 3;
@@ -34,7 +34,7 @@ export interface HeldPartitions {
 
 /** Splits the partitions by whether their leader has a copy of a dimension row that the step's facts must refer to. */
 export async function heldPartitions(
-  link: ClusterLink,
+  link: Reads,
   { referred }: Step,
   bound: Params,
   budget: Budget,

@@ -1,6 +1,4 @@
-import { GridError, messageOf } from '../../base/errors.ts';
 import { ownColumnOf } from '../../plan/filters.ts';
-import { partitionPositions } from '../../plan/keys.ts';
 import { pickFromTuples, positionsIn } from '../../plan/pins.ts';
 import type { RowsPlan } from '../../plan/plan.ts';
 import { LIST_OPTIONS } from '../../plan/projection.ts';
@@ -19,6 +17,7 @@ import { readAfter } from './paging.ts';
 import type { Row } from './records.ts';
 import { pinnedPartitions } from './routing.ts';
 
+const FIRST_WIDTH = 8;
 const FIRST_LISTING = 32_768;
 const LONGEST_LISTING = 524_288;
 const FIRST_BATCH = 32;
@@ -33,23 +32,28 @@ export class ScanQuery {
   readonly listing: Keyset;
   readonly fetching: Step<RowsPlan>;
   readonly isOrdered: boolean;
-  /** Where the key lies among the cells that rows are sorted by. */
-  readonly keyPositions: readonly number[];
+  /** Where the partition columns lie in a listed address: a row's key, then those of them that are outside it. */
+  readonly partitionPositions: readonly number[];
+  /** Where an address lies among the cells that rows are sorted by. */
+  readonly addressPositions: readonly number[];
 
   constructor(view: TableView, template: unknown) {
     const options = new Place(view.table.name).options(template, LIST_OPTIONS);
-    this.query = new RowQuery(view, options);
+    const { key, partitionBy } = view.table;
+    const address = [...new Set([...key, ...partitionBy])];
+    this.query = new RowQuery(view, options, address);
     this.listing = new Keyset(this.query, []);
     this.fetching = this.query.keyedStep(this.query.projection.fields);
     this.isOrdered = options.orderBy !== undefined && options.orderBy !== skip;
     const sortedBy = this.query.order.map(({ by }) => ownColumnOf(by));
-    this.keyPositions = positionsIn(sortedBy, view.table.key)!;
+    this.addressPositions = positionsIn(sortedBy, address)!;
+    this.partitionPositions = positionsIn(address, partitionBy)!;
   }
 }
 
 /**
  * Lists the keys of a few partitions, then fetches their rows a batch at a time. Paging the rows themselves would pass
- * over a partition once for every batch. The scan's place is a set of partitions and a key, which no failover moves.
+ * over a partition once for every batch. The scan's place is a set of partitions and a key.
  */
 export class Scan {
   private readonly shape: ScanQuery;
@@ -67,23 +71,7 @@ export class Scan {
     this.remaining = limitSlot === undefined ? Infinity : (execution.bound[limitSlot] as number);
   }
 
-  /** Fetches one batch ahead of the consumer, and no further. */
-  async *rows(): AsyncGenerator<Row, void, undefined> {
-    const { signal } = this.options;
-    const batches = this.batches();
-    for (let batch = await batches.next(); !batch.done;) {
-      const ahead = batches.next();
-      // A failure is reported when the consumer gets that far, which it may never do.
-      ahead.catch(() => undefined);
-      for (const row of batch.value) {
-        if (signal?.aborted) throw aborted(this.shape.query.table.name, signal.reason);
-        yield row;
-      }
-      batch = await ahead;
-    }
-  }
-
-  private async *batches(): AsyncGenerator<Row[], void, undefined> {
+  async *batches(): AsyncGenerator<Row[], void, undefined> {
     const { execution, shape } = this;
     this.renewBudget();
     await execution.prepare(shape.fetching);
@@ -92,7 +80,7 @@ export class Scan {
     // Every step carries the filter's lists, so it has to do as much work as they cost to send.
     const lists = paramsOf(shape.fetching, execution.bound).filter((param) => Array.isArray(param));
     const listed = lists.reduce((sum, list) => sum + list.length, 0);
-    for (let width = shape.isOrdered ? partitions.length : 1; partitions.length > 0;) {
+    for (let width = shape.isOrdered ? partitions.length : FIRST_WIDTH; partitions.length > 0;) {
       let count = 0;
       for await (const keys of this.listings(partitions.splice(0, width))) {
         count += keys.length;
@@ -108,7 +96,7 @@ export class Scan {
   }
 
   private async *listings(partitions: readonly number[]): AsyncGenerator<Cells[], void, undefined> {
-    const { query, listing, keyPositions } = this.shape;
+    const { query, listing, addressPositions } = this.shape;
     let longest = LONGEST_LISTING;
     for (let cursor: Cells | undefined; this.remaining > 0;) {
       const limit = Math.min(this.listingSize, this.remaining);
@@ -120,7 +108,7 @@ export class Scan {
         longest = this.listingSize = smallerAfter(error, limit);
         continue;
       }
-      yield pickFromTuples(order, query.order.length, keyPositions);
+      yield pickFromTuples(order, query.order.length, addressPositions);
       if (order.length < limit * query.order.length) return;
       cursor = order.slice(-query.order.length);
       this.listingSize = Math.min(this.listingSize * 2, longest);
@@ -133,12 +121,12 @@ export class Scan {
     longest: number,
   ): Promise<{ rows: Row[]; asked: number }> {
     const { execution } = this;
-    const { query, fetching } = this.shape;
-    const positions = partitionPositions(query.table);
+    const { query, fetching, partitionPositions } = this.shape;
     const count = execution.link.map.partitions.length;
     for (;;) {
-      const keys = listed.slice(from, from + this.batchSize);
-      const partitions = keys.map((key) => partitionOf(key, positions, count));
+      const addresses = listed.slice(from, from + this.batchSize);
+      const partitions = addresses.map((address) => partitionOf(address, partitionPositions, count));
+      const keys = query.table.locator ? addresses.map((cells) => cells.slice(0, query.table.key.length)) : addresses;
       this.renewBudget();
       try {
         const rows = (await execution.rowsByKey(fetching, partitions, keys)).filter((row) => row !== null);
@@ -158,10 +146,6 @@ export class Scan {
     execution.budget = execution.link.budget(this.options);
     execution.receivedBytes = execution.copiedBytes = 0;
   }
-}
-
-function aborted(table: string, cause: unknown): GridError {
-  return new GridError('UNAVAILABLE', `cannot read ${table}: aborted (${messageOf(cause)})`, { cause });
 }
 
 /** The size that would have given `aim`, when `size` gave `result`. */
