@@ -23,4 +23,15 @@ export const LIMITS = {
   timeoutMs: 5 * 60_000,
   idempotencyKeyLength: 256,
   partitions: 65_536,
+  /** How long a snapshot lasts, and how long with no sign of its reader. */
+  snapshotMs: 10 * 60_000,
+  snapshotIdleMs: 30_000,
+  /** The old versions that one node keeps for snapshots. */
+  snapshotBytes: 64 * MIB,
+  /** Rows that one transaction reads by key or writes, hidden entries included. */
+  transactionRows: 1_000_000,
+  /** What one transaction keeps of its reads and writes. */
+  transactionBytes: 256 * MIB,
+  /** What an idempotency key remembers of a transaction's result. */
+  transactionResultBytes: MIB,
 } as const;

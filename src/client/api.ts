@@ -26,6 +26,8 @@ import type {
   OrderOption,
   Page,
   PageQuery,
+  ReadOptions,
+  RowVersion,
   WithOption,
 } from './api-query.ts';
 import type { Location, Status } from './api-status.ts';
@@ -42,6 +44,8 @@ export type {
   GetOptions,
   Page,
   PageQuery,
+  ReadOptions,
+  RowVersion,
   UntypedRow,
 };
 
@@ -146,6 +150,8 @@ export interface TypedTable<in out N extends keyof T, in out T extends Tables> {
   ): AsyncIterableIterator<Found<N, T, Selected, With>>;
   count(query?: CountQuery<WhereOf<N, T>>): Promise<number>;
   aggregate<const By = {}, const Select = {}>(query: AggregateOf<N, T, By, Select>): Promise<Group<N, T, By, Select>[]>;
+  /** The row's versions within the table's retention, oldest first, with its deletions and its present state. */
+  history(key: KeyOf<N, T>, options?: CallOptions): Promise<RowVersion<RowOf<N, T>>[]>;
   /** How a `find` or `aggregate` query would run: its index, partitions, nodes and hops. */
   explain<const With = {}, const Order = {}, const By = {}, const Select = readonly []>(
     query?: [keyof By, Select] extends [never, readonly unknown[]]
@@ -183,5 +189,6 @@ export interface UntypedTable {
   scan(query?: UntypedFind): AsyncIterableIterator<UntypedRow>;
   count(query?: CountQuery<UntypedRow>): Promise<number>;
   aggregate(query: UntypedAggregate): Promise<UntypedRow[]>;
+  history(key: unknown, options?: CallOptions): Promise<RowVersion<UntypedRow>[]>;
   explain(query?: UntypedFind | UntypedAggregate): Promise<Explanation>;
 }

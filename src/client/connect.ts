@@ -32,7 +32,7 @@ export async function connectThrough(host: Host, urls: readonly string[], option
       const cause = 'the cluster has no schema yet; pass one to connect, or run firngrid schema push';
       throw new GridError('SCHEMA_MISMATCH', cause);
     }
-    link.tables = agreed.model.tables;
+    link.tables = agreed.model.stored;
     return gridOver(link, schema ?? agreed, agreed, onClose);
   } catch (error) {
     link.close();

@@ -3,7 +3,7 @@ import type { ReferenceModel } from '../schema/model.ts';
 import { describeKey } from '../schema/values.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store } from '../storage/store.ts';
-import { keyError } from './failures.ts';
+import { keyError } from '../wire/key-failure.ts';
 import { checkRowCount } from './room.ts';
 import { type Staged, StagedTable } from './staged.ts';
 

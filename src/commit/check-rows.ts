@@ -1,5 +1,5 @@
 import type { WriteContext } from './context.ts';
-import { rowError } from './failures.ts';
+import { rowError } from '../wire/key-failure.ts';
 import { checkRoom } from './room.ts';
 import type { Staged } from './staged.ts';
 

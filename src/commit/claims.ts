@@ -2,7 +2,8 @@ import type { Claim, Home } from '../connected/home.ts';
 import type { Cells } from '../schema/cell.ts';
 import type { TableModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
-import { keyError, lostPartitionMessage } from './failures.ts';
+import { keyError } from '../wire/key-failure.ts';
+import { lostPartitionMessage } from './failures.ts';
 import type { Staged } from './staged.ts';
 
 /** The dimension rows that one write changes, held while their copies are put in doubt. */

@@ -7,7 +7,7 @@ import type { ReferenceModel } from '../schema/model.ts';
 import { describeKey } from '../schema/values.ts';
 import type { Store } from '../storage/store.ts';
 import { hashCells } from '../wire/hash.ts';
-import { rowError } from './failures.ts';
+import { rowError } from '../wire/key-failure.ts';
 import type { Staged, StagedTable } from './staged.ts';
 
 /**

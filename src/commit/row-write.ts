@@ -59,7 +59,7 @@ export class RowWrite extends Write {
   }
 
   protected failureOf(error: GridError): Failure {
-    return failureOf(error, this.mutation);
+    return failureOf(this.context.store.schema, error, this.mutation);
   }
 
   private stageAndCheck(): Staged | undefined {

@@ -3,7 +3,7 @@ import type { Leadership } from '../partition/leadership.ts';
 import type { Store } from '../storage/store.ts';
 import { hashCells } from '../wire/hash.ts';
 import type { Expected, TableChange, Unchanged } from '../wire/transactions.ts';
-import { keyError, rowError } from './failures.ts';
+import { keyError, rowError } from '../wire/key-failure.ts';
 import { type Staged, StagedTable } from './staged.ts';
 
 /** Finds the slots of a transaction's changes to one partition. */

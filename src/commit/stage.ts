@@ -5,8 +5,8 @@ import type { Store } from '../storage/store.ts';
 import { hashCells } from '../wire/hash.ts';
 import { type Edit, MUTATE, type Mutation, type RowBatch, type Target } from '../wire/requests.ts';
 import { stageCascades } from './cascade.ts';
-import { applyEdits } from './edits.ts';
-import { keyError, rowError } from './failures.ts';
+import { applyEdits } from '../wire/edits.ts';
+import { keyError, rowError } from '../wire/key-failure.ts';
 import { checkBytes, checkRowCount, leastBytes } from './room.ts';
 import { type Staged, StagedTable } from './staged.ts';
 

@@ -32,6 +32,9 @@ export class Replication {
   /** By partition, for those that this node leads. */
   readonly homes: (Home | undefined)[];
   messagesToOthers: number = 0;
+  /** The clock when a home here last lost a holder. The holds say nothing about earlier stamps. */
+  releasedAt: number = 0;
+  private readonly stamps: Stamps;
   private readonly view: MapView;
   private readonly store: Store;
   private readonly leaderships: Leaderships;
@@ -51,6 +54,7 @@ export class Replication {
     work: WorkQueue,
   ) {
     this.view = view;
+    this.stamps = stamps;
     this.store = store;
     this.leaderships = leaderships;
     this.post = {
@@ -115,6 +119,7 @@ export class Replication {
       case 'acquire':
         return this.homes[partition]!.acquire(from, message);
       case 'release':
+        this.releasedAt = this.stamps.latest;
         return this.homes[partition]!.release(from, message);
       case 'answer':
         return this.homes[partition]!.answered(from, message);

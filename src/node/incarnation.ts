@@ -22,7 +22,7 @@ import type { Store } from '../storage/store.ts';
 import type { ClusterMap, Member } from '../wire/cluster-map.ts';
 import type { Incarnation as IncarnationName, NodeReport } from '../wire/requests.ts';
 import { PlanCache } from './plan-cache.ts';
-import type { Serving } from './serving.ts';
+import type { Archiving, Serving } from './serving.ts';
 import { nextMap } from './steward.ts';
 import { tableReports } from './table-reports.ts';
 
@@ -38,6 +38,7 @@ export interface Process {
   readonly token: string | null;
   readonly isDraining: boolean;
   readonly isRestarting: boolean;
+  readonly archivist: Archiving | undefined;
   residentBytes(): number;
   beginDrain(): void;
 }
@@ -52,6 +53,7 @@ export class Incarnation implements Serving {
   readonly replication: Replication;
   readonly writes: Writes;
   readonly plans: PlanCache;
+  readonly archivist: Archiving | undefined;
   validator!: MutationValidator;
   leadsSince: number;
   private readonly process: Process;
@@ -74,6 +76,7 @@ export class Incarnation implements Serving {
     const work = new WorkQueue(host.clock);
     const view = new MapView(self, map, work, () => keeper.refresh());
     this.process = process;
+    this.archivist = process.archivist;
     this.stamps = stamps;
     this.store = store;
     this.replicas = replicas;
@@ -138,6 +141,7 @@ export class Incarnation implements Serving {
       this.replication.tick();
       this.writes.tick(this.leaderships.all);
       if (hasLease) this.expiry.tick();
+      if (hasLease) this.archivist?.tick(this);
       this.reconcileSoon();
     });
     if (++this.ticks % RECEIPT_SWEEP_TICKS !== 0) return;

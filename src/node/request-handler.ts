@@ -19,6 +19,8 @@ import { NOT_LEADER, type Replies, type Serving } from './serving.ts';
 /** The client puts the method, table and row before the user's key. */
 const LONGEST_IDEMPOTENCY_KEY = 2 * LIMITS.idempotencyKeyLength;
 
+const NEED_LEASE: readonly number[] = [ASK.get, ASK.read, ASK.write, ASK.holders, ASK.archive, ASK.changes];
+
 type Asking<Ask> = Extract<Request, readonly [Ask, ...unknown[]]>;
 
 /** Checks one client's requests and starts them. A GridError thrown here fails just that request. */
@@ -49,7 +51,7 @@ export class RequestHandler {
 
   /** Returns false for what is no request at all. */
   handle(request: Request): boolean {
-    if (request[0] >= ASK.get && request[0] <= ASK.holders && this.refusal !== undefined) {
+    if (this.refusal !== undefined && NEED_LEASE.includes(request[0])) {
       this.refuse(request[1], this.refusal);
       return true;
     }
@@ -69,6 +71,9 @@ export class RequestHandler {
         break;
       case ASK.holders:
         this.holders(request);
+        break;
+      case ASK.archive:
+        this.archive(request);
         break;
       case ASK.map: {
         const { map } = this.node.view;
@@ -152,6 +157,16 @@ export class RequestHandler {
     if (this.open(keys.map(([partition]) => partition)) === undefined) return this.refuse(id, NOT_LEADER);
     const holders: Holders = { epoch: this.node.view.map.epoch, nodes: this.node.replication.holdersOf(index, keys) };
     this.replies.reply(id, OUTCOME.ok, holders);
+  }
+
+  private archive([, id, order]: Asking<typeof ASK.archive>): void {
+    const { archivist, view } = this.node;
+    if (archivist === undefined)
+      throw new GridError(
+        'PRECONDITION_FAILED',
+        `node ${view.self.id} has no bucket: start every node with one (--bucket)`,
+      );
+    archivist.handle(this.node, this.replies, id, order);
   }
 
   private filterOf(table: TableModel, mutation: Mutation): RowWriteRequest['filter'] {

@@ -7,6 +7,8 @@ import type { Writes } from '../commit/writes.ts';
 import type { Replication } from '../connected/replication.ts';
 import type { Leaderships } from '../partition/leaderships.ts';
 import type { SchemaJSON } from '../schema/json.ts';
+import type { SeriesKind } from '../persistence/objects/series.ts';
+import type { StoredSegment } from '../wire/archive.ts';
 import type { Store } from '../storage/store.ts';
 import type { ReplyFrameWriter } from '../wire/reply-frame.ts';
 import type { NodeReport, Outcome } from '../wire/requests.ts';
@@ -25,11 +27,24 @@ export interface Serving {
   readonly plans: PlanCache;
   /** The first epoch at which this node saw itself lead just the partitions that it leads now. */
   readonly leadsSince: number;
+  /** Undefined for a node with no bucket. */
+  readonly archivist: Archiving | undefined;
   hasLease(): boolean;
   report(): NodeReport;
   /** Calls `done` once the map has a schema, this one or another. */
   proposeSchema(schema: SchemaJSON, done: () => void): void;
   drain(): void;
+}
+
+/** A node's work with its bucket. */
+export interface Archiving {
+  /** Call only under a lease. */
+  tick(node: Serving): void;
+  /** Answers an `ASK.archive`. */
+  handle(node: Serving, replies: Replies, id: number, order: unknown): void;
+  /** From the node's cache, else its bucket; undefined if that lacks it. The arguments may be a client's. */
+  segment(of: { kind: SeriesKind; name: string }, stored: StoredSegment): Promise<Uint8Array | undefined>;
+  stop(): void;
 }
 
 /** Where one client's replies go. */

@@ -4,6 +4,7 @@ import type { Cell, Cells } from '../schema/cell.ts';
 import type { SchemaJSON } from '../schema/json.ts';
 import type { ChangesAsked } from './changes.ts';
 import type { ClusterMap } from './cluster-map.ts';
+import type { PinOrder, When } from './moments.ts';
 import type { TransactionStep } from './transactions.ts';
 
 export const WIRE_VERSION = 1;
@@ -38,6 +39,7 @@ export const ASK = {
   drain: 8,
   archive: 9,
   changes: 10,
+  pin: 11,
 } as const;
 
 /** `id` is a 32-bit number that the reply repeats. */
@@ -45,9 +47,24 @@ export type Request =
   /** Names a plan for this socket. It has no reply: a plan that is refused fails the requests that use it. */
   | readonly [ask: typeof ASK.prepare, planId: number, plan: Plan]
   /** Runs a rows plan, with no order or limit, on whole keys laid end to end. Answer: a record or null for each. */
-  | readonly [ask: typeof ASK.get, id: number, planId: number, keys: Cells, params: Params]
+  | readonly [
+      ask: typeof ASK.get,
+      id: number,
+      planId: number,
+      keys: Cells,
+      params: Params,
+      when?: When | null,
+      partitions?: readonly number[],
+    ]
   /** Runs a plan over these partitions, all or none; null means all those that the node leads at the frame's epoch. */
-  | readonly [ask: typeof ASK.read, id: number, planId: number, partitions: readonly number[] | null, params: Params]
+  | readonly [
+      ask: typeof ASK.read,
+      id: number,
+      planId: number,
+      partitions: readonly number[] | null,
+      params: Params,
+      when: When | null,
+    ]
   /** Answer: a `WriteResult`. Every attempt at a write has the same `writeNumber`, which makes it apply once. */
   | readonly [
       ask: typeof ASK.write,
@@ -57,7 +74,7 @@ export type Request =
       mutation: Mutation | TransactionStep,
       idempotencyKey?: string,
     ]
-  /** Asks the home of dimension keys, laid end to end, where facts can refer to them. Answer: `Holders`. */
+  /** Asks the home of dimension keys, laid end to end, where facts can refer to them. Answer: `Holders & Interval`. */
   | readonly [ask: typeof ASK.holders, id: number, table: number, keys: Cells]
   /** Answer: the node's `ClusterMap`, or null if that is the one of `knownEpoch`. */
   | readonly [ask: typeof ASK.map, id: number, knownEpoch?: number]
@@ -70,7 +87,9 @@ export type Request =
   /** Work with the node's bucket, which `wire/archive.ts` describes. */
   | readonly [ask: typeof ASK.archive, id: number, order: unknown]
   /** Reads the change feed. Answer: a `ChangesAnswer`. */
-  | readonly [ask: typeof ASK.changes, id: number, partitions: readonly number[], asked: ChangesAsked];
+  | readonly [ask: typeof ASK.changes, id: number, partitions: readonly number[], asked: ChangesAsked]
+  /** Answer: a `MemberClock`. */
+  | readonly [ask: typeof ASK.pin, id: number, order: PinOrder];
 
 export const MUTATE = { insert: 0, put: 1, update: 2, upsert: 3, delete: 4 } as const;
 
