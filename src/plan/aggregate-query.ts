@@ -22,11 +22,11 @@ export class AggregateQuery {
   readonly bindings: Bindings = new Bindings();
   readonly step: Step<GroupsPlan>;
   /** The groups' names, then the measures'. */
-  private readonly outputs: readonly Output[];
+  readonly outputs: readonly Output[];
   private readonly mergers: readonly Merger[];
-  private readonly having: Filter | undefined;
-  private readonly order: readonly { readonly output: number; readonly sign: number }[];
-  private readonly limitSlot: number | undefined;
+  readonly having: Filter | undefined;
+  readonly order: readonly { readonly output: number; readonly sign: number }[];
+  readonly limitSlot: number | undefined;
 
   constructor(view: TableView, options: Entries) {
     const { table } = view;
@@ -73,7 +73,7 @@ export class AggregateQuery {
     });
   }
 
-  private merge(parts: readonly Group[][]): Group[] {
+  merge(parts: readonly Group[][]): Group[] {
     const { groupBy, measures } = this.step.plan;
     const width = groupBy.length;
     if (width === 0 && parts.every((part) => part.length === 0)) return [measures.map(ofNoRows)];
