@@ -1,7 +1,7 @@
 import type { Grid } from '../client/api.ts';
 import { connectThrough } from '../client/connect.ts';
 import { parseNodeUrl } from '../platform/addresses.ts';
-import { checkOptionNames, invalidOption } from '../platform/options.ts';
+import { checkOptionNames, invalidOption } from '../base/options.ts';
 import type { TlsOptions } from '../platform/web-socket.ts';
 import type { Schema } from '../schema/index.ts';
 

@@ -1,5 +1,5 @@
 import { BlockList, isIP, isIPv6 } from 'node:net';
-import { invalidOption } from './options.ts';
+import { invalidOption } from '../base/options.ts';
 
 function addressList(v4: string, v4Prefix: number, v6: string): (host: string) => boolean {
   const list = new BlockList();

@@ -2,7 +2,7 @@ import type { Coordinator } from '../base/coordinator.ts';
 import { DirectoryCoordinator } from './directory-coordinator.ts';
 import { EtcdCoordinator } from './etcd-coordinator.ts';
 import { EtcdGateway, type EtcdOptions } from './etcd-gateway.ts';
-import { invalidOption } from './options.ts';
+import { invalidOption } from '../base/options.ts';
 
 const ETCD_ADDRESS = /^etcd(s?):\/\/([^/]+)\/([\w.-]+)$/;
 const FORMS = 'a directory or etcd://HOST:PORT[,HOST:PORT]/NAME, where NAME has letters, digits, ".", "_" and "-"';

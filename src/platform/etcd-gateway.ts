@@ -4,7 +4,7 @@ import { Agent as HttpsAgent } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { createSecureContext, type SecureContextOptions } from 'node:tls';
 import { GridError, messageOf } from '../base/errors.ts';
-import { invalidOption } from './options.ts';
+import { invalidOption } from '../base/options.ts';
 import { describeFailure, isRefused } from './system-error.ts';
 
 export interface EtcdOptions extends Pick<SecureContextOptions, 'ca' | 'cert' | 'key'> {

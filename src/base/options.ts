@@ -1,4 +1,4 @@
-import { GridError } from '../base/errors.ts';
+import { GridError } from './errors.ts';
 
 export function invalidOption(message: string): GridError {
   return new GridError('INVALID_QUERY', message);
