@@ -33,12 +33,7 @@ function addServerCommands(program: Command): void {
     (await import('./commands/dev.ts')).runDev(options),
   );
 
-  const node = program
-    .command('node')
-    .description('run one peer')
-    .addOption(
-      option('--coordinator <address>', 'a folder, or etcd://HOST:PORT[,HOST:PORT]/NAME').makeOptionMandatory(),
-    );
+  const node = withCoordinatorOptions(program.command('node').description('run one peer'));
   withClusterOptions(node, 'the port to listen on; 0 takes any free one')
     .addOption(option('--host <address>', 'the address to listen on').default('127.0.0.1'))
     .addOption(option('--advertise <address>', 'where others reach this node: HOST, HOST:PORT or a URL'))
@@ -47,12 +42,24 @@ function addServerCommands(program: Command): void {
       option('--secret <text>', 'asked of peers and clients; others can see it here, so prefer the variable or a file'),
     )
     .addOption(option('--secret-file <file>', 'a file that holds the secret').conflicts('secret'))
+    .action(async (options) => (await import('./commands/node.ts')).runNode(options));
+
+  withCoordinatorOptions(program.command('recover'))
+    .description("rebuild a lost coordinator's map from every node's data folder")
+    .argument('<folders...>')
+    .action(async (folders, options) => (await import('./commands/recover.ts')).runRecover(folders, options));
+}
+
+function withCoordinatorOptions(command: Command): Command {
+  return command
+    .addOption(
+      option('--coordinator <address>', 'a folder, or etcd://HOST:PORT[,HOST:PORT]/NAME').makeOptionMandatory(),
+    )
     .addOption(option('--etcd-ca <file>', "the authority that signed etcd's certificate, as PEM"))
     .addOption(option('--etcd-cert <file>', "this node's certificate for etcd, as PEM"))
     .addOption(option('--etcd-key <file>', "that certificate's key, as PEM"))
     .addOption(option('--etcd-user <name>', 'the user at etcd'))
-    .addOption(option('--etcd-password <text>', "that user's password; prefer the variable"))
-    .action(async (options) => (await import('./commands/node.ts')).runNode(options));
+    .addOption(option('--etcd-password <text>', "that user's password; prefer the variable"));
 }
 
 function withClusterOptions(command: Command, portDescription: string): Command {
