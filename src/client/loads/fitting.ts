@@ -1,0 +1,58 @@
+import { GridError } from '../../base/errors.ts';
+import { buildModel } from '../../schema/build-model.ts';
+import { checkFilterToJSON } from '../../schema/check-filter.ts';
+import type { SchemaJSON } from '../../schema/json.ts';
+import type { SchemaModel, TableModel } from '../../schema/model.ts';
+import type { Budget } from '../cluster-link.ts';
+import type { Link } from '../link/link.ts';
+
+/** What some segments were made for. */
+export interface Layout {
+  readonly schema: SchemaJSON;
+  readonly partitions: number;
+  /** The stored tables that they hold whole. */
+  readonly tables: readonly string[];
+}
+
+/**
+ * Gives a cluster with no schema this one. Throws unless it stores these tables as they were made, and asks nothing of
+ * their rows that was not checked. Indexes, defaults and other tables may differ.
+ */
+export async function fitCluster(link: Link, layout: Layout, subject: string, budget: Budget): Promise<SchemaModel> {
+  const { length } = link.map.partitions;
+  if (layout.partitions !== length) {
+    const remedy = `start a cluster with --partitions ${layout.partitions}, or build a dataset with --partitions ${length}`;
+    throw mismatch(`${subject} has ${layout.partitions} partitions and the cluster has ${length}; ${remedy}`);
+  }
+  const ours = buildModel(layout.schema);
+  const cluster = buildModel(link.map.schema ?? (await link.proposeSchema(layout.schema, budget)).schema);
+  for (const name of layout.tables) {
+    const [made, served] = [ours, cluster].map(({ stored }) => stored.find((table) => table.name === name));
+    if (made === undefined || served === undefined) throw mismatch(`${subject} has ${name}, which the cluster lacks`);
+    const checked = claimsOf(made);
+    for (const [claim, detail] of claimsOf(served)) {
+      if (checked.get(claim) !== detail) throw mismatch(`${subject} differs from the cluster in ${name}'s ${claim}`);
+    }
+  }
+  link.tables = cluster.stored;
+  return cluster;
+}
+
+function claimsOf(table: TableModel): Map<string, string> {
+  const { kind, columns, key, partitionBy, references, uniques, checks, ttlColumn } = table;
+  const claims: (readonly [string, unknown])[] = [
+    ['kind', kind],
+    ['columns', columns.map(({ name, type, nullable }) => [name, type, nullable])],
+    ['key', key],
+    ['partitionBy', partitionBy],
+    ['ttl', ttlColumn ?? null],
+    ...references.map((each) => [`reference ${each.name}`, [each.to.name, each.columns]] as const),
+    ...uniques.map((each) => [`unique constraint ${each.name}`, each.columns] as const),
+    ...checks.map(({ name, where }) => [`check ${name}`, checkFilterToJSON(table, where)] as const),
+  ];
+  return new Map(claims.map(([claim, detail]) => [claim, JSON.stringify(detail)]));
+}
+
+function mismatch(message: string): GridError {
+  return new GridError('SCHEMA_MISMATCH', message);
+}
