@@ -10,6 +10,8 @@ export const LIMITS = {
   writeRows: 500_000,
   /** The text or bytes of one column in one partition. An arena can address eight times this, for garbage and gaps. */
   partitionColumnBytes: 512 * MIB,
+  /** One table's rows in one partition, as a publish or a restore loads them. */
+  segmentBytes: 1024 * MIB,
   /** One node's part of a result. */
   resultBytes: 64 * MIB,
   /** Nesting of filters, expressions and `with`. */

@@ -1,5 +1,6 @@
 import { Command, type Option } from 'commander';
 import { LIMITS } from '../base/limits.ts';
+import { addBackupCommands } from './backup-commands.ts';
 import { commaList, option, wholeNumber } from './options.ts';
 import { withStudyOptions } from './study-options.ts';
 import { printError } from './terminal.ts';
@@ -20,6 +21,7 @@ export function buildProgram(): Command {
   addServerCommands(program);
   addAdminCommands(program);
   addImportCommand(program);
+  addBackupCommands(program, withClientOptions);
   addSimCommand(program);
   return program;
 }

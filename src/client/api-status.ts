@@ -1,3 +1,5 @@
+import type { Publication } from '../wire/loads.ts';
+
 export interface Status {
   readonly epoch: number;
   /** Every partition is served, with as many backups as the cluster's size allows, and nothing is moving. */
@@ -8,6 +10,8 @@ export interface Status {
   /** Partitions with no leader, because every copy is gone. */
   readonly unavailable: readonly number[];
   readonly nodes: readonly NodeStatus[];
+  /** What is published. The leader of partition 0 tells it, so it is empty while that node does not answer. */
+  readonly datasets: readonly Publication[];
 }
 
 export interface NodeStatus {

@@ -30,10 +30,12 @@ import type {
   RowVersion,
   WithOption,
 } from './api-query.ts';
+import type { Backups } from './backups.ts';
 import type { Location, Status } from './api-status.ts';
 import type { CallOptions } from './cluster-link.ts';
 
 export type { Location, NodeStatus, Status, TableStatus } from './api-status.ts';
+export type { Backups, BackupInfo, BackupTaken, DamagedBackup } from './backups.ts';
 export type { BulkProgress } from './writes/bulk-error.ts';
 export type {
   AggregateQuery,
@@ -53,6 +55,8 @@ export type {
 export interface Grid<S extends Schema = Schema> {
   readonly schema: S;
   readonly tables: GridTables<TablesOf<S>>;
+  /** The backups in the nodes' bucket. */
+  readonly backups: Backups;
   status(options?: CallOptions): Promise<Status>;
   locate<N extends TableName<S>>(table: N, key: Key<S, N>, options?: CallOptions): Promise<Location>;
   close(): Promise<void>;

@@ -8,7 +8,9 @@ import { backupsOf } from '../wire/cluster-map.ts';
 import { partitionOf } from '../wire/hash.ts';
 import { agreeSchema, clusterSchema, validateSchema } from './agree-schema.ts';
 import type { Grid, Location } from './api.ts';
+import { clusterBackups } from './backups.ts';
 import type { CallOptions } from './cluster-link.ts';
+import { gridLinks } from './grid-links.ts';
 import { openLink, type Link, type LinkOptions } from './link/link.ts';
 import { readStatus } from './status.ts';
 import { openTable } from './table.ts';
@@ -33,7 +35,9 @@ export async function connectThrough(host: Host, urls: readonly string[], option
       throw new GridError('SCHEMA_MISMATCH', cause);
     }
     link.tables = agreed.model.stored;
-    return gridOver(link, schema ?? agreed, agreed, onClose);
+    const grid = gridOver(link, schema ?? agreed, agreed, onClose);
+    gridLinks.set(grid, link);
+    return grid;
   } catch (error) {
     link.close();
     throw error;
@@ -51,6 +55,7 @@ function gridOver(link: Link, schema: Schema, agreed: Schema, onClose: GridOptio
   return {
     schema,
     tables: Object.freeze(Object.setPrototypeOf(tables, null)),
+    backups: clusterBackups(link),
     status: (options) => readStatus(link, options),
     locate: (table, key, options) => locate(link, views, table, key, options),
     close,

@@ -55,6 +55,7 @@ function statusOf(map: ClusterMap, reports: readonly (NodeReport | undefined)[])
     partitions: map.partitions.length,
     backups: map.backups,
     unavailable,
+    datasets: reports.find((report) => report?.datasets.length)?.datasets ?? [],
     nodes: map.members.map((member, at) => nodeStatus(map, member, reports[at])),
   };
 }

@@ -6,11 +6,14 @@ import type { Mark } from '../partition/ledger.ts';
 import type { Receipt } from '../partition/messages.ts';
 import type { Store } from '../storage/store.ts';
 import { apply } from './apply.ts';
+import { loadedChanges } from './loads/commit-load.ts';
 import type { Staged } from './staged.ts';
 
 export interface WriteWatcher {
   /** In the task that stored and logged the rows. */
   applied(leadership: Leadership, staged: Staged, stamp: number): void;
+  /** In place of `applied`, when whole segments were stored. */
+  restart(): void;
 }
 
 /** What recording a write needs of its node. */
@@ -33,6 +36,11 @@ export function record(
 ): void {
   const { partition, term } = leadership;
   const changes = staged === undefined ? [] : apply(node.store, node.replication.linker, partition, staged, stamp);
+  if (staged?.loaded?.length) {
+    changes.push(...loadedChanges(leadership, staged.loaded));
+    leadership.append([partition, term, stamp, changes, receipt, mark, true]);
+    return node.watcher?.restart();
+  }
   if (mark !== undefined) leadership.append([partition, term, stamp, changes, receipt, mark]);
   else if (receipt !== null || changes.length > 0) leadership.append([partition, term, stamp, changes, receipt]);
   if (changes.length > 0) node.watcher?.applied(leadership, staged!, stamp);

@@ -10,6 +10,7 @@ import { type Failure, MUTATE, type Mutation } from '../wire/requests.ts';
 import { checkRows } from './check-rows.ts';
 import type { WriteContext, WriteRequest } from './context.ts';
 import { failureOf } from './failures.ts';
+import { refuseMutation } from './loads/published.ts';
 import { resolveReferences } from './references.ts';
 import { type Condition, stage } from './stage.ts';
 import type { Staged } from './staged.ts';
@@ -36,6 +37,7 @@ export class RowWrite extends Write {
 
   protected prepare(): boolean {
     const { store, replication } = this.context;
+    refuseMutation(store, this.leadership.replica.ledger, this.leadership.partition, this.mutation);
     if (!this.isWritable(this.takesTurn)) return false;
     if (this.claims === undefined) this.staged = this.stageAndCheck();
     else if (!this.claims.isCleared) return false;

@@ -7,6 +7,8 @@ import type { Home } from '../connected/home.ts';
 import type { Leadership } from '../partition/leadership.ts';
 import { ABORTED, MARK, type Mark, type Prepared } from '../partition/ledger.ts';
 import { type Part, RENEW_MS } from '../wire/transactions.ts';
+import { takeUpLoad } from './loads/commit-load.ts';
+import { Pacer } from './loads/pacer.ts';
 import { record, type Recorder } from './record.ts';
 import { resolveReferences } from './references.ts';
 import { stagePart } from './stage-part.ts';
@@ -29,6 +31,7 @@ type Pins = (readonly [Held, slot: number])[];
 
 /** Brings each prepared part to its end: spreads a primary's decisions, and asks about parts whose client is silent. */
 export class Settlement {
+  readonly pacer: Pacer;
   private readonly node: Recorder;
   private readonly view: MapView;
   private readonly post: Post<SettlementMessage>;
@@ -39,6 +42,7 @@ export class Settlement {
 
   constructor(node: Recorder, view: MapView, post: Post<SettlementMessage>) {
     this.node = node;
+    this.pacer = new Pacer(node.work);
     this.view = view;
     this.post = post;
   }
@@ -59,13 +63,14 @@ export class Settlement {
   }
 
   /** Stages a prepared part of a linked partition. The caller records it at once, with a mark that settles it. */
-  unlock(home: Home, prepared: Prepared): Staged {
+  unlock(home: Home, prepared: Prepared, stamp: number): Staged {
     const { store, replication } = this.node;
     const { partition } = home.leadership;
+    const loaded = prepared.part[4] && takeUpLoad(store, replication, prepared.part[4], stamp);
     const staged = stagePart(store, partition, prepared.part[0]);
     resolveReferences(store, replication.holder, partition, staged, undefined);
     this.release(home, prepared);
-    return staged;
+    return loaded === undefined ? staged : { ...staged, loaded };
   }
 
   /** Facts refer to a part's rows before their leaders could acquire them, and reads must still be sent there. */
@@ -102,12 +107,14 @@ export class Settlement {
     });
   }
 
-  handle(message: SettlementMessage): void {
+  handle(message: SettlementMessage, isPaced: boolean = false): void {
     const home = this.node.replication.homes[message.type === 'decided' ? message.other : message.primary];
     if (home?.leadership.isOpen !== true) return;
     const { leadership } = home;
     const { id, other } = message;
     const decision = leadership.replica.ledger.decisions.get(id);
+    if (message.type === 'decided' && !isPaced && leadership.replica.ledger.load?.id === id)
+      return this.pacer.add(() => this.handle(message, true));
     if (message.type === 'decided') return this.learn(home, message);
     if (message.type === 'learned') return void decision?.unaware.delete(other);
     if (decision === undefined && this.renewals.has(id)) return;
@@ -159,7 +166,7 @@ export class Settlement {
     const prepared = leadership.replica.ledger.prepared.get(id);
     if (prepared !== undefined) {
       if (!linker.isLinked(other)) return linker.hurry(other, () => this.handle(message));
-      const staged = this.unlock(home, prepared);
+      const staged = this.unlock(home, prepared, stamp);
       record(this.node, leadership, stamp, staged, null, [MARK.settle, id]);
       this.adjustHolds(home, staged, prepared.part);
     }

@@ -94,4 +94,6 @@ export interface Staged {
   readonly tables: StagedTable[];
   readonly count: number;
   readonly returned: readonly RowBatch[] | undefined;
+  /** Whole segments that a load has stored already. */
+  readonly loaded?: readonly Segment[];
 }

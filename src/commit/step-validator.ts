@@ -24,6 +24,7 @@ export function checkStep(validator: MutationValidator, step: TransactionStep, p
 
 function checkPart(validator: MutationValidator, part: Part, partition: number): void {
   const [changes, expected, provided, referrers] = list(part) as Part;
+  expect(part.length === 4, 'its part');
   expect(list(changes).length < 2 || new Set(changes.map(([table]) => table)).size === changes.length, 'its tables');
   for (const change of changes) {
     const [index, puts, deletes] = list(change) as typeof change;

@@ -11,6 +11,7 @@ import { refuseOrphans } from './cascade.ts';
 import { checkRows } from './check-rows.ts';
 import type { WriteContext, WriteRequest } from './context.ts';
 import { keyedFailureOf } from './failures.ts';
+import { admitPart } from './loads/admission.ts';
 import { resolveReferences } from './references.ts';
 import { checkExpected, isUnchanged, stagePart } from './stage-part.ts';
 import type { Staged } from './staged.ts';
@@ -125,7 +126,8 @@ export class StepWrite extends Write {
     const { store, replication } = this.context;
     const { step, leadership } = this;
     const { partition } = leadership;
-    const [changes, expected, provided] = part;
+    const [changes, expected, provided, , load] = part;
+    admitPart(store, leadership.replica.ledger, partition, part);
     if (!this.isWritable(this.takesTurn && hasDimension(store, changes))) return false;
     if (this.claims !== undefined && !this.isCleared()) return false;
     checkExpected(store, partition, expected);
@@ -134,13 +136,14 @@ export class StepWrite extends Write {
     if (step[0] === TRANSACT.commit && step[5] !== null && !isUnchanged(store, replication.holder, leadership, step[5]))
       return true;
     const staged = (this.staged = stagePart(store, partition, changes));
-    checkRows(this.context, staged);
+    if (load === undefined) checkRows(this.context, staged);
     refuseOrphans(store, partition, staged);
     const names =
       provided.length === 0
         ? undefined
         : new Set(provided.flatMap(([table, keys]) => keys.map((key) => rowName(table, key))));
-    if (!resolveReferences(store, replication.holder, partition, staged, this, names)) return false;
+    if (load === undefined && !resolveReferences(store, replication.holder, partition, staged, this, names))
+      return false;
     if (!this.takesTurn || this.claims !== undefined) return true;
     const claims = this.newClaims();
     claims.claimOverwrites(staged);
@@ -193,7 +196,7 @@ export class StepWrite extends Write {
     const { stamps, settlement } = this.context;
     const stamp = part === null ? least : stamps.next();
     const prepared = leadership.replica.ledger.prepared.get(id);
-    const staged = prepared === undefined ? this.staged : settlement.unlock(home, prepared);
+    const staged = prepared === undefined ? this.staged : settlement.unlock(home, prepared, stamp);
     if (staged === undefined) return this.log(stamp, undefined, 0);
     const mark: Mark | undefined = others.length > 0 ? [MARK.decide, id, stamp, others] : prepared && [MARK.settle, id];
     this.log(stamp, staged, this.remembers ? { id, result } : stamp, mark);

@@ -48,6 +48,13 @@ export class Linker {
     this.start(partition, this.linkPartition(partition));
   }
 
+  /** For whole segments that were just stored in a linked partition. Other rows may be linked to them at once. */
+  takeUpSegments(segments: readonly Segment[]): void {
+    for (const segment of segments) segment.addLinks();
+    const linking = segments.filter(({ table }) => table.references.length + table.indexes.length > 0);
+    if (linking.length > 0) this.start(linking[0].partition, this.linkSegments(linking));
+  }
+
   putDown(partition: number, done: () => void): void {
     this.leaving.add(partition);
     this.start(partition, this.unlinkPartition(partition, done));
@@ -147,6 +154,10 @@ export class Linker {
   private *linkPartition(partition: number): Job {
     const segments = this.store.segmentsOf(partition);
     for (const segment of segments) segment.addLinks();
+    yield* this.linkSegments(segments);
+  }
+
+  private *linkSegments(segments: readonly Segment[]): Job {
     for (const segment of segments) {
       const { indexes } = this.store.tables[segment.table.index];
       yield* this.eachRow(segment, (slot) => {

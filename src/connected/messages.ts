@@ -65,8 +65,8 @@ export interface Declare {
 }
 
 /** A home asks whether a member holds a copy for every reference of its facts; only a yes is sent back. */
-export type ResolvedQuestion = { readonly type: 'isResolved' };
-export type ResolvedAnswer = { readonly type: 'resolved'; readonly epoch: number };
+export type ResolvedQuestion = { readonly type: 'isResolved'; readonly round: number };
+export type ResolvedAnswer = { readonly type: 'resolved'; readonly epoch: number; readonly round: number };
 
 export type ToHome = Acquire | Release | Answer | Declare | ResolvedAnswer;
 export type ToHolder = Grant | Invalidate | Doom | ResolvedQuestion;

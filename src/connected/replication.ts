@@ -43,6 +43,7 @@ export class Replication {
   private readonly declarer: Declarer;
   /** The members known to hold, under the present map, every dimension row that their facts refer to. */
   private readonly resolved: Set<string> = new Set();
+  private resolvedRound: number = 0;
   private askedWhoIsResolved: boolean = false;
 
   constructor(
@@ -93,6 +94,12 @@ export class Replication {
     this.view.map.partitions.forEach(({ term }, partition) => this.homeIn(partition, term)?.mapChanged(departed));
   }
 
+  /** A load stores facts before their leaders hold what they refer to. */
+  forgetWhoIsResolved(): void {
+    this.resolved.clear();
+    this.resolvedRound++;
+  }
+
   tick(): void {
     this.askedWhoIsResolved = false;
     this.holder.tick();
@@ -106,10 +113,10 @@ export class Replication {
         for (const [partition, term, keys] of message.partitions) this.homeIn(partition, term)?.declared(from, keys);
         return;
       case 'isResolved':
-        if (this.isResolved) this.post.send(from, { type: 'resolved', epoch: this.view.map.epoch });
+        if (this.isResolved) this.post.send(from, { ...message, type: 'resolved', epoch: this.view.map.epoch });
         return;
       case 'resolved':
-        if (message.epoch === this.view.map.epoch) this.resolved.add(from);
+        if (message.epoch === this.view.map.epoch && message.round === this.resolvedRound) this.resolved.add(from);
         return;
       default:
     }
@@ -137,13 +144,15 @@ export class Replication {
   holdersOf(table: number, keys: readonly (readonly [partition: number, key: Cells])[]): string[] | null {
     const unresolved = this.view.map.members.filter(({ id }) => !this.resolved.has(id));
     if (unresolved.length > 0) {
-      if (!this.askedWhoIsResolved) for (const { id } of unresolved) this.post.send(id, { type: 'isResolved' });
+      const question = { type: 'isResolved', round: this.resolvedRound } as const;
+      if (!this.askedWhoIsResolved) for (const { id } of unresolved) this.post.send(id, question);
       this.askedWhoIsResolved = true;
       return null;
     }
     const holders = new Set<string>();
     for (const [partition, key] of keys) {
       const home = this.homes[partition]!;
+      if (home.leadership.replica.ledger.load !== undefined) return null;
       if (!home.knowsAllHolds || (home.preparedLocks(table, key) & LOCK.write) !== 0) return null;
       for (const holder of home.holds.holdersOf(table, [home.find(table, key)]).keys()) holders.add(holder);
     }
@@ -154,7 +163,7 @@ export class Replication {
   private get isResolved(): boolean {
     const { epoch } = this.view.map;
     const isRecent = ({ replica }: Leadership): boolean =>
-      [...replica.ledger.prepared.values()].every((prepared) => prepared.epoch === epoch);
+      [...replica.ledger.prepared.values()].every((prepared) => prepared.epoch === epoch && !prepared.part[4]);
     return this.linker.isAllLinked && this.holder.isResolved && this.leaderships.all.every(isRecent);
   }
 

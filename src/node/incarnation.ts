@@ -6,6 +6,8 @@ import { type Heartbeat, Peers } from '../cluster/peers.ts';
 import type { Stamps } from '../cluster/stamps.ts';
 import { WorkQueue } from '../cluster/work-queue.ts';
 import { Expiry } from '../commit/expiry.ts';
+import { Loads } from '../commit/loads/loads.ts';
+import { publicationsIn } from '../commit/loads/published.ts';
 import { MutationValidator } from '../commit/mutation-validator.ts';
 import type { SettlementMessage } from '../commit/settlement.ts';
 import { Writes } from '../commit/writes.ts';
@@ -52,6 +54,7 @@ export class Incarnation implements Serving {
   readonly leaderships: Leaderships;
   readonly replication: Replication;
   readonly writes: Writes;
+  readonly loads: Loads;
   readonly plans: PlanCache;
   readonly archivist: Archiving | undefined;
   validator!: MutationValidator;
@@ -114,6 +117,7 @@ export class Incarnation implements Serving {
     this.replication = new Replication(view, store, this.leaderships, stamps, this.peers, work);
     this.writes = new Writes(view, store, this.replication, stamps, this.peers, work);
     this.expiry = new Expiry(this.writes, this.leaderships, host.clock);
+    this.loads = new Loads(this.writes, this.archivist);
     this.plans = new PlanCache(store);
     this.defineTables();
     work.addUrgent(() => this.adopt(map));
@@ -140,6 +144,7 @@ export class Incarnation implements Serving {
       this.transfers.tick();
       this.replication.tick();
       this.writes.tick(this.leaderships.all);
+      this.loads.tick();
       if (hasLease) this.expiry.tick();
       if (hasLease) this.archivist?.tick(this);
       this.reconcileSoon();
@@ -171,6 +176,7 @@ export class Incarnation implements Serving {
       settled: this.hasLease() && !this.process.isDraining && this.mover.isSettled && this.replication.isSettled,
       rssBytes: this.process.residentBytes(),
       joinMessages: this.replication.messagesToOthers,
+      datasets: publicationsIn(this.store, this.leaderships),
       tables: tableReports(this.store, this.leaderships, this.replication.holder),
     };
   }

@@ -1,5 +1,6 @@
 import { GridError, messageOf } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
+import { checkLoadStep } from '../commit/loads/order-check.ts';
 import type { RowWriteRequest } from '../commit/row-write.ts';
 import { checkStep } from '../commit/step-validator.ts';
 import { compileChecks } from '../engine/checks.ts';
@@ -19,7 +20,7 @@ import { NOT_LEADER, type Replies, type Serving } from './serving.ts';
 /** The client puts the method, table and row before the user's key. */
 const LONGEST_IDEMPOTENCY_KEY = 2 * LIMITS.idempotencyKeyLength;
 
-const NEED_LEASE: readonly number[] = [ASK.get, ASK.read, ASK.write, ASK.holders, ASK.archive, ASK.changes];
+const NEED_LEASE: readonly number[] = [ASK.get, ASK.read, ASK.write, ASK.holders, ASK.archive, ASK.load, ASK.changes];
 
 type Asking<Ask> = Extract<Request, readonly [Ask, ...unknown[]]>;
 
@@ -71,6 +72,9 @@ export class RequestHandler {
         break;
       case ASK.holders:
         this.holders(request);
+        break;
+      case ASK.load:
+        this.load(request);
         break;
       case ASK.archive:
         this.archive(request);
@@ -157,6 +161,13 @@ export class RequestHandler {
     if (this.open(keys.map(([partition]) => partition)) === undefined) return this.refuse(id, NOT_LEADER);
     const holders: Holders = { epoch: this.node.view.map.epoch, nodes: this.node.replication.holdersOf(index, keys) };
     this.replies.reply(id, OUTCOME.ok, holders);
+  }
+
+  private load([, id, partition, step]: Asking<typeof ASK.load>): void {
+    const leadership = this.leadershipOf(partition);
+    if (leadership === undefined) return this.refuse(id, NOT_LEADER);
+    checking(() => checkLoadStep(this.node.store, step, partition));
+    this.node.loads.handle(leadership, this.replies, id, step);
   }
 
   private archive([, id, order]: Asking<typeof ASK.archive>): void {

@@ -1,6 +1,7 @@
 import type { WorkQueue } from '../cluster/work-queue.ts';
 import type { MapView } from '../cluster/map-view.ts';
 import type { Stamps } from '../cluster/stamps.ts';
+import type { Loads } from '../commit/loads/loads.ts';
 import type { MutationValidator } from '../commit/mutation-validator.ts';
 import type { Responder } from '../commit/context.ts';
 import type { Writes } from '../commit/writes.ts';
@@ -23,6 +24,7 @@ export interface Serving {
   readonly leaderships: Leaderships;
   readonly replication: Replication;
   readonly writes: Writes;
+  readonly loads: Loads;
   readonly validator: MutationValidator;
   readonly plans: PlanCache;
   /** The first epoch at which this node saw itself lead just the partitions that it leads now. */

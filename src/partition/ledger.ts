@@ -48,7 +48,12 @@ export class Prepared {
   }
 
   writesRow(schema: SchemaModel, table: number, key: Cells): boolean {
-    return this.writesTable(table) && ((this.locks(schema).get(rowName(table, key)) ?? 0) & LOCK.write) !== 0;
+    return this.writesTable(table) && (this.modesOn(schema, table, rowName(table, key)) & LOCK.write) !== 0;
+  }
+
+  modesOn(schema: SchemaModel, table: number, name: string): number {
+    if (this.part[4]?.segments.some(([loaded]) => loaded === table)) return LOCK.write;
+    return this.locks(schema).get(name) ?? 0;
   }
 
   /**
@@ -76,6 +81,12 @@ export interface Decision {
 export class Ledger {
   readonly prepared: Map<string, Prepared> = new Map();
   readonly decisions: Map<string, Decision> = new Map();
+
+  /** The prepared part that replaces whole tables. There is one at most. */
+  get load(): Prepared | undefined {
+    for (const prepared of this.prepared.values()) if (prepared.part[4] !== undefined) return prepared;
+    return undefined;
+  }
 
   record(mark: Mark): void {
     if (mark[0] === MARK.keepChanges) return;
@@ -107,7 +118,7 @@ export class Ledger {
     if (this.prepared.size === 0) return 0;
     const name = rowName(table, key);
     let modes = 0;
-    for (const prepared of this.prepared.values()) modes |= prepared.locks(schema).get(name) ?? 0;
+    for (const prepared of this.prepared.values()) modes |= prepared.modesOn(schema, table, name);
     return modes;
   }
 }

@@ -4,6 +4,7 @@ import type { Cell, Cells } from '../schema/cell.ts';
 import type { SchemaJSON } from '../schema/json.ts';
 import type { ChangesAsked } from './changes.ts';
 import type { ClusterMap } from './cluster-map.ts';
+import type { LoadStep, Publication } from './loads.ts';
 import type { PinOrder, When } from './moments.ts';
 import type { TransactionStep } from './transactions.ts';
 
@@ -40,6 +41,7 @@ export const ASK = {
   archive: 9,
   changes: 10,
   pin: 11,
+  load: 12,
 } as const;
 
 /** `id` is a 32-bit number that the reply repeats. */
@@ -88,6 +90,8 @@ export type Request =
   | readonly [ask: typeof ASK.archive, id: number, order: unknown]
   /** Reads the change feed. Answer: a `ChangesAnswer`. */
   | readonly [ask: typeof ASK.changes, id: number, partitions: readonly number[], asked: ChangesAsked]
+  /** A step of a publish or a restore. */
+  | readonly [ask: typeof ASK.load, id: number, partition: number, step: LoadStep]
   /** Answer: a `MemberClock`. */
   | readonly [ask: typeof ASK.pin, id: number, order: PinOrder];
 
@@ -140,6 +144,8 @@ export interface NodeReport {
   /** Messages of connected replication that it has sent to other nodes. */
   readonly joinMessages: number;
   readonly tables: readonly TableReport[];
+  /** Empty except at the leader of the partition that knows. */
+  readonly datasets: readonly Publication[];
 }
 
 /** In schema order. `copyBytes` is the part of `bytes` that copies take. */

@@ -1,4 +1,5 @@
 import type { Cells } from '../schema/cell.ts';
+import type { Load } from './loads.ts';
 
 /** Whole rows to store, and keys to delete. No key is in both, or in either twice. */
 export type TableChange = readonly [table: number, puts: readonly Cells[], deletes: readonly Cells[]];
@@ -17,6 +18,8 @@ export type Part = readonly [
   provided: readonly TableKeys[],
   /** The partitions that name a row of this one as provided. */
   referrers: readonly number[],
+  /** Only in a part that a node made of staged segments. Its rows were checked as a whole, before. */
+  load?: Load,
 ];
 
 /**
