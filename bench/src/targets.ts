@@ -3,6 +3,7 @@ import { hardware, resultsTable } from './measure/report.ts';
 import { IN_FLIGHT } from './measure/timing.ts';
 import { benchCommand, names, progress, type Options } from './options.ts';
 import { star } from './rows/aggregates.ts';
+import { durableInsert, restart } from './rows/durable.ts';
 import { failover } from './rows/failover.ts';
 import { memory } from './rows/memory.ts';
 import { get, inProcess, joined, joinedOnThreeNodes, latency, latest } from './rows/reads.ts';
@@ -24,6 +25,8 @@ const ROWS: Readonly<Record<string, Row>> = {
   'joined-3': joinedOnThreeNodes,
   failover,
   'insert-backup': insertWithBackup,
+  'insert-disk': durableInsert,
+  restart,
   'in-process': inProcess,
   bulk: bulkLoad,
   stall,
