@@ -30,19 +30,29 @@ type Kind = keyof typeof WEIGHTS;
 const NOTICE_MS = SILENT_TICKS * TICK_MS;
 const FAILOVER_MS = NOTICE_MS + DROP_WAIT_TICKS * TICK_MS;
 
+/** Faults that a feature brings. */
+export interface OtherFaults {
+  /** No node may go for good now, since a copy that looks whole is not. */
+  readonly forbidsLoss: boolean;
+  strike(victim: SimNode): void;
+}
+
 /** Things that go wrong. Most end by themselves after a while, and `heal` ends the rest. */
 export class Faults {
   /** The partitions that some crash may rightly have left with no copy. */
   readonly endangered: Set<number> = new Set();
   /** Called as a fault ends, when what it held back meets what has happened since. */
   onLift: Task = () => {};
+  /** Where there are any, they are most of those drawn. */
+  other: OtherFaults | undefined = undefined;
+  isHealed: boolean = false;
   private readonly cluster: SimCluster;
   private readonly world: World;
   private readonly dice: Dice;
   private readonly mayLoseData: boolean;
   private readonly drawKind: () => Kind;
   private readonly lifts: Set<Task> = new Set();
-  private healed: boolean = false;
+
   private readonly inflict: Readonly<Record<Kind, (victim: SimNode) => unknown>> = {
     crash: (victim) => this.crash(victim),
     restart: (victim) => this.restart(victim),
@@ -73,13 +83,16 @@ export class Faults {
   /** Draws a fault, aimed at one of `suspects` where any still runs. */
   strike(suspects: readonly (string | null)[] = []): void {
     const { cluster, dice } = this;
-    if (this.healed || cluster.nodes.length === 0) return;
+    if (this.isHealed || cluster.nodes.length === 0) return;
     const aimed = suspects.flatMap((id) => cluster.nodeById(id) ?? []);
-    this.inflict[this.drawKind()](dice.pick(aimed.length > 0 ? aimed : cluster.nodes));
+    const inflict = this.other !== undefined && dice.chance(0.65) ? undefined : this.inflict[this.drawKind()];
+    const victim = dice.pick(aimed.length > 0 ? aimed : cluster.nodes);
+    if (inflict === undefined) this.other!.strike(victim);
+    else inflict(victim);
   }
 
   heal(): void {
-    this.healed = true;
+    this.isHealed = true;
     for (const lift of this.lifts) lift();
     for (const process of this.world.processes) process.setSkew(0);
   }
@@ -87,7 +100,8 @@ export class Faults {
   private crash(victim: SimNode): boolean {
     const { cluster } = this;
     const endangered = endangeredBy(cluster, victim);
-    if ((endangered.length > 0 && !this.mayLoseData) || !this.othersStay(victim)) return false;
+    if ((endangered.length > 0 && !this.mayLoseData) || !this.othersStay(victim) || this.other?.forbidsLoss)
+      return false;
     for (const partition of endangered) this.endangered.add(partition);
     const silently = this.dice.chance(0.4);
     cluster.crash(victim, silently);
@@ -248,20 +262,20 @@ export class Faults {
     ]);
   }
 
-  private lasting(what: string, undo: Task, durationMs: number = this.drawDuration()): void {
+  lasting(what: string, undo: Task, durationMs: number = this.drawDuration()): void {
     const lift = (): void => {
       if (!this.lifts.delete(lift)) return;
       this.world.trace.note(`no longer: ${what}`);
       undo();
-      if (!this.healed) this.onLift();
+      if (!this.isHealed) this.onLift();
     };
     this.world.trace.note(`for ${Math.round(durationMs)} ms: ${what}`);
     this.lifts.add(lift);
-    this.later(durationMs, lift);
+    this.world.scheduler.after(this.isHealed ? 0 : durationMs, lift);
   }
 
   private later(delayMs: number, task: Task): void {
-    this.world.scheduler.after(delayMs, () => this.healed || task());
+    this.world.scheduler.after(delayMs, () => this.isHealed || task());
   }
 
   private everyMachine(): string[] {

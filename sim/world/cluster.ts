@@ -4,9 +4,11 @@ import { firstMap } from '../../src/cluster/map-edits.ts';
 import { mapText } from '../../src/cluster/map-keeper.ts';
 import { placementOf } from '../../src/cluster/placement.ts';
 import { GridNode } from '../../src/node/grid-node.ts';
+import type { NodeOptions } from '../../src/node/node-options.ts';
 import type { Schema } from '../../src/schema/index.ts';
 import type { ClusterMap, Member } from '../../src/wire/cluster-map.ts';
 import { CLIENT_PREFIX } from './describe-frame.ts';
+import { VirtualDisk } from './disk.ts';
 import { urlOf } from './network.ts';
 import type { Process } from './process.ts';
 import { Violation } from './violation.ts';
@@ -33,7 +35,18 @@ export interface SimClient {
   readonly grid: Grid;
 }
 
+export interface DiskShape {
+  readonly logFileBytes: number;
+  readonly latencyMs: number;
+}
+
 export type MapWatcher = (map: ClusterMap, previous: ClusterMap | undefined) => void;
+
+const LOGGED_SITUATIONS = [
+  ['refusing writes', 'a full disk refuses writes'],
+  ['did not fit', 'a log overruns its room'],
+  ['is damaged', 'damage is found'],
+] as const;
 
 export function machineAt(position: number): string {
   return `n${position}`;
@@ -52,6 +65,13 @@ export class SimCluster {
   readonly mapWatchers: Set<MapWatcher> = new Set();
   /** Those whose processes have not ended. */
   nodes: readonly SimNode[] = [];
+  /** A node has stopped by itself, drained or failed. */
+  onStopped: (stopped: SimNode) => void = () => {};
+  onServing: (started: SimNode) => void = () => {};
+  /** Given to every node that starts. */
+  archive: NodeOptions['archive'] = undefined;
+  private diskShape: DiskShape | undefined = undefined;
+  private readonly disks: Map<string, VirtualDisk> = new Map();
   private latestMap: ClusterMap | undefined = undefined;
   private readonly machineOfId: Map<string, string> = new Map();
 
@@ -89,6 +109,20 @@ export class SimCluster {
     return zoneAt(this.machines.indexOf(machine), this.shape.zones);
   }
 
+  /** Nodes that start from now on keep their data on their machine's disk. */
+  fitDisks(shape: DiskShape): void {
+    this.diskShape = shape;
+  }
+
+  diskOf(machine: string): VirtualDisk {
+    let disk = this.disks.get(machine);
+    if (disk === undefined) {
+      this.disks.set(machine, (disk = new VirtualDisk(machine, this.world.scheduler, this.world.dice.fork())));
+      disk.latencyMs = this.diskShape!.latencyMs;
+    }
+    return disk;
+  }
+
   addMachine(): string {
     const machine = machineAt(this.machines.length);
     this.machines.push(machine);
@@ -120,28 +154,48 @@ export class SimCluster {
       zone: this.zoneOf(machine),
       partitions,
       backups,
-      log: (level, message) => world.trace.print?.(`${machine} logs ${level}: ${message}`),
+      disk: this.diskShape && this.diskOf(machine).mountedBy(process),
+      archive: this.archive,
+      logFileBytes: this.diskShape?.logFileBytes,
+      log: (level, message) => {
+        world.trace.print?.(`${machine} logs ${level}: ${message}`);
+        for (const [sign, situation] of LOGGED_SITUATIONS) if (message.includes(sign)) world.reach(situation);
+      },
     });
     const started: SimNode = { machine, process, node, phase: 'joining' };
     world.trace.note(`${machine} starts as ${node.id}`);
     this.nodes = [...this.nodes, started];
     this.machineOfId.set(node.id, machine);
     world.network.listen(process, node.accept);
-    void node.start().then(() => {
-      if (started.phase === 'joining') started.phase = 'serving';
+    void node.start().then(
+      () => {
+        if (started.phase === 'joining') started.phase = 'serving';
+        this.machineOfId.set(node.id, machine);
+        this.onServing(started);
+      },
+      (error: unknown) => {
+        if (this.diskShape === undefined || error !== node.failure) throw error;
+      },
+    );
+    void node.stopped.then(() => {
+      if (process.state === 'ended') return;
+      this.end(started, 'stops', false);
+      this.onStopped(started);
     });
-    void node.stopped.then(() => this.end(started, 'stops', false));
     return started;
   }
 
   crash(victim: SimNode, silently: boolean = false): void {
     this.end(victim, silently ? 'loses power' : 'crashes', silently);
+    const { lost, torn } = (silently && this.disks.get(victim.machine)?.losePower()) || {};
+    if (lost) this.world.reach('unsynced writes are lost');
+    if (torn) this.world.reach('a write is torn');
   }
 
-  drain(leaver: SimNode): void {
-    this.world.trace.note(`${leaver.machine} is told to drain`);
+  drain(leaver: SimNode, forRestart: boolean = false): void {
+    this.world.trace.note(`${leaver.machine} is told to ${forRestart ? 'leave for a restart' : 'drain'}`);
     leaver.phase = 'draining';
-    leaver.process.run(() => void leaver.node.drain());
+    leaver.process.run(() => void (forRestart ? leaver.node.leaveForRestart() : leaver.node.drain()));
   }
 
   async connect(schema: Schema, timeoutMs: number = 10_000): Promise<SimClient> {

@@ -73,9 +73,22 @@ export class VirtualDisk {
     return outcome;
   }
 
-  /** Changes a byte of a file, cuts it short or removes it. */
+  /** Another disk with just what this one has synced. */
+  lastingCopy(): VirtualDisk {
+    const copy = new VirtualDisk(this.machine, this.scheduler, this.dice);
+    copy.latencyMs = 0;
+    for (const [path, { lasting }] of this.files)
+      copy.files.set(path, { cached: lasting.slice(), lasting: lasting.slice(), dirty: new Set() });
+    return copy;
+  }
+
+  /** Lets the page cache drain, and then changes a byte of a file, cuts it short or removes it. */
   corrupt(path: string): string {
     const { dice } = this;
+    for (const each of this.files.values()) {
+      persist(each, each.dirty);
+      each.dirty.clear();
+    }
     const file = this.files.get(path)!;
     const used = file.lasting.findLastIndex((byte) => byte !== 0);
     const at = dice.pick([dice.int(0, Math.max(used, 0)), Math.max(0, used - dice.int(0, 40))]);

@@ -1,8 +1,12 @@
+import type { Scope } from './scope.ts';
+
 /** What the core needs from the world. A real server, the in-process grid and the simulator each supply their own. */
 export interface Host {
   readonly clock: Clock;
   readonly network: Network;
   readonly random: Random;
+  /** Follows a task through its awaits, where the platform can. */
+  readonly newScope?: <Mark>() => Scope<Mark>;
 }
 
 export type Cancel = () => void;

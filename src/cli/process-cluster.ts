@@ -18,55 +18,74 @@ export interface NodeProcess {
 export interface ClusterOptions {
   /** 0 takes any free port. */
   readonly ports: readonly number[];
+  /** One for each port. Without them, the nodes keep their data in memory. */
+  readonly dataFolders?: readonly string[];
   readonly backups?: number;
   readonly partitions?: number;
-  /** Gets the nodes' logs, once each is ready. */
+  /** Further options for the nodes, as their variables. */
+  readonly variables?: Readonly<Record<string, string>>;
+  /** Gets each node's warnings, and all of its log once it is ready. */
   readonly log?: (line: string) => void;
 }
 
 const HEALTH_POLL_MS = 50;
 const HEALTH_TIMEOUT_MS = 120_000;
 
-/** `firngrid node` processes around a temporary coordinator folder. Neither outlives this process. */
+/** `firngrid node` processes around a coordinator folder. They do not outlive this process. */
 export class ProcessCluster {
-  readonly folder: string = mkdtempSync(join(tmpdir(), 'firngrid-'));
+  readonly folder: string;
+  private readonly isTemporary: boolean;
   private readonly running: Map<ChildProcessByStdio<null, Readable, Readable>, Promise<string>> = new Map();
   /** Detached, so that a signal to the whole process group spares it. */
-  private readonly sweeper: ChildProcessByStdio<Writable, null, null> = spawn(
-    process.execPath,
-    [...script('sweeper'), this.folder],
-    { stdio: ['pipe', 'ignore', 'ignore'], detached: true, windowsHide: true },
-  );
+  private readonly sweeper: ChildProcessByStdio<Writable, null, null>;
 
-  constructor() {
+  /** Without a folder, the data is in memory, and the coordinator's folder goes with the cluster. */
+  constructor(folder?: string) {
+    this.isTemporary = folder === undefined;
+    this.folder = folder ?? mkdtempSync(join(tmpdir(), 'firngrid-'));
+    this.sweeper = spawn(process.execPath, [...script('sweeper'), ...(this.isTemporary ? [this.folder] : [])], {
+      stdio: ['pipe', 'ignore', 'ignore'],
+      detached: true,
+      windowsHide: true,
+    });
     // Without the sweeper, `stop` still cleans up.
     this.sweeper.on('error', () => {}).stdin.on('error', () => {});
   }
 
   /** Resolves once every node is a member and the cluster is healthy. */
   async start(options: ClusterOptions): Promise<NodeProcess[]> {
-    const nodes = await Promise.all(options.ports.map((port) => this.startNode(port, options)));
+    const nodes = await Promise.all(
+      options.ports.map((port, at) => this.startNode(port, options.dataFolders?.[at], options)),
+    );
     await untilHealthy(nodes);
     return nodes;
   }
 
-  /** The data is in memory and goes with the cluster, so nothing is handed over. */
+  /** Nothing is handed over: what was acknowledged is on disk, or else goes with the cluster. */
   async stop(): Promise<void> {
     for (const child of this.running.keys()) child.kill('SIGKILL');
     await Promise.all(this.running.values());
-    rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+    if (this.isTemporary) rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
     this.sweeper.kill('SIGKILL');
   }
 
-  private startNode(port: number, { backups, partitions, log }: ClusterOptions): Promise<NodeProcess> {
-    const settings = Object.entries({ coordinator: this.folder, port, backups, partitions });
+  private startNode(
+    port: number,
+    data: string | undefined,
+    { backups, partitions, variables, log }: ClusterOptions,
+  ): Promise<NodeProcess> {
+    const settings = Object.entries({ coordinator: this.folder, port, data, backups, partitions });
     const flags = settings.filter(([, value]) => value !== undefined).map(([name, value]) => `--${name}=${value}`);
     // Variables meant for a node of another cluster must not reach these.
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith(VARIABLE_PREFIX)));
-    const child = spawn(process.execPath, [...script('main'), 'node', '--memory', ...flags], {
-      env,
-      stdio: ['ignore', 'pipe', 'pipe'],
-    });
+    const child = spawn(
+      process.execPath,
+      [...script('main'), 'node', ...(data === undefined ? ['--memory'] : []), ...flags],
+      {
+        env: { ...env, ...variables },
+        stdio: ['ignore', 'pipe', 'pipe'],
+      },
+    );
     const ended = new Promise<string>((resolve) => {
       child.on('error', (error) => resolve(error.message));
       child.on('close', (code, signal) => resolve(signal === null ? `exit code ${code}` : signal));
@@ -79,6 +98,7 @@ export class ProcessCluster {
       let complaint: string | undefined;
       createInterface({ input: child.stderr }).on('line', (line) => {
         if (url !== undefined) log?.(`${url} ${line}`);
+        else if (line.includes(' warn ')) log?.(line);
         else complaint = /error.*?: (.*)/i.exec(line)?.[1] ?? complaint;
       });
       createInterface({ input: child.stdout }).on('line', (line) => {

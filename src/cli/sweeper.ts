@@ -13,4 +13,5 @@ for (const pid of pids) {
     if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
   }
 }
-await rm(process.argv[2], { recursive: true, force: true, maxRetries: 5 });
+const temporaryFolder = process.argv.at(2);
+if (temporaryFolder !== undefined) await rm(temporaryFolder, { recursive: true, force: true, maxRetries: 5 });

@@ -1,4 +1,4 @@
-import type { Member } from '../wire/cluster-map.ts';
+import { awayFrom, type Member } from '../wire/cluster-map.ts';
 import type { MapView } from './map-view.ts';
 import type { PeerChannel } from './peer-channel.ts';
 import type { Heartbeat, Post } from './peers.ts';
@@ -7,6 +7,7 @@ import {
   HEARTBEAT_TICKS,
   LAPSED_TICKS,
   MINORITY_TICKS,
+  RESTART_GRACE_TICKS,
   SILENT_TICKS,
   UNHEARD_TICKS,
 } from './timing.ts';
@@ -28,6 +29,8 @@ export class FailureDetector {
   private neighbours: readonly Member[] = [];
   /** The tick at which this node learned of each drop, by incarnation. */
   private droppedAt: Map<string, number> = new Map();
+  /** Likewise for each node that is expected back, by id. */
+  private awayAt: Map<string, number> = new Map();
   private ticks: number = 0;
 
   constructor(view: MapView, peers: WatchedPeers) {
@@ -44,6 +47,7 @@ export class FailureDetector {
       const apart = Math.abs(at - own);
       return apart > 0 && Math.min(apart, usable.length - apart) <= NEIGHBOURS;
     });
+    this.awayAt = new Map(awayFrom(map).map((id) => [id, this.awayAt.get(id) ?? this.ticks]));
     const dropped = map.members.filter(({ state }) => state === 'dropped');
     this.droppedAt = new Map(
       dropped.map((member) => [nameOf(member), this.droppedAt.get(nameOf(member)) ?? this.ticks]),
@@ -84,6 +88,11 @@ export class FailureDetector {
       if (isFailing && this.view.usable(member.id) !== undefined) suspects.push(member.id);
     }
     return suspects;
+  }
+
+  /** The nodes that were expected back, and have not come. */
+  overdue(): string[] {
+    return [...this.awayAt].filter(([, tick]) => this.ticks - tick >= RESTART_GRACE_TICKS).map(([id]) => id);
   }
 
   /** The dropped members that can no longer be serving. */

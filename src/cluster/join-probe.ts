@@ -4,7 +4,7 @@ import type { ClusterMap } from '../wire/cluster-map.ts';
 import { decode, encode } from '../wire/codec.ts';
 import { type Greeting, type Hello, WIRE_VERSION } from '../wire/requests.ts';
 import type { Applicant } from './map-edits.ts';
-import { JOIN_PATIENCE_TICKS, REDIAL_TICKS } from './timing.ts';
+import { DROP_WAIT_TICKS, JOIN_PATIENCE_TICKS, REDIAL_TICKS } from './timing.ts';
 
 const MEMBERS_ASKED = 4;
 
@@ -21,6 +21,7 @@ export class JoinProbe {
   private readonly heard: () => void;
   private readonly answered: Set<string> = new Set();
   private readonly sockets: Map<string, Socket> = new Map();
+  private namesake: { readonly since: number; readonly tick: number } | undefined = undefined;
   private ticks: number = 0;
 
   constructor(network: Network, applicant: Applicant, token: string | null, heard: () => void) {
@@ -34,10 +35,16 @@ export class JoinProbe {
   mayJoin(map: ClusterMap): boolean {
     const silent = map.members
       .filter(({ url, state }) => state !== 'dropped' && url !== this.applicant.url)
-      .slice(0, MEMBERS_ASKED)
+      .filter(({ id }, at) => at < MEMBERS_ASKED || id === this.applicant.id)
       .filter(({ url }) => !this.answered.has(url));
     for (const { url } of silent) if (!this.sockets.has(url)) this.greet(url);
     return silent.length === 0 || this.ticks >= JOIN_PATIENCE_TICKS;
+  }
+
+  /** Call while the map lists this node's id as dropped at another address. Says whether that lease has run out. */
+  hasOutwaited(since: number): boolean {
+    if (this.namesake?.since !== since) this.namesake = { since, tick: this.ticks };
+    return this.ticks - this.namesake.tick >= DROP_WAIT_TICKS;
   }
 
   tick(): void {
@@ -57,7 +64,7 @@ export class JoinProbe {
     const socket = this.network.dial(url, {
       opened: () => socket.send(this.hello),
       frame: (frame) => {
-        this.refusal ??= refusalIn(frame, url);
+        this.refusal ??= refusalIn(frame, url, this.applicant.id);
         answer();
       },
       closed: ({ refused }) => {
@@ -68,10 +75,13 @@ export class JoinProbe {
   }
 }
 
-function refusalIn(frame: Uint8Array, url: string): GridError | undefined {
+function refusalIn(frame: Uint8Array, url: string, id: string): GridError | undefined {
   try {
     const greeting = decode(frame) as Greeting;
-    if (!('failure' in greeting)) return undefined;
+    if (!('failure' in greeting)) {
+      const cause = `node ${id} is already running at ${url}; this data folder is a copy of its own`;
+      return greeting.node === id ? new GridError('SCHEMA_MISMATCH', cause) : undefined;
+    }
     const error = new GridError(greeting.failure[0], `the member at ${url} refused this node: ${greeting.failure[1]}`);
     return error.retryable ? undefined : error;
   } catch {

@@ -21,7 +21,7 @@ export function mapText(map: ClusterMap): string {
 // Nodes that share a process, as in a simulation, all read the same maps.
 let lastParsed: { readonly text: string; readonly map: ClusterMap } | undefined;
 
-function parseMap(text: string): ClusterMap {
+export function parseMap(text: string): ClusterMap {
   if (lastParsed?.text === text) return lastParsed.map;
   const { format, ...map } = JSON.parse(text) as ClusterMap & { format: unknown };
   if (format !== MAP_FORMAT) throw new Error(`its map has format ${String(format)}, not ${MAP_FORMAT}`);

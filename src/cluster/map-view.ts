@@ -1,11 +1,12 @@
 import type { Cancel } from '../base/host.ts';
 import { Queue } from '../base/queue.ts';
 import type { ClusterMap, Member } from '../wire/cluster-map.ts';
-import { placementOf } from './placement.ts';
+import { placementOf, seatingOf } from './placement.ts';
 import type { Task, WorkQueue } from './work-queue.ts';
 
 // Kept by map, so that nodes which share a process work each out once.
 const placements = new WeakMap<ClusterMap, readonly (readonly string[])[]>();
+const seatings = new WeakMap<ClusterMap, readonly (readonly string[])[]>();
 const memberships = new WeakMap<ClusterMap, ReadonlyMap<string, Member>>();
 
 /** A map's members, by id. */
@@ -44,6 +45,13 @@ export class MapView {
     let placement = placements.get(this.map);
     if (placement === undefined) placements.set(this.map, (placement = placementOf(this.map)));
     return placement;
+  }
+
+  /** Whether the ring keeps the partition for this node, if only for when it is back. */
+  isSeatedAt(partition: number): boolean {
+    let seating = seatings.get(this.map);
+    if (seating === undefined) seatings.set(this.map, (seating = seatingOf(this.map)));
+    return seating[partition].includes(this.self.id);
   }
 
   /** The member with this id, unless it has been dropped. */

@@ -18,5 +18,7 @@ export const LAPSED_TICKS = 60;
 export const MINORITY_TICKS = 30;
 /** How long a joining node waits for silent members to answer or be dropped. */
 export const JOIN_PATIENCE_TICKS = 50;
+/** How long the ring keeps the partitions of a node with a disk for it, once it has gone. */
+export const RESTART_GRACE_TICKS = 150;
 /** How long a draining node with nobody to hand over to waits for a dropped member to come back. */
 export const HEIR_WAIT_MS = 20_000;

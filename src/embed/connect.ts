@@ -1,5 +1,6 @@
+import type { Host } from '../base/host.ts';
 import type { Grid } from '../client/api.ts';
-import { connectThrough } from '../client/connect.ts';
+import { connectThrough, type GridOptions } from '../client/connect.ts';
 import { parseNodeUrl } from '../platform/addresses.ts';
 import { checkOptionNames, invalidOption } from '../base/options.ts';
 import type { TlsOptions } from '../platform/web-socket.ts';
@@ -22,13 +23,22 @@ export async function connect<S extends Schema = Schema>(
   options: ConnectOptions<S> = {},
 ): Promise<Grid<S>> {
   checkOptionNames('connect', options, ['schema', 'token', 'tls', 'timeoutMs']);
-  const { tls, ...linkOptions } = options;
-  if (options.token !== undefined && typeof options.token !== 'string') throw invalidOption('token must be text');
+  const { host, urls, linkOptions } = await reach(addresses, options);
+  return (await connectThrough(host, urls, linkOptions)) as unknown as Grid<S>;
+}
+
+/** Checks the addresses and options, and loads the means to dial them. */
+export async function reach(
+  addresses: string | readonly string[],
+  { tls, ...linkOptions }: ConnectOptions<Schema>,
+): Promise<{ host: Host; urls: string[]; linkOptions: GridOptions }> {
+  if (linkOptions.token !== undefined && typeof linkOptions.token !== 'string')
+    throw invalidOption('token must be text');
   const urls = [addresses].flat();
   const protocols = urls.map((url) => parseNodeUrl(url).protocol);
   if (tls !== undefined && protocols.includes('ws:')) {
     throw invalidOption('tls is given, but a ws:// address is not encrypted: use wss://');
   }
   const { hostWithTls } = await import('../platform/host.ts');
-  return (await connectThrough(hostWithTls(tls ?? {}), urls, linkOptions)) as unknown as Grid<S>;
+  return { host: hostWithTls(tls ?? {}), urls, linkOptions };
 }

@@ -1,7 +1,11 @@
-import type { Host } from '../base/host.ts';
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { GridError } from '../base/errors.ts';
+import type { Clock, Host } from '../base/host.ts';
 import { GridNode } from '../node/grid-node.ts';
+import type { NodeOptions } from '../node/node-options.ts';
 import { MemoryCoordinator } from '../platform/memory-coordinator.ts';
 import { realRandom } from '../platform/random.ts';
+import type { GridFolder } from './grid-folder.ts';
 import { LocalClock } from './local-clock.ts';
 import { MemoryNetwork } from './memory-network.ts';
 
@@ -14,28 +18,81 @@ export interface ClusterShape {
   readonly partitions?: number;
 }
 
-/** Nodes that share this process, a network in memory and a coordinator in memory. */
+export interface LocalSurroundings {
+  readonly folder?: GridFolder | undefined;
+  readonly archive?: NodeOptions['archive'];
+  readonly clock?: Clock;
+}
+
+/** Nodes that share this process and a network in memory. */
 export class LocalCluster {
   readonly host: Host;
   readonly urls: readonly string[];
   private readonly nodes: readonly GridNode[];
+  private readonly folder: GridFolder | undefined;
 
-  constructor({ nodes = 1, backups, partitions }: ClusterShape) {
+  constructor(
+    { nodes = 1, backups, partitions }: ClusterShape,
+    { folder, archive, clock = new LocalClock() }: LocalSurroundings = {},
+  ) {
+    this.folder = folder;
     const network = new MemoryNetwork();
-    const coordinator = new MemoryCoordinator();
-    const host = (this.host = { clock: new LocalClock(), network, random: realRandom });
+    const coordinator = folder?.coordinator ?? new MemoryCoordinator();
+    const host = (this.host = {
+      clock,
+      network,
+      random: realRandom,
+      newScope: () => new AsyncLocalStorage(),
+    });
     const residentBytes = (): number => process.memoryUsage.rss();
-    this.urls = Array.from({ length: nodes }, (_, index) => `memory://node-${index + 1}`);
-    this.nodes = this.urls.map((url) => {
-      const node = new GridNode({ host, coordinator, url, pid: process.pid, partitions, backups, residentBytes });
+    // Damage and a full disk must not pass unseen, and an app has no other way to hear of them.
+    const log = (level: string, message: string): void => {
+      if (folder !== undefined && level === 'warn' && message.includes(folder.path))
+        process.emitWarning(message, 'FirngridWarning');
+    };
+    this.urls = Array.from({ length: folder?.disks.length ?? nodes }, (_, index) => `memory://node-${index + 1}`);
+    this.nodes = this.urls.map((url, index) => {
+      const disk = folder?.disks[index];
+      const node = new GridNode({
+        host,
+        coordinator,
+        disk,
+        archive,
+        log,
+        url,
+        pid: process.pid,
+        partitions,
+        backups,
+        residentBytes,
+      });
       network.listen(url, node.accept);
-      void node.stopped.then(() => network.stopListening(url));
+      void node.stopped.then(() => {
+        network.stopListening(url);
+        if (node.failure !== undefined) log('warn', node.failure.message);
+      });
       return node;
     });
   }
 
   async start(): Promise<void> {
-    for (const node of this.nodes) await node.start();
+    // A damaged node waits for the others.
+    if (this.folder !== undefined) await Promise.all(this.nodes.map((node) => node.start()));
+    else for (const node of this.nodes) await node.start();
+  }
+
+  /** Throws what would keep the cluster from ever being healthy. */
+  checkWhole(): void {
+    for (const { failure, keeper } of this.nodes) {
+      if (failure !== undefined) throw failure;
+      const isHere = (id: string): boolean => this.nodes.some((node) => node.id === id);
+      const { schema, partitions } = keeper.map!;
+      const lost = schema === null ? undefined : partitions.find(({ inSync }) => !inSync.some(isHere));
+      if (lost === undefined) continue;
+      throw new GridError(
+        'UNAVAILABLE',
+        `${this.folder!.path} lacks the folder of node ${lost.inSync.join(' or ')}, which has rows that no other has`,
+      );
+    }
   }
 
   async stop(): Promise<void> {

@@ -2,34 +2,49 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { validateSchema } from '../client/agree-schema.ts';
 import type { Grid } from '../client/api.ts';
 import { connectThrough } from '../client/connect.ts';
-import { checkOptionNames, checkWholeNumber, invalidOption } from '../platform/options.ts';
+import { checkOptionNames, checkWholeNumber } from '../base/options.ts';
+import { ARCHIVE_OPTIONS, archiveFor, type ArchiveOptions } from '../platform/archive.ts';
 import type { Schema } from '../schema/index.ts';
 import { type ClusterShape, LocalCluster } from './local-cluster.ts';
 
 const MOST_NODES = 64;
 
-export interface OpenGridOptions<S extends Schema> extends ClusterShape {
+export interface OpenGridOptions<S extends Schema> extends ClusterShape, ArchiveOptions {
   readonly schema: S;
+  /** A folder in which the grid is kept, and found again. Without one, it is in memory only. */
+  readonly dir?: string;
 }
 
-/** Runs a grid in this process, in memory. It keeps the process alive until it is closed. */
+/** Runs a grid in this process. It keeps the process alive until it is closed. */
 export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): Promise<Grid<S>> {
-  if ('dir' in Object(options)) throw invalidOption('openGrid cannot keep a grid on disk: leave out "dir"');
-  checkOptionNames('openGrid', options, ['schema', 'nodes', 'backups', 'partitions']);
+  checkOptionNames('openGrid', options, ['schema', 'dir', 'nodes', 'backups', 'partitions', ...ARCHIVE_OPTIONS]);
   checkWholeNumber('nodes', options.nodes, 1, MOST_NODES);
   validateSchema(options.schema);
 
-  const cluster = new LocalCluster(options);
+  const { dir, nodes = 1 } = options;
+  const archive = await archiveFor(options);
+  const folder = dir === undefined ? undefined : await (await import('./grid-folder.ts')).openGridFolder(dir, nodes);
+  let cluster: LocalCluster | undefined;
+  let grid: Grid | undefined;
+  const stop = async (): Promise<void> => {
+    await cluster?.stop();
+    await folder?.release();
+  };
   try {
+    cluster = new LocalCluster(options, { folder, archive });
     await cluster.start();
-    const grid = await connectThrough(cluster.host, cluster.urls, {
+    grid = await connectThrough(cluster.host, cluster.urls, {
       schema: options.schema,
-      onClose: () => cluster.stop(),
+      onClose: stop,
     });
-    while (!(await grid.status()).healthy) await sleep(1);
+    while (!(await grid.status()).healthy) {
+      cluster.checkWhole();
+      await sleep(1);
+    }
+
     return grid as unknown as Grid<S>;
   } catch (error) {
-    await cluster.stop();
+    await (grid?.close() ?? stop());
     throw error;
   }
 }

@@ -1,41 +1,59 @@
 import { customRandom } from 'nanoid';
+
 import { GridError } from '../base/errors.ts';
 import type { Acceptor, Cancel, Host } from '../base/host.ts';
 import { JoinProbe } from '../cluster/join-probe.ts';
-import { type Applicant, firstMap, withJoined } from '../cluster/map-edits.ts';
+import {
+  type Applicant,
+  firstDurableMap,
+  firstMap,
+  withDiskJoined,
+  withJoined,
+  withState,
+} from '../cluster/map-edits.ts';
 import { MapKeeper } from '../cluster/map-keeper.ts';
 import { membersOf } from '../cluster/map-view.ts';
 import { Stamps } from '../cluster/stamps.ts';
 import { HEIR_WAIT_MS, TICK_MS } from '../cluster/timing.ts';
 import { Replica } from '../partition/replica.ts';
 import { Store } from '../storage/store.ts';
-import type { ClusterMap, Member } from '../wire/cluster-map.ts';
+import { type ClusterMap, diskOf, holdsData, type Member } from '../wire/cluster-map.ts';
+import { DataFolder, diskFailure, type FolderUser } from './data-folder.ts';
 import { Doorway } from './doorway.ts';
 import { Incarnation, type Process } from './incarnation.ts';
 import { newsOf } from './map-news.ts';
 import { checkOptions, DEFAULT_BACKUPS, DEFAULT_PARTITIONS, mismatchWith, type NodeOptions } from './node-options.ts';
-import { holdsData } from './steward.ts';
+import type { Archiving } from './serving.ts';
 
 const ID_ALPHABET = '0123456789abcdefghijklmnopqrstuvwxyz';
 const ID_LENGTH = 10;
 
 /** One peer, from its start to its stop. It joins, and joins again whenever it finds itself dropped. */
-export class GridNode implements Process {
-  readonly id: string;
+export class GridNode implements Process, FolderUser {
+  /** A node with a disk learns its id from it, soon after it starts. */
+  id: string;
+
   readonly host: Host;
   readonly keeper: MapKeeper;
   readonly stamps: Stamps;
   readonly token: string | null;
   readonly accept: Acceptor;
+  readonly archivist: Archiving | undefined;
   /** Resolves after `stop`, or at the end of a drain. */
   readonly stopped: Promise<void>;
   store: Store | undefined = undefined;
+  replicas: readonly Replica[] | undefined = undefined;
   isDraining: boolean = false;
+  isRestarting: boolean = false;
+  /** Why it stopped by itself, unless it drained. */
+  failure: Error | undefined = undefined;
   private readonly options: NodeOptions;
-  private readonly applicant: Applicant;
+  private readonly folder: DataFolder | undefined;
+  /** The folder is being read. The node does nothing else meanwhile. */
+  private reading: Promise<void> | undefined = undefined;
   private readonly doorway: Doorway;
   private readonly newId: () => string;
-  private replicas: readonly Replica[] | undefined = undefined;
+
   private incarnation: Incarnation | undefined = undefined;
   /** The `since` of the last incarnation, which never comes back. */
   private lastSince: number = 0;
@@ -50,18 +68,19 @@ export class GridNode implements Process {
 
   constructor(options: NodeOptions) {
     checkOptions(options);
-    const { host, coordinator, url, zone = null, pid, token = null, admits = () => true } = options;
+    const { host, coordinator, disk, token = null, admits = () => true } = options;
     this.options = options;
     this.host = host;
     this.token = token;
     this.newId = customRandom(ID_ALPHABET, ID_LENGTH, (count) => host.random.bytes(count));
     this.id = this.newId();
-    this.applicant = { id: this.id, url, zone, pid };
+    this.archivist = options.archive?.(options);
     this.stamps = new Stamps(host.clock);
     this.keeper = new MapKeeper(coordinator, host.clock, {
       heard: () => this.heard(),
       trouble: (message) => options.log?.('warn', message),
     });
+    this.folder = disk && new DataFolder(disk, options, this);
     this.doorway = new Doorway(admits, () => this.incarnation);
     this.accept = (socket) => this.doorway.accept(socket);
     this.stopped = new Promise((resolve) => (this.markStopped = resolve));
@@ -71,6 +90,10 @@ export class GridNode implements Process {
   start(): Promise<void> {
     return new Promise((resolve, reject) => {
       this.starting = { resolve, reject };
+      this.read(async (folder) => {
+        await folder.identify();
+        this.id = folder.identity?.node ?? this.id;
+      });
       this.tick();
     });
   }
@@ -81,8 +104,16 @@ export class GridNode implements Process {
     return this.stopped;
   }
 
-  beginDrain(): void {
+  /** As `drain`, but a node with a disk keeps its data, and the others move none of it for a while. */
+  leaveForRestart(): Promise<void> {
+    const isRestarting = this.folder !== undefined && (this.isRestarting || !this.isDraining);
+    this.beginDrain(isRestarting);
+    return this.stopped;
+  }
+
+  beginDrain(isRestarting: boolean = false): void {
     this.isDraining = true;
+    this.isRestarting = isRestarting;
     if (this.lastSince === 0) this.stop();
     else this.keeper.refresh();
   }
@@ -93,14 +124,43 @@ export class GridNode implements Process {
     this.isStopped = true;
     this.cancelTick?.();
     this.keeper.stop();
+    this.archivist?.stop();
     this.probe?.close();
     this.endIncarnation();
     this.starting?.reject(cause);
-    this.markStopped();
+    if (this.folder === undefined) this.markStopped();
+    else
+      void Promise.resolve(this.reading)
+        .then(() => this.folder!.close())
+        .then(this.markStopped);
+  }
+
+  fail(cause: Error): void {
+    if (!this.isStopped) this.failure = cause;
+    this.stop(cause);
+  }
+
+  get servedStore(): Store | undefined {
+    return this.incarnation?.store;
+  }
+
+  run(task: () => void): void {
+    this.incarnation?.work.addUrgent(task);
+  }
+
+  forgetMemory(): void {
+    this.endIncarnation();
+    this.replicas = this.store = undefined;
+    this.keeper.refresh();
   }
 
   residentBytes(): number {
     return this.options.residentBytes?.() ?? 0;
+  }
+
+  private get applicant(): Applicant {
+    const { url, zone = null, pid } = this.options;
+    return { id: this.id, url, zone, pid };
   }
 
   private tick(): void {
@@ -108,19 +168,45 @@ export class GridNode implements Process {
     this.keeper.tick();
     this.probe?.tick();
     this.incarnation?.tick();
+    this.folder?.tick();
   }
 
   private heard(): void {
     const { map } = this.keeper;
+    if (this.reading !== undefined || this.isStopped) return;
+    const mismatch = this.folder?.mismatchWith(map);
+    if (mismatch !== undefined) return this.fail(mismatch);
     if (map === undefined) return this.found();
     if (map !== this.notedMap) this.note(map);
     const listed = membersOf(map).get(this.id);
     if (listed === undefined || this.incarnation?.is(listed) === false) this.endIncarnation();
     if (this.isDraining && this.hasDrained(map)) return this.stop();
     if (this.incarnation !== undefined) return this.incarnation.heard();
-    if (listed !== undefined && listed.state !== 'dropped' && listed.since > this.lastSince)
+    const refusal = this.lastSince === 0 ? mismatchWith(map, this.options) : undefined;
+    if (refusal !== undefined) return this.fail(refusal);
+    if (this.folder !== undefined && this.replicas === undefined) return this.load(map);
+    const isThisProcess = diskOf(map, this.id)?.run === this.folder?.run;
+    if (listed !== undefined && listed.state !== 'dropped' && listed.since > this.lastSince && isThisProcess)
       this.beginIncarnation(listed, map);
-    else this.join(map);
+    else this.join(map, listed);
+  }
+
+  private load(map: ClusterMap): void {
+    this.read(async (folder) => {
+      const loaded = await folder.load(map);
+      [this.store, this.replicas] = [loaded?.store, loaded?.replicas];
+    });
+  }
+
+  private read(step: (folder: DataFolder) => Promise<void>): void {
+    if (this.folder === undefined) return;
+    this.reading = step(this.folder).then(
+      () => {
+        this.reading = undefined;
+        if (!this.isStopped && !this.folder!.isDamaged) this.keeper.refresh();
+      },
+      (error: unknown) => this.fail(diskFailure(this.options.disk!, error)),
+    );
   }
 
   private note(map: ClusterMap): void {
@@ -131,6 +217,10 @@ export class GridNode implements Process {
   }
 
   private hasDrained(map: ClusterMap): boolean {
+    if (this.isRestarting)
+      return (
+        this.incarnation === undefined || !map.members.some(({ id, state }) => id !== this.id && state === 'active')
+      );
     const hasHeir = map.members.some(({ id, state }) => id !== this.id && state !== 'draining');
     const mayGetHeir = this.host.clock.monotonic() - this.missedAt < HEIR_WAIT_MS;
     return !(hasHeir || mayGetHeir) || (this.incarnation === undefined && !holdsData(map, this.id));
@@ -138,20 +228,34 @@ export class GridNode implements Process {
 
   private found(): void {
     const { partitions = DEFAULT_PARTITIONS, backups = DEFAULT_BACKUPS } = this.options;
-    if (this.keeper.canPropose) this.keeper.propose(firstMap(this.newId(), this.applicant, partitions, backups));
+    if (!this.keeper.canPropose) return;
+    const cluster = this.newId();
+    this.keeper.propose(
+      this.folder === undefined
+        ? firstMap(cluster, this.applicant, partitions, backups)
+        : firstDurableMap(cluster, partitions, backups),
+    );
   }
 
-  private join(map: ClusterMap): void {
+  private join(map: ClusterMap, listed: Member | undefined): void {
     this.probe ??= new JoinProbe(this.host.network, this.applicant, this.token, () => this.heard());
-    const refusal = mismatchWith(map, this.options) ?? this.probe.refusal;
-    if (refusal !== undefined && this.lastSince === 0) return this.stop(refusal);
+    if (this.probe.refusal !== undefined && this.lastSince === 0) return this.fail(this.probe.refusal);
     if (!this.probe.mayJoin(map) || !this.keeper.canPropose) return;
-    this.keeper.propose(withJoined({ ...map, epoch: map.epoch + 1 }, this.applicant));
+    const draft = { ...map, epoch: map.epoch + 1 };
+    if (this.folder === undefined) return this.keeper.propose(withJoined(draft, this.applicant));
+    // Only holding the same address proves that the process which had this data before is gone.
+    if (listed !== undefined && listed.url !== this.options.url) {
+      if (listed.state !== 'dropped') return this.keeper.propose(withState(draft, [this.id], 'dropped'));
+      if (!this.probe.hasOutwaited(listed.since)) return;
+    }
+    this.keeper.propose(withDiskJoined(draft, this.applicant, this.folder.run));
   }
 
   private beginIncarnation(self: Member, map: ClusterMap): void {
     this.probe?.close();
     this.probe = undefined;
+    if (this.lastSince === 0 && this.folder !== undefined && !map.isDurable)
+      this.options.log?.('warn', 'the cluster was made in memory, so only what nodes with disks hold outlasts it');
     this.lastSince = self.since;
     this.replicas ??= map.partitions.map((_, partition) => new Replica(partition));
     this.store = this.store?.rowsOnly() ?? new Store(undefined, map.partitions.length);

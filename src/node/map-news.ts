@@ -13,9 +13,9 @@ export function newsOf(before: ClusterMap | undefined, after: ClusterMap): News[
     else news.push(['info', `node ${id} at ${url} ${state === 'active' ? 'joined' : 'is draining'}`]);
   }
   const lost = lostCount(after);
-  if (lost > 0 && (before === undefined || lost !== lostCount(before))) {
+  if (lost > 0 && after.schema !== null && (before === undefined || lost !== lostCount(before))) {
     const remedy =
-      'until a node that has their data returns; if none can, start a new cluster on a new coordinator folder or name';
+      'until a node that has their data returns; if none can, restore a backup into a new cluster, on a new coordinator folder or name';
     news.push(['warn', `${lost} of ${after.partitions.length} partitions are unavailable ${remedy}`]);
   }
   return news;

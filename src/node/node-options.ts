@@ -1,8 +1,10 @@
 import type { Coordinator } from '../base/coordinator.ts';
+import type { Disk } from '../base/disk.ts';
 import { GridError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { LIMITS } from '../base/limits.ts';
 import type { ClusterMap } from '../wire/cluster-map.ts';
+import type { Archiving } from './serving.ts';
 
 export const DEFAULT_PARTITIONS = 256;
 export const DEFAULT_BACKUPS = 1;
@@ -15,6 +17,10 @@ export interface NodeOptions {
   readonly url: string;
   readonly pid: number;
   readonly zone?: string | undefined;
+  /** Without one, the node keeps its data in memory only. */
+  readonly disk?: Disk | undefined;
+  /** The size of each file of its log. */
+  readonly logFileBytes?: number | undefined;
   /** The node that makes the cluster fixes these two. A later node that names other values is refused. */
   readonly partitions?: number | undefined;
   readonly backups?: number | undefined;
@@ -22,6 +28,8 @@ export interface NodeOptions {
   readonly token?: string | undefined;
   /** Without this, everyone is admitted. */
   readonly admits?: ((token: string | null) => boolean) | undefined;
+  /** Makes what works with the node's bucket, if it has one. */
+  readonly archive?: ((options: NodeOptions) => Archiving) | undefined;
   readonly residentBytes?: (() => number) | undefined;
   readonly log?: ((level: 'info' | 'warn', message: string) => void) | undefined;
 }
@@ -37,7 +45,11 @@ export function checkOptions({ partitions = DEFAULT_PARTITIONS, backups = DEFAUL
   }
 }
 
-export function mismatchWith(map: ClusterMap, { partitions, backups }: NodeOptions): GridError | undefined {
+export function mismatchWith(map: ClusterMap, { partitions, backups, disk }: NodeOptions): GridError | undefined {
+  if (map.isDurable && disk === undefined) {
+    const cause = 'the cluster keeps its data on disk, and a node in memory would lose its share in a power cut';
+    return new GridError('SCHEMA_MISMATCH', `${cause}; give this node a data folder`);
+  }
   const settings = [
     ['partitions', partitions, map.partitions.length],
     ['backups', backups, map.backups],

@@ -1,13 +1,15 @@
 import type { FailureDetector } from '../cluster/failure-detector.ts';
-import { withRemoved, withState } from '../cluster/map-edits.ts';
+import { withRemoved, withState, withUnseated } from '../cluster/map-edits.ts';
 import type { MapView } from '../cluster/map-view.ts';
 import type { Mover } from '../partition/mover.ts';
 import type { SchemaJSON } from '../schema/json.ts';
-import type { ClusterMap } from '../wire/cluster-map.ts';
+import { type ClusterMap, diskOf, holdsData } from '../wire/cluster-map.ts';
 
 /** What a member wants that no observation of the cluster tells. */
 export interface Wishes {
   readonly isDraining: boolean;
+  /** It drains, but expects to be back soon with its disk. */
+  readonly isRestarting: boolean;
   readonly schema: SchemaJSON | undefined;
 }
 
@@ -28,16 +30,15 @@ export function nextMap(
   if (suspects.length > 0) draft = withState(draft, suspects, 'dropped');
   const expired = detector.expired();
   if (expired.length > 0) draft = withRemoved(draft, expired);
+  const overdue = detector.overdue();
+  if (overdue.length > 0) draft = withUnseated(draft, overdue);
   if (map.schema === null && wishes.schema !== undefined) draft = { ...draft, schema: wishes.schema };
 
   if (wishes.isDraining) {
+    if (!wishes.isRestarting && diskOf(draft, self.id)?.isSeated) draft = withUnseated(draft, [self.id]);
     // A member that has no partition serves nothing, so nobody need wait for its lease.
     if (!holdsData(draft, self.id)) draft = withRemoved(draft, [self.id]);
     else if (view.members.get(self.id)?.state === 'active') draft = withState(draft, [self.id], 'draining');
   }
   return draft === unchanged ? undefined : draft;
-}
-
-export function holdsData({ partitions }: ClusterMap, id: string): boolean {
-  return partitions.some(({ inSync }) => inSync.includes(id));
 }

@@ -1,6 +1,7 @@
 import { Queue } from '../base/queue.ts';
 import type { Post } from '../cluster/peers.ts';
-import type { Entry, LeaderMessage } from './messages.ts';
+import type { Entry, LeaderMessage, Position } from './messages.ts';
+import type { ReplicaLog } from './replica-log.ts';
 import type { Replica } from './replica.ts';
 
 /** A node that is sent this partition's log. */
@@ -9,15 +10,19 @@ export interface Follower {
   /** Its incarnation; undefined while it is in sync but no member, and so can acknowledge nothing. */
   readonly since: number | undefined;
   readonly attempt: number;
-  /** `asked` for its position; found `diverged`; being sent a snapshot; or known to have a prefix of the log. */
+  /** `asked` for its position; found `diverged`; being sent what it lacks; or known to have a prefix of the log. */
   state: 'asked' | 'diverged' | 'replacing' | 'level';
   /** The length of log that it is known to have. */
   has: number;
   /** In the map's in-sync set. */
   listed: boolean;
+  /** Where its log ended when it was found to have diverged. */
+  position: Position | undefined;
+  /** Its disk is full, so it is sent nothing that it lacks. */
+  isFull: boolean;
 }
 
-/** Told whether the log that it waited for reached every backup. False means that the leadership ended first. */
+/** Told whether the log that it waited for reached every backup, and every disk. False means that the leadership ended first. */
 export type CommitWaiter = (committed: boolean) => void;
 
 /** One term of leading one partition. */
@@ -29,8 +34,14 @@ export class Leadership {
   /** Once this is set it takes no request, since the successor may already lead. */
   handOver: { readonly successor: string; isPutDown: boolean } | undefined = undefined;
   ended: boolean = false;
-  /** The length of log that every awaited follower has; -1 until they are all level. */
+  /** The length of log that this node's disk and every awaited follower have; -1 until they are all level. */
   committed: number = -1;
+  /** Why no new write may begin: this node's disk is full, or a backup's. */
+  noRoom: string | undefined = undefined;
+  /** The length of log that a crash of this node cannot shorten; Infinity without a disk. */
+  private synced: number = Infinity;
+  /** The latest sync that it waits for, and the length of log which that covers. */
+  private syncing: { readonly batch: number; length: number } | undefined = undefined;
   private readonly post: Post<LeaderMessage>;
   private readonly waiters: Queue<{ readonly length: number; readonly waiter: CommitWaiter }> = new Queue();
 
@@ -39,6 +50,9 @@ export class Leadership {
     this.term = term;
     this.replica = replica;
     this.post = post;
+    const { length, log } = replica;
+    if (log !== undefined) this.synced = log.isSynced ? length : -1;
+    if (this.synced < 0) log!.afterSync(() => this.markSynced(length));
   }
 
   get isOpen(): boolean {
@@ -53,7 +67,9 @@ export class Leadership {
   /** Logs an entry whose changes the caller has applied. */
   append(entry: Entry): void {
     this.replica.advance(entry);
-    let awaited = false;
+    const { log } = this.replica;
+    if (log !== undefined) this.awaitSync(log);
+    let awaited = log !== undefined;
     for (const follower of this.followers) {
       awaited ||= isAwaited(follower);
       if (follower.state === 'diverged' || follower.since === undefined) continue;
@@ -73,7 +89,7 @@ export class Leadership {
 
   /** Call after any change to the followers. */
   recount(): void {
-    let least = this.replica.length;
+    let least = Math.min(this.replica.length, this.synced);
     for (const follower of this.followers) if (isAwaited(follower) && follower.has < least) least = follower.has;
     if (least > this.committed) this.committed = least;
     while (this.waiters.length > 0 && this.waiters.peek()!.length <= this.committed) this.waiters.shift()!.waiter(true);
@@ -82,6 +98,18 @@ export class Leadership {
   end(): void {
     this.ended = true;
     while (this.waiters.length > 0) this.waiters.shift()!.waiter(false);
+  }
+
+  private awaitSync(log: ReplicaLog): void {
+    const { length } = this.replica;
+    if (this.syncing?.batch === log.batch) return void (this.syncing.length = length);
+    const syncing = (this.syncing = { batch: log.batch, length });
+    log.afterSync(() => this.markSynced(syncing.length));
+  }
+
+  private markSynced(length: number): void {
+    this.synced = Math.max(this.synced, length);
+    if (!this.ended) this.recount();
   }
 }
 

@@ -20,6 +20,8 @@ export class Leaderships {
   private readonly replicas: readonly Replica[];
   private readonly post: Post<LeaderMessage>;
   private readonly events: LeadershipEvents;
+  /** By id: the incarnations whose disks are full, this one among them. */
+  private readonly full: Map<string, { readonly since: number; readonly noRoom: string }> = new Map();
   private attempts: number = 0;
 
   constructor(view: MapView, replicas: readonly Replica[], post: Post<LeaderMessage>, events: LeadershipEvents) {
@@ -38,6 +40,7 @@ export class Leaderships {
 
   mapChanged(): void {
     const { map, self } = this.view;
+    for (const [id, { since }] of this.full) if (this.view.usable(id)?.since !== since) this.full.delete(id);
     for (const leadership of this.all) {
       if (map.partitions[leadership.partition].term === leadership.term) continue;
       this.byPartition[leadership.partition] = undefined;
@@ -61,17 +64,35 @@ export class Leaderships {
 
   handle(from: string, message: FollowerMessage): void {
     if (message.type === 'appended') return this.appended(from, message.positions);
+    if (message.type === 'room') return this.roomChanged(from, message.noRoom);
     const leadership = this.inTerm(message.partition, message.term);
     const follower = leadership?.followers.find(({ attempt }) => attempt === message.attempt);
     if (leadership === undefined || follower === undefined) return;
     if (message.type === 'diverged') {
       follower.state = 'diverged';
+      follower.position = message.position;
     } else {
       follower.state = 'level';
       follower.has = message.length;
+      this.noteRoom(leadership);
       leadership.recount();
     }
     this.events.progressed();
+  }
+
+  private roomChanged(id: string, noRoom: string | null): void {
+    if (noRoom === null) this.full.delete(id);
+    else this.full.set(id, { since: this.view.members.get(id)!.since, noRoom: `on node ${id}, ${noRoom}` });
+    for (const leadership of this.all) this.noteRoom(leadership);
+    this.events.progressed();
+  }
+
+  private noteRoom(leadership: Leadership): void {
+    leadership.noRoom = this.full.get(this.view.self.id)?.noRoom;
+    for (const follower of leadership.followers) {
+      follower.isFull = this.full.has(follower.id);
+      if (follower.state === 'level') leadership.noRoom ??= this.full.get(follower.id)?.noRoom;
+    }
   }
 
   private appended(from: string, positions: readonly number[]): void {
@@ -99,13 +120,23 @@ export class Leaderships {
       const known = id === this.view.self.id || leadership.followers.some((follower) => follower.id === id);
       if (!known) this.addFollower(leadership, id, true);
     }
+    this.noteRoom(leadership);
     leadership.recount();
   }
 
   private addFollower(leadership: Leadership, id: string, listed: boolean): void {
     const { partition, term, replica } = leadership;
     const since = this.view.usable(id)?.since;
-    const follower: Follower = { id, since, attempt: ++this.attempts, state: 'asked', has: -1, listed };
+    const follower: Follower = {
+      id,
+      since,
+      attempt: ++this.attempts,
+      state: 'asked',
+      has: -1,
+      listed,
+      position: undefined,
+      isFull: this.full.has(id),
+    };
     leadership.followers.push(follower);
     if (since === undefined) return;
     this.post.send(id, { type: 'level', partition, term, attempt: follower.attempt, position: replica.position });

@@ -1,5 +1,6 @@
 import type { Failure, WriteResult } from '../wire/requests.ts';
 import type { Remembered, TableChange } from '../wire/transactions.ts';
+import type { KeptSnapshot } from './kept-changes.ts';
 import type { Mark } from './ledger.ts';
 
 export type Verdict = WriteResult | Remembered | { readonly failure: Failure };
@@ -21,6 +22,8 @@ export type Entry = readonly [
   changes: readonly TableChange[],
   receipt: Receipt | null,
   mark?: Mark,
+  /** The mark commits a load. Its whole segments stand in for the changes to their tables. */
+  isLoad?: true,
 ];
 
 /** The term of a log's last entry and the log's length. A term has one leader, so equal positions mean equal logs. */
@@ -41,18 +44,23 @@ export interface Snapshot {
   readonly segments: readonly Uint8Array[];
   readonly receipts: readonly Receipt[];
   readonly marks: readonly Mark[];
+  readonly kept: KeptSnapshot | null;
 }
 
 export type LeaderMessage =
   | { readonly type: 'append'; readonly entries: Entry[] }
   | ({ readonly type: 'level'; readonly position: Position } & Levelling)
   | ({ readonly type: 'replace'; readonly snapshot: Snapshot } & Levelling)
+  /** The encoded entries that follow `position`. */
+  | ({ readonly type: 'catchUp'; readonly position: Position; readonly entries: readonly Uint8Array[] } & Levelling)
   | ({ readonly type: 'dismiss' } & Addressed);
 
 export type FollowerMessage =
   /** Partition, term and log length, in threes. */
   | { readonly type: 'appended'; readonly positions: readonly number[] }
   | ({ readonly type: 'levelled'; readonly length: number } & Levelling)
-  | ({ readonly type: 'diverged' } & Levelling);
+  | ({ readonly type: 'diverged'; readonly position: Position } & Levelling)
+  /** Why the sender's disk can take no more, or null once it can. */
+  | { readonly type: 'room'; readonly noRoom: string | null };
 
 export type PartitionMessage = LeaderMessage | FollowerMessage;

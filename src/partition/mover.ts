@@ -1,6 +1,6 @@
 import type { MapView } from '../cluster/map-view.ts';
 import type { Store } from '../storage/store.ts';
-import type { PartitionEntry } from '../wire/cluster-map.ts';
+import { awayFrom, type PartitionEntry } from '../wire/cluster-map.ts';
 import type { Follower, Leadership } from './leadership.ts';
 import type { Leaderships } from './leaderships.ts';
 
@@ -34,6 +34,7 @@ export class Mover {
   }
 
   get isSettled(): boolean {
+    if (awayFrom(this.view.map).length > 0) return false;
     return this.leaderships.all.every((leadership) => {
       const wanted = this.view.placement[leadership.partition];
       const { followers, isOpen } = leadership;
@@ -91,8 +92,9 @@ export class Mover {
   private inSyncFor(leadership: Leadership): string[] {
     const wanted = this.view.placement[leadership.partition];
     const shedSurplus = leadership.isOpen && wanted[0] === this.view.self.id && this.hasAll(leadership);
-    const keeps = ({ id, since, listed, state, has }: Follower): boolean => {
+    const keeps = ({ id, since, listed, state, has, isFull }: Follower): boolean => {
       if (!listed) return state === 'level' && has >= leadership.committed;
+      if (isFull && state === 'diverged') return false;
       return since !== undefined && (!shedSurplus || wanted.includes(id));
     };
     return [this.view.self.id, ...leadership.followers.filter(keeps).map(({ id }) => id)];

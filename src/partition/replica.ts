@@ -1,9 +1,13 @@
 import { decodeSegment, encodeSegment } from '../storage/segment-format.ts';
 import type { Store } from '../storage/store.ts';
 import { hashCells } from '../wire/hash.ts';
-import { Ledger } from './ledger.ts';
+import { KeptChanges } from './kept-changes.ts';
+import { Ledger, MARK } from './ledger.ts';
+import { followLoad } from './loaded-segments.ts';
 import type { Entry, Position, Snapshot } from './messages.ts';
 import { Receipts } from './receipts.ts';
+import { RECORD } from './records.ts';
+import type { ReplicaLog } from './replica-log.ts';
 
 /** What a node has of one partition besides its rows. Like them, it outlives an incarnation. */
 export class Replica {
@@ -13,6 +17,9 @@ export class Replica {
   length: number = 0;
   receipts: Receipts = new Receipts();
   ledger: Ledger = new Ledger();
+  kept: KeptChanges = new KeptChanges();
+  /** Undefined on a node without a disk. */
+  log: ReplicaLog | undefined = undefined;
 
   constructor(partition: number) {
     this.partition = partition;
@@ -22,18 +29,29 @@ export class Replica {
     return [this.lastTerm, this.length];
   }
 
+  isAt([term, length]: Position): boolean {
+    return term === this.lastTerm && length === this.length;
+  }
+
   /** Notes an entry whose changes are in the store. */
   advance(entry: Entry): void {
+    this.log?.entry(entry, this.lastTerm, this.length);
     this.lastTerm = entry[1];
     this.length++;
     if (entry[4] !== null) this.receipts.record(entry[4]);
-    if (entry[5] !== undefined) this.ledger.record(entry[5]);
+    const mark = entry[5];
+    if (mark !== undefined) {
+      if (mark[0] === MARK.keepChanges) this.kept.want(entry[2], mark[1]);
+      else this.ledger.record(mark);
+    }
+    if (this.kept.wantedAt !== 0) this.kept.add(entry[2], entry[3]);
   }
 
   /** A backup keeps no links or secondary indexes, so it only stores the rows. */
   follow(store: Store, entry: Entry): void {
     const stamp = entry[2];
-    for (const [table, puts, deletes] of entry[3]) {
+    const changes = entry[6] ? followLoad(store, this.ledger, entry) : entry[3];
+    for (const [table, puts, deletes] of changes) {
       const segment = store.tables[table].segmentFor(this.partition);
       const { key } = segment.table;
       // Only into an empty segment are they certainly all new.
@@ -44,7 +62,7 @@ export class Replica {
         if (slot === 0) segment.insert(hash, row, stamp);
         else segment.overwrite(slot, row, stamp);
       }
-      for (const deleted of deletes) segment.remove(segment.find(deleted, segment.keyPositions));
+      for (const deleted of deletes) segment.remove(segment.find(deleted, segment.keyPositions), stamp);
     }
     this.advance(entry);
   }
@@ -56,10 +74,13 @@ export class Replica {
       segments: segments.map(encodeSegment),
       receipts: this.receipts.all(),
       marks: this.ledger.all(),
+      kept: this.kept.snapshot(),
     };
   }
 
-  replace(store: Store, { position, segments, receipts, marks }: Snapshot): void {
+  replace(store: Store, snapshot: Snapshot): void {
+    const { position, segments, receipts, marks, kept } = snapshot;
+    this.log?.snapshot(RECORD.replacement, this.partition, snapshot);
     store.replacePartition(
       this.partition,
       segments.map((bytes) => decodeSegment(store.schema, bytes)),
@@ -69,9 +90,10 @@ export class Replica {
     for (const receipt of receipts) this.receipts.record(receipt);
     this.ledger = new Ledger();
     for (const mark of marks) this.ledger.record(mark);
+    this.kept = KeptChanges.from(kept);
   }
 
   discard(store: Store): void {
-    if (this.length > 0) this.replace(store, { position: [0, 0], segments: [], receipts: [], marks: [] });
+    if (this.length > 0) this.replace(store, { position: [0, 0], segments: [], receipts: [], marks: [], kept: null });
   }
 }

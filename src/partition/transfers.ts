@@ -1,3 +1,4 @@
+import { sumBy } from '../base/sum.ts';
 import type { Post } from '../cluster/peers.ts';
 import { TICK_MS } from '../cluster/timing.ts';
 import type { Store } from '../storage/store.ts';
@@ -10,7 +11,7 @@ const BYTES_PER_TICK = (128 * MIB * TICK_MS) / 1000;
 const BYTES_IN_FLIGHT = MIB;
 const BYTES_PER_STEP = MIB / 4;
 
-/** Sends whole partitions to followers that have diverged or are new, at a bounded rate. */
+/** Sends followers the entries that they missed, or else whole partitions, at a bounded rate. */
 export class Transfers {
   private readonly store: Store;
   private readonly post: Post<LeaderMessage>;
@@ -35,7 +36,7 @@ export class Transfers {
     for (const leadership of leaderships) {
       for (const follower of leadership.followers) {
         if (follower.state === 'replacing') count(follower);
-        else if (follower.state === 'diverged') waiting.push([leadership, follower]);
+        else if (follower.state === 'diverged' && !follower.isFull) waiting.push([leadership, follower]);
       }
     }
     // Writes are held up by a listed follower until it is level, so those go first and outside the rate.
@@ -50,13 +51,23 @@ export class Transfers {
     return false;
   }
 
+  /** Returns how much of a step that took, in bytes. */
   private send({ partition, term, replica }: Leadership, follower: Follower): number {
-    const snapshot = replica.snapshot(this.store);
-    const size = snapshot.segments.reduce((sum, { length }) => sum + length, 0);
+    const { attempt, position } = follower;
+    const entries = position![1] > 0 ? replica.log?.missedSince(partition, position!) : undefined;
+    const message: LeaderMessage =
+      entries === undefined
+        ? { type: 'replace', partition, term, attempt, snapshot: replica.snapshot(this.store) }
+        : { type: 'catchUp', partition, term, attempt, position: position!, entries };
+    const size = sumBy(
+      message.type === 'replace' ? message.snapshot.segments : message.entries,
+      ({ length }) => length,
+    );
     follower.state = 'replacing';
     this.sizes.set(follower, size);
     this.allowance -= size;
-    this.post.send(follower.id, { type: 'replace', partition, term, attempt: follower.attempt, snapshot });
-    return size;
+    this.post.send(follower.id, message);
+    // Searching the recent entries takes time however few are found.
+    return replica.log !== undefined && position![1] > 0 ? Math.max(size, BYTES_PER_STEP / 4) : size;
   }
 }

@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rename, rm, statfs, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { crc32 } from 'node:zlib';
 import type { Coordinator, Versioned } from '../base/coordinator.ts';
 import { GridError, messageOf } from '../base/errors.ts';
-import { invalidOption } from './options.ts';
+import { isOutOfRoom, makeFolder, syncFolder, writeSynced } from './durable-files.ts';
+import { invalidOption } from '../base/options.ts';
 import { codeOf } from './system-error.ts';
 
 const REGISTER = 'firngrid-map';
@@ -12,21 +14,33 @@ const UNFINISHED = `${REGISTER}.new-`;
 const HEAD = '.head';
 const TEXT = '.text';
 const READ_ATTEMPTS = 100;
+/** Given up when the disk is full, so that nodes can still restart and fail over. */
+const RESERVE = 'reserve';
+const RESERVE_BYTES = 256 * 1024;
+
+function nameFor(version: number, text: string): string {
+  return `${version}-${randomUUID()}-${checksumOf(text)}`;
+}
+
+function checksumOf(text: string): string {
+  return crc32(text).toString(16).padStart(8, '0');
+}
 
 function versionOf(name: string): number {
   return Number.parseInt(name, 10);
 }
 
 /**
- * For the processes of one host. The register is a folder with exactly one empty file `VERSION-ID.head`, which names
- * the file `VERSION-ID.text`. A swap writes its text under a new name, then renames the head to match. No name is
- * ever used twice, so one rename of a head succeeds, however long its rivals were stopped; and since that rename is
- * the whole commit, nobody holds a lock or leaves a half-made state.
+ * For the processes of one host. The register is a folder with exactly one empty file `VERSION-ID-CRC.head`, which
+ * names the file `VERSION-ID-CRC.text`. A swap writes its text under a new name, then renames the head to match. No
+ * name is ever used twice, so one rename of a head succeeds, however long its rivals were stopped; and since that
+ * rename is the whole commit, nobody holds a lock or leaves a half-made state. No map is given out before it is synced.
  */
 export class DirectoryCoordinator implements Coordinator {
   private readonly directory: string;
   private readonly register: string;
   private created: boolean = false;
+  private swaps: Promise<void> = Promise.resolve();
   /** The last text read, which spares reading it again while the head stands still. */
   private known: { readonly name: string; readonly stored: Versioned } | undefined;
 
@@ -39,11 +53,23 @@ export class DirectoryCoordinator implements Coordinator {
     return (await this.current()).stored;
   }
 
-  async swap(expected: number, text: string): Promise<boolean> {
+  swap(expected: number, text: string): Promise<boolean> {
+    const swapping = this.trySwap(expected, text);
+    this.swaps = Promise.allSettled([this.swaps, swapping]).then(() => {});
+    return swapping;
+  }
+
+  /** Resolves once no swap that has begun can still change the folder. */
+  idle(): Promise<void> {
+    return this.swaps;
+  }
+
+  private async trySwap(expected: number, text: string): Promise<boolean> {
     const { name, stored } = await this.current();
     if (stored.version !== expected) return false;
-    const next = `${expected + 1}-${randomUUID()}`;
-    await writeFile(this.path(next + TEXT), text);
+    const next = nameFor(expected + 1, text);
+    await this.writeText(this.path(next + TEXT), text);
+    await syncFolder(this.register);
     try {
       await rename(this.path(name + HEAD), this.path(next + HEAD));
     } catch (error) {
@@ -51,8 +77,21 @@ export class DirectoryCoordinator implements Coordinator {
       await rm(this.path(next + TEXT), { force: true });
       return false;
     }
+    await syncFolder(this.register);
+    this.known = { name: next, stored: { version: expected + 1, text } };
     await this.sweep(next);
     return true;
+  }
+
+  private async writeText(path: string, text: string): Promise<void> {
+    try {
+      await writeSynced(path, text);
+    } catch (error) {
+      await rm(path, { force: true });
+      if (!isOutOfRoom(error)) throw error;
+      await rm(this.path(RESERVE), { force: true });
+      await writeSynced(path, text);
+    }
   }
 
   private path(file: string): string {
@@ -68,6 +107,9 @@ export class DirectoryCoordinator implements Coordinator {
       if (name === this.known?.name) return this.known;
       try {
         const text = await readFile(this.path(name + TEXT), 'utf8');
+        if (!name.endsWith(checksumOf(text)))
+          throw new GridError('SCHEMA_MISMATCH', `the map ${this.path(name + TEXT)} fails its checksum`);
+        await syncFolder(this.register);
         return (this.known = { name, stored: { version: versionOf(name), text } });
       } catch (error) {
         if (codeOf(error) !== 'ENOENT') throw error;
@@ -80,11 +122,13 @@ export class DirectoryCoordinator implements Coordinator {
   private async create(): Promise<void> {
     if (!existsSync(this.register)) {
       const unfinished = join(this.directory, UNFINISHED + randomUUID());
-      const first = join(unfinished, `0-${randomUUID()}`);
+      const first = join(unfinished, nameFor(0, ''));
       try {
-        await mkdir(unfinished, { recursive: true });
+        await makeFolder(this.directory);
+        await mkdir(unfinished);
         await writeFile(first + TEXT, '');
         await writeFile(first + HEAD, '');
+        await syncFolder(unfinished);
         await rename(unfinished, this.register);
       } catch (error) {
         if (!existsSync(this.register)) {
@@ -92,6 +136,7 @@ export class DirectoryCoordinator implements Coordinator {
         }
       }
     }
+    await syncFolder(this.directory);
     this.created = true;
     const leftovers = (await readdir(this.directory)).filter((file) => file.startsWith(UNFINISHED));
     await removeAll(this.directory, leftovers);
@@ -101,7 +146,16 @@ export class DirectoryCoordinator implements Coordinator {
   private async sweep(winner: string): Promise<void> {
     const spent = (file: string): boolean =>
       file.endsWith(TEXT) && file !== winner + TEXT && versionOf(file) <= versionOf(winner);
-    await removeAll(this.register, (await readdir(this.register)).filter(spent));
+    const files = await readdir(this.register);
+    await removeAll(this.register, files.filter(spent));
+    if (!files.includes(RESERVE)) await this.makeReserve();
+  }
+
+  /** Only where there is room to spare, since the next swap needs what the last one freed. */
+  private async makeReserve(): Promise<void> {
+    const { bavail, bsize } = await statfs(this.register);
+    if (bavail * bsize > 4 * RESERVE_BYTES)
+      await Promise.allSettled([writeFile(this.path(RESERVE), new Uint8Array(RESERVE_BYTES))]);
   }
 }
 

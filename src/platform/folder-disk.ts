@@ -1,13 +1,15 @@
 import { fdatasync, writeSync } from 'node:fs';
-import { type FileHandle, open, readdir, readFile, rename, rm, unlink } from 'node:fs/promises';
+import { type FileHandle, open, readdir, readFile, rename, rm, statfs, unlink } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { type Disk, type DiskFile, DiskFull } from '../base/disk.ts';
 import { isOutOfRoom, makeFolder, syncFolder, writeSynced } from './durable-files.ts';
-import { codeOf } from './system-error.ts';
+import { unlessAbsent } from './system-error.ts';
 
 const UNFINISHED = /\.unfinished-\d+$/;
 /** Copying this much to the page cache takes less time than a trip through the thread pool. */
 const LARGEST_DIRECT_WRITE = 128 * 1024;
+
+const LARGE_FILE = 1024 * 1024;
 
 let writesBegun = 0;
 
@@ -35,6 +37,7 @@ export class FolderDisk implements Disk {
     const unfinished = `${path}.unfinished-${++writesBegun}`;
     try {
       await (this.prepared ??= this.prepare());
+      if (bytes.length >= LARGE_FILE) await this.checkRoom(bytes.length);
       await writeSynced(unfinished, bytes);
       await rename(unfinished, path);
       await syncFolder(this.location);
@@ -57,6 +60,12 @@ export class FolderDisk implements Disk {
   within(folder: string): Disk {
     if (!this.inner.has(folder)) this.inner.set(folder, new FolderDisk(join(this.location, folder)));
     return this.inner.get(folder)!;
+  }
+
+  /** A write that is bound to fail would take the last free bytes from every other program for a moment. */
+  private async checkRoom(bytes: number): Promise<void> {
+    const { blocks, bavail, bsize } = await statfs(this.location);
+    if (blocks > 0 && bavail * bsize < bytes) throw new DiskFull(this.location);
   }
 
   /** Makes the folder, and clears away the writes that an earlier process did not finish. */
@@ -107,13 +116,4 @@ class OpenFile implements DiskFile {
 
 function translated(error: unknown, location: string): unknown {
   return isOutOfRoom(error) ? new DiskFull(location, { cause: error }) : error;
-}
-
-async function unlessAbsent<T>(call: Promise<T>): Promise<T | undefined> {
-  try {
-    return await call;
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT') throw error;
-    return undefined;
-  }
 }

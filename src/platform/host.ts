@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Host } from '../base/host.ts';
 import { realClock } from './clock.ts';
 import { realRandom } from './random.ts';
@@ -5,7 +6,12 @@ import { type TlsOptions, webSocketNetwork } from './web-socket.ts';
 
 /** A host that uses `tls` when it dials a `wss://` address. */
 export function hostWithTls(tls: TlsOptions): Host {
-  return { clock: realClock, random: realRandom, network: webSocketNetwork(tls) };
+  return {
+    clock: realClock,
+    random: realRandom,
+    network: webSocketNetwork(tls),
+    newScope: () => new AsyncLocalStorage(),
+  };
 }
 
 export const realHost: Host = hostWithTls({});

@@ -1,15 +1,17 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Coordinator } from '../base/coordinator.ts';
+import type { Disk } from '../base/disk.ts';
 import { GridError } from '../base/errors.ts';
 import { GridNode } from '../node/grid-node.ts';
 import { advertisedUrl, isLoopback, isWildcard, parseNodeUrl, withoutBrackets } from './addresses.ts';
+import { archiveFor, type ArchiveOptions } from './archive.ts';
 import { realHost } from './host.ts';
 import { listen, type Listener } from './listener.ts';
-import { checkWholeNumber, invalidOption } from './options.ts';
+import { checkWholeNumber, invalidOption } from '../base/options.ts';
 
 const SECRET_LENGTH = 1024;
 
-export interface ServeOptions {
+export interface ServeOptions extends ArchiveOptions {
   readonly coordinator: Coordinator;
   /** 0 takes any free port. */
   readonly port: number;
@@ -18,6 +20,8 @@ export interface ServeOptions {
   /** Where peers and clients reach this node: `HOST`, `HOST:PORT` or a URL. Default: `host` and `port`. */
   readonly advertise?: string;
   readonly zone?: string;
+  /** A folder that the caller has locked. Without one, the data is in memory only. */
+  readonly disk?: Disk;
   /** Asked of every peer and client. Required beyond loopback. */
   readonly secret?: string;
   readonly partitions?: number;
@@ -65,6 +69,8 @@ async function checkCoordinator(coordinator: Coordinator): Promise<void> {
 async function joinThrough(listener: Listener, url: string, options: ServeOptions): Promise<ServedNode> {
   const { coordinator, secret, zone, partitions, backups, log } = options;
   const node = new GridNode({
+    disk: options.disk,
+    archive: await archiveFor(options),
     host: realHost,
     coordinator,
     url,
@@ -83,7 +89,12 @@ async function joinThrough(listener: Listener, url: string, options: ServeOption
     node.stop();
     return released;
   };
-  await node.start();
+  try {
+    await node.start();
+  } catch (error) {
+    await close();
+    throw error;
+  }
   return { node, url, close };
 }
 

@@ -17,3 +17,13 @@ export function isRefused(error: unknown): boolean {
 export function describeFailure(error: unknown): string {
   return attemptsOf(error).map(messageOf).join(', ');
 }
+
+/** Undefined if the call finds no such file. */
+export async function unlessAbsent<T>(call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
+    return undefined;
+  }
+}

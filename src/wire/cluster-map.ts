@@ -11,6 +11,22 @@ export interface ClusterMap {
   readonly schema: SchemaJSON | null;
   readonly members: readonly Member[];
   readonly partitions: readonly PartitionEntry[];
+  /** The cluster was made by a node with a disk, and takes none without. */
+  readonly isDurable?: true;
+  /** The nodes with disks that are members, are expected back, or are in sync for some partition. */
+  readonly disks?: readonly DiskEntry[];
+}
+
+/** What outlasts the membership of a node with a disk. */
+export interface DiskEntry {
+  readonly id: string;
+  /** The process that last joined with this data. */
+  readonly run: number;
+  /** Its name on the ring: the address at which it first joined. */
+  readonly place: string;
+  readonly zone: string | null;
+  /** The ring keeps its partitions for it, even while it is no member. */
+  readonly isSeated: boolean;
 }
 
 /** One incarnation of a node. A node that is dropped while alive comes back with its `id` and a new `since`. */
@@ -37,6 +53,19 @@ export interface PartitionEntry {
 
 export function memberById(map: ClusterMap, id: string | null): Member | undefined {
   return map.members.find((member) => member.id === id);
+}
+
+export function diskOf(map: ClusterMap, id: string): DiskEntry | undefined {
+  return map.disks?.find((disk) => disk.id === id);
+}
+
+/** The ids of the nodes that are no members, but are expected back. */
+export function awayFrom(map: ClusterMap): string[] {
+  return (map.disks ?? []).filter(({ id, isSeated }) => isSeated && !memberById(map, id)).map(({ id }) => id);
+}
+
+export function holdsData({ partitions }: ClusterMap, id: string): boolean {
+  return partitions.some(({ inSync }) => inSync.includes(id));
 }
 
 export function backupsOf({ leader, inSync }: PartitionEntry): string[] {

@@ -40,7 +40,10 @@ describe('the command line', () => {
     const folder = folderOf({ 'bad.json': '{', 'bad.sql': 'create tabel x ();' });
     await Promise.all([
       expectFailure(['stauts'], 'Did you mean status?'),
-      expectFailure(['node', '--port', '0', '--coordinator', folder, '--data', folder], 'in memory only'),
+      expectFailure(
+        ['node', '--port', '0', '--coordinator', folder, '--data', folder, '--memory'],
+        'cannot be used with',
+      ),
       expectFailure(['dev', '--port', '0'], 'FIRNGRID_NODES', { FIRNGRID_NODES: '2.5' }),
       expectFailure(['status', '--url', `ws://127.0.0.1:${closed}`, '--timeout', '1'], `127.0.0.1:${closed}`),
       expectFailure(['schema', 'show', join(folder, 'bad.json')], 'bad.json: '),

@@ -68,7 +68,7 @@ describe('openGrid', () => {
 
   it('refuses a disk, unknown options and bad values', async () => {
     for (const [options, message] of [
-      [{ schema, dir: 'data' }, /cannot keep a grid on disk/],
+      [{ schema, dir: '' }, /data folder must be named/],
       [{ schema, node: 3 }, /no option "node"; it takes schema, nodes/],
       [{ schema, nodes: 0 }, /nodes must be a whole number/],
       [{ schema, nodes: '3' }, /nodes must be a whole number/],

@@ -55,7 +55,7 @@ describe('the directory coordinator', () => {
     // Each process may have died between a swap and printing it.
     expect(granted.length).to.be.within(last - swappers.length, last);
     expect(await coordinator.swap(last, 'after')).to.equal(true);
-    expect(readdirSync(directory, { recursive: true }), 'a folder, a head and a text').to.have.length(3);
+    expect(readdirSync(directory, { recursive: true }), 'a folder, a head, a text and the reserve').to.have.length(4);
   });
 
   it('fails, and does not start afresh, when its folder is removed', async () => {
@@ -64,6 +64,14 @@ describe('the directory coordinator', () => {
     await coordinator.swap(0, 'map');
     rmSync(directory, { recursive: true });
     expect(await coordinator.read().catch((error: Error) => error.message)).to.include(directory);
+  });
+
+  it('refuses a map whose bytes have changed', async () => {
+    const directory = scratchFolder();
+    await openCoordinator(directory).swap(0, 'map');
+    const text = readdirSync(directory, { recursive: true, encoding: 'utf8' }).find((name) => name.endsWith('.text'))!;
+    writeFileSync(join(directory, text), 'mop');
+    await expectRejection(openCoordinator(directory).read(), 'SCHEMA_MISMATCH', /\.text fails its checksum/);
   });
 
   it('says so when the path is a file', async () => {

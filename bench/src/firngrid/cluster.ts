@@ -10,17 +10,24 @@ const TIMEOUT_MS = 300_000;
 const REBALANCE_SECONDS = 900;
 const NO_STALLS: Stalls = { loopMs: 0, ownMs: 0, gcMs: 0 };
 
+export type Medium = 'memory' | 'disk';
+
 /** A real `firngrid node` process, with the probe preloaded. */
 export class NodeProcess extends Child {
   readonly url: string;
+  readonly port: number;
+  /** When it said that it was ready. */
+  readyAt: number = NaN;
   stalls: Stalls = NO_STALLS;
 
   constructor(port: number, flags: readonly string[]) {
     const probe = ['--expose-gc', '--import', join(import.meta.dirname, 'probe.js')];
-    super(process.execPath, [...probe, CLI_PATH, 'node', '--memory', '--port', String(port), ...flags], {
+    super(process.execPath, [...probe, CLI_PATH, 'node', '--port', String(port), ...flags], {
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
     });
     this.url = `ws://${LOOPBACK}:${port}`;
+    this.port = port;
+    this.process.stdout!.once('data', () => (this.readyAt = performance.now()));
     this.process.on('message', (message: ProbeMessage) => {
       if ('stalls' in message) this.stalls = message.stalls;
       else this.process.emit('answer', message.answer);
@@ -51,12 +58,18 @@ export class Cluster {
   client!: ShopClient;
   private readonly flags: readonly string[];
 
-  private constructor(backups: number) {
-    this.flags = ['--coordinator', scratchDirectory(), '--backups', String(backups)];
+  private constructor(backups: number, medium: Medium) {
+    this.flags = [
+      '--coordinator',
+      scratchDirectory(),
+      '--backups',
+      String(backups),
+      ...(medium === 'memory' ? ['--memory'] : []),
+    ];
   }
 
-  static async start(size: number, backups: number = size > 1 ? 1 : 0): Promise<Cluster> {
-    const cluster = new Cluster(backups);
+  static async start(size: number, backups: number = size > 1 ? 1 : 0, medium: Medium = 'memory'): Promise<Cluster> {
+    const cluster = new Cluster(backups, medium);
     while (cluster.nodes.length < size) await cluster.startNode();
     const urls = cluster.nodes.map((node) => node.url);
     cluster.client = new ShopClient(await firngrid.connect(urls, { schema, timeoutMs: TIMEOUT_MS }));
@@ -77,6 +90,16 @@ export class Cluster {
     this.nodes.splice(this.nodes.indexOf(node), 1);
   }
 
+  /** Kills the one node and starts it again. The times are from that start. */
+  async restart(): Promise<{ readyMs: number; healthyMs: number }> {
+    const [{ port }] = this.nodes;
+    await this.removeNode(this.nodes[0], 'SIGKILL');
+    const startedAt = performance.now();
+    const { readyAt } = await this.startNode(port);
+    await this.balanced();
+    return { readyMs: readyAt - startedAt, healthyMs: performance.now() - startedAt };
+  }
+
   /** Waits until exactly the running nodes are members, each leads partitions, and nothing is moving. */
   balanced(): Promise<void> {
     return waitUntil('the cluster to be healthy', REBALANCE_SECONDS, async () => {
@@ -91,8 +114,8 @@ export class Cluster {
     await Promise.all(this.nodes.map((node) => node.stop()));
   }
 
-  private async startNode(): Promise<NodeProcess> {
-    const node = new NodeProcess(await freePort(), this.flags);
+  private async startNode(port?: number): Promise<NodeProcess> {
+    const node = new NodeProcess(port ?? (await freePort()), this.flags);
     this.nodes.push(node);
     await node.printed(/ready/);
     return node;

@@ -24,7 +24,7 @@ const USER = 'bench';
 const CONNECTIONS = 4;
 const COPY_CHUNK = 1 << 16;
 
-/** Everything in memory, nothing durable, and plans made once. */
+/** Everything in memory, and plans made once. */
 const SETTINGS = [
   `listen_addresses=${LOOPBACK}`,
   'unix_socket_directories=',
@@ -35,10 +35,18 @@ const SETTINGS = [
   'plan_cache_mode=force_generic_plan',
   'max_parallel_workers_per_gather=0',
   'jit=off',
-  'fsync=off',
-  'synchronous_commit=off',
+
   'autovacuum=off',
   'timezone=UTC',
+];
+const VOLATILE = ['fsync=off', 'synchronous_commit=off'];
+/** No checkpoint falls within a run, and the log has nothing that only replicas need. */
+const DURABLE = [
+  'synchronous_commit=on',
+  'max_wal_size=16GB',
+  'checkpoint_timeout=1d',
+  'wal_level=minimal',
+  'max_wal_senders=0',
 ];
 
 type Statement = (parameter: number) => Promise<unknown[][]>;
@@ -78,13 +86,15 @@ function readsThrough(driver: Driver, form: JoinForm): JoinedReads {
 
 export class Postgres {
   readonly server: Child;
+  readonly address: pg.ClientConfig;
   readonly tunings: readonly Tuning<JoinedReads>[];
   private readonly sql: postgres.Sql;
   private readonly pgClients: readonly pg.Client[];
   private statementCount: number = 0;
 
-  private constructor(server: Child, sql: postgres.Sql, pgClients: readonly pg.Client[]) {
+  private constructor(server: Child, address: pg.ClientConfig, sql: postgres.Sql, pgClients: readonly pg.Client[]) {
     this.server = server;
+    this.address = address;
     this.sql = sql;
     this.pgClients = pgClients;
     const drivers: Record<string, Driver> = {
@@ -99,7 +109,7 @@ export class Postgres {
     );
   }
 
-  static async start(): Promise<Postgres> {
+  static async start(isDurable: boolean = false): Promise<Postgres> {
     const directory = scratchDirectory();
     const owner = unprivilegedUser();
     if (owner) chownSync(directory, owner.uid, owner.gid);
@@ -110,13 +120,16 @@ export class Postgres {
       options,
     );
     const port = await freePort();
-    const flags = [...SETTINGS, `port=${port}`].flatMap((setting) => ['-c', setting]);
+    const flags = [...SETTINGS, ...(isDurable ? DURABLE : VOLATILE), `port=${port}`].flatMap((setting) => [
+      '-c',
+      setting,
+    ]);
     const server = new Child('postgres', ['-D', directory, ...flags], options, 'SIGQUIT');
     await server.printed(/ready to accept connections/);
     const address = { host: LOOPBACK, port, user: USER, database: 'postgres' };
     const pgClients = range(CONNECTIONS).map(() => new pg.Client({ ...address, pipeline: true }));
     await Promise.all(pgClients.map((client) => client.connect()));
-    return new Postgres(server, postgres({ ...address, max: CONNECTIONS, onnotice: () => {} }), pgClients);
+    return new Postgres(server, address, postgres({ ...address, max: CONNECTIONS, onnotice: () => {} }), pgClients);
   }
 
   /** The fast way: COPY into bare, unlogged tables, then build the keys and the index and check the references. */

@@ -1,6 +1,6 @@
 import type { Cluster } from '../firngrid/cluster.ts';
 import { profile } from '../firngrid/profiles.ts';
-import type { ShopClient } from '../firngrid/shop-client.ts';
+
 import { entrant, runContest, type Contest } from '../measure/contest.ts';
 import type { Figure, Result } from '../measure/figure.ts';
 import { driveFor } from '../measure/timing.ts';
@@ -34,7 +34,7 @@ export function slowRounds({ rounds }: Options): number {
 /** Times firngrid against the contest's entrants; its figure comes first. A profile is taken after the timing. */
 export async function firngridAgainst<Client>(
   { name, options }: Run,
-  { client, nodes = [] }: { readonly client: ShopClient & NoInfer<Client>; readonly nodes?: Cluster['nodes'] },
+  { client, nodes = [] }: { readonly client: NoInfer<Client>; readonly nodes?: Cluster['nodes'] },
   contest: Contest<Client>,
 ): Promise<Figure[]> {
   const entrants = [entrant<Client>('firngrid', nodes, client), ...contest.entrants];

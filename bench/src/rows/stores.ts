@@ -1,4 +1,4 @@
-import { Cluster } from '../firngrid/cluster.ts';
+import { Cluster, type Medium } from '../firngrid/cluster.ts';
 import type { MemoryUse } from '../firngrid/probe.ts';
 import { DuckDb } from '../peers/duckdb.ts';
 import { Echo } from '../peers/echo.ts';
@@ -10,6 +10,7 @@ import { LOOPBACK, waitUntil } from '../processes/child.ts';
 import { firngrid } from '../firngrid/build.ts';
 import { schema } from '../firngrid/schema.ts';
 import { ShopClient } from '../firngrid/shop-client.ts';
+import { TABLE_NAMES } from '../workload/shop.ts';
 import type { Workload } from '../workload/workload.ts';
 
 export interface Closable {
@@ -31,8 +32,8 @@ export async function using<Store extends Closable, T>(
 /** A loaded store, with what it used while it was still empty. */
 export type Weighed<Store> = Store & { readonly empty: MemoryUse };
 
-async function loadedCluster(size: number, workload: Workload): Promise<Weighed<Cluster>> {
-  const cluster = await Cluster.start(size);
+async function loadedCluster(size: number, workload: Workload, medium?: Medium): Promise<Weighed<Cluster>> {
+  const cluster = await Cluster.start(size, undefined, medium);
   const empty = await cluster.nodes[0].ask('memory');
   await cluster.client.load(workload.dataset());
   return Object.assign(cluster, { empty });
@@ -50,6 +51,7 @@ export const OPENERS = {
   oneNode: (workload: Workload): Promise<Weighed<Cluster>> => loadedCluster(1, workload),
   twoNodes: (workload: Workload): Promise<Cluster> => loadedCluster(2, workload),
   threeNodes: (workload: Workload): Promise<Cluster> => loadedCluster(3, workload),
+  diskNode: (workload: Workload): Promise<Cluster> => loadedCluster(1, workload, 'disk'),
   async embedded(workload: Workload): Promise<Closable & { client: ShopClient }> {
     const client = new ShopClient(await firngrid.openGrid({ schema }));
     await client.load(workload.dataset());
@@ -59,6 +61,14 @@ export const OPENERS = {
     const postgres = await Postgres.start();
     await postgres.load(workload.dataset());
     await postgres.run('vacuum (freeze, analyze)');
+    return postgres;
+  },
+  async durablePostgres(workload: Workload): Promise<Postgres> {
+    const postgres = await Postgres.start(true);
+    await postgres.load(workload.dataset());
+    for (const table of TABLE_NAMES) await postgres.run(`alter table "${table}" set logged`);
+    await postgres.run('vacuum (freeze, analyze)');
+    await postgres.run('checkpoint');
     return postgres;
   },
   valkey: (workload: Workload): Promise<Weighed<ValkeyServer>> => loadedValkey(normalisedCommands(workload)),

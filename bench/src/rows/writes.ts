@@ -32,7 +32,7 @@ async function checkInserts(client: OrderWrites, workload: Workload): Promise<vo
   deepStrictEqual(await client.joined(order.id), workload.join(order));
 }
 
-function insertContest(workload: Workload, peer: Entrant<OrderWrites>): Contest<OrderWrites> {
+export function insertContest(workload: Workload, peer: Entrant<OrderWrites>): Contest<OrderWrites> {
   const nextOrder = workload.newOrders();
   return {
     entrants: [peer],
@@ -57,14 +57,18 @@ export const insertWithBackup: Row = row(['twoNodes', 'valkeyPair'], async ({ tw
   return [timesBetter('insert an order with its lines, one backup', firngrid, peer, 2)];
 });
 
-async function checkCounts(count: (table: TableName) => Promise<number>, workload: Workload): Promise<void> {
+export async function checkCounts(count: (table: TableName) => Promise<number>, workload: Workload): Promise<void> {
   for (const table of TABLE_NAMES) strictEqual(await count(table), workload.counts[table]);
 }
 
-export const bulkLoad: Row = row([], async (_, { name, options, workload }) => {
-  // Both sides start from the same objects, made before the clock starts.
+/** All the objects, made before any clock starts. */
+export function wholeDataset(workload: Workload): Dataset {
   const generated = workload.dataset();
-  const data = Object.fromEntries(TABLE_NAMES.map((table) => [table, [...generated[table]]])) as unknown as Dataset;
+  return Object.fromEntries(TABLE_NAMES.map((table) => [table, [...generated[table]]])) as unknown as Dataset;
+}
+
+export const bulkLoad: Row = row([], async (_, { name, options, workload }) => {
+  const data = wholeDataset(workload);
   const rowsLoaded = (): number => workload.rowCount;
 
   const loadFirngrid = (): Promise<Sample> =>
