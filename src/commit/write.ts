@@ -13,9 +13,6 @@ import { record } from './record.ts';
 import type { Staged } from './staged.ts';
 import type { WriteContext, WriteRequest } from './context.ts';
 
-export type { Responder } from './context.ts';
-export { lostPartitionMessage };
-
 const ABANDONED = 'its client no longer waits for it';
 
 /** One write at its partition's leader, from its arrival to its reply. */

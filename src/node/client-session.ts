@@ -51,6 +51,7 @@ export class ClientSession implements Replies {
   closed(): void {
     this.isClosed = true;
     this.gate.close();
+    this.handler.reads.close();
   }
 
   awaits(writeNumber: number): boolean {

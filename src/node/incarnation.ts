@@ -24,13 +24,15 @@ import type { Store } from '../storage/store.ts';
 import type { ClusterMap, Member } from '../wire/cluster-map.ts';
 import type { Incarnation as IncarnationName, NodeReport } from '../wire/requests.ts';
 import { PlanCache } from './plan-cache.ts';
+import { Reading } from './reads/reading.ts';
+import type { VersionMessage } from './reads/versions.ts';
 import type { Archiving, Serving } from './serving.ts';
 import { nextMap } from './steward.ts';
 import { tableReports } from './table-reports.ts';
 
 const RECEIPT_SWEEP_TICKS = 600;
 
-type Message = Heartbeat | PartitionMessage | ReplicationMessage | SettlementMessage;
+type Message = Heartbeat | PartitionMessage | ReplicationMessage | SettlementMessage | VersionMessage;
 
 /** What lasts from one incarnation to the next. */
 export interface Process {
@@ -55,6 +57,7 @@ export class Incarnation implements Serving {
   readonly replication: Replication;
   readonly writes: Writes;
   readonly loads: Loads;
+  readonly reading: Reading;
   readonly plans: PlanCache;
   readonly archivist: Archiving | undefined;
   validator!: MutationValidator;
@@ -119,6 +122,7 @@ export class Incarnation implements Serving {
     this.expiry = new Expiry(this.writes, this.leaderships, host.clock);
     this.loads = new Loads(this.writes, this.archivist);
     this.plans = new PlanCache(store);
+    this.reading = new Reading(this, this.peers, host.clock);
     this.defineTables();
     work.addUrgent(() => this.adopt(map));
   }
@@ -145,6 +149,7 @@ export class Incarnation implements Serving {
       this.replication.tick();
       this.writes.tick(this.leaderships.all);
       this.loads.tick();
+      this.reading.tick();
       if (hasLease) this.expiry.tick();
       if (hasLease) this.archivist?.tick(this);
       this.reconcileSoon();
@@ -227,6 +232,7 @@ export class Incarnation implements Serving {
     this.replication.mapChanged(departed);
     this.leaderships.mapChanged();
     this.backups.mapChanged();
+    this.reading.mapChanged();
 
     if (map.schema !== null) for (const { done } of this.schemaWaiters.splice(0)) done();
     if (map.epoch === this.proposedEpoch) this.detector.announce();
@@ -254,6 +260,9 @@ export class Incarnation implements Serving {
       case 'diverged':
       case 'room':
         return this.leaderships.handle(from, message);
+      case 'askVersions':
+      case 'versions':
+        return this.reading.handle(from, message);
       case 'inquire':
       case 'decided':
       case 'learned':

@@ -8,13 +8,13 @@ import type { CompiledPlan } from '../engine/contract.ts';
 import type { Leadership } from '../partition/leadership.ts';
 import type { Params } from '../plan/plan.ts';
 import { buildModel } from '../schema/build-model.ts';
-import type { Cells } from '../schema/cell.ts';
+
 import type { SchemaJSON } from '../schema/json.ts';
 import type { TableModel } from '../schema/model.ts';
-import { ASK, type Holders, MUTATE, type Mutation, OUTCOME, type Request } from '../wire/requests.ts';
+import { ASK, MUTATE, type Mutation, OUTCOME, type Request } from '../wire/requests.ts';
 import { isTransactionStep } from '../wire/transactions.ts';
 import { lookAhead } from './look-ahead.ts';
-import { KeyedRead, PartitionRead } from './read.ts';
+import { malformed, ReadRequests } from './reads/read-requests.ts';
 import { NOT_LEADER, type Replies, type Serving } from './serving.ts';
 
 /** The client puts the method, table and row before the user's key. */
@@ -30,6 +30,7 @@ export class RequestHandler {
   refusal: string | undefined = undefined;
   /** The lowest write number that the client still waited for when it sent its latest frame. */
   floor: number = 0;
+  readonly reads: ReadRequests;
   private readonly node: Serving;
   private readonly replies: Replies;
   private readonly client: string;
@@ -40,6 +41,7 @@ export class RequestHandler {
     this.node = node;
     this.replies = replies;
     this.client = client;
+    this.reads = new ReadRequests(node, replies);
   }
 
   /** The lease is checked after the frame has arrived, so its requests were sent while this node could serve. */
@@ -62,16 +64,19 @@ export class RequestHandler {
         this.plans[request[1]] = this.node.plans.prepare(request[2]);
         break;
       case ASK.get:
-        this.get(request);
+        this.reads.get(request, this.planFor(request[2], request[4]));
         break;
       case ASK.read:
-        this.read(request);
+        this.reads.read(request, this.planFor(request[2], request[4]), this.epoch);
         break;
       case ASK.write:
         this.write(request);
         break;
       case ASK.holders:
-        this.holders(request);
+        this.reads.holders(request);
+        break;
+      case ASK.pin:
+        this.reads.pin(request, this.refusal);
         break;
       case ASK.load:
         this.load(request);
@@ -102,28 +107,6 @@ export class RequestHandler {
     return true;
   }
 
-  private get([, id, planId, cells, params]: Asking<typeof ASK.get>): void {
-    const plan = this.planFor(planId, params);
-    const keys = splitKeys(plan.table, cells);
-    const leaderships = this.open(keys.map((key) => this.node.validator.partitionOfKey(plan.table.index, key)));
-    if (leaderships === undefined) return this.refuse(id, NOT_LEADER);
-    const read = new KeyedRead(this.node, this.replies, id, plan, params, leaderships);
-    read.keys = keys;
-    read.resume();
-  }
-
-  private read([, id, planId, asked, params]: Asking<typeof ASK.read>): void {
-    const plan = this.planFor(planId, params);
-    if (asked === null && this.epoch < this.node.leadsSince) return this.refuse(id, NOT_LEADER);
-    if (asked !== null && (!Array.isArray(asked) || new Set(asked).size < asked.length)) throw malformed('partitions');
-    const { all } = this.node.leaderships;
-    const leaderships = asked !== null ? this.open(asked) : all.every(({ isOpen }) => isOpen) ? all : undefined;
-    if (leaderships === undefined) return this.refuse(id, NOT_LEADER);
-    const read = new PartitionRead(this.node, this.replies, id, plan, params, leaderships);
-    // A task of its own, since a frame's worth of these could hold the event loop for long.
-    this.node.work.add(() => read.resume());
-  }
-
   private write([, id, writeNumber, partition, mutation, key]: Asking<typeof ASK.write>): void {
     const idempotencyKey = key ?? null;
     const isKey = idempotencyKey === null || (typeof key === 'string' && key.length <= LONGEST_IDEMPOTENCY_KEY);
@@ -152,15 +135,6 @@ export class RequestHandler {
       idempotencyKey,
     };
     this.node.writes.submit(partition, request);
-  }
-
-  private holders([, id, index, cells]: Asking<typeof ASK.holders>): void {
-    const table = Number.isInteger(index) ? this.node.store.schema.tables[index] : undefined;
-    if (table?.kind !== 'dimension') throw malformed('table');
-    const keys = splitKeys(table, cells).map((key) => [this.node.validator.partitionOfKey(index, key), key] as const);
-    if (this.open(keys.map(([partition]) => partition)) === undefined) return this.refuse(id, NOT_LEADER);
-    const holders: Holders = { epoch: this.node.view.map.epoch, nodes: this.node.replication.holdersOf(index, keys) };
-    this.replies.reply(id, OUTCOME.ok, holders);
   }
 
   private load([, id, partition, step]: Asking<typeof ASK.load>): void {
@@ -201,20 +175,9 @@ export class RequestHandler {
     return leadership?.isOpen ? leadership : undefined;
   }
 
-  private open(partitions: readonly number[]): Leadership[] | undefined {
-    const leaderships = partitions.map((partition) => this.leadershipOf(partition));
-    return leaderships.includes(undefined) ? undefined : (leaderships as Leadership[]);
-  }
-
   private refuse(id: number, cause: string): void {
     this.replies.reply(id, OUTCOME.refused, cause);
   }
-}
-
-function splitKeys({ key: { length: width } }: TableModel, cells: Cells): Cells[] {
-  if (!Array.isArray(cells) || cells.length % width !== 0) throw malformed('keys');
-  if (cells.length === width) return [cells];
-  return Array.from({ length: cells.length / width }, (_, at): Cells => cells.slice(at * width, (at + 1) * width));
 }
 
 /** Every node will build this from the map, so it must build here from the JSON that the map will hold. */
@@ -235,8 +198,4 @@ function checking<T>(check: () => T): T {
   } catch (error) {
     throw error instanceof GridError ? error : malformed('write');
   }
-}
-
-function malformed(part: string): GridError {
-  return new GridError('INVALID_QUERY', `the request is malformed, in its ${part}`);
 }

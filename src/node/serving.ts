@@ -13,6 +13,7 @@ import type { StoredSegment } from '../wire/archive.ts';
 import type { Store } from '../storage/store.ts';
 import type { ReplyFrameWriter } from '../wire/reply-frame.ts';
 import type { NodeReport, Outcome } from '../wire/requests.ts';
+import type { Reading } from './reads/reading.ts';
 import type { PlanCache } from './plan-cache.ts';
 
 /** What answering clients needs of an incarnation. */
@@ -25,6 +26,7 @@ export interface Serving {
   readonly replication: Replication;
   readonly writes: Writes;
   readonly loads: Loads;
+  readonly reading: Reading;
   readonly validator: MutationValidator;
   readonly plans: PlanCache;
   /** The first epoch at which this node saw itself lead just the partitions that it leads now. */
