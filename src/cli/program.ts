@@ -1,6 +1,7 @@
 import { Command, type Option } from 'commander';
 import { LIMITS } from '../base/limits.ts';
 import { addBackupCommands } from './backup-commands.ts';
+import { addDatasetCommands } from './dataset-commands.ts';
 import { commaList, option, wholeNumber } from './options.ts';
 import { withStudyOptions } from './study-options.ts';
 import { printError } from './terminal.ts';
@@ -22,6 +23,7 @@ export function buildProgram(): Command {
   addAdminCommands(program);
   addImportCommand(program);
   addBackupCommands(program, withClientOptions);
+  addDatasetCommands(program, withClientOptions, (command) => withFileOptions(withSqlOptions(command)));
   addSimCommand(program);
   return program;
 }

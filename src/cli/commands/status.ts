@@ -16,7 +16,7 @@ export function runStatus(options: ClientOptions & { readonly json?: boolean }):
   });
 }
 
-function summaryLines({ healthy, epoch, partitions, backups, nodes }: Status): string[] {
+function summaryLines({ healthy, epoch, partitions, backups, nodes, datasets }: Status): string[] {
   const leaderless = partitions - sum(nodes.map(({ leads }) => leads));
   const shape = `${counted(nodes.length, 'node')}, ${counted(partitions, 'partition')}, ${counted(backups, 'backup')} wanted for each`;
   const partitionSkew = skew(nodes.map(({ leads }) => leads));
@@ -25,6 +25,7 @@ function summaryLines({ healthy, epoch, partitions, backups, nodes }: Status): s
     `${healthy ? 'healthy' : 'not healthy'}: ${shape}, epoch ${epoch}`,
     ...(leaderless > 0 ? [`unavailable: ${counted(leaderless, 'partition')} with no leader`] : []),
     `skew (the fullest node over the mean): ${partitionSkew} in partitions, ${rowSkew} in rows`,
+    ...datasets.map(({ name, version, tables }) => `published: version ${version} of ${name} (${tables.join(', ')})`),
   ];
 }
 
