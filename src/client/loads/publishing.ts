@@ -24,9 +24,9 @@ export interface Version<Segment extends SegmentRef> extends SegmentSet<Segment>
   readonly name: string;
 }
 
-export interface ReplaceOptions extends CallOptions {
+export interface DropOptions extends CallOptions {
   /** Also lose rows that the version does not replace in kind: live ones in its tables, or tables that it lacks. */
-  readonly replace?: boolean;
+  readonly allowDrop?: boolean;
 }
 
 export interface Published extends Loaded {
@@ -41,7 +41,7 @@ type Present = PublishedRecord & { readonly publication: Publication };
 export async function publishVersion<Segment extends SegmentRef>(
   link: Link,
   version: Version<Segment>,
-  options: ReplaceOptions,
+  options: DropOptions,
 ): Promise<Published> {
   const { name } = version;
   await fitCluster(link, version, `version ${version.version} of ${name}`, link.budget(options));
@@ -50,9 +50,9 @@ export async function publishVersion<Segment extends SegmentRef>(
   const { version: number, build, location, tables, earlier } = present.publication;
   if (build === version.build) return { name, version: number, previous: number, ...NOTHING_LOADED };
   const lacking = tables.filter((table) => !version.tables.includes(table));
-  if (lacking.length > 0 && !options.replace) {
+  if (lacking.length > 0 && !options.allowDrop) {
     const cause = `version ${version.version} of ${name} lacks ${lacking.join(', ')}, which version ${number} fills`;
-    throw new GridError('PRECONDITION_FAILED', `${cause}; to lose those rows, publish with --replace`);
+    throw new GridError('PRECONDITION_FAILED', `${cause}; to lose those rows, publish with --allow-drop`);
   }
   return swap(link, version, present, [{ version: number, build, location }, ...earlier], options);
 }
@@ -69,14 +69,14 @@ export async function rollBack<Segment extends SegmentRef>(
   const [wanted, ...earlier] = publication.earlier;
   if (wanted === undefined) {
     const cause = `the cluster knows of no version of ${publication.name} that it served before ${publication.version}`;
-    throw new GridError('NOT_FOUND', `${cause}; to choose one, publish with --version`);
+    throw new GridError('NOT_FOUND', `${cause}; to choose one, give publish its number`);
   }
   const version = await open(publication.name, wanted);
   const subject = `version ${wanted.version} of ${publication.name}`;
   if (version.build !== wanted.build)
     throw new GridError('PRECONDITION_FAILED', `${subject} in ${version.location} is not the one that was published`);
   await fitCluster(link, version, subject, link.budget(options));
-  return swap(link, version, present, earlier, { ...options, replace: false });
+  return swap(link, version, present, earlier, { ...options, allowDrop: false });
 }
 
 /** Makes a dataset's tables live, with the rows that they have. Resolves to what was published. */
@@ -93,7 +93,7 @@ async function swap<Segment extends SegmentRef>(
   version: Version<Segment>,
   present: Present | undefined,
   earlier: readonly PublishedVersion[],
-  options: ReplaceOptions,
+  options: DropOptions,
 ): Promise<Published> {
   const { name, version: number, build, location } = version;
   const publication: Publication = {
@@ -105,7 +105,7 @@ async function swap<Segment extends SegmentRef>(
     publishedAt: Math.floor(link.host.clock.now()),
     earlier: earlier.slice(0, MOST_EARLIER),
   };
-  const replacesLive = options.replace === true;
+  const replacesLive = options.allowDrop === true;
   const publishing = { dataset: name, after: present?.load ?? null, tables: version.tables, replacesLive, publication };
   const tables = [...new Set([...version.tables, ...(present?.tables ?? [])])];
   try {

@@ -63,7 +63,7 @@ export function checkClaim(store: Store, partition: number, order: LoadOrder): v
       );
     if (owner !== undefined || publishing?.replacesLive || !store.tables[table.index].segments[partition]?.size)
       continue;
-    const remedy = publishing === null ? 'a restore needs an empty cluster' : 'to lose them, publish with --replace';
+    const remedy = publishing === null ? 'a restore needs an empty cluster' : 'to lose them, publish with --allow-drop';
     throw new GridError('PRECONDITION_FAILED', `${name} has live rows; ${remedy}`);
   }
 }
