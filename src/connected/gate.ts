@@ -1,5 +1,5 @@
 import type { CompiledPlan, Gate, Reach } from '../engine/contract.ts';
-import type { ReferenceModel } from '../schema/model.ts';
+import type { ReferenceModel, TableModel } from '../schema/model.ts';
 import type { Rows } from '../storage/rows.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store } from '../storage/store.ts';
@@ -14,6 +14,10 @@ const DOUBTS_INSPECTED = 256;
  * is still good for it: the write that caused the doubt cannot have finished before the read began.
  */
 export class CopyGate implements Gate {
+  /** The copies in doubt that it has admitted rows to are certainly current only up to this stamp. */
+  goodUntil: number = Infinity;
+  /** If not, a row that it turns away is the read's own concern. */
+  waits: boolean = true;
   private readonly store: Store;
   private readonly holder: Holder;
   private readonly plan: CompiledPlan;
@@ -42,6 +46,11 @@ export class CopyGate implements Gate {
     const { table, reach } = this.plan;
     if (table.kind === 'dimension') return reach.parents.length === 0;
     return this.holder.copyDoubts === 0 || this.isClear(reach);
+  }
+
+  isCurrent({ index }: TableModel, slot: number): boolean {
+    const held = this.holder.copies[index];
+    return held.state.values[slot] === GRANTED || this.isGood(held.doubts.get(slot)!);
   }
 
   /** A dimension row's home keeps only guards on its parents, so a read fetches copies, which then linger. */
@@ -86,9 +95,11 @@ export class CopyGate implements Gate {
 
   private admitsCopy(held: Held, slot: number, next: Reach, partition: number): boolean {
     if (held.state.values[slot] === GRANTED) return this.walk(held.rows, slot, next, partition);
-    if (this.isGood(held.doubts.get(slot)!) && this.walk(held.rows, slot, next, partition)) return true;
+    const doubt = held.doubts.get(slot)!;
+    this.goodUntil = Math.min(this.goodUntil, doubt.stamp);
+    if (this.isGood(doubt) && this.walk(held.rows, slot, next, partition)) return true;
     // Also when only a parent is not good: that parent may be gone, and then only a fresh copy leads anywhere.
-    this.holder.waitFor(held, slot, this.waiter);
+    if (this.waits) this.holder.waitFor(held, slot, this.waiter);
     return false;
   }
 

@@ -3,6 +3,7 @@ import { LIMITS } from '../base/limits.ts';
 import { type AccessPath, accessPath } from '../plan/access-path.ts';
 import { typeOf } from '../plan/expression-type.ts';
 import type { Params, RowsPlan } from '../plan/plan.ts';
+import type { Cells } from '../schema/cell.ts';
 import type { TableModel } from '../schema/model.ts';
 import { NIL } from '../storage/packed-value.ts';
 import type { Segment } from '../storage/segment.ts';
@@ -10,21 +11,23 @@ import type { Store } from '../storage/store.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
 import { BATCH_ROWS, selectLive, SLOTS } from './batch.ts';
 import type { Context } from './context.ts';
-import type { CompiledPlan, Gate, Reach } from './contract.ts';
+import type { Answering, CompiledPlan, Gate, Reach, Sight } from './contract.ts';
 import { Groups } from './groups.ts';
 import { pinnedTuples } from './index-ranges.ts';
 import { Kernels } from './kernels.ts';
+import { PlanTables } from './plan-tables.ts';
 import type { Prefetch } from './prefetch.ts';
 import { entryOrder, OrderedRows, type RowsCode, UnorderedRows } from './row-sinks.ts';
 import { Run } from './run.ts';
 import { sift } from './sieve.ts';
-import { borrowWriter, returnWriter, type Sink, type Steps } from './sink.ts';
+import { borrowWriter, returnWriter, type Sink } from './sink.ts';
 import { compileOrder } from './source/orderings.ts';
 import { Program } from './source/program.ts';
 import { compileRecords } from './source/records.ts';
 import { staysInRow, workOf } from './terms.ts';
 import { type ValidPlan, validatePlan } from './validate.ts';
 import { copyBytes, writeByte } from './values/pack.ts';
+import { Fetch } from './versions/fetch.ts';
 
 /** Throws INVALID_QUERY or LIMIT_EXCEEDED for what is not a plan for this store. It keeps `plan`, which must not change. */
 export function compilePlan(store: Store, plan: unknown): CompiledPlan {
@@ -34,6 +37,7 @@ export function compilePlan(store: Store, plan: unknown): CompiledPlan {
 class Compiled implements CompiledPlan {
   readonly table: TableModel;
   readonly reach: Reach;
+  readonly tables: PlanTables;
   readonly prefetch: Prefetch | undefined;
   private readonly valid: ValidPlan;
   private readonly kernels: Kernels;
@@ -46,6 +50,7 @@ class Compiled implements CompiledPlan {
     const { table, plan } = valid;
     this.table = table;
     this.reach = valid.reach;
+    this.tables = new PlanTables(table, valid.reach);
     this.valid = valid;
     this.kernels = new Kernels(store, valid);
     this.path = accessPath(table, plan);
@@ -82,11 +87,11 @@ class Compiled implements CompiledPlan {
     return slots;
   }
 
-  *run(partitions: readonly number[], params: Params, gate: Gate): Steps<(out: ByteWriter) => void> {
+  *run(partitions: readonly number[], params: Params, gate: Gate, sight?: Sight): Answering {
     const { plan, parameters } = this.valid;
     const context = parameters.bind(params);
     const limit = plan.kind === 'rows' && plan.limit !== undefined ? (params[plan.limit] as number) : Infinity;
-    const run = new Run(this.kernels, partitions, params, gate, context, () => this.newSink(context, limit));
+    const run = new Run(this.kernels, partitions, params, { gate, sight }, context, () => this.newSink(context, limit));
     const sink = yield* run.gather(this.path, limit);
     const answer = borrowWriter();
     yield* sink.finish(answer);
@@ -94,6 +99,10 @@ class Compiled implements CompiledPlan {
       copyBytes(out, answer.bytes, 0, answer.length);
       returnWriter(answer);
     };
+  }
+
+  fetch(partitions: readonly number[], keys: readonly Cells[], params: Params, gate: Gate, sight: Sight): Answering {
+    return new Fetch(this, params, gate, sight).run(partitions, keys);
   }
 
   private newSink(context: Context, limit: number): Sink {

@@ -2,22 +2,20 @@ import type { IndexPath } from '../plan/access-path.ts';
 import type { Cells } from '../schema/cell.ts';
 import type { OrderedIndex } from '../storage/ordered-index.ts';
 import type { Segment } from '../storage/segment.ts';
-import { compareCuts, type Cut } from './index-ranges.ts';
-import type { Places, RowTest } from './traversal.ts';
+import type { Cut } from './index-ranges.ts';
+import type { Places } from './traversal.ts';
 
 /** The entries between two cuts. Its positions are good until the next pause. */
 interface Range {
-  readonly low: Cut;
-  readonly high: Cut;
   readonly from: number;
   readonly to: number;
   readonly size: number;
 }
 
-/** The rows at the start of a range. `isWithin` tells if a row is still there; undefined if they are the whole range. */
+/** The rows at the start of a range. */
 export interface Head {
   readonly places: Places;
-  readonly isWithin: RowTest | undefined;
+  readonly isWhole: boolean;
 }
 
 /** The parts of an index that hold every row that can pass a filter. It is good until the next pause. */
@@ -77,25 +75,21 @@ export class IndexSpan {
       const final = descending ? range.from : index.previous(range.to);
       for (let taken = 1; taken < quota && last !== final; taken++)
         last = descending ? index.previous(last) : index.next(last);
-      let { low, high, from, to } = range;
+      let { from, to } = range;
       if (columns === 0) {
         to = index.next(last);
       } else if (last !== final) {
         const cells = segments[index.partitionAt(last)]!.readColumns(index.slotAt(last), ordered);
-        const cut = { cells, after: !descending };
-        const position = index.seek(cells, cut.after);
-        if (descending && position > from) [low, from] = [cut, position];
-        if (!descending && position < to) [high, to] = [cut, position];
+        const position = index.seek(cells, !descending);
+        if (descending && position > from) from = position;
+        if (!descending && position < to) to = position;
       }
       size += index.estimate(from, to);
       if (!isAffordable(size)) return undefined;
       const places: Places = [];
       if (descending) this.collectBackwards(from, to, isAsked, places);
       else this.collect(from, to, isAsked, places);
-      heads.push({
-        places,
-        isWithin: from === range.from && to === range.to ? undefined : this.testBetween(low, high),
-      });
+      heads.push({ places, isWhole: from === range.from && to === range.to });
     }
     return heads;
   }
@@ -103,18 +97,7 @@ export class IndexSpan {
   private between(low: Cut, high: Cut): Range {
     const from = this.index.seek(low.cells, low.after);
     const to = this.index.seek(high.cells, high.after);
-    return { low, high, from, to, size: this.index.estimate(from, to) };
-  }
-
-  /** For rows that lie between the cuts now. */
-  private testBetween(low: Cut, high: Cut): RowTest {
-    const { index } = this;
-    const { changes } = index;
-    return (segment, slot) => {
-      if (index.changes === changes) return true;
-      const cells = segment.readColumns(slot, index.order);
-      return compareCuts(low, { cells, after: false }) <= 0 && compareCuts({ cells, after: true }, high) <= 0;
-    };
+    return { from, to, size: this.index.estimate(from, to) };
   }
 
   private collect(from: number, to: number, isAsked: Uint8Array, places: Places): void {

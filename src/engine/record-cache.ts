@@ -66,6 +66,8 @@ export class RecordCache {
   /** Keeps what has been written from `from` on as the copy's record. Call it straight after a miss. */
   keep(slot: number, out: ByteWriter, from: number): void {
     const length = out.length - from;
+    // A slot that is not live is on loan to some other version of a row.
+    if (this.copies.live.values[slot] === 0) return;
     if (length > LONGEST_RECORD || ++this.misses < LEAST_MISSES + this.copies.size / COPIES_PER_MISS) return;
     const end = this.end + 1 + ((length + 3) >>> 2);
     if ((slot >= this.starts.length || end > this.words.length) && !this.grow(end)) return;

@@ -7,7 +7,6 @@ import type { Segment } from '../storage/segment.ts';
 import type { TableStore } from '../storage/store.ts';
 import { partitionOf } from '../wire/hash.ts';
 import type { Context } from './context.ts';
-import type { Gate } from './contract.ts';
 import { Groups } from './groups.ts';
 import { boundOf, END, pinnedTuples, START } from './index-ranges.ts';
 import { type Head, IndexSpan } from './index-span.ts';
@@ -43,7 +42,7 @@ export class Run {
     kernels: Kernels,
     partitions: readonly number[],
     params: Params,
-    gate: Gate,
+    { gate, sight }: Pick<TraversalSetting, 'gate' | 'sight'>,
     context: Context,
     newSink: () => Sink,
   ) {
@@ -53,7 +52,7 @@ export class Run {
     this.kernels = kernels;
     this.tableStore = store.tables[valid.table.index];
     this.params = params;
-    this.setting = { segments: this.tableStore.segments, partitions, gate, context, memos, kernels };
+    this.setting = { segments: this.tableStore.segments, partitions, gate, sight, context, memos, kernels };
     this.newSink = newSink;
     this.traversal = new Traversal(this.setting, sink);
     this.isAsked = new Uint8Array(store.partitionCount);
@@ -62,16 +61,13 @@ export class Run {
 
   /** Returns the sink, settled, once it has had every row that it needs. */
   *gather(path: AccessPath, limit: number): Steps<Sink> {
-    try {
-      if (limit > 0 && !(yield* this.follow(path, limit))) {
-        yield* this.setting.memos.prepare(this.stopsEarly(limit) ? 0 : this.askedRows());
-        yield* this.traversal.scan(this.segments());
-      }
-      this.traversal.sink.settle();
-      return this.traversal.sink;
-    } finally {
-      this.traversal.close();
+    if (limit > 0 && !(yield* this.follow(path, limit))) {
+      yield* this.setting.memos.prepare(this.stopsEarly(limit) ? 0 : this.askedRows());
+      yield* this.traversal.scan(this.segments());
     }
+    yield* this.traversal.visitUnstored();
+    this.traversal.sink.settle();
+    return this.traversal.sink;
   }
 
   /** False if it comes to a scan after all. */
@@ -90,33 +86,39 @@ export class Run {
     if (keys === undefined) return undefined;
     const keyed = reference?.to ?? valid.table;
     const positions = partitionPositions(keyed);
+    const { partitions } = this.setting;
+    const isPlaced = !positions.includes(-1);
+    if (!isPlaced && !this.beatsScan(keys.length * partitions.length, SORTING_SCAN_ADVANTAGE)) return undefined;
     const seen = new Set<number>();
     const places: Places = [];
+    const { segments } = store.tables[keyed.index];
     for (const key of keys) {
-      const partition = partitionOf(key, positions, store.partitionCount);
-      const segment = this.isAsked[partition] === 1 ? store.tables[keyed.index].segments[partition] : undefined;
-      const slot = segment?.find(key, segment.keyPositions) ?? 0;
-      const place = slot * store.partitionCount + partition;
-      if (slot === 0 || seen.has(place)) continue;
-      seen.add(place);
-      if (reference === undefined) {
-        places.push(partition, slot);
-        continue;
+      for (const partition of isPlaced ? [partitionOf(key, positions, store.partitionCount)] : partitions) {
+        const segment = this.isAsked[partition] === 1 ? segments[partition] : undefined;
+        const slot = segment?.find(key, segment.keyPositions) ?? 0;
+        const place = slot * store.partitionCount + partition;
+        if (slot === 0 || seen.has(place)) continue;
+        seen.add(place);
+        if (reference === undefined) places.push(partition, slot);
+        else this.addChildren(places, segment!, slot, reference);
       }
-      const children = this.tableStore.segments[partition];
-      let child = segment!.firstChild[reference.referrerIndex].values[slot];
-      for (; child !== 0; child = children!.siblings[reference.index]!.next.values[child])
-        places.push(partition, child);
       if (places.length > 2 * MOST_PICKED) return undefined;
     }
     return places;
+  }
+
+  private addChildren(places: Places, parents: Segment, parent: number, reference: ReferenceModel): void {
+    const children = this.tableStore.segments[parents.partition];
+    let child = parents.firstChild[reference.referrerIndex].values[parent];
+    for (; child !== 0; child = children!.siblings[reference.index]!.next.values[child])
+      places.push(parents.partition, child);
   }
 
   /** A walk in the query's order starts again with a larger quota for as long as too few of its rows pass. */
   private *followIndexes(paths: readonly IndexPath[], limit: number): Steps<boolean> {
     let spans = this.spansOf(paths);
     const isNarrow = spans.length > 0 && spans[0].size <= FEW_ROWS;
-    if (!isNarrow && paths.some(({ through }) => through !== undefined) && this.setting.gate.admitsAll()) {
+    if (!isNarrow && paths.some(({ through }) => through !== undefined) && this.mayUseCopies()) {
       yield* this.setting.memos.prepare(this.askedRows());
       spans = this.spansOf(paths);
     }
@@ -124,7 +126,6 @@ export class Run {
       const heads = this.headsOf(spans, quota);
       if (heads === undefined) break;
       if (yield* this.visitHeads(heads, limit)) return true;
-      this.traversal.close();
       this.traversal = new Traversal(this.setting, this.newSink());
       spans = this.spansOf(paths);
     }
@@ -144,10 +145,10 @@ export class Run {
 
   /** Whether no row beyond the heads can be in the answer. */
   private *visitHeads(heads: readonly Head[], limit: number): Steps<boolean> {
-    for (const { places, isWithin } of heads) {
-      const passed = yield* this.traversal.visit(places, isWithin);
+    for (const { places, isWhole } of heads) {
+      const passed = yield* this.traversal.visit(places, !isWhole);
       if (this.traversal.sink.isFull) break;
-      if (isWithin !== undefined && passed < limit) return false;
+      if (!isWhole && passed < limit) return false;
     }
     return true;
   }
@@ -176,7 +177,7 @@ export class Run {
   private passingKeys({ through }: IndexPath, columns: readonly number[]): Cells[] | undefined {
     const { store, valid } = this.kernels;
     const reference = valid.table.references[through!.reference];
-    const mask = this.setting.gate.admitsAll() ? this.setting.memos.maskOf(reference, through!) : undefined;
+    const mask = this.mayUseCopies() ? this.setting.memos.maskOf(reference, through!) : undefined;
     if (mask === undefined) return undefined;
     const { copies } = store.tables[reference.to.index];
     const keyColumns = columns.map((column) => reference.to.key[reference.columns.indexOf(column)]);
@@ -186,6 +187,11 @@ export class Run {
       if (keys.length > MOST_SEEKS) return undefined;
     }
     return keys;
+  }
+
+  /** Whether the copies, as they are now, tell which rows pass. */
+  private mayUseCopies(): boolean {
+    return this.setting.gate.admitsAll() && !this.traversal.reachesChanges;
   }
 
   private beatsScan(rows: number, advantage: number): boolean {

@@ -6,6 +6,12 @@ const STR8 = 0xd9;
 const BIN8 = 0xc4;
 const SHORT_TEXT = 85;
 
+/** Whether a value of that kind may begin with this byte. */
+export function isPacked(tag: number, isText: boolean): boolean {
+  const sizeClass = tag - (isText ? STR8 : BIN8);
+  return (sizeClass >= 0 && sizeClass <= 2) || (isText && tag >= FIXSTR && tag < NIL);
+}
+
 /** Where the text or bytes of the value at `start` begin. */
 export function bodyStart(page: Uint8Array, start: number): number {
   const tag = page[start];

@@ -10,7 +10,6 @@ import { type Growable, NO_BYTES, NO_FLOATS, NO_INTS, Vector } from './vector.ts
 const STAGGERED_FROM = 65_536;
 const DOUBLING_BELOW = 256;
 const REWRITES_REMEMBERED = 64;
-const NO_WATCHERS: readonly Set<number>[] = [];
 
 /**
  * Rows of one table in columns, found by key. A row keeps its slot for life. Slot 0 is never a row: a link or a
@@ -37,8 +36,6 @@ export class Rows {
   lastStamp: number = 0;
   /** Counts the overwrites and removals of whole rows, for those who cache what they derive from each. */
   rewrites: number = 0;
-  /** Paused reads leave a set here, to learn which slots have been given a new row. */
-  watchers: readonly Set<number>[] = NO_WATCHERS;
   private readonly keyIndex: KeyIndex;
   /** The slots of the latest rewrites, in a ring. */
   private rewritten: number[] | undefined = undefined;
@@ -69,6 +66,10 @@ export class Rows {
 
   touchKey(hash: number): number {
     return this.keyIndex.touch(hash);
+  }
+
+  hashAt(slot: number): number {
+    return this.keyIndex.hashAt(slot);
   }
 
   read(slot: number): Cell[] {
@@ -228,7 +229,6 @@ export class Rows {
   private admit(hash: number, slot: number): void {
     this.live.values[slot] = 1;
     this.keyIndex.add(hash, slot);
-    for (let at = 0; at < this.watchers.length; at++) this.watchers[at].add(slot);
     this.size++;
     this.changes++;
   }

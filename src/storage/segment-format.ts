@@ -55,11 +55,12 @@ export function decodeSegment(schema: SchemaModel, bytes: Uint8Array): Segment {
   if (table?.columns.length !== columns.length || table.columns.some((column, at) => column.name !== columns[at][0])) {
     throw new Error(`this segment of ${name} does not fit the schema`);
   }
+  if (stamps.byteLength !== rows * Float64Array.BYTES_PER_ELEMENT) throw new Error('this segment miscounts its rows');
   const segment = new Segment(table, partition);
   segment.load(rows, () => {
     spread(stamps, segment.stamps.values);
     columns.forEach((stored, at) => {
-      if (stored.length === 2) loadPacked(segment.columns[at] as ArenaColumn, stored[1]);
+      if (stored.length === 2) loadPacked(segment.columns[at] as ArenaColumn, stored[1], rows);
       else loadNumbers(segment.columns[at] as NumberColumn, stored[1], stored[2], stored[3]);
     });
   });
@@ -89,9 +90,10 @@ function gatherPacked({ addresses, pages }: ArenaColumn, slots: readonly number[
   return out.bytes.subarray(0, out.length);
 }
 
-function loadPacked(column: ArenaColumn, packed: Uint8Array): void {
-  for (let start = 0, slot = 1; start < packed.length; slot++) {
+function loadPacked(column: ArenaColumn, packed: Uint8Array, rows: number): void {
+  for (let start = 0, slot = 1; slot <= rows; slot++) {
     const end = valueEnd(packed, start);
+    if (!(end <= packed.length)) throw new Error('a column of this segment is cut short');
     column.setPacked(slot, packed, start, end);
     start = end;
   }

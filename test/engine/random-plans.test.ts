@@ -3,12 +3,13 @@ import { expect } from 'chai';
 import { compilePlan } from '../../src/engine/compile.ts';
 import { describeAccess } from '../../src/plan/access-path.ts';
 import type { GroupsPlan, Params, RowsPlan } from '../../src/plan/plan.ts';
-import { type Cells, compareCells, pickCells } from '../../src/schema/cell.ts';
+import type { Cells } from '../../src/schema/cell.ts';
 import { answerOf, decodeAnswer, describeCase } from './answers.ts';
+import { expectGroups, expectRows } from './expected.ts';
 import { Naive } from './naive.ts';
 import { PlanDrawer } from './random-plans.ts';
 import { Dice, randomWorld } from './random-rows.ts';
-import { nameOf, type World } from './world.ts';
+import type { World } from './world.ts';
 
 const WORLDS = Number(process.env.ENGINE_WORLDS ?? 4);
 const PLANS_PER_WORLD = 150;
@@ -23,21 +24,7 @@ function checkRows(world: World, plan: RowsPlan, params: Params, partitions: num
   const { table } = compiled;
   const naive = new Naive(world.tables, params);
   const asked = rowsIn(world, plan.table, partitions);
-  const [records, order] = answerOf(compiled, plan, { partitions, params });
-  let rows = naive.select(table, asked, plan, plan.limitWithin);
-  if (plan.orderBy.length === 0) {
-    const passing = new Map(
-      naive.passing(table, plan.where, asked).map((row) => [nameOf(pickCells(row, table.key)), row]),
-    );
-    const names = new Set<string>(records.map(({ key }: { key: Cells }) => nameOf(key)));
-    deepStrictEqual(names.size, rows.length);
-    rows = [...names].map((name) => passing.get(name)!);
-  }
-  deepStrictEqual(
-    records,
-    rows.map((row) => naive.record(table, row, plan.fields)),
-  );
-  deepStrictEqual(order, plan.sendOrder ? rows.flatMap((row) => naive.orderCells(table, row, plan)) : []);
+  const rows = expectRows(naive, table, asked, plan, answerOf(compiled, plan, { partitions, params }));
 
   for (const row of [...rows.slice(0, 2), ...asked.slice(0, 2)]) {
     const segment = world.segmentOf(table, row);
@@ -53,12 +40,7 @@ function checkRows(world: World, plan: RowsPlan, params: Params, partitions: num
 function checkGroups(world: World, plan: GroupsPlan, params: Params, partitions: number[]): number {
   const compiled = compilePlan(world.store, plan);
   const groups: Cells[] = answerOf(compiled, plan, { partitions, params });
-  const expected = new Naive(world.tables, params).groups(compiled.table, rowsIn(world, plan.table, partitions), plan);
-  const byKey = (list: unknown[][]) =>
-    new Map(list.map((group) => [nameOf(group.slice(0, plan.groupBy.length) as Cells), group]));
-  deepStrictEqual(groups.length, expected.length);
-  const sorted = groups.map((group) => group.map((cell) => (Array.isArray(cell) ? cell.toSorted(compareCells) : cell)));
-  deepStrictEqual(byKey(sorted), byKey(expected));
+  expectGroups(new Naive(world.tables, params), compiled.table, rowsIn(world, plan.table, partitions), plan, groups);
   return groups.length;
 }
 

@@ -92,9 +92,9 @@ export function randomRow(dice: Dice, world: World, table: TableModel, wild: boo
 
 const ROWS = { region: 6, customer: 60, product: 50, order: 1300, line: 900, parcel: 40 };
 
-export function randomWorld(seed: number, indexed: boolean): World {
+export function randomWorld(seed: number, indexed: boolean, keepsHistory = false): World {
   const dice = new Dice(seed);
-  const world = new World(shopModel(indexed), dice.pick([1, 3, 16]));
+  const world = new World(shopModel(indexed, keepsHistory), dice.pick([1, 3, 16]));
   const scale = seed % 4 === 3 ? 0.02 : 1;
   for (const [name, rows] of Object.entries(ROWS)) {
     const table = world.table(name);

@@ -7,25 +7,30 @@ import { Store } from '../../src/storage/store.ts';
 import { hashCells, partitionOf } from '../../src/wire/hash.ts';
 
 /** Every column type; nullable, composite and cyclic references; children two levels deep. */
-export function shopModel(indexed: boolean): SchemaModel {
+export function shopModel(indexed: boolean, keepsHistory = false): SchemaModel {
+  const kept = keepsHistory ? { history: { keep: '1d' as const } } : {};
   const indexes = <const T>(list: T[]) => (indexed ? list : []);
   return defineSchema({
     region: dimension({
+      ...kept,
       columns: { id: t.int(), name: t.text().nullable(), parentId: t.int().nullable() },
       key: ['id'],
       references: { parent: { to: 'region', by: ['parentId'] } },
     }),
     customer: dimension({
+      ...kept,
       columns: { id: t.text(), regionId: t.int(), rating: t.float().nullable(), since: t.date(), photo: t.bytes() },
       key: ['id'],
       references: { region: { to: 'region', by: ['regionId'] } },
       indexes: indexes([['rating'], ['photo', 'since']]),
     }),
     product: dimension({
+      ...kept,
       columns: { maker: t.int(), code: t.text(), cost: t.decimal(30, 4).nullable(), specs: t.json().nullable() },
       key: ['maker', 'code'],
     }),
     order: fact({
+      ...kept,
       columns: {
         id: t.int(),
         customerId: t.text().nullable(),
@@ -40,6 +45,7 @@ export function shopModel(indexed: boolean): SchemaModel {
       indexes: indexes([['customerId', 'placedAt'], ['status'], ['serial'], ['note', 'gift']]),
     }),
     line: fact({
+      ...kept,
       columns: {
         orderId: t.int(),
         no: t.int(),
@@ -55,6 +61,7 @@ export function shopModel(indexed: boolean): SchemaModel {
       indexes: indexes([['code', 'maker'], ['qty', 'price'], ['weight']]),
     }),
     parcel: fact({
+      ...kept,
       columns: { orderId: t.int(), id: t.int(), lineNo: t.int().nullable(), sentOn: t.date().nullable() },
       key: ['orderId', 'id'],
       partitionBy: ['orderId'],
@@ -75,6 +82,8 @@ export class World {
   readonly store: Store;
   readonly tables: Tables;
   readonly partitions: number[];
+  /** What writes are stamped with. */
+  stamp = 1;
 
   constructor(schema: SchemaModel, partitionCount: number) {
     this.store = new Store(schema, partitionCount);
@@ -95,8 +104,8 @@ export class World {
     this.tables[table.index].set(nameOf(pickCells(row, table.key)), row);
     const segment = this.segmentOf(table, row);
     const old = segment.find(row, table.key);
-    if (old !== 0) this.unlink(segment, old);
-    const slot = write(segment, row);
+    if (old !== 0) this.retire(segment, old);
+    const slot = write(segment, row, this.stamp);
     this.link(segment, slot, row);
     for (const index of this.store.tables[table.index].indexes) index.add(segment, slot);
     if (table.kind === 'dimension') this.setCopy(table, row);
@@ -107,14 +116,15 @@ export class World {
     this.tables[table.index].delete(nameOf(pickCells(row, table.key)));
     const segment = this.segmentOf(table, row);
     const slot = segment.find(row, table.key);
-    this.unlink(segment, slot);
-    segment.remove(slot);
+    this.retire(segment, slot);
+    segment.remove(slot, this.stamp);
   }
 
   /** Changes the copy alone, and returns its slot. */
   setCopy(table: TableModel, row: Cells): number {
     const { copies } = this.store.tables[table.index];
-    const slot = write(copies, row);
+    const home = this.segmentOf(table, row);
+    const slot = write(copies, row, home.stamps.values[home.find(row, table.key)]);
     this.link(copies, slot, row);
     return slot;
   }
@@ -151,7 +161,15 @@ export class World {
     }
   }
 
-  private unlink(segment: Segment, slot: number): void {
+  private retire(segment: Segment, slot: number): void {
+    const history = segment.table.history?.table;
+    const from = segment.stamps.values[slot];
+    if (history !== undefined && from < this.stamp) {
+      const version = [...segment.read(slot), from, this.stamp, this.stamp];
+      const kept = this.segmentOf(history, version);
+      const keptSlot = write(kept, version, this.stamp);
+      for (const index of this.store.tables[history.index].indexes) index.add(kept, keptSlot);
+    }
     for (const index of this.store.tables[segment.table.index].indexes) index.remove(segment, slot);
     const isAdopted = ({ to, index }: ReferenceModel) => to.kind === 'fact' && segment.links[index].values[slot] !== 0;
     for (const reference of segment.table.references.filter(isAdopted)) {
@@ -160,9 +178,9 @@ export class World {
   }
 }
 
-function write(rows: Rows, row: Cells): number {
+function write(rows: Rows, row: Cells, stamp: number): number {
   const slot = rows.find(row, rows.table.key);
-  if (slot === 0) return rows.insert(hashCells(row, rows.table.key), row, 1);
-  rows.overwrite(slot, row, 1);
+  if (slot === 0) return rows.insert(hashCells(row, rows.table.key), row, stamp);
+  rows.overwrite(slot, row, stamp);
   return slot;
 }

@@ -2,8 +2,11 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { integerCell, NEGATIVE_ZERO } from '../../src/schema/cell.ts';
 import { defineSchema, fact, t } from '../../src/schema/index.ts';
+import { segmentAt } from '../../src/storage/segment-at.ts';
 import { decodeSegment, encodeSegment } from '../../src/storage/segment-format.ts';
 import { Segment } from '../../src/storage/segment.ts';
+import { Store } from '../../src/storage/store.ts';
+import { Viewpoint } from '../../src/storage/viewpoint.ts';
 import { hashCells } from '../../src/wire/hash.ts';
 
 const { model } = defineSchema({
@@ -83,43 +86,66 @@ describe('a segment', () => {
     fc.assert(property, { seed: 1, numRuns: 150 });
   });
 
-  it('shows an open read each row as it was at its stamp', () => {
-    const property = fc.property(steps, fc.nat(150), (writes, oldestRead) => {
-      const segment = new Segment(thing, 0);
+  it('shows each pin its rows as they were, whichever others have been released', () => {
+    const property = fc.property(steps, fc.integer({ min: 2, max: 5 }), (writes, releasedEvery) => {
+      const store = new Store(model, 1);
+      const segment = store.tables[thing.index].segmentFor(0);
+      segment.addLinks();
       const current = new Map();
-      const history = writes.map(([cells, values], stamp) => {
-        const slot = segment.find(cells, segment.keyPositions);
+      const pins = new Map();
+      writes.forEach(([cells, values], at) => {
+        const [stamp, slot] = [at + 1, segment.find(cells, segment.keyPositions)];
         if (values === null) {
-          if (current.delete(nameOf(cells))) segment.removeKeeping(slot, stamp);
+          if (current.delete(nameOf(cells))) segment.remove(slot, stamp);
         } else {
           current.set(nameOf(cells), [...cells, ...values]);
           if (slot === 0) put(segment, [...cells, ...values], stamp);
-          else segment.overwriteKeeping(slot, [...cells, ...values], stamp);
+          else segment.overwrite(slot, [...cells, ...values], stamp);
         }
-        if (stamp % 20 === 0) segment.forgetVersions(Math.min(stamp, oldestRead));
-        return new Map(current);
+        if (stamp % 3 === 0) pins.set(store.keeper.pin(stamp, stamp), new Map(current));
+        const released = [...pins.keys()].at(stamp % 2 === 0 ? 0 : -1);
+        if (stamp % (2 * releasedEvery + 1) === 0 && pins.delete(released)) store.keeper.release(released);
+        store.keeper.tidy();
       });
-      for (let stamp = oldestRead; stamp < history.length; stamp += 7) {
-        const slots = Array.from({ length: segment.end }, (_, slot) => segment.versionAt(slot, stamp));
-        const rows = slots.filter((slot) => slot !== 0).map((slot) => segment.read(slot));
-        expect(rows).to.have.length(history[stamp].size);
-        for (const row of rows) expect(row).to.deep.equal(history[stamp].get(nameOf(row)));
+      for (const [pin, rows] of pins) {
+        expectRows(segmentAt(new Viewpoint(store, pin.from, pin.from), thing, 0)!, rows);
+        store.keeper.release(pin);
       }
+      expect([store.keeper.bytes, segment.past]).to.deep.equal([0, undefined]);
     });
-    fc.assert(property, { seed: 2, numRuns: 80 });
+    fc.assert(property, { seed: 2, numRuns: 60 });
   });
 
-  it('reuses the space of deleted rows, overwritten text and forgotten versions', () => {
+  it('keeps one version of a hot row for a pin, and gives up the oldest pin when they take too much', () => {
+    const { keeper, tables } = new Store(model, 1);
+    const segment = tables[thing.index].segmentFor(0);
+    segment.addLinks();
+    let stamp = 1;
+    for (let no = 0; no < 1000; no++) put(segment, ['n', no, 'x', null, null, 1], stamp);
+    const rewrite = (slots: number[]) => slots.forEach((slot) => segment.overwrite(slot, segment.read(slot), ++stamp));
+    rewrite([1, 2, 3]);
+    expect(keeper.bytes).to.equal(0);
+    const older = keeper.pin(stamp, stamp);
+    rewrite(Array(100).fill(1));
+    expect(segment.past!.versions).to.have.length(1);
+    keeper.mostBytes = 500 * keeper.bytes;
+    rewrite(segment.liveSlots().slice(0, 400));
+    const newer = keeper.pin(stamp, stamp);
+    rewrite(segment.liveSlots().slice(400, 600));
+    expect([older.isLost, newer.isLost]).to.deep.equal([true, false]);
+    expect(segment.past!.versions).to.have.length(200);
+  });
+
+  it('reuses the space of deleted rows and overwritten text', () => {
     const segment = new Segment(thing, 0);
     const sizes: number[] = [];
     for (let round = 0; round < 30; round++) {
       for (let no = 0; no < 500; no++) put(segment, ['n', round * 500 + no, 'x'.repeat(50), null, null, 1], round);
-      for (const slot of segment.liveSlots()) segment.overwriteKeeping(slot, segment.read(slot), round + 0.5);
-      for (const slot of segment.liveSlots()) segment.remove(slot);
-      segment.forgetVersions(round + 1);
+      for (const slot of segment.liveSlots()) segment.overwrite(slot, segment.read(slot), round + 0.5);
+      for (const slot of segment.liveSlots()) segment.remove(slot, round + 0.5);
       sizes.push(segment.byteLength);
     }
-    expect(segment.end).to.equal(1001);
+    expect(segment.end).to.equal(501);
     expect(Math.max(...sizes.slice(10))).to.be.below(2 * Math.max(...sizes.slice(0, 3)));
   });
 

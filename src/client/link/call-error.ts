@@ -2,6 +2,7 @@ import { GridError, type ErrorCode } from '../../base/errors.ts';
 import { pickCells, type Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { describeKey } from '../../schema/values.ts';
+import { KeyFailure } from '../../wire/key-failure.ts';
 import { ASK, MUTATE, type Failure, type Mutation, type RowBatch } from '../../wire/requests.ts';
 import { isTransactionStep, type TransactionStep } from '../../wire/transactions.ts';
 import type { Call, HomeKeys } from './call.ts';
@@ -20,18 +21,6 @@ export class RowFailure extends GridError {
   constructor(code: ErrorCode, message: string, offender: number) {
     super(code, message);
     this.offender = offender;
-  }
-}
-
-/** A transaction's failure because of one row. `table` is a position in `SchemaModel.stored`. */
-export class KeyFailure extends GridError {
-  readonly table: number;
-  readonly key: Cells;
-
-  constructor(code: ErrorCode, message: string, table: number, key: Cells) {
-    super(code, message);
-    this.table = table;
-    this.key = key;
   }
 }
 

@@ -2,9 +2,9 @@ import type { Params } from '../../plan/plan.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { SchemaJSON } from '../../schema/json.ts';
 import type { ChangesAsked } from '../../wire/changes.ts';
+import type { LoadStep } from '../../wire/loads.ts';
 import type { PinOrder, When } from '../../wire/moments.ts';
 import { ASK, MUTATE, type Mutation, type Request } from '../../wire/requests.ts';
-import type { TransactionStep } from '../../wire/transactions.ts';
 import type { AnswerReader, Budget, Statement } from '../cluster-link.ts';
 
 /** Partitions that one node leads under the map of `epoch`. */
@@ -25,9 +25,8 @@ export interface HomeKeys {
   readonly keys: Cells;
 }
 
-/** A pause has text, which opens the message if it fails. */
-export type Body =
-  Cells | Mutation | TransactionStep | HomeKeys | PinOrder | ChangesAsked | SchemaJSON | number | string | null;
+/** What its kind of request takes. A pause has text, which opens the message if it fails. */
+export type Body = object | number | string | null;
 
 /** What a call is waiting on. */
 export interface Carrier {
@@ -106,8 +105,12 @@ export function requestOf(call: Call, planId: number, epoch: number): Request {
     }
     case ASK.holders:
       return [ask, requestId, (body as HomeKeys).table, (body as HomeKeys).keys];
+    case ASK.load:
+      return [ask, requestId, call.to as number, body as LoadStep];
     case ASK.pin:
       return [ask, requestId, body as PinOrder];
+    case ASK.archive:
+      return [ask, requestId, body];
     case ASK.changes:
       return [ask, requestId, (call.to as Group).partitions, body as ChangesAsked];
     case ASK.map:

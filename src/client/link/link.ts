@@ -11,6 +11,7 @@ import type { ChangesAnswer, ChangesAsked } from '../../wire/changes.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
 import { decode } from '../../wire/codec.ts';
 import { partitionOf } from '../../wire/hash.ts';
+import { LOAD, type LoadStep } from '../../wire/loads.ts';
 import { generationOf, type Interval, type MemberClock, type PinOrder, type When } from '../../wire/moments.ts';
 import { ASK, WIRE_VERSION, type Hello, type Holders, type Mutation, type WriteResult } from '../../wire/requests.ts';
 import type { TransactionStep } from '../../wire/transactions.ts';
@@ -29,6 +30,8 @@ export interface LinkOptions {
   readonly token?: string;
   /** For each call that names none, and for connecting. */
   readonly timeoutMs?: number;
+  /** For a grid that only shows what a bucket holds. */
+  readonly readOnly?: boolean;
 }
 
 /** Those of a fan-out's items that one node serves. */
@@ -43,7 +46,13 @@ export async function openLink(host: Host, urls: readonly string[], options: Lin
   if (seeds.length === 0) throw new GridError('INVALID_QUERY', 'connecting needs the address of at least one node');
   const client = customRandom(urlAlphabet, CLIENT_ID_LENGTH, (count) => host.random.bytes(count))();
   const hello: Hello = { wire: WIRE_VERSION, token: options.token ?? null, role: 'client', client };
-  return firstContact(host, seeds, hello, timeoutMs, (first) => new Link(host, seeds, hello, first, timeoutMs));
+  return firstContact(
+    host,
+    seeds,
+    hello,
+    timeoutMs,
+    (first) => new Link(host, seeds, hello, first, { ...options, timeoutMs }),
+  );
 }
 
 /** Turns what the rest of the client asks for into calls, and spreads over the leaders what needs several. */
@@ -54,12 +63,20 @@ export class Link implements ClusterLink, Caller {
   tables: readonly TableModel[] = [];
   private readonly dispatcher: Dispatcher;
   readonly timeoutMs: number;
+  private readonly isReadOnly: boolean;
   private everything: readonly Share[] = [];
 
-  constructor(host: Host, seeds: readonly string[], hello: Hello, first: Greeted, timeoutMs: number) {
+  constructor(
+    host: Host,
+    seeds: readonly string[],
+    hello: Hello,
+    first: Greeted,
+    options: LinkOptions & { timeoutMs: number },
+  ) {
     this.host = host;
     this.hello = hello;
-    this.timeoutMs = timeoutMs;
+    this.timeoutMs = options.timeoutMs;
+    this.isReadOnly = options.readOnly === true;
     this.dispatcher = new Dispatcher(host, seeds, hello, first, this);
   }
 
@@ -188,14 +205,28 @@ export class Link implements ClusterLink, Caller {
     filter?: WriteFilter,
     read?: AnswerReader<T>,
   ): Promise<T> {
+    if (this.isReadOnly) {
+      return Promise.reject(
+        new GridError('READ_ONLY', 'a dataset or backup that is opened from a bucket cannot be changed'),
+      );
+    }
     const call = new Call(ASK.write, partition, mutation, read ?? decode, budget);
     call.idempotencyKey = idempotencyKey;
     return this.run(call, filter?.statement, filter?.params ?? NO_PARAMS, mutationBytes(mutation));
   }
 
+  load<T>(partition: number, step: LoadStep, budget: Budget): Promise<T> {
+    const bytes = step[0] === LOAD.stage ? step[3].reduce((sum, [, , piece]) => sum + piece.length, 0) : 0;
+    return this.run(new Call(ASK.load, partition, step, decode, budget), undefined, NO_PARAMS, bytes);
+  }
+
   /** Asks one member. It fails as soon as that member proves unreachable. */
   askNode<T>(ask: typeof ASK.status | typeof ASK.drain, node: string, budget: Budget): Promise<T> {
     return this.dispatcher.start(new Call(ask, node, null, decode, budget));
+  }
+
+  archive<T>(to: number | string, order: object, budget: Budget): Promise<T> {
+    return this.dispatcher.start(new Call(ASK.archive, to, order, decode, budget));
   }
 
   refreshMap(budget: Budget): Promise<ClusterMap> {

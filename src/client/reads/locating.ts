@@ -6,9 +6,8 @@ import { tupleKey } from '../../plan/tuple-key.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { decode } from '../../wire/codec.ts';
-import { partitionOf } from '../../wire/hash.ts';
 import type { AnswerReader, Budget, Reads } from '../cluster-link.ts';
-import { partitionsOfKeys, rawRows } from './raw-rows.ts';
+import { findPartitions, partitionOfEntry } from './entries.ts';
 
 /** Where a row is, if it is anywhere. */
 export type Address = readonly [partition: number, key: Cells] | undefined;
@@ -22,13 +21,10 @@ export async function locateRows(
   keys: readonly Cells[],
   budget: Budget,
 ): Promise<Address[]> {
-  const locator = table.locator!;
-  const { columns } = locator.origin!;
-  const entries = reads.isHistoric
-    ? await search(reads, table, keys, budget)
-    : (await rawRows(reads, locator, partitionsOfKeys(reads, locator, keys), keys, budget)).map((row) => row?.cells);
-  const positions = table.partitionBy.map((column) => columns.indexOf(column));
-  return entries.map((entry, at) => entry && [partitionOf(entry, positions, reads.map.partitions.length), keys[at]]);
+  if (!reads.isHistoric)
+    return (await findPartitions(reads, table, keys, budget)).map((partition, at) => [partition, keys[at]]);
+  const entries = await search(reads, table, keys, budget);
+  return entries.map((entry, at) => entry && [partitionOfEntry(reads, table.locator!, entry), keys[at]]);
 }
 
 /** A locator keeps no history, so what its entries were is asked of every partition. */

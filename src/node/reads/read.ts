@@ -1,0 +1,106 @@
+import { lostPartitionMessage } from '../../commit/failures.ts';
+import { CopyGate } from '../../connected/gate.ts';
+import type { Waiter } from '../../connected/held.ts';
+import type { CompiledPlan, Pause } from '../../engine/contract.ts';
+import { afterAllCommit, type Leadership } from '../../partition/leadership.ts';
+import type { Prepared } from '../../partition/ledger.ts';
+import type { Params } from '../../plan/plan.ts';
+import type { ByteWriter } from '../../wire/byte-writer.ts';
+import { OUTCOME } from '../../wire/requests.ts';
+import { asQueryError } from '../plan-cache.ts';
+import { NOT_LEADER, type Replies, type Serving } from '../serving.ts';
+import { afterAllSettled } from './obstacles.ts';
+
+/** One read at a leader: it waits for copies, runs, and holds its answer until the backups have what it saw. */
+export abstract class Read implements Waiter {
+  began: number;
+  pending: number = 0;
+  lostPartition: number | undefined = undefined;
+  protected readonly node: Serving;
+  protected readonly plan: CompiledPlan;
+  protected readonly params: Params;
+  protected readonly gate: CopyGate;
+  protected readonly leaderships: readonly Leadership[];
+  private readonly replies: Replies;
+  private readonly id: number;
+  private isOver: boolean = false;
+
+  constructor(
+    node: Serving,
+    replies: Replies,
+    id: number,
+    plan: CompiledPlan,
+    params: Params,
+    leaderships: readonly Leadership[],
+  ) {
+    this.node = node;
+    this.replies = replies;
+    this.id = id;
+    this.plan = plan;
+    this.params = params;
+    this.leaderships = leaderships;
+    this.began = node.replication.holder.now();
+    this.gate = new CopyGate(node.store, node.replication.holder, plan, this);
+  }
+
+  resume(): void {
+    if (this.isOver) return;
+    const { replies, id, leaderships } = this;
+    if (replies.isClosed || !leaderships.every(isOpen)) return this.refuse(NOT_LEADER);
+    const { linker } = this.node.replication;
+    const unlinked = linker.isAllLinked ? undefined : leaderships.find(({ partition }) => !linker.isLinked(partition));
+    if (unlinked !== undefined) return linker.hurry(unlinked.partition, () => this.resume());
+    const mark = replies.frame.begin();
+    let pause: Pause | undefined;
+    try {
+      pause = this.step(replies.frame.out);
+    } catch (error) {
+      const { code, message } = asQueryError(error);
+      this.end();
+      replies.frame.abandon(mark);
+      return replies.reply(id, OUTCOME.failed, [code, message]);
+    }
+    if (pause !== undefined) {
+      replies.frame.abandon(mark);
+      if (this.lostPartition !== undefined) this.refuse(lostPartitionMessage(this.lostPartition));
+      else if (this.pending === 0) this.node.work.addAfterIo(() => this.resume());
+      return;
+    }
+    this.end();
+    if (leaderships.every(isCommitted)) return replies.end(mark, id, OUTCOME.ok);
+    const payload = replies.frame.withdraw(mark);
+    afterAllCommit(leaderships, (committed) => {
+      if (committed) replies.replyEncoded(id, OUTCOME.ok, payload);
+      else replies.reply(id, OUTCOME.refused, NOT_LEADER);
+    });
+  }
+
+  /** Writes the whole answer, or says why it cannot yet. */
+  protected abstract step(out: ByteWriter): Pause | undefined;
+
+  /** False if there are none. Otherwise the read is resumed once they are all decided. */
+  protected waitsFor(prepared: readonly Prepared[]): boolean {
+    if (prepared.length === 0) return false;
+    this.pending++;
+    afterAllSettled(prepared, () => --this.pending === 0 && this.node.work.add(() => this.resume()));
+    return true;
+  }
+
+  protected end(): void {
+    this.isOver = true;
+  }
+
+  protected refuse(cause: string): void {
+    if (this.isOver) return;
+    this.end();
+    this.replies.reply(this.id, OUTCOME.refused, cause);
+  }
+}
+
+function isOpen(leadership: Leadership): boolean {
+  return leadership.isOpen;
+}
+
+function isCommitted(leadership: Leadership): boolean {
+  return leadership.isCommitted;
+}

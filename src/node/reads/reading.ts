@@ -1,0 +1,75 @@
+import { GridError } from '../../base/errors.ts';
+import type { Clock } from '../../base/host.ts';
+import type { Post } from '../../cluster/peers.ts';
+import { afterAllCommit, type Leadership } from '../../partition/leadership.ts';
+import { Viewpoint } from '../../storage/viewpoint.ts';
+import { generationOf, type Pinned } from '../../wire/moments.ts';
+import { NOT_LEADER, type Serving } from '../serving.ts';
+import { afterAllSettled, leaderChanged, preparedBy, snapshotGone } from './obstacles.ts';
+import { Pins } from './pins.ts';
+import { type VersionMessage, Versions } from './versions.ts';
+
+const TIDY_TICKS = 5;
+
+/** What one incarnation keeps for reads of a moment. */
+export class Reading {
+  readonly pins: Pins;
+  readonly versions: Versions;
+  private readonly node: Serving;
+  private pinnedGeneration: number = 0;
+  private ticks: number = 0;
+
+  constructor(node: Serving, post: Post<VersionMessage>, clock: Clock) {
+    this.node = node;
+    this.pins = new Pins(node.store.keeper, clock);
+    this.versions = new Versions(node, this.pins, post);
+  }
+
+  get generation(): number {
+    return generationOf(this.node.view.map);
+  }
+
+  handle(from: string, message: VersionMessage): void {
+    this.versions.handle(from, message);
+  }
+
+  tick(): void {
+    if (++this.ticks % TIDY_TICKS !== 0) return;
+    this.pins.expire();
+    this.node.store.keeper.tidy();
+  }
+
+  mapChanged(): void {
+    if (this.pinnedGeneration !== this.generation) this.pins.releaseAll();
+    this.pinnedGeneration = this.generation;
+    this.versions.mapChanged();
+  }
+
+  /** Why the led rows of these tables cannot be read at the stamp. Tables that have not changed since need no pin. */
+  obstacleTo([stamp, generation]: Pinned, tables: readonly number[]): GridError | undefined {
+    const { store, stamps } = this.node;
+    if (generation !== this.generation) return leaderChanged();
+    if (stamp > stamps.latest) return new GridError('UNAVAILABLE', "the nodes' clocks are more than a day apart");
+    const isQuiet = tables.every((table) => store.tables[table].lastStamp <= stamp);
+    return isQuiet || this.pins.covers(stamp) ? undefined : snapshotGone();
+  }
+
+  /** Calls `use` once all that these partitions had at the stamp is decided and on their backups. It must not keep it. */
+  atPinned(pinned: Pinned, leaderships: readonly Leadership[], use: (viewpoint: Viewpoint | GridError) => void): void {
+    const { store, work } = this.node;
+    const [stamp] = pinned;
+    const tables = [...store.tables.keys()];
+    const obstacle = this.obstacleTo(pinned, tables);
+    if (obstacle !== undefined) return use(obstacle);
+    const pin = store.keeper.pin(stamp, stamp);
+    const finish = (committed: boolean): void => {
+      if (!committed || !leaderships.every(({ isOpen }) => isOpen)) use(new GridError('UNAVAILABLE', NOT_LEADER));
+      else use(pin.isLost ? snapshotGone() : new Viewpoint(store, stamp, stamp));
+      store.keeper.release(pin);
+    };
+    const settled = (): void => afterAllCommit(leaderships, (committed) => work.add(() => finish(committed)));
+    const prepared = preparedBy(leaderships, tables, stamp);
+    if (prepared.length === 0) settled();
+    else afterAllSettled(prepared, () => work.add(settled));
+  }
+}
