@@ -1,6 +1,7 @@
-import type { Command } from 'commander';
+import { Command } from 'commander';
+import type { ArchiveOptions } from '../platform/archive.ts';
 import type { BucketOptions } from '../platform/buckets.ts';
-import { option } from './options.ts';
+import { option, wholeNumber } from './options.ts';
 import { readSecret } from './secret.ts';
 
 export interface BucketFlags {
@@ -12,6 +13,8 @@ export interface BucketFlags {
   readonly s3SecretKeyFile?: string;
   readonly s3SessionToken?: string;
 }
+
+export interface ArchiveFlags extends BucketFlags, Omit<ArchiveOptions, 'bucket'> {}
 
 /** `purpose` says what the command does with the bucket. */
 export function withBucketOptions(command: Command, purpose: string): Command {
@@ -37,4 +40,35 @@ export async function bucketAt(location: string, flags: BucketFlags): Promise<Bu
     throw new Error('a bucket in S3 needs --s3-endpoint, --s3-access-key and --s3-secret-key, or their variables');
   }
   return { url: location, endpoint, region, accessKeyId, secretAccessKey, sessionToken };
+}
+
+/** For the commands that run nodes. */
+export function withArchiveOptions(command: Command): Command {
+  return withBucketOptions(command, 'where backups go and datasets come from')
+    .addOption(option('--backup-name <name>', "tells this cluster's backups from others in the bucket (default: main)"))
+    .addOption(option('--backup-every <time>', 'take a backup this often, such as 15m or 1d'))
+    .addOption(
+      option('--backup-keep <count>', "how many of the cluster's backups to keep (default: all)").argParser(
+        wholeNumber(1, Number.MAX_SAFE_INTEGER),
+      ),
+    )
+    .addOption(
+      option('--cache-mib <size>', 'disk for what is fetched from the bucket (default: 1024)').argParser(
+        wholeNumber(0, Number.MAX_SAFE_INTEGER),
+      ),
+    );
+}
+
+export async function archiveOptionsOf(flags: ArchiveFlags): Promise<ArchiveOptions> {
+  const { bucket, backupName, backupEvery, backupKeep, cacheMib } = flags;
+  return { bucket: bucket && (await bucketAt(bucket, flags)), backupName, backupEvery, backupKeep, cacheMib };
+}
+
+/** Hands the flags on to a child process, where others cannot read them as they could its command line. */
+export function archiveVariables(flags: ArchiveFlags): Record<string, string> {
+  const given = withArchiveOptions(new Command()).options.flatMap((each) => {
+    const value = flags[each.attributeName() as keyof ArchiveFlags];
+    return value === undefined ? [] : [[each.envVar!, String(value)]];
+  });
+  return Object.fromEntries(given);
 }

@@ -1,5 +1,5 @@
 import type { Bucket } from '../base/bucket.ts';
-import { checkOptionNames, invalidOption } from './options.ts';
+import { checkOptionNames, invalidOption } from '../base/options.ts';
 import type { S3Access } from './s3-requests.ts';
 
 const S3_ADDRESS = /^s3:\/\/([a-z0-9][a-z0-9.-]{1,62})((?:\/[\w-][\w.-]*)*)\/?$/;

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { Dirent } from 'node:fs';
-import { link, mkdir, open, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { link, readdir, readFile, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { Bucket, ListedObject } from '../base/bucket.ts';
 import { GridError, messageOf } from '../base/errors.ts';
 import { mapParallel } from '../base/parallel.ts';
-import { codeOf } from './system-error.ts';
+import { makeFolder, syncFolder, writeSynced } from './durable-files.ts';
+import { codeOf, unlessAbsent } from './system-error.ts';
 
 const STATS_AT_ONCE = 16;
 
@@ -60,7 +61,7 @@ export class DirectoryBucket implements Bucket {
       const unfinished = `${path}.${randomUUID()}.part`;
       let isPlaced = true;
       try {
-        await writeFile(unfinished, bytes, { flush: true });
+        await writeSynced(unfinished, bytes);
         await place(unfinished, path);
       } catch (error) {
         await rm(unfinished, { force: true });
@@ -81,27 +82,6 @@ export class DirectoryBucket implements Bucket {
   }
 }
 
-async function unlessAbsent<Result>(pending: Promise<Result>): Promise<Result | undefined> {
-  try {
-    return await pending;
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT') return undefined;
-    throw error;
-  }
-}
-
 async function entriesOf(folder: string): Promise<Dirent[]> {
   return (await unlessAbsent(readdir(folder, { withFileTypes: true }))) ?? [];
-}
-
-/** Only its owner may enter a folder made here, since it will hold every row. */
-async function makeFolder(folder: string): Promise<void> {
-  const firstMade = await mkdir(folder, { recursive: true, mode: 0o700 });
-  if (firstMade === undefined) return;
-  for (let made = folder; made.length >= firstMade.length; made = dirname(made)) await syncFolder(dirname(made));
-}
-
-async function syncFolder(folder: string): Promise<void> {
-  const handle = await open(folder, 'r');
-  await handle.sync().finally(() => handle.close());
 }

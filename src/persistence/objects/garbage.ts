@@ -1,3 +1,4 @@
+import type { ListedObject } from '../../base/bucket.ts';
 import { mapParallel } from '../../base/parallel.ts';
 import { decodeManifest, type Manifest } from './manifest.ts';
 import { type Series, TRANSFERS } from './series.ts';
@@ -32,22 +33,18 @@ export async function collectGarbage(series: Series): Promise<number> {
     if (manifest === undefined) return 0;
     need(manifest);
   }
-  const openDrafts = new Set<string>();
+  const idOf = ({ key }: ListedObject): string => key.slice(draftsFolder.length);
+  const drafts = markers.filter((marker) => MARKER_NAME.test(idOf(marker)));
   const lapsedBefore = (versions.at(-1)?.storedAt ?? -Infinity) - DRAFT_LAPSE_MS;
-  for (const { key, storedAt } of markers) {
-    const id = key.slice(draftsFolder.length);
-    if (!MARKER_NAME.test(id)) continue;
-    if (storedAt < lapsedBefore) {
-      // It may be committing just now, so its segments wait for a later call.
-      await bucket.remove(key);
-      return 0;
-    }
+  for (const { key, storedAt } of drafts) {
     const base = await bucket.get(key);
     if (base === undefined) return 0;
     if (base.length > 0) need(decodeManifest(key, base));
-    openDrafts.add(id);
+    // It may be committing just now, so its segments wait for a later call.
+    if (storedAt < lapsedBefore) await bucket.remove(key);
   }
 
+  const openDrafts = new Set(drafts.map(idOf));
   const garbage = objects.filter(({ key }) => {
     const draft = SEGMENT_NAME.exec(key.slice(segmentsFolder.length))?.[1];
     return draft !== undefined && !openDrafts.has(draft) && !needed.has(key);

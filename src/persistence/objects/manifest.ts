@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { GridError } from '../../base/errors.ts';
 import { LIMITS } from '../../base/limits.ts';
 import type { SchemaJSON } from '../../schema/json.ts';
+import type { StoredSegment } from '../../wire/archive.ts';
 
 // A manifest's bytes are the line "firngrid-manifest FORMAT SHA-256", then the JSON of which that is the hash.
 const MAGIC = 'firngrid-manifest';
@@ -9,18 +10,7 @@ const FORMAT = 1;
 const HASH = /^[0-9a-f]{64}$/;
 const DRAFT_ID = /^[0-9a-f]{24}$/;
 
-/** One table's rows in one partition, as an object that holds the bytes of `encodeSegment`. */
-export interface StoredSegment {
-  /** A name among the schema's stored tables. */
-  readonly table: string;
-  readonly partition: number;
-  readonly rows: number;
-  readonly bytes: number;
-  /** The SHA-256 of the object, in hexadecimal. */
-  readonly hash: string;
-  /** The id of the draft that uploaded it. */
-  readonly draft: string;
-}
+export type { StoredSegment };
 
 /** What a writer says of the version that it commits. */
 export interface Contents {
@@ -78,15 +68,24 @@ export function decodeManifest(key: string, stored: Uint8Array): Manifest {
   throw damaged(key, 'is not a well-formed manifest');
 }
 
+export function isStoredSegment(segment: StoredSegment): boolean {
+  return (
+    typeof segment?.table === 'string' &&
+    [segment.partition, segment.rows, segment.bytes].every(isCount) &&
+    typeof segment.hash === 'string' &&
+    HASH.test(segment.hash) &&
+    isDraftId(segment.draft)
+  );
+}
+
+function isCount(value: number): boolean {
+  return Number.isSafeInteger(value) && value >= 0;
+}
+
 function isWellFormed({ version, draft, createdAt, partitions, tables, segments, origin }: Manifest): boolean {
-  const isCount = (value: number): boolean => Number.isSafeInteger(value) && value >= 0;
   const names = new Set(tables);
   const isSegment = (segment: StoredSegment): boolean =>
-    names.has(segment.table) &&
-    [segment.partition, segment.rows, segment.bytes].every(isCount) &&
-    segment.partition < partitions &&
-    HASH.test(segment.hash) &&
-    isDraftId(segment.draft);
+    isStoredSegment(segment) && names.has(segment.table) && segment.partition < partitions;
   return (
     [version, partitions].every(isCount) &&
     partitions >= 1 &&

@@ -124,11 +124,18 @@ export class Series {
 
   /** A segment's bytes, checked against its hash. */
   async download(segment: StoredSegment): Promise<Uint8Array> {
-    const key = this.segmentKey(segment);
-    const bytes = await this.bucket.get(key);
-    const what = `(table ${segment.table}, partition ${segment.partition})`;
-    if (bytes === undefined) throw damaged(key, `${what} is missing`);
-    if (hashOf(bytes) !== segment.hash) throw damaged(key, `${what} fails its checksum`);
+    const bytes = await this.downloadIfThere(segment);
+    if (bytes === undefined) throw this.damage(segment, 'is missing');
     return bytes;
+  }
+
+  async downloadIfThere(segment: StoredSegment): Promise<Uint8Array | undefined> {
+    const bytes = await this.bucket.get(this.segmentKey(segment));
+    if (bytes !== undefined && hashOf(bytes) !== segment.hash) throw this.damage(segment, 'fails its checksum');
+    return bytes;
+  }
+
+  private damage(segment: StoredSegment, problem: string): GridError {
+    return damaged(this.segmentKey(segment), `(table ${segment.table}, partition ${segment.partition}) ${problem}`);
   }
 }

@@ -1,0 +1,158 @@
+import { GridError, messageOf } from '../../base/errors.ts';
+import type { Cancel } from '../../base/host.ts';
+import { LIMITS } from '../../base/limits.ts';
+import { type Backoff, backoffMs } from '../../client/link/backoff.ts';
+import { hasCode } from '../../client/link/call-error.ts';
+import type { Link } from '../../client/link/link.ts';
+import type { Moment } from '../../client/reads/moment.ts';
+import { JobFailure, runJob } from '../../client/run-job.ts';
+import { infoOf, newestWhole, retain } from '../../persistence/objects/backup-shelf.ts';
+import { Draft } from '../../persistence/objects/draft.ts';
+import { collectGarbage } from '../../persistence/objects/garbage.ts';
+import type { Contents } from '../../persistence/objects/manifest.ts';
+import type { Series } from '../../persistence/objects/series.ts';
+import { buildModel } from '../../schema/build-model.ts';
+import { addTo } from '../../storage/past.ts';
+import { type BackupTaken, JOB_PARTITION, type StoredSegment } from '../../wire/archive.ts';
+
+const ATTEMPTS = 12;
+const RETRY: Backoff = { firstMs: 100, longestMs: 10_000 };
+const RENEW_MS = 250;
+
+export interface BackupPlan {
+  readonly series: Series;
+  readonly keep: number | undefined;
+  readonly full: boolean;
+  /** The id of the node that takes it, which gives up once another is in charge of backups. */
+  readonly taker: string;
+}
+
+/** Pins one moment, has each leader upload what the bucket lacks of it, commits the manifest, and applies retention. */
+export async function takeBackup(link: Link, plan: BackupPlan): Promise<BackupTaken> {
+  const { series, keep } = plan;
+  const base = plan.full ? undefined : await newestWhole(series);
+  const manifest = await Draft.during(series, base, link.host.random, async (draft) => {
+    const contents = await new Capture(link, plan, draft).run();
+    checkInCharge(link, plan);
+    return draft.commit(contents);
+  });
+  let removed: number[] = [];
+  let retentionFailure: string | null = null;
+  try {
+    if (keep !== undefined) removed = await retain(series, link.map.cluster, keep);
+    await collectGarbage(series);
+  } catch (error) {
+    retentionFailure = messageOf(error);
+  }
+  return { ...infoOf(series, manifest), removed, retentionFailure };
+}
+
+function checkInCharge({ map }: Link, { taker }: BackupPlan): void {
+  if (map.partitions[JOB_PARTITION].leader === taker) return;
+  throw new GridError('UNAVAILABLE', 'another node has taken over the backups');
+}
+
+/** The uploads of one draft. A moment that is lost is replaced by a later one, which reuses what was uploaded. */
+class Capture {
+  private readonly link: Link;
+  private readonly plan: BackupPlan;
+  private readonly draft: Draft;
+  /** By partition. */
+  private readonly stored: Map<number, StoredSegment[]> = new Map();
+
+  constructor(link: Link, plan: BackupPlan, draft: Draft) {
+    this.link = link;
+    this.plan = plan;
+    this.draft = draft;
+  }
+
+  async run(): Promise<Contents> {
+    const { link } = this;
+    await this.noteBase();
+    for (let attempt = 1; ; attempt++) {
+      checkInCharge(link, this.plan);
+      const moment = await link.moments.pin(link.budget(undefined));
+      try {
+        return await this.capture(moment);
+      } catch (error) {
+        if (!hasCode(error, 'CONFLICT')) throw error;
+        if (attempt === ATTEMPTS) {
+          throw new GridError('CONFLICT', `the backup lost its moment ${ATTEMPTS} times: ${error.message}`);
+        }
+      } finally {
+        moment.release();
+      }
+      const delayMs = backoffMs(RETRY, attempt, link.host.random);
+      await link.pause(delayMs, link.budget({ timeoutMs: LIMITS.timeoutMs }), 'the backup was stopped');
+    }
+  }
+
+  /** An object that has gone from the bucket is uploaded again, so that one loss does not spoil every later backup. */
+  private async noteBase(): Promise<void> {
+    const { series, base } = this.draft;
+    if (base === undefined) return;
+    const present = new Set((await series.bucket.list(series.segmentsFolder)).map(({ key }) => key));
+    for (const segment of base.segments) {
+      if (present.has(series.segmentKey(segment))) addTo(this.stored, segment.partition, segment);
+    }
+  }
+
+  private async capture(moment: Moment): Promise<Contents> {
+    const { cluster, schema, partitions } = await this.link.refreshMap(this.link.budget(undefined));
+    if (schema === null) throw new GridError('PRECONDITION_FAILED', 'the cluster has no schema, so nothing to back up');
+    const byLeader = new Map<string, number[]>();
+    partitions.forEach(({ leader }, partition) => {
+      if (leader === null)
+        throw new GridError('UNAVAILABLE', `cannot back up partition ${partition}: it has no leader`);
+      addTo(byLeader, leader, partition);
+    });
+
+    const stopRenewing = this.keepRenewing(moment);
+    const uploads = await Promise.allSettled([...byLeader].map(([leader, led]) => this.upload(moment, leader, led)));
+    stopRenewing();
+    const failures = uploads.flatMap((upload): unknown[] => (upload.status === 'rejected' ? [upload.reason] : []));
+    if (failures.length > 0) throw failures.find((error) => !hasCode(error, 'CONFLICT')) ?? failures[0];
+
+    const stamp = moment.until;
+    return {
+      createdAt: Math.floor(stamp / 1000),
+      partitions: partitions.length,
+      schema,
+      tables: buildModel(schema).stored.map(({ name }) => name),
+      segments: partitions.flatMap((_, partition) => this.stored.get(partition) ?? []),
+      origin: { cluster, stamp },
+    };
+  }
+
+  private async upload(moment: Moment, leader: string, partitions: readonly number[]): Promise<void> {
+    const { id: draft, series } = this.draft;
+    const reusable = partitions.flatMap((partition) => this.stored.get(partition) ?? []);
+    const task = {
+      kind: 'upload',
+      partitions,
+      pinned: moment.when.pinned!,
+      name: series.name,
+      draft,
+      reusable,
+    } as const;
+    try {
+      const segments = await runJob<StoredSegment[]>(this.link, leader, task);
+      for (const partition of partitions) this.stored.delete(partition);
+      for (const segment of segments) addTo(this.stored, segment.partition, segment);
+    } catch (error) {
+      // The bucket has had its retries, but a node that is out of reach may soon have a successor.
+      if (error instanceof JobFailure || !hasCode(error, 'UNAVAILABLE')) throw error;
+      throw new GridError('CONFLICT', error.message);
+    }
+  }
+
+  private keepRenewing(moment: Moment): Cancel {
+    let cancel: Cancel;
+    const renew = (): void => {
+      moment.renew();
+      cancel = this.link.host.clock.after(RENEW_MS, renew);
+    };
+    renew();
+    return () => cancel();
+  }
+}
