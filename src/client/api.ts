@@ -32,6 +32,7 @@ import type {
 } from './api-query.ts';
 import type { Backups } from './backups.ts';
 import type { Location, Status } from './api-status.ts';
+import type { TransactionOptions, UniquesOf, UniqueValueOf } from './api-transaction.ts';
 import type { CallOptions } from './cluster-link.ts';
 
 export type { Location, NodeStatus, Status, TableStatus } from './api-status.ts';
@@ -48,6 +49,7 @@ export type {
   PageQuery,
   ReadOptions,
   RowVersion,
+  TransactionOptions,
   UntypedRow,
 };
 
@@ -57,6 +59,14 @@ export interface Grid<S extends Schema = Schema> {
   readonly tables: GridTables<TablesOf<S>>;
   /** The backups in the nodes' bucket. */
   readonly backups: Backups;
+  /**
+   * Runs `work` as one serializable transaction, and again if another write gets in first, so it should have no other
+   * effects. It resolves to what `work` returns; if that throws, nothing is written.
+   */
+  transaction<Result>(
+    work: (tx: Transaction<S>) => Result | PromiseLike<Result>,
+    options?: TransactionOptions,
+  ): Promise<Result>;
   status(options?: CallOptions): Promise<Status>;
   locate<N extends TableName<S>>(table: N, key: Key<S, N>, options?: CallOptions): Promise<Location>;
   close(): Promise<void>;
@@ -66,6 +76,19 @@ export interface Grid<S extends Schema = Schema> {
 type GridTables<T extends Tables> = string extends keyof T
   ? Readonly<Record<string, UntypedTable>>
   : { readonly [N in keyof T]: TypedTable<N, T> };
+
+/** What a transaction's callback reads and writes through. Foreign keys, checks and `unique` are judged at its end. */
+export interface Transaction<S extends Schema = Schema> {
+  readonly tables: TransactionTables<TablesOf<S>>;
+}
+
+type Watching = 'watch' | 'watchAggregate';
+
+export type TransactionTable = Omit<UntypedTable, Watching>;
+
+type TransactionTables<T extends Tables> = string extends keyof T
+  ? Readonly<Record<string, TransactionTable>>
+  : { readonly [N in keyof T]: Omit<TypedTable<N, T>, Watching> };
 
 /** One table of a grid: `Table<typeof schema, 'order'>`. */
 export type Table<S extends Schema = Schema, N extends TableName<S> = TableName<S>> = GridTables<TablesOf<S>>[N];
@@ -142,6 +165,16 @@ export interface TypedTable<in out N extends keyof T, in out T extends Tables> {
     keys: Iterable<KeyOf<N, T>>,
     options?: GetOptions<Selected, WithOption<N, T, With>>,
   ): Promise<(Found<N, T, Selected, With> | undefined)[]>;
+  /** The row that has this value of the `unique` constraint `name`. */
+  getBy<
+    Name extends keyof UniquesOf<N, T>,
+    Selected extends keyof ColumnsOf<N, T> = keyof ColumnsOf<N, T>,
+    const With = {},
+  >(
+    name: Name,
+    value: NoInfer<UniqueValueOf<N, T, Name>>,
+    options?: Omit<GetOptions<Selected, WithOption<N, T, With>>, 'asOf'>,
+  ): Promise<Found<N, T, Selected, With> | undefined>;
   find<Selected extends keyof ColumnsOf<N, T> = keyof ColumnsOf<N, T>, const With = {}, const Order = {}>(
     query?: FindQuery<Selected, WithOption<N, T, With>, WhereOf<N, T>, OrderOption<N, T, Order>>,
   ): Promise<Found<N, T, Selected, With>[]>;
@@ -188,6 +221,7 @@ export interface UntypedTable {
 
   get(key: unknown, options?: GetOptions<string, UntypedRow>): Promise<UntypedRow | undefined>;
   getMany(keys: Iterable<unknown>, options?: GetOptions<string, UntypedRow>): Promise<(UntypedRow | undefined)[]>;
+  getBy(name: string, value: unknown, options?: GetOptions<string, UntypedRow>): Promise<UntypedRow | undefined>;
   find(query?: UntypedFind): Promise<UntypedRow[]>;
   page(query: PageQuery<string, UntypedRow, UntypedRow, UntypedOrder>): Promise<Page<UntypedRow>>;
   scan(query?: UntypedFind): AsyncIterableIterator<UntypedRow>;

@@ -1,19 +1,14 @@
 import { GridError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
-import { keyReader, partitionPositions } from '../plan/keys.ts';
-import { tableViews, type TableView } from '../plan/view.ts';
+import { tableViews } from '../plan/view.ts';
 import type { Schema } from '../schema/define.ts';
-import { describeValue } from '../schema/value-error.ts';
-import { backupsOf } from '../wire/cluster-map.ts';
-import { partitionOf } from '../wire/hash.ts';
 import { agreeSchema, clusterSchema, validateSchema } from './agree-schema.ts';
-import type { Grid, Location } from './api.ts';
+import type { Grid } from './api.ts';
 import { clusterBackups } from './backups.ts';
-import type { CallOptions } from './cluster-link.ts';
 import { gridLinks } from './grid-links.ts';
 import { openLink, type Link, type LinkOptions } from './link/link.ts';
 import { readStatus } from './status.ts';
-import { openTable } from './table.ts';
+import { GridTables } from './tables.ts';
 
 export interface GridOptions extends LinkOptions {
   readonly schema?: Schema;
@@ -46,7 +41,7 @@ export async function connectThrough(host: Host, urls: readonly string[], option
 
 function gridOver(link: Link, schema: Schema, agreed: Schema, onClose: GridOptions['onClose']): Grid {
   const views = tableViews(schema.model, agreed.model);
-  const tables = Object.fromEntries([...views].map(([name, view]) => [name, openTable(link, view)]));
+  const tables = new GridTables(link, views);
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => {
     link.close();
@@ -54,26 +49,12 @@ function gridOver(link: Link, schema: Schema, agreed: Schema, onClose: GridOptio
   };
   return {
     schema,
-    tables: Object.freeze(Object.setPrototypeOf(tables, null)),
+    tables: tables.tables,
+    transaction: (work, options) => tables.transaction(work, options),
     backups: clusterBackups(link),
     status: (options) => readStatus(link, options),
-    locate: (table, key, options) => locate(link, views, table, key, options),
+    locate: (table, key, options) => tables.locate(table, key, options),
     close,
     [Symbol.asyncDispose]: close,
   };
-}
-
-async function locate(
-  link: Link,
-  views: ReadonlyMap<string, TableView>,
-  name: string,
-  key: unknown,
-  options: CallOptions | undefined,
-): Promise<Location> {
-  const table = views.get(name)?.table;
-  if (!table) throw new GridError('INVALID_QUERY', `locate: there is no table ${describeValue(name)}`);
-  const cells = keyReader(table)(key);
-  const { partitions } = await link.refreshMap(link.budget(options));
-  const partition = partitionOf(cells, partitionPositions(table), partitions.length);
-  return { partition, leader: partitions[partition].leader, backups: backupsOf(partitions[partition]) };
 }

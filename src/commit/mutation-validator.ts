@@ -111,8 +111,7 @@ export class MutationValidator {
     return this.rulesFor(table).table;
   }
 
-  private checkTarget(table: number, { key, where, counted = 0 }: Target, partition: number): TableModel {
-    expect(Number.isSafeInteger(counted) && counted >= 0, 'its count');
+  private checkTarget(table: number, { key, where }: Target, partition: number): TableModel {
     if (key === undefined) expect(where !== undefined, 'its target');
     else this.checkKeyIn(table, key, partition);
     return this.rulesFor(table).table;

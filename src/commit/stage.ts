@@ -5,7 +5,7 @@ import type { Store } from '../storage/store.ts';
 import { hashCells } from '../wire/hash.ts';
 import { type Edit, MUTATE, type Mutation, type RowBatch, type Target } from '../wire/requests.ts';
 import { stageCascades } from './cascade.ts';
-import { applyEdits } from '../wire/edits.ts';
+import { applyEdits, checkComplete } from '../wire/edits.ts';
 import { keyError, rowError } from '../wire/key-failure.ts';
 import { checkBytes, checkRowCount, leastBytes } from './room.ts';
 import { type Staged, StagedTable } from './staged.ts';
@@ -45,8 +45,8 @@ export function stage(
     case MUTATE.delete: {
       const slots = targetSlots(store, mutation[1], partition, mutation[2], condition);
       if (slots === undefined) return undefined;
-      const count = slots.length + (mutation[2].counted ?? 0);
-      return { tables: stageCascades(store, partition, mutation[1], slots), count, returned: undefined };
+
+      return { tables: stageCascades(store, partition, mutation[1], slots), count: slots.length, returned: undefined };
     }
   }
 }
@@ -84,15 +84,7 @@ function stagePut(
   const stored = rows.map((given) => {
     const hash = hashCells(given, table.key);
     const slot = staged.findStored(hash, given, table.key);
-    const lacking = slot === 0 ? keep.find((at) => given[at] === null && !table.columns[at].nullable) : undefined;
-    if (lacking !== undefined) {
-      throw rowError(
-        'INVALID_ROW',
-        table,
-        given,
-        `a new row needs ${table.columns[lacking].name}, which this client's schema lacks`,
-      );
-    }
+    if (slot === 0) checkComplete(table, given, keep);
     const keeps = slot !== 0 && keep.length > 0;
     const row = keeps ? given.map((cell, at) => (keep.includes(at) ? segment!.columns[at].get(slot) : cell)) : given;
     const earlier = staged.find(hash, row, table.key);

@@ -120,8 +120,6 @@ export interface Target {
   readonly stamp?: number;
   /** A rows plan prepared on this socket, of which only the filter counts. */
   readonly where?: readonly [planId: number, params: Params];
-  /** Rows that earlier steps of the call deleted here. They are added to the count, so that a repeat is told of them. */
-  readonly counted?: number;
 }
 
 /** `add` takes a cell at the column's scale, and leaves null as it is. */
