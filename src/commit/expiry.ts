@@ -1,10 +1,12 @@
 import type { Clock } from '../base/host.ts';
 import type { Leadership } from '../partition/leadership.ts';
 import type { Leaderships } from '../partition/leaderships.ts';
+import { deleteNeedsTransaction } from '../schema/cascades.ts';
 import type { NumberColumn } from '../storage/number-column.ts';
 import type { Segment } from '../storage/segment.ts';
 import { MUTATE, OUTCOME } from '../wire/requests.ts';
-import type { Responder } from './write.ts';
+import type { Responder } from './context.ts';
+import type { InnerClient } from './inner-client.ts';
 import type { Writes } from './writes.ts';
 
 /** A large segment is searched less often, which bounds the share of time that expiry takes. */
@@ -22,15 +24,17 @@ interface Watch {
   retryAtTick: number;
 }
 
-/** Deletes rows whose `ttl` column has passed, by the leader's wall clock, through the ordinary write path. */
+/** Deletes rows whose `ttl` column has passed, by the leader's wall clock, as a client would delete them. */
 export class Expiry {
   private readonly writes: Writes;
   private readonly leaderships: Leaderships;
   private readonly clock: Clock;
+  private readonly client: InnerClient;
   private readonly watches: WeakMap<Segment, Watch> = new WeakMap();
   private ticks: number = 0;
 
-  constructor(writes: Writes, leaderships: Leaderships, clock: Clock) {
+  constructor(writes: Writes, leaderships: Leaderships, clock: Clock, client: InnerClient) {
+    this.client = client;
     this.writes = writes;
     this.leaderships = leaderships;
     this.clock = clock;
@@ -91,19 +95,26 @@ export class Expiry {
       watch.isDeleting = false;
       if (expired.length > 0) watch.retryAtTick = this.ticks;
     };
+    const failed = (): void => {
+      watch.retryAtTick = this.ticks + RETRY_TICKS;
+      ended();
+    };
     const responder: Responder = {
       awaits: () => true,
-      reply: (_, outcome) => {
-        if (outcome !== OUTCOME.ok) watch.retryAtTick = this.ticks + RETRY_TICKS;
-        ended();
-      },
+      reply: (_, outcome) => (outcome === OUTCOME.ok ? ended() : failed()),
     };
+    const needsTransaction = batch.length > 0 && deleteNeedsTransaction(table);
     for (let at = 0; at < batch.length; at += 2) {
       const [slot, stamp] = [batch[at], batch[at + 1]];
       if (segment.live.values[slot] === 0 || segment.stamps.values[slot] !== stamp) continue;
-      const mutation = [MUTATE.delete, table.index, { key: segment.readColumns(slot, table.key), stamp }] as const;
-      const anonymous = { client: null, writeNumber: 0, floor: 0, idempotencyKey: null };
+      const key = segment.readColumns(slot, table.key);
       open++;
+      if (needsTransaction) {
+        this.client.deleteUnchanged(table, key, stamp).then(ended, failed);
+        continue;
+      }
+      const mutation = [MUTATE.delete, table.index, { key, stamp }] as const;
+      const anonymous = { client: null, writeNumber: 0, floor: 0, idempotencyKey: null };
       this.writes.submit(leadership.partition, { responder, id: 0, table, mutation, filter: undefined, ...anonymous });
     }
     ended();

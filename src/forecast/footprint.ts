@@ -1,6 +1,7 @@
 import { Held } from '../connected/held.ts';
 import { type Cells, pickCells } from '../schema/cell.ts';
 import type { TableModel } from '../schema/model.ts';
+import { Keeper } from '../storage/keeper.ts';
 import type { Rows } from '../storage/rows.ts';
 import { Segment } from '../storage/segment.ts';
 import { TableStore } from '../storage/store.ts';
@@ -51,7 +52,7 @@ function footprintOf(table: TableModel, sample: readonly Cells[]): Footprint {
     led: filling(led),
     backedUp: filling(new Segment(table, 0)),
     indexes: table.indexes.length === 0 ? NOTHING : measureIndexes(table, sample),
-    copies: isDimension ? filling(new Held(table, new TableStore(table, 1).copies).rows) : NOTHING,
+    copies: isDimension ? filling(new Held(table, new TableStore(table, 1, new Keeper()).copies).rows) : NOTHING,
     guards: isDimension
       ? trace(mixed, (row) => guards.insertKey(hashCells(row, table.key), row, table.key), [guards])
       : NOTHING,
@@ -60,7 +61,7 @@ function footprintOf(table: TableModel, sample: readonly Cells[]): Footprint {
 }
 
 function measureIndexes(table: TableModel, sample: readonly Cells[]): Curve {
-  const store = new TableStore(table, 1);
+  const store = new TableStore(table, 1, new Keeper());
   const segment = store.segmentFor(0);
   const add = (row: Cells): void => {
     const slot = segment.insert(hashCells(row, table.key), row, 0);

@@ -50,18 +50,28 @@ function isUsed(position: number, { rows, unused }: TableShape): boolean {
   return position < Math.round(rows * (1 - unused));
 }
 
-/** Points a reference that was left null at a table that has rows by now. */
+/** Points a reference that was left null, or made up, at a table that has rows by now. */
 function closeCycle(rows: Rows, shape: TableShape, picker: TargetPicker, uniqueValues: UniqueValues): void {
   const { table } = rows;
   const { reference } = picker;
-  const shared = table.references.flatMap((other) => (other === reference ? [] : other.columns));
-  const open = reference.columns.filter((column) => table.columns[column].nullable && !shared.includes(column));
+  const fixed = [...table.key, ...table.references.flatMap((other) => (other === reference ? [] : other.columns))];
+  const open = reference.columns.filter(
+    (column) => !fixed.includes(column) && (table.columns[column].nullable || !reference.nullable),
+  );
   const brokenCheck = compileChecks(table);
-  for (let slot = 1; slot <= rows.size; slot++) {
+  const tryPointing = (slot: number, attempt: number): boolean => {
     const draft: Draft = rows.read(slot);
     for (const column of open) draft[column] = undefined;
-    if (!picker.point(draft, isUsed(slot - 1, shape), 0) || brokenCheck?.(draft as Cell[]) !== undefined) continue;
-    if (uniqueValues.claim(draft as Cell[], slot - 1) === undefined) rows.overwrite(slot, draft as Cell[], 0);
+    if (!picker.point(draft, isUsed(slot - 1, shape), attempt)) return false;
+    const cells = draft as Cell[];
+    if (brokenCheck?.(cells) !== undefined || uniqueValues.claim(cells, slot - 1) !== undefined) return false;
+    rows.overwrite(slot, cells, 0);
+    return true;
+  };
+  for (let slot = 1; slot <= rows.size; slot++) {
+    for (let attempt = 0; !tryPointing(slot, attempt) && !reference.nullable; attempt++) {
+      if (attempt === ATTEMPTS) refuse(`${table.name} cannot close its cycle, because ${picker.obstacle}`);
+    }
   }
 }
 

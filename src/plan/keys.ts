@@ -3,17 +3,24 @@ import type { TableModel } from '../schema/model.ts';
 import { cellWriter } from '../schema/values.ts';
 import { Place } from './template.ts';
 
-/** Turns a user's key into its cells: one column is given bare, several as an object. Throws INVALID_QUERY. */
-export function keyReader(table: TableModel): (key: unknown) => Cell[] {
-  const place = new Place(`${table.name} key`);
-  const names = table.key.map((position) => table.columns[position].name);
-  const writers = table.key.map((position, at) => {
-    const write = cellWriter(table.columns[position]);
+/**
+ * Turns a user's key, or a value of other `columns` that identify a row, into its cells: one column is given bare,
+ * several as an object. Throws INVALID_QUERY.
+ */
+export function keyReader(
+  table: TableModel,
+  columns: readonly number[] = table.key,
+  what: string = 'key',
+): (key: unknown) => Cell[] {
+  const place = new Place(`${table.name} ${what}`);
+  const names = columns.map((position) => table.columns[position].name);
+  const writers = columns.map((position, at) => {
+    const write = cellWriter({ ...table.columns[position], nullable: false });
     return (value: unknown): Cell => {
       try {
         return write(value);
       } catch (error) {
-        throw new Place(`${table.name} key ${names[at]}`).explain(error);
+        throw new Place(`${table.name} ${what} ${names[at]}`).explain(error);
       }
     };
   });
@@ -28,7 +35,7 @@ export function keyReader(table: TableModel): (key: unknown) => Cell[] {
   };
 }
 
-/** Where the partition columns lie within a key. */
+/** Where the partition columns lie within a key. Not for a table with a locator. */
 export function partitionPositions(table: TableModel): number[] {
   return table.partitionBy.map((column) => table.key.indexOf(column));
 }

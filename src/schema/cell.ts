@@ -37,6 +37,13 @@ export function sameCell(left: Cell, right: Cell): boolean {
   return left instanceof Uint8Array && right instanceof Uint8Array && compareBytes(left, right) === 0;
 }
 
+/** Whether there is a row, and it has `cells` at `positions`. As in SQL, a null equals nothing. */
+export function hasCells(row: Cells | undefined, positions: readonly number[], cells: Cells): boolean {
+  return (
+    row !== undefined && positions.every((position, at) => cells[at] !== null && sameCell(row[position], cells[at]))
+  );
+}
+
 /** Orders two cells of one type as PostgreSQL's C locale does: text by code point, then NaN, then null last. */
 export function compareCells(left: Cell, right: Cell): number {
   if (left === right) return 0;

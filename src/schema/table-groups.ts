@@ -12,6 +12,13 @@ export function tableGroups(
   return parentsFirst(tables.length, parentsOf).map((group) => group.map((position) => tables[position]));
 }
 
+/** Whether following references from a row can lead back to its table. */
+export function liesOnCycle(table: TableModel): boolean {
+  const reached = new Set(table.references.map(({ to }) => to));
+  for (const { references } of reached) for (const { to } of references) reached.add(to);
+  return reached.has(table);
+}
+
 /** Whether a row can refer to another of its own table in another partition. */
 export function refersAcrossPartitions({ kind, references }: TableModel): boolean {
   return kind === 'dimension' && references.some(({ from, to }) => from === to);

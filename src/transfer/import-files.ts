@@ -1,8 +1,10 @@
 import { GridError, messageOf } from '../base/errors.ts';
 import type { Grid } from '../client/api.ts';
+import { tableGroups } from '../schema/table-groups.ts';
+import { readBatches, type ReadProgress } from './batches.ts';
 import type { Source } from './folder.ts';
-import { planLoad } from './load-plan.ts';
 import { Loader } from './loader.ts';
+import { orderRows } from './row-order.ts';
 import { TableFile, type FileFormat } from './table-file.ts';
 
 export interface ImportOptions extends FileFormat {
@@ -11,10 +13,8 @@ export interface ImportOptions extends FileFormat {
   readonly progress?: ImportProgress;
 }
 
-export interface ImportProgress {
+export interface ImportProgress extends ReadProgress {
   note(message: string): void;
-  began(table: string, bytes: number): void;
-  read(bytes: number): void;
   stored(table: string, rows: number): void;
 }
 
@@ -30,13 +30,11 @@ export async function importFiles(
     const files: TableFile[] = [];
     for (const { table, path } of sources) files.push(await TableFile.open(table, path, options));
     for (const note of files.flatMap((file) => file.notes())) progress?.note(note);
-    for (const step of await planLoad(files)) {
-      const { name } = step.file.table;
-      progress?.began(name, step.file.bytes);
-      await loader.load(step, (bytes) => progress?.read(bytes));
-      progress?.stored(name, loader.stored.get(name)!);
+    for (const tables of tableGroups(files.map(({ table }) => table))) {
+      const group = files.filter(({ table }) => tables.includes(table));
+      await loader.load(group, readBatches(group, await orderRows(group), progress));
+      for (const { table } of group) progress?.stored(table.name, loader.stored.get(table.name)!);
     }
-    await loader.fillIn();
   } catch (error) {
     const message = `${messageOf(error).replace(/\.$/, '')}. ${loader.describeStored()}`;
     throw error instanceof GridError ? new GridError(error.code, message) : new Error(message, { cause: error });

@@ -1,29 +1,23 @@
 import { GridError, messageOf } from '../base/errors.ts';
-import type { Grid } from '../client/api.ts';
+import type { Grid, Transaction } from '../client/api.ts';
+import { hasCode } from '../client/link/call-error.ts';
 import { BulkError } from '../client/writes/bulk-error.ts';
-import type { ReferenceModel } from '../schema/model.ts';
-import { readBatches } from './batches.ts';
+import { tupleKey } from '../plan/tuple-key.ts';
+import { KeyFailure } from '../wire/key-failure.ts';
+import type { Batch } from './batches.ts';
 import { fileError, type Place } from './file-error.ts';
-import type { LoadStep } from './load-plan.ts';
+import { keyNamer } from './row-order.ts';
 import type { FileRow, TableFile } from './table-file.ts';
 
-/** What puts a row's deferred references back. */
-interface FillIn {
-  readonly file: TableFile;
-  readonly line: number;
-  readonly key: unknown;
-  readonly patch: Record<string, unknown>;
-}
+/** A batch can be as large as a cycle is. */
+const TRANSACTION_TIMEOUT_MS = 60_000;
 
-const UPDATES_AT_ONCE = 256;
-
-/** Stores files in a grid and keeps count of what it stored. */
+/** Stores batches in a grid and keeps count of what it stored. */
 export class Loader {
   /** Rows by table. */
   readonly stored: Map<string, number> = new Map();
   private readonly grid: Grid;
   private readonly write: 'insertMany' | 'putMany';
-  private readonly fillIns: FillIn[] = [];
   private inDoubt: number = 0;
 
   constructor(grid: Grid, replace: boolean) {
@@ -31,35 +25,18 @@ export class Loader {
     this.write = replace ? 'putMany' : 'insertMany';
   }
 
-  async load({ file, deferred, rows }: LoadStep, onBytes: (count: number) => void): Promise<void> {
-    this.stored.set(file.table.name, 0);
+  async load(files: readonly TableFile[], batches: AsyncIterable<Batch>): Promise<void> {
+    for (const { table } of files) this.stored.set(table.name, 0);
     let writing = Promise.resolve();
     try {
-      for await (const batch of readBatches(file, rows, onBytes)) {
+      for await (const batch of batches) {
         await writing;
-        if (deferred.length > 0 || rows.deferred.size > 0) {
-          for (const row of batch) this.defer(file, row, [...deferred, ...(rows.deferred.get(row.line) ?? [])]);
-        }
         // The next batch is read meanwhile; a failure is met at the next await.
-        writing = this.store(file, batch);
+        writing = batch.size > 1 ? this.storeTogether(batch) : this.storeAlone(batch);
         writing.catch(() => {});
       }
     } finally {
       await writing;
-    }
-  }
-
-  async fillIn(): Promise<void> {
-    for (let start = 0; start < this.fillIns.length; start += UPDATES_AT_ONCE) {
-      const group = this.fillIns.slice(start, start + UPDATES_AT_ONCE);
-      const results = await Promise.allSettled(
-        group.map(({ file, key, patch }) => this.grid.tables[file.table.name].update(key, patch)),
-      );
-      for (const [index, result] of results.entries()) {
-        const { file, line, patch } = group[index];
-        if (result.status === 'rejected')
-          throw placed({ path: file.path, line, column: Object.keys(patch).join(', ') }, result.reason);
-      }
     }
   }
 
@@ -70,46 +47,67 @@ export class Loader {
     return [
       `Rows stored: ${counts.join(', ') || 'none for certain'}`,
       ...(this.inDoubt > 0 ? [`${this.inDoubt} more may have been`] : []),
-      ...(this.fillIns.length > 0 ? ['references on a cycle may still be null'] : []),
       'to finish, import again with --replace.',
     ].join('; ');
   }
 
-  private defer(file: TableFile, { line, values }: FileRow, references: readonly ReferenceModel[]): void {
-    const { table } = file;
-    const patch: Record<string, unknown> = {};
-    for (const position of references.flatMap(({ columns }) => columns)) {
-      const { name, nullable } = table.columns[position];
-      if (!nullable || (values[name] ?? null) === null) continue;
-      patch[name] = values[name];
-      values[name] = null;
+  private async storeAlone(batch: Batch): Promise<void> {
+    for (const [file, rows] of batch) {
+      try {
+        this.count(file, await this.send(this.grid, file, rows));
+      } catch (error) {
+        if (error instanceof BulkError) {
+          this.count(file, error.stored);
+          this.inDoubt = error.inDoubt.length;
+        }
+        throw placedInBulk(file, rows, error);
+      }
     }
-    if (Object.keys(patch).length === 0) return;
-    const keyColumns = table.key.map((position) => table.columns[position]);
-    const absent = keyColumns.find((column) => !file.has(column));
-    if (absent !== undefined)
-      throw fileError(
-        { path: file.path, line },
-        `a row on a cycle of references needs its key, and the header lacks ${absent.name}`,
-      );
-    const key = Object.fromEntries(keyColumns.map(({ name }) => [name, values[name]]));
-    this.fillIns.push({ file, line, patch, key: keyColumns.length === 1 ? key[keyColumns[0].name] : key });
   }
 
-  private async store({ table, path }: TableFile, batch: readonly FileRow[]): Promise<void> {
-    const before = this.stored.get(table.name)!;
+  /** Rows of several tables may refer to each other, and foreign keys are judged when a transaction ends. */
+  private async storeTogether(batch: Batch): Promise<void> {
+    const storeAll = async (tx: Transaction): Promise<void> => {
+      for (const [file, rows] of batch) {
+        await this.send(tx, file, rows).catch((error: unknown) => Promise.reject(placedInBulk(file, rows, error)));
+      }
+    };
     try {
-      this.stored.set(
-        table.name,
-        before + (await this.grid.tables[table.name][this.write](batch.map(({ values }) => values))),
-      );
+      await this.grid.transaction(storeAll, { timeoutMs: TRANSACTION_TIMEOUT_MS });
     } catch (error) {
-      if (!(error instanceof BulkError)) throw placed({ path }, error);
-      this.stored.set(table.name, before + error.stored);
-      this.inDoubt = error.inDoubt.length;
-      throw placed({ path, line: error.row === undefined ? undefined : batch[error.row].line }, error.cause);
+      if (error instanceof KeyFailure) throw placedByKey(batch, error);
+      if (hasCode(error, 'OUTCOME_UNKNOWN')) for (const rows of batch.values()) this.inDoubt += rows.length;
+      throw error;
     }
+    for (const [file, rows] of batch) this.count(file, rows.length);
   }
+
+  private send(
+    { tables }: Pick<Transaction, 'tables'>,
+    { table }: TableFile,
+    rows: readonly FileRow[],
+  ): Promise<number> {
+    return tables[table.name][this.write](rows.map(({ values }) => values));
+  }
+
+  private count({ table }: TableFile, rows: number): void {
+    this.stored.set(table.name, this.stored.get(table.name)! + rows);
+  }
+}
+
+function placedInBulk({ path }: TableFile, rows: readonly FileRow[], error: unknown): unknown {
+  if (!(error instanceof BulkError)) return placed({ path }, error);
+  return placed({ path, line: error.row === undefined ? undefined : rows[error.row].line }, error.cause);
+}
+
+function placedByKey(batch: Batch, failure: KeyFailure): unknown {
+  const key = tupleKey(failure.key, 0, failure.key.length);
+  for (const [{ table, path }, rows] of batch) {
+    if (table.index !== failure.table) continue;
+    const keyOf = keyNamer(table, table.key);
+    return placed({ path, line: rows.findLast((row) => keyOf(row) === key)?.line }, failure);
+  }
+  return failure;
 }
 
 function placed(place: Place, error: unknown): unknown {

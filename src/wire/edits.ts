@@ -32,3 +32,11 @@ function addFloats(value: Cell, step: Cell): Cell | undefined {
   const sum = before + (step as number);
   return Number.isFinite(before) && Number.isFinite(step) && !Number.isFinite(sum) ? undefined : sum;
 }
+
+/** Refuses a new row that has nothing in a required column. `unknown` lists those that its client does not know. */
+export function checkComplete(table: TableModel, row: Cells, unknown: readonly number[]): void {
+  const lacking = unknown.find((at) => row[at] === null && !table.columns[at].nullable);
+  if (lacking === undefined) return;
+  const cause = `a new row needs ${table.columns[lacking].name}, which this client's schema lacks`;
+  throw rowError('INVALID_ROW', table, row, cause);
+}

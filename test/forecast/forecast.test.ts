@@ -10,6 +10,7 @@ import { loadBatches } from '../../src/forecast/load-order.ts';
 import { compareStrategies } from '../../src/forecast/strategies.ts';
 import { openGrid } from '../../src/index.ts';
 import { partitionOf } from '../../src/wire/hash.ts';
+import stores from './stores.ts';
 import tangle from './tangle.ts';
 
 const PARTITIONS = 32;
@@ -43,14 +44,15 @@ describe('made-up rows', () => {
     expect(cellsFor(1)).not.to.eql(cellsFor(2));
   });
 
-  for (const [name, schema] of Object.entries({ tangle, trading })) {
+  for (const [name, schema] of Object.entries({ tangle, trading, stores })) {
     it(`of ${name} all load into a grid, cycles too`, async () => {
       const dataSet = generateDataSet(schema.model, { seed: 3, facts: 900 });
       const grid: any = await openGrid({ schema } as any);
       try {
-        for (const { table, write, rows } of loadBatches(dataSet, 7)) {
-          if (write === 'insert') await grid.tables[table.name].insertMany(rows);
-          else for (const row of rows) await grid.tables[table.name].put(row);
+        for (const batches of loadBatches(dataSet, 7)) {
+          const store = ({ tables }) =>
+            Promise.all(batches.map(({ table, rows }) => tables[table.name].insertMany(rows)));
+          await (batches.length > 1 ? grid.transaction(store) : store(grid));
         }
         for (const { table, size, targets } of dataSet.tables) {
           expect(await grid.tables[table.name].count())

@@ -4,9 +4,8 @@ import { type Cells, hasCells } from '../../schema/cell.ts';
 import { cellsFromEntry } from '../../schema/entries.ts';
 import type { TableModel, UniqueModel } from '../../schema/model.ts';
 import { mistaken } from '../../schema/reading.ts';
-import { partitionOf } from '../../wire/hash.ts';
 import type { Budget, Reads } from '../cluster-link.ts';
-import { type Address, locateRows } from './locating.ts';
+import { type Address, locateRows, partitionOfEntry } from './locating.ts';
 import { partitionsOfKeys, rawRows } from './raw-rows.ts';
 
 /** What `getBy` looks for. */
@@ -59,10 +58,4 @@ export async function locateKey(reads: Reads, table: TableModel, key: Cells, bud
 /** For a constraint that includes the key, and so has no entries. */
 export function keyWithin({ key }: TableModel, { columns }: UniqueModel, cells: Cells): Cells {
   return key.map((position) => cells[columns.indexOf(position)]);
-}
-
-/** The partition of the row that an entry stands for. */
-export function partitionOfEntry({ map }: Pick<Reads, 'map'>, entries: TableModel, entry: Cells): number {
-  const cells = cellsFromEntry(entries, entry, entries.origin!.table.partitionBy);
-  return partitionOf(cells, [...cells.keys()], map.partitions.length);
 }

@@ -1,43 +1,31 @@
 import { pickCells, type Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
-import { describeValue } from '../../schema/value-error.ts';
+import { refersAcrossPartitions } from '../../schema/table-groups.ts';
 import { partitionOf } from '../../wire/hash.ts';
-import type { Mutation } from '../../wire/requests.ts';
 import type { WriteOptions } from '../api.ts';
+import type { Budget } from '../cluster-link.ts';
 import type { Link } from '../link/link.ts';
-import { BulkRun, type Step } from './bulk-run.ts';
+import { mutate } from '../transactions/mutations.ts';
+import type { Transactor } from '../transactions/transactor.ts';
+import { BulkRun, JOINT_ROWS, type Step } from './bulk-run.ts';
+import type { LoadKind, RowSource } from './channel.ts';
 import type { Generated } from './generated.ts';
-import { Batches, type Level } from './nesting.ts';
-import { invalidCall, scopedKey } from './options.ts';
+import { scopedKey } from './options.ts';
 import { placeRows, type Placed } from './placement.ts';
-import type { RowEncoder, UserRow } from './row-encoder.ts';
-import { needsWaves, parentsFirst } from './waves.ts';
+import type { UserRow } from './row-encoder.ts';
+import { Share, sharesParentsFirst } from './shares.ts';
 
 const BATCH_ROWS = 16_384;
 const BATCH_BYTES = 4 * 1024 * 1024;
 const STALLED_INPUT_CHECK_MS = 100;
 
-/** How `insertMany` and `putMany` differ. */
-export interface LoadKind {
-  readonly method: 'insertMany' | 'putMany';
-  readonly level: Level;
-  readonly encode: RowEncoder;
-  mutation(rows: Batches): Mutation;
-}
-
-/** The rows of one batch that go to one partition. */
-interface Share {
-  readonly rows: Batches;
-  readonly positions: number[];
-}
-
-type Shares = Map<number, Share>;
-
 /**
  * One call of `insertMany` or `putMany`. Rows are converted while the nodes work on earlier ones: a long array a
- * partition at a time, and any other iterable a batch at a time. A short array is one batch.
+ * partition at a time, and any other iterable a batch at a time. A short array is one batch. Rows that have entries,
+ * or refer to each other across partitions, go in transactions.
  */
 export class BulkLoad {
+  private readonly transactor: Transactor;
   private readonly link: Link;
   private readonly kind: LoadKind;
   private readonly table: TableModel;
@@ -45,13 +33,15 @@ export class BulkLoad {
   private readonly options: WriteOptions | undefined;
   private readonly run: BulkRun;
   private readonly partitionCount: number;
-  private shares: Shares = new Map();
+  private shares: Map<number, Share> = new Map();
   private read: number = 0;
   private batchStart: number = 0;
   private batchBytes: number = 0;
   private round: number = 0;
 
-  constructor(link: Link, kind: LoadKind, generated: Generated, options: WriteOptions | undefined) {
+  constructor(transactor: Transactor, kind: LoadKind, generated: Generated, options: WriteOptions | undefined) {
+    const { link } = transactor;
+    this.transactor = transactor;
     this.link = link;
     this.kind = kind;
     this.table = kind.level.view.table;
@@ -61,44 +51,41 @@ export class BulkLoad {
     this.partitionCount = link.map.partitions.length;
   }
 
-  async load(rows: unknown): Promise<number> {
-    if (typeof rows !== 'object' || rows === null || !(Symbol.iterator in rows || Symbol.asyncIterator in rows)) {
-      throw invalidCall(this.table, this.kind.method, `expected an iterable of rows, got ${describeValue(rows)}`);
-    }
-    if (Array.isArray(rows)) await this.loadArray(rows);
-    else await this.stream(rows as Iterable<unknown> | AsyncIterable<unknown>);
+  async load(rows: RowSource): Promise<number> {
+    await (Array.isArray(rows) ? this.loadArray(rows) : this.stream(rows));
     return this.run.result();
   }
 
   private loadArray(rows: readonly unknown[]): Promise<void> {
-    const isLong = rows.length > BATCH_ROWS && !needsWaves(this.table);
+    const isLong = rows.length > BATCH_ROWS && !refersAcrossPartitions(this.table);
     const placed = isLong ? placeRows(this.table, rows, this.partitionCount) : undefined;
-    if (placed) return this.run.send(this.convertOnDemand(placed));
+    if (placed) return this.run.send(this.stepsOf(this.convertOnDemand(placed)));
     for (let at = 0; at < rows.length && !this.run.failed; at++) this.add(rows[at]);
     return this.sendBatch();
   }
 
-  private *convertOnDemand(placed: readonly (Placed | undefined)[]): Generator<Step> {
+  private *convertOnDemand(placed: readonly (Placed | undefined)[]): Generator<Share> {
     const { kind, generated, run } = this;
-    for (const [partition, share] of placed.entries()) {
-      if (!share) continue;
-      const { positions } = share;
-      const rows = new Batches(kind.level);
+    for (const [partition, given] of placed.entries()) {
+      if (!given) continue;
+      const { positions } = given;
+      const share = new Share(kind.level, positions);
+      share.partitions.add(partition);
       let at = 0;
       try {
         for (; at < positions.length && !run.failed; at++) {
-          const row = share.rows[at] as UserRow;
-          kind.level.flatten(row, kind.encode(row, generated), rows, generated);
+          const row = given.rows[at] as UserRow;
+          kind.level.flatten(row, kind.encode(row, generated), share.rows, generated);
         }
       } catch (error) {
         run.fail(error, positions[at]);
       }
       if (run.failed) run.leaveOut(positions);
-      else yield this.stepOf(partition, { rows, positions });
+      else yield share;
     }
   }
 
-  private async stream(rows: Iterable<unknown> | AsyncIterable<unknown>): Promise<void> {
+  private async stream(rows: RowSource): Promise<void> {
     const filling = this.fillBatches(rows);
     let sending = Promise.resolve();
     for (let ended = false; !ended && !this.run.failed;) {
@@ -115,7 +102,7 @@ export class BulkLoad {
   }
 
   /** Pauses whenever a batch is full. */
-  private async *fillBatches(rows: Iterable<unknown> | AsyncIterable<unknown>): AsyncGenerator<void, void> {
+  private async *fillBatches(rows: RowSource): AsyncGenerator<void, void> {
     try {
       if (Symbol.asyncIterator in rows) {
         for await (const row of rows) if (this.add(row)) yield;
@@ -142,7 +129,7 @@ export class BulkLoad {
     if (this.run.failed) return true;
     try {
       const cells = this.kind.encode(row, this.generated);
-      const { rows, positions } = this.shareOf(this.shares, cells);
+      const { rows, positions } = this.shareOf(cells);
       const before = rows.bytes;
       this.kind.level.flatten(row as UserRow, cells, rows, this.generated);
       positions.push(position);
@@ -154,10 +141,13 @@ export class BulkLoad {
     return this.read - this.batchStart >= BATCH_ROWS || this.batchBytes >= BATCH_BYTES;
   }
 
-  private shareOf(shares: Shares, cells: Cells): Share {
+  private shareOf(cells: Cells): Share {
     const partition = partitionOf(cells, this.table.partitionBy, this.partitionCount);
-    let share = shares.get(partition);
-    if (!share) shares.set(partition, (share = { rows: new Batches(this.kind.level), positions: [] }));
+    let share = this.shares.get(partition);
+    if (!share) {
+      this.shares.set(partition, (share = new Share(this.kind.level)));
+      share.partitions.add(partition);
+    }
     return share;
   }
 
@@ -168,32 +158,42 @@ export class BulkLoad {
     this.batchBytes = 0;
     if (this.run.failed)
       return this.run.leaveOut(Array.from({ length: read - batchStart }, (_, at) => batchStart + at));
-    for (const wave of needsWaves(this.table) ? this.wavesOf(shares) : [shares]) {
-      const steps = Array.from(wave, ([partition, share]) => this.stepOf(partition, share));
-      this.round++;
-      await this.run.send(steps);
-    }
+    const ordered = refersAcrossPartitions(this.table) && sharesParentsFirst(this.kind.level, shares.values());
+    if (ordered) for (const share of ordered) await this.run.send([this.stepOf(share, true)]);
+    else await this.run.send(this.stepsOf(shares.values()));
+    this.round++;
   }
 
-  private wavesOf(shares: Shares): Shares[] {
-    const rows = [...shares.values()].flatMap((share) => share.rows.top);
-    const positions = [...shares.values()].flatMap((share) => share.positions);
-    return parentsFirst(this.table, rows, this.partitionCount).map((members) => {
-      const wave: Shares = new Map();
-      for (const at of members) {
-        const share = this.shareOf(wave, rows[at]);
-        share.rows.add(this.kind.level, rows[at]);
-        share.positions.push(positions[at]);
+  /** Shares that need a transaction are joined, since its cost is mostly in the partitions that their entries go to. */
+  private *stepsOf(shares: Iterable<Share>): Generator<Step> {
+    let joint: Share | undefined;
+    for (const share of shares) {
+      if (!share.rows.batches.some(([index]) => this.link.tables[index].entryTables.length > 0)) {
+        yield this.stepOf(share, false);
+        continue;
       }
-      return wave;
-    });
+      if (joint === undefined) joint = share;
+      else joint.absorb(share);
+      if (joint.rows.count < JOINT_ROWS && joint.rows.bytes < BATCH_BYTES) continue;
+      yield this.stepOf(joint, true);
+      joint = undefined;
+    }
+    if (joint !== undefined) yield this.stepOf(joint, true);
   }
 
-  private stepOf(partition: number, { rows, positions }: Share): Step {
+  private stepOf(share: Share, isJoint: boolean): Step {
     const { table, kind } = this;
+    const { rows, partitions } = share;
     const key = this.options?.idempotencyKey;
     const rowKeys = key === undefined ? [] : rows.top.map((row) => pickCells(row, table.key));
     const idempotencyKey = scopedKey(key, table, kind.method, rowKeys, this.round);
-    return { partition, mutation: kind.mutation(rows), bytes: rows.bytes, idempotencyKey, positions };
+    const mutation = kind.mutation(rows);
+    const [partition] = partitions;
+    const send = async (budget: Budget): Promise<number> => {
+      if (!isJoint) return this.link.write<number>(partition, mutation, budget, idempotencyKey);
+      const write = { mutation, budget, idempotencyKey, filter: undefined };
+      return (await this.transactor.write(budget, idempotencyKey, (attempt) => mutate(attempt, write))) as number;
+    };
+    return { bytes: rows.bytes, partitions: partitions.size, send, input: share };
   }
 }

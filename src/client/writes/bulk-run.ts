@@ -1,7 +1,6 @@
 import type { TableModel } from '../../schema/model.ts';
-import type { Mutation } from '../../wire/requests.ts';
-import type { CallOptions, WriteFilter } from '../cluster-link.ts';
-import { hasCode, RowFailure } from '../link/call-error.ts';
+import type { Budget, CallOptions } from '../cluster-link.ts';
+import { hasCode } from '../link/call-error.ts';
 import type { Link } from '../link/link.ts';
 import { BulkError } from './bulk-error.ts';
 import type { Method } from './options.ts';
@@ -11,24 +10,24 @@ const BYTES_PER_NODE = 1024 * 1024;
 const FEWEST_STEPS = 2;
 const MOST_STEPS = 256;
 
-/** One atomic part of a bulk call. */
+/** About this many rows share a transaction, where a bulk call needs them. Each one may visit every partition. */
+export const JOINT_ROWS = 16_384;
+
+/** One atomic part of a bulk call: a write to one partition, or a transaction. */
 export interface Step {
-  readonly partition: number;
-  readonly mutation: Mutation;
   readonly bytes: number;
-  readonly idempotencyKey: string | undefined;
-  readonly filter?: WriteFilter;
-  /** The part of its count that earlier steps have reported. */
-  readonly counted?: number;
-  /** Of its rows in the call's input. */
-  readonly positions?: readonly number[];
+  /** How many it writes to. */
+  readonly partitions: number;
+  /** Resolves to the number of rows. */
+  send(budget: Budget): Promise<number>;
+  /** Its rows, where the call has an input. */
+  readonly input?: { readonly positions: readonly number[]; blame(error: unknown): number | undefined };
 }
 
 /** Sends the steps of one bulk call, a bounded amount at a time, and keeps account of what became of each. */
 export class BulkRun {
   failed: boolean = false;
   private stored: number = 0;
-  private readonly counts: Map<number, number> = new Map();
   private cause: unknown = undefined;
   private row: number | undefined = undefined;
   private doubts: number = 0;
@@ -50,7 +49,7 @@ export class BulkRun {
    * Never rejects. After a failure it starts no more steps, and waits for those under way. A failure for which
    * `excuse` returns true does not count.
    */
-  async send(steps: Iterable<Step>, excuse?: (step: Step, error: unknown) => boolean): Promise<void> {
+  async send(steps: Iterable<Step>, excuse?: (error: unknown) => boolean): Promise<void> {
     const mostBytes = BYTES_PER_NODE * this.link.map.members.length;
     let open = 0;
     let bytes = 0;
@@ -59,7 +58,7 @@ export class BulkRun {
     for (const step of steps) {
       while (open >= MOST_STEPS || (open >= FEWEST_STEPS && bytes + step.bytes > mostBytes)) await anyEnds();
       if (this.failed) {
-        this.unstored.push(step.positions ?? []);
+        this.unstored.push(step.input?.positions ?? []);
         continue;
       }
       open++;
@@ -81,11 +80,6 @@ export class BulkRun {
     this.row = row;
   }
 
-  /** The count that the partition's steps have reported so far. */
-  countIn(partition: number): number {
-    return this.counts.get(partition) ?? 0;
-  }
-
   leaveOut(positions: readonly number[]): void {
     this.unstored.push(positions);
   }
@@ -99,19 +93,17 @@ export class BulkRun {
     throw new BulkError(this.cause, `${this.table.name}.${method}`, verb, progress, this.doubts);
   }
 
-  private async apply(step: Step, excuse?: (step: Step, error: unknown) => boolean): Promise<void> {
-    const { link } = this;
-    const { partition, mutation, idempotencyKey, filter, positions, counted = 0 } = step;
+  private async apply(step: Step, excuse?: (error: unknown) => boolean): Promise<void> {
+    const { input } = step;
     try {
-      const count = await link.write<number>(partition, mutation, link.budget(this.options), idempotencyKey, filter);
-      this.stored += positions?.length ?? count - counted;
-      this.counts.set(partition, this.countIn(partition) + count - counted);
+      const count = await step.send(this.link.budget(this.options));
+      this.stored += input?.positions.length ?? count;
     } catch (error) {
-      if (excuse?.(step, error)) return;
+      if (excuse?.(error)) return;
       const unknown = hasCode(error, 'OUTCOME_UNKNOWN');
-      if (unknown) this.doubts++;
-      (unknown ? this.inDoubt : this.unstored).push(positions ?? []);
-      this.fail(error, error instanceof RowFailure ? positions?.[error.offender] : undefined);
+      if (unknown) this.doubts += step.partitions;
+      (unknown ? this.inDoubt : this.unstored).push(input?.positions ?? []);
+      this.fail(error, input?.blame(error));
     }
   }
 }

@@ -26,6 +26,11 @@ export class Batches {
     this.levels = [top];
   }
 
+  /** Nested rows too. */
+  get count(): number {
+    return this.batches.reduce((count, [, rows]) => count + rows.length, 0);
+  }
+
   add(level: Level, cells: Cells): void {
     let at = 0;
     while (at < this.levels.length && this.levels[at] !== level) at++;
@@ -35,6 +40,10 @@ export class Batches {
     }
     this.batches[at][1].push(cells);
     this.bytes += cellsBytes(cells);
+  }
+
+  absorb({ levels, batches }: Batches): void {
+    levels.forEach((level, at) => batches[at][1].forEach((cells) => this.add(level, cells)));
   }
 
   /** Whether `stored` has a row for each of these, which the answer to a different call with the same key may not. */

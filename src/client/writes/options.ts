@@ -24,26 +24,33 @@ const OPTIONS = {
 export type Method = keyof typeof OPTIONS;
 
 export function invalidCall(table: TableModel, method: Method, cause: string): GridError {
-  return new GridError('INVALID_QUERY', `${table.name}.${method}: ${cause}`);
+  return invalid(`${table.name}.${method}`, cause);
 }
 
 /** Refuses options that the method does not take, and returns the idempotency key. */
 export function checkOptions(table: TableModel, method: Method, options: unknown): string | undefined {
-  if (options === undefined) return undefined;
-  if (!isPlainObject(options)) throw invalidCall(table, method, `expected options, got ${describeValue(options)}`);
-  const allowed: readonly string[] = OPTIONS[method];
+  return options === undefined ? undefined : checkCallOptions(`${table.name}.${method}`, OPTIONS[method], options);
+}
+
+/** The same for any call that writes. */
+export function checkCallOptions(call: string, allowed: readonly string[], options: unknown = {}): string | undefined {
+  if (!isPlainObject(options)) throw invalid(call, `expected options, got ${describeValue(options)}`);
   for (const name in options) {
-    if (allowed.includes(name)) continue;
-    throw invalidCall(table, method, `unknown option ${describeValue(name)}; it takes ${allowed.join(', ')}`);
+    if (!allowed.includes(name))
+      throw invalid(call, `unknown option ${describeValue(name)}; it takes ${allowed.join(', ')}`);
   }
   const key = options.idempotencyKey;
   if (key === undefined) return undefined;
   if (typeof key !== 'string' || key === '' || !key.isWellFormed()) {
-    throw invalidCall(table, method, `idempotencyKey must be some text, got ${describeValue(key)}`);
+    throw invalid(call, `idempotencyKey must be some text, got ${describeValue(key)}`);
   }
   if (key.length <= LIMITS.idempotencyKeyLength) return key;
   const cause = `idempotencyKey may have at most ${LIMITS.idempotencyKeyLength} characters`;
-  throw new GridError('LIMIT_EXCEEDED', `${table.name}.${method}: ${cause}`);
+  throw new GridError('LIMIT_EXCEEDED', `${call}: ${cause}`);
+}
+
+function invalid(call: string, cause: string): GridError {
+  return new GridError('INVALID_QUERY', `${call}: ${cause}`);
 }
 
 /** With no `update`, a row that exists takes the columns that are given. Malformed input is left for the write to refuse. */

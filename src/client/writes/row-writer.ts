@@ -1,12 +1,11 @@
+import type { Host } from '../../base/host.ts';
 import type { TableView } from '../../plan/view.ts';
 import { pickCells, type Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
-import { decode } from '../../wire/codec.ts';
-import { partitionOf } from '../../wire/hash.ts';
+import { describeValue } from '../../schema/value-error.ts';
 import { MUTATE, type Mutation, type RowBatch, type WriteResult } from '../../wire/requests.ts';
 import type { UpsertOptions, WriteOptions } from '../api.ts';
-import type { Link } from '../link/link.ts';
-import { BulkLoad, type LoadKind } from './bulk-load.ts';
+import type { Channel, LoadKind, RowSource } from './channel.ts';
 import { EditBuilder } from './edits.ts';
 import { freshValues, repeatableValues, type Generated } from './generated.ts';
 import { Batches, Level } from './nesting.ts';
@@ -14,13 +13,12 @@ import { checkOptions, invalidCall, scopedKey, type Method } from './options.ts'
 import { rowEncoder, type RowEncoder, type UserRow } from './row-encoder.ts';
 
 /** The rows in the answer to a mutation that was sent with `returning`. */
-function storedBatches(frame: Uint8Array, start: number, end: number): readonly RowBatch[] {
-  return (decode(frame, start, end) as Exclude<WriteResult, number>)[1];
+export function storedBatches(result: WriteResult): readonly RowBatch[] {
+  return (result as Exclude<WriteResult, number>)[1];
 }
 
 /** The writes that take whole rows. Its methods may throw as well as reject. */
 export class RowWriter {
-  private readonly link: Link;
   private readonly table: TableModel;
   private readonly level: Level;
   private readonly encodePut: RowEncoder;
@@ -30,18 +28,17 @@ export class RowWriter {
   /** The columns that this client does not know. */
   private readonly keep: readonly number[];
 
-  constructor(link: Link, view: TableView) {
-    this.link = link;
+  constructor(host: Host, view: TableView) {
     this.table = view.table;
     this.level = new Level(view);
     this.encodePut = rowEncoder(view, { keepsUnknown: true });
     this.encodeUpsert = rowEncoder(view, {});
     this.edits = new EditBuilder(view);
-    this.fresh = freshValues(link.host);
+    this.fresh = freshValues(host);
     this.keep = view.table.columns.filter(({ name }) => !view.columnByName.has(name)).map(({ index }) => index);
   }
 
-  insert(row: unknown, options?: WriteOptions): Promise<UserRow> {
+  insert(channel: Channel, row: unknown, options?: WriteOptions): Promise<UserRow> {
     const { level } = this;
     const key = checkOptions(this.table, 'insert', options);
     const generated = this.generatedUnder(key);
@@ -51,17 +48,18 @@ export class RowWriter {
     level.flatten(row as UserRow, cells, rows, generated, shape);
     // Without a key, what is stored is what was sent, so the node need not send it back.
     const mutation: Mutation = [MUTATE.insert, rows.batches, key !== undefined];
-    return this.send('insert', cells, mutation, options, (frame, start, end) => {
-      const stored = key === undefined ? rows.batches : storedBatches(frame, start, end);
+    return this.send(channel, 'insert', cells, mutation, options, (result) => {
+      const stored = key === undefined ? rows.batches : storedBatches(result);
       return rows.matches(stored) ? level.nest(rows.reader(stored), shape) : level.decode(stored[0][1][0]);
     });
   }
 
-  put(row: unknown, options?: WriteOptions): Promise<UserRow> {
+  put(channel: Channel, row: unknown, options?: WriteOptions): Promise<UserRow> {
     const key = checkOptions(this.table, 'put', options);
     const cells = this.encodePut(row, this.generatedUnder(key));
     const mutation: Mutation = [MUTATE.put, [this.table.index, [cells]], this.keep, key !== undefined];
     return this.send(
+      channel,
       'put',
       cells,
       mutation,
@@ -70,7 +68,7 @@ export class RowWriter {
     );
   }
 
-  upsert(row: unknown, options?: UpsertOptions<unknown>): Promise<UserRow> {
+  upsert(channel: Channel, row: unknown, options?: UpsertOptions<unknown>): Promise<UserRow> {
     const key = checkOptions(this.table, 'upsert', options);
     const cells = this.encodeUpsert(row, this.generatedUnder(key));
     if (options?.update === undefined) {
@@ -81,43 +79,50 @@ export class RowWriter {
       );
     }
     const edits = this.edits.fromPatch(options.update, pickCells(cells, this.table.key));
-    return this.send('upsert', cells, [MUTATE.upsert, this.table.index, cells, edits], options, this.readRow);
+    return this.send(channel, 'upsert', cells, [MUTATE.upsert, this.table.index, cells, edits], options, this.readRow);
   }
 
-  insertMany(rows: unknown, options?: WriteOptions): Promise<number> {
+  insertMany(channel: Channel, rows: unknown, options?: WriteOptions): Promise<number> {
     const { level } = this;
     const mutation = ({ batches }: Batches): Mutation => [MUTATE.insert, batches, false];
-    return this.load({ method: 'insertMany', level, encode: level.encode, mutation }, rows, options);
+    return this.load(channel, { method: 'insertMany', level, encode: level.encode, mutation }, rows, options);
   }
 
-  putMany(rows: unknown, options?: WriteOptions): Promise<number> {
+  putMany(channel: Channel, rows: unknown, options?: WriteOptions): Promise<number> {
     const mutation = ({ batches }: Batches): Mutation => [MUTATE.put, batches[0], this.keep, false];
-    return this.load({ method: 'putMany', level: this.level, encode: this.encodePut, mutation }, rows, options);
+    return this.load(
+      channel,
+      { method: 'putMany', level: this.level, encode: this.encodePut, mutation },
+      rows,
+      options,
+    );
   }
 
   /** Reads the row out of the answer to a write that returns one. */
-  readonly readRow = (frame: Uint8Array, start: number, end: number): UserRow =>
-    this.level.decode(storedBatches(frame, start, end)[0][1][0]);
+  private readonly readRow = (result: WriteResult): UserRow => this.level.decode(storedBatches(result)[0][1][0]);
 
-  private load(kind: LoadKind, rows: unknown, options: WriteOptions | undefined): Promise<number> {
+  private load(channel: Channel, kind: LoadKind, rows: unknown, options: WriteOptions | undefined): Promise<number> {
     const generated = this.generatedUnder(checkOptions(this.table, kind.method, options));
     // Each step takes a budget of its own; this one only refuses bad options before any row is read.
-    this.link.budget(options);
-    return new BulkLoad(this.link, kind, generated, options).load(rows);
+    channel.budget(options);
+    if (typeof rows !== 'object' || rows === null || !(Symbol.iterator in rows || Symbol.asyncIterator in rows)) {
+      throw invalidCall(this.table, kind.method, `expected an iterable of rows, got ${describeValue(rows)}`);
+    }
+    return channel.load(kind, rows as RowSource, generated, options);
   }
 
   private send(
+    channel: Channel,
     method: Method,
     cells: Cells,
     mutation: Mutation,
     options: WriteOptions | undefined,
-    read: (frame: Uint8Array, start: number, end: number) => UserRow,
+    finish: (result: WriteResult) => UserRow,
   ): Promise<UserRow> {
-    const { link, table } = this;
-    const partition = partitionOf(cells, table.partitionBy, link.map.partitions.length);
-    const key =
+    const { table } = this;
+    const idempotencyKey =
       options?.idempotencyKey && scopedKey(options.idempotencyKey, table, method, [pickCells(cells, table.key)]);
-    return link.write(partition, mutation, link.budget(options), key, undefined, read);
+    return channel.write({ mutation, budget: channel.budget(options), idempotencyKey, filter: undefined }, finish);
   }
 
   private generatedUnder(idempotencyKey: string | undefined): Generated {

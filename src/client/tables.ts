@@ -1,0 +1,56 @@
+import { GridError } from '../base/errors.ts';
+import type { TableView } from '../plan/view.ts';
+import { describeValue } from '../schema/value-error.ts';
+import { backupsOf } from '../wire/cluster-map.ts';
+import { keyError } from '../wire/key-failure.ts';
+import type { Grid, Location, Transaction, TransactionOptions } from './api.ts';
+import type { CallOptions } from './cluster-link.ts';
+import type { Link } from './link/link.ts';
+import { locateKey } from './reads/unique-values.ts';
+import { plainTable } from './table.ts';
+import { openTransaction, type PartsByName, runTransaction } from './transactions/transaction.ts';
+import { Transactor } from './transactions/transactor.ts';
+import { TableParts } from './writes/table-parts.ts';
+
+/** A grid's tables, and the calls that reach across them. */
+export class GridTables {
+  readonly transactor: Transactor;
+  readonly parts: PartsByName;
+  readonly tables: Grid['tables'];
+
+  constructor(link: Link, views: ReadonlyMap<string, TableView>) {
+    const parts = Array.from(views, ([name, view]) => [name, new TableParts(link, view)] as const);
+    this.transactor = new Transactor(link);
+    this.parts = byName(parts);
+    this.tables = Object.freeze(byName(parts.map(([name, each]) => [name, plainTable(this.transactor, each)])));
+  }
+
+  transaction<T>(work: (tx: Transaction) => T | PromiseLike<T>, options: TransactionOptions | undefined): Promise<T> {
+    if (typeof work !== 'function') {
+      return Promise.reject(
+        new GridError('INVALID_QUERY', `transaction: expected a function, got ${describeValue(work)}`),
+      );
+    }
+    return runTransaction(this.transactor, (session) => work(openTransaction(session, this.parts)), options);
+  }
+
+  async locate(name: string, given: unknown, options: CallOptions | undefined): Promise<Location> {
+    const { link } = this.transactor;
+    const parts = this.parts[name];
+    if (parts === undefined) throw new GridError('INVALID_QUERY', `locate: there is no table ${describeValue(name)}`);
+    const { table } = parts.view;
+    const key = parts.shapes.readKey(given);
+    const budget = link.budget(options);
+    const address = await link.moments.run(parts, budget, (reads) => locateKey(reads, table, key, budget));
+    if (address === undefined) {
+      throw keyError('NOT_FOUND', table, key, 'there is no such row, and its key alone does not decide its partition');
+    }
+    const [partition] = address;
+    const entry = (await link.refreshMap(budget)).partitions[partition];
+    return { partition, leader: entry.leader, backups: backupsOf(entry) };
+  }
+}
+
+function byName<T>(entries: readonly (readonly [string, T])[]): Record<string, T> {
+  return Object.setPrototypeOf(Object.fromEntries(entries), null);
+}

@@ -1,0 +1,84 @@
+import type { Field, RowsPlan } from '../../plan/plan.ts';
+import { type Cells, pickCells } from '../../schema/cell.ts';
+import type { TableModel } from '../../schema/model.ts';
+import { partitionOf } from '../../wire/hash.ts';
+import type { Budget, Statement, WriteFilter } from '../cluster-link.ts';
+import type { Link } from '../link/link.ts';
+import { rawFields } from '../reads/raw-fields.ts';
+import { partitionsOfKeys, type RawRow } from '../reads/raw-rows.ts';
+import { recordReader } from '../reads/records.ts';
+import type { Guard } from './guard.ts';
+import { keysQuery, rangeQuery } from './queries.ts';
+import { ReadSet } from './read-set.ts';
+import { RowCache } from './row-cache.ts';
+import { Slot, UNREAD } from './slot.ts';
+
+/** How an attempt reads: as usual; from a pin; or, where a key should be new, not at all until that proves wrong. */
+export type Outlook = 'loose' | 'pinned' | 'hopeful';
+
+const listings: WeakMap<Statement, Statement> = new WeakMap();
+
+/** One try at a transaction: the rows that it has found, with its own writes in them. */
+export class Attempt {
+  readonly link: Link;
+  readonly budget: Budget;
+  readonly cache: RowCache;
+  readonly reads: ReadSet;
+  private readonly isHopeful: boolean;
+
+  constructor(link: Link, guard: Guard, budget: Budget, outlook: Outlook) {
+    this.link = link;
+    this.budget = budget;
+    this.cache = new RowCache(link.map.partitions.length);
+    this.reads = new ReadSet(link, guard, this.cache, budget, outlook === 'pinned');
+    this.isHopeful = outlook === 'hopeful';
+  }
+
+  /** As `ReadSet.load`, for keys that should have no row. A wrong guess is a conflict at the commit. */
+  loadNew(table: TableModel, keys: readonly Cells[], budget: Budget): Promise<unknown> | undefined {
+    if (!this.isHopeful) return this.reads.load(table, keys, budget);
+    const home = table.locator ?? table;
+    partitionsOfKeys(this.link, home, keys).forEach((partition, at) => {
+      this.cache.add(new Slot(home, keys[at], partition, undefined, 0));
+      if (home !== table) this.cache.add(new Slot(table, keys[at], partition, undefined, UNREAD));
+    });
+    return undefined;
+  }
+
+  /** The rows that pass a filter, after the first `version` writes. `partitions` is null for all. */
+  async select(
+    { statement, params }: WriteFilter,
+    partitions: readonly number[] | null,
+    version: number,
+    budget: Budget,
+  ): Promise<Slot[]> {
+    const { cache } = this;
+    const table = this.link.tables[statement.plan.table];
+    const fields = rawFields(table);
+    const answers = await this.reads.ask(rangeQuery(listingOf(statement, fields), partitions, params, version), budget);
+    const read = recordReader<[RawRow[]]>(fields);
+    return answers
+      .flatMap((answer) => read(answer, 0, answer.length)[0])
+      .map(({ cells, stamp }) => {
+        const partition = partitionOf(cells, table.partitionBy, cache.partitionCount);
+        return cache.add(new Slot(table, pickCells(cells, table.key), partition, cells, stamp));
+      });
+  }
+
+  /** Whether the slot's row, which must exist, passes a filter now. */
+  async passes(slot: Slot, { statement, params }: WriteFilter, budget: Budget): Promise<boolean> {
+    const { cache } = this;
+    const read = recordReader<unknown[]>((statement.plan as RowsPlan).fields);
+    const query = keysQuery(statement, [cache.partitionOf(slot, slot.row!)], [slot.key], params, read, cache.version);
+    return (await this.reads.ask(query, budget))[0] !== null;
+  }
+}
+
+function listingOf(statement: Statement, fields: readonly Field[]): Statement {
+  let listing = listings.get(statement);
+  if (listing === undefined) {
+    const { table, where } = statement.plan;
+    listings.set(statement, (listing = { plan: { kind: 'rows', table, where, orderBy: [], fields } }));
+  }
+  return listing;
+}

@@ -1,0 +1,45 @@
+import { type Cells, pickCells, sameCell } from '../../schema/cell.ts';
+import { cellsFromEntry, entryOf } from '../../schema/entries.ts';
+import type { TableModel } from '../../schema/model.ts';
+import { describeKey } from '../../schema/values.ts';
+import { partitionOf } from '../../wire/hash.ts';
+import { keyError } from '../../wire/key-failure.ts';
+import { describeRow } from '../link/call-error.ts';
+import type { Attempt } from './attempt.ts';
+import { Slot, UNREAD } from './slot.ts';
+
+/**
+ * Brings the entries of a table's changed rows up to date, and refuses a value that two rows would share. It looks only
+ * at each row's first and last state, so rows may swap their values.
+ */
+export async function writeEntries(attempt: Attempt, entries: TableModel): Promise<void> {
+  const { cache } = attempt;
+  const keyOf = (entry: Cells): Cells => pickCells(entry, entries.key);
+  const claims: Cells[] = [];
+  for (const { stored, row } of cache.written(entries.origin!.table)) {
+    const [before, after] = [stored && entryOf(entries, stored), row && entryOf(entries, row)];
+    if (before && after && before.every((cell, at) => sameCell(cell, after[at]))) continue;
+    if (after) claims.push(after);
+    if (!before) continue;
+    const partition = partitionOf(before, entries.partitionBy, cache.partitionCount);
+    cache.write(cache.add(new Slot(entries, keyOf(before), partition, before, UNREAD)), undefined);
+  }
+  const keys = claims.map(keyOf);
+  await attempt.loadNew(entries, keys, attempt.budget);
+  claims.forEach((entry, at) => {
+    const slot = cache.find(entries, keys[at])!;
+    if (slot.row !== undefined) throw takenError(entries, entry, slot.row);
+    cache.write(slot, entry);
+  });
+}
+
+function takenError(entries: TableModel, entry: Cells, rival: Cells): Error {
+  const { table } = entries.origin!;
+  const [key, rivalKey] = [entry, rival].map((each) => cellsFromEntry(entries, each, table.key));
+  const unique = table.uniques.find((each) => each.table === entries);
+  const cause =
+    unique === undefined
+      ? 'a row with this key exists already'
+      : `${unique.name} must be unique, and ${describeRow(table, rivalKey)} has ${describeKey(entries, pickCells(entry, entries.key))} too`;
+  return keyError('DUPLICATE_KEY', table, key, cause);
+}

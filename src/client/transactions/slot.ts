@@ -1,0 +1,54 @@
+import type { Cells } from '../../schema/cell.ts';
+import type { TableModel } from '../../schema/model.ts';
+
+/** The stamp of a slot that was not read, since another row's stamp vouches for it. */
+export const UNREAD = -1;
+
+interface Version {
+  readonly number: number;
+  readonly row: Cells | undefined;
+  readonly earlier: Version | undefined;
+}
+
+/** What a transaction knows of one key: the row that the cluster has, and each row that it has written there since. */
+export class Slot {
+  readonly table: TableModel;
+  readonly key: Cells;
+  /** Where the stored row is, or was looked for. */
+  readonly partition: number;
+  readonly stored: Cells | undefined;
+  /** 0 for no row. */
+  readonly stamp: number;
+  private latest: Version | undefined = undefined;
+
+  constructor(table: TableModel, key: Cells, partition: number, stored: Cells | undefined, stamp: number) {
+    this.table = table;
+    this.key = key;
+    this.partition = partition;
+    this.stored = stored;
+    this.stamp = stamp;
+  }
+
+  get row(): Cells | undefined {
+    return this.latest === undefined ? this.stored : this.latest.row;
+  }
+
+  get isChanged(): boolean {
+    return this.row !== this.stored;
+  }
+
+  get wasWritten(): boolean {
+    return this.latest !== undefined;
+  }
+
+  /** The row after the transaction's first `version` writes. */
+  rowAt(version: number): Cells | undefined {
+    let found = this.latest;
+    while (found !== undefined && found.number > version) found = found.earlier;
+    return found === undefined ? this.stored : found.row;
+  }
+
+  write(number: number, row: Cells | undefined): void {
+    this.latest = { number, row, earlier: this.latest };
+  }
+}
