@@ -6,14 +6,18 @@ import { livesInArena } from '../storage/column.ts';
 export type Term = Filter | Expression;
 
 /** What these cost for each row, as `Context` counts. Any other term costs 1. */
-const WORK: Partial<Record<Term['kind'], number>> = { in: 15, like: 40, some: 50, trunc: 30, div: 100 };
+const WORK: Partial<Record<Term['kind'], number>> = { in: 15, like: 40, some: 50, related: 50, trunc: 30, div: 100 };
 const TEXT_WORK = 15;
 
+/** Leaves out what a `related` asks of the children, which may depend on the row that asks. */
 export function partsOf(term: Term): readonly Term[] {
   switch (term.kind) {
     case 'column':
     case 'param':
+    case 'given':
       return [];
+    case 'related':
+      return term.given;
     case 'and':
     case 'or':
       return term.filters;
@@ -49,6 +53,8 @@ export function workOf(table: TableModel, term: Term | undefined): number {
 
 /** Arithmetic can divide by zero or outgrow its limit, so it runs only on rows that the query reaches. */
 export function mayThrow(term: Term): boolean {
+  if (term.kind === 'related' && [term.where, term.of].some((part) => part !== undefined && mayThrow(part)))
+    return true;
   return ['add', 'sub', 'mul', 'div'].includes(term.kind) || partsOf(term).some(mayThrow);
 }
 
@@ -59,5 +65,5 @@ export function staysInRow(term: Term): boolean {
 
 function leavesRow(term: Term): boolean {
   if (term.kind === 'column') return term.path.length > 0;
-  return term.kind === 'through' || term.kind === 'some' || partsOf(term).some(leavesRow);
+  return ['through', 'some', 'related'].includes(term.kind) || partsOf(term).some(leavesRow);
 }

@@ -1,9 +1,10 @@
 import { GridError } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
 import { isNumeric, scaleOf, typeOf } from '../plan/expression-type.ts';
-import type { Expression, Plan } from '../plan/plan.ts';
+import { type Expression, MOST_GIVEN, type Plan } from '../plan/plan.ts';
 import { MAX_PRECISION } from '../schema/decimal.ts';
 import type { ColumnType, ReferenceModel, SchemaModel, TableModel } from '../schema/model.ts';
+import { livesInArena } from '../storage/column.ts';
 import type { Reach } from './contract.ts';
 import { familyOf, Parameters } from './parameters.ts';
 import { DATE_BUCKETS } from './values/time-bucket.ts';
@@ -29,6 +30,7 @@ type Term = Readonly<Record<string, unknown>>;
 /** Where in a plan a term stands: the table that it reads, and the hops taken from there so far. */
 class Place implements Reach {
   readonly table: TableModel;
+  readonly columns: Set<number> = new Set();
   readonly parents: { reference: ReferenceModel; next: Place }[] = [];
   readonly children: { reference: ReferenceModel; next: Place }[] = [];
 
@@ -48,7 +50,9 @@ class Place implements Reach {
   }
 
   column(position: unknown): ColumnType {
-    return pick(this.table.columns, position, `a column of ${this.table.name}`).type;
+    const { index, type } = pick(this.table.columns, position, `a column of ${this.table.name}`);
+    this.columns.add(index);
+    return type;
   }
 }
 
@@ -60,10 +64,12 @@ export function validatePlan(schema: SchemaModel, plan: unknown): ValidPlan {
 class Validator {
   private readonly parameters: Parameters = new Parameters();
   private terms: number = 0;
+  /** The types of what the nearest `related` gives. */
+  private given: readonly ColumnType[] = [];
 
   plan(schema: SchemaModel, input: unknown): ValidPlan {
     const plan = this.term(input, 0);
-    const place = new Place(pick(schema.tables, plan.table, 'a table'));
+    const place = new Place(pick(schema.stored, plan.table, 'a table'));
     if (plan.kind === 'groups') this.groups(plan, place);
     else this.rows(plan, place);
     return { plan: input as Plan, table: place.table, reach: place, parameters: this.parameters };
@@ -134,7 +140,7 @@ class Validator {
       case 'through':
         return this.filter(filter.filter, place.parent(filter.reference), depth + 1);
       case 'some':
-        return this.filter(filter.filter, place.child(filter.referrer), depth + 1);
+        return this.giving([], () => this.filter(filter.filter, place.child(filter.referrer), depth + 1));
       case 'compare':
         demand(COMPARISONS.includes(filter.is as string), 'unknown comparison');
         return demand(
@@ -159,12 +165,15 @@ class Validator {
   private expression(input: unknown, place: Place, depth: number): ColumnType {
     const expression = this.term(input, depth);
     switch (expression.kind) {
-      case 'column': {
-        const path = listOf(expression.path);
-        this.count(path.length, depth + path.length);
-        let end = place;
-        for (const reference of path) end = end.parent(reference);
-        return end.column(expression.column);
+      case 'column':
+        return this.path(expression.path, place, depth).column(expression.column);
+      case 'related':
+        return this.related(expression, place, depth + 1);
+      case 'given': {
+        const type = pick(this.given, expression.position, 'a given value');
+        const claimed = this.term(expression.type, depth) as ColumnType;
+        demand(claimed.kind === type.kind && scaleOf(claimed) === scaleOf(type), 'a given value keeps its type');
+        return type;
       }
       case 'param': {
         const type = this.term(expression.type, depth);
@@ -185,10 +194,42 @@ class Validator {
         this.expression(expression.left, place, depth + 1);
         this.expression(expression.right, place, depth + 1);
         const type = typeOf(place.table, input as Expression);
+        const isChecked = expression.checked === true && type.kind !== 'decimal';
+        demand(isChecked || expression.checked === undefined, 'only integers and floats are checked');
         if (scaleOf(type) > MOST_SCALE) refuseSize(`a product has more than ${MOST_SCALE} decimal places`);
         return type;
       }
     }
+  }
+
+  private path(input: unknown, place: Place, depth: number): Place {
+    const path = listOf(input);
+    this.count(path.length, depth + path.length);
+    let end = place;
+    for (const reference of path) end = end.parent(reference);
+    return end;
+  }
+
+  private related(related: Term, place: Place, depth: number): ColumnType {
+    const children = this.path(related.path, place, depth).child(related.referrer);
+    const given = Array.from(listOf(related.given), (part) => this.expression(part, place, depth));
+    demand(given.length <= MOST_GIVEN && !given.some(livesInArena), `at most ${MOST_GIVEN} numbers are given`);
+    demand(['any', 'count', 'sum'].includes(related.total as string), 'unknown kind of total');
+    demand((related.total === 'sum') === (related.of !== undefined), 'only a sum has something to add');
+    return this.giving(given, () => {
+      this.filter(related.where, children, depth);
+      const type = related.of === undefined ? undefined : this.expression(related.of, children, depth);
+      demand(type === undefined || (isNumeric(type) && type.kind !== 'float'), 'a sum of children is exact');
+      return type ?? { kind: 'int' };
+    });
+  }
+
+  private giving<T>(given: readonly ColumnType[], check: () => T): T {
+    const outer = this.given;
+    this.given = given;
+    const result = check();
+    this.given = outer;
+    return result;
   }
 
   private term(input: unknown, depth: number): Term {

@@ -1,6 +1,6 @@
 import { GridError } from '../base/errors.ts';
 import type { ColumnType, TableModel } from '../schema/model.ts';
-import type { Expression } from './plan.ts';
+import type { Expression, Related } from './plan.ts';
 
 /** Decimal places of a quotient of decimals, which is rounded half away from zero. */
 export const QUOTIENT_SCALE = 16;
@@ -18,12 +18,22 @@ export function typeOf(table: TableModel, expression: Expression): ColumnType {
     case 'column':
       return tableAt(table, expression.path).columns[expression.column].type;
     case 'param':
+    case 'given':
       return expression.type;
+    case 'related':
+      return expression.of === undefined ? { kind: 'int' } : typeOf(relatedTable(table, expression), expression.of);
     case 'trunc':
       return typeOf(table, expression.of);
-    default:
-      return arithmeticType(expression.kind, typeOf(table, expression.left), typeOf(table, expression.right));
+    default: {
+      // A checked quotient of integers is an integer, as their product is.
+      const operator = expression.kind === 'div' && expression.checked === true ? 'mul' : expression.kind;
+      return arithmeticType(operator, typeOf(table, expression.left), typeOf(table, expression.right));
+    }
   }
+}
+
+export function relatedTable(table: TableModel, { path, referrer }: Related): TableModel {
+  return tableAt(table, path).referrers[referrer].from;
 }
 
 export function scaleOf(type: ColumnType): number {

@@ -81,9 +81,33 @@ export type Expression =
   | { readonly kind: 'column'; readonly path: readonly number[]; readonly column: number }
   /** Never null. */
   | { readonly kind: 'param'; readonly param: number; readonly type: ColumnType }
-  | { readonly kind: 'add' | 'sub' | 'mul' | 'div'; readonly left: Expression; readonly right: Expression }
+  /** If `checked`, it is SQL's: integers divide toward zero, and to overflow 64 bits or a float is an error. */
+  | {
+      readonly kind: 'add' | 'sub' | 'mul' | 'div';
+      readonly left: Expression;
+      readonly right: Expression;
+      readonly checked?: boolean;
+    }
+  | Related
+  /** Only within a `related`: the value of one of its `given`. */
+  | { readonly kind: 'given'; readonly position: number; readonly type: ColumnType }
   /** As PostgreSQL's `date_trunc`; a date stays a date. `zone` is the parameter that holds an IANA name; UTC without. */
   | { readonly kind: 'trunc'; readonly unit: TimeUnit; readonly of: Expression; readonly zone?: number };
+
+export const MOST_GIVEN = 16;
+
+/** A total over the facts that refer to the fact at `path` and pass `where`. `any` is 1 if there is one, else null. */
+export interface Related {
+  readonly kind: 'related';
+  readonly path: readonly number[];
+  readonly referrer: number;
+  /** Values of the row itself, for `where` and `of` to use. Not text or bytes. */
+  readonly given: readonly Expression[];
+  readonly where: Filter;
+  readonly total: 'any' | 'count' | 'sum';
+  /** What to sum. A sum of no values is null. */
+  readonly of?: Expression;
+}
 
 export type Comparison = 'eq' | 'lt' | 'lte' | 'gt' | 'gte';
 

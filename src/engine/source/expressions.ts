@@ -1,10 +1,11 @@
 import { scaleOf, typeOf } from '../../plan/expression-type.ts';
-import type { Expression } from '../../plan/plan.ts';
+import type { Expression, Related } from '../../plan/plan.ts';
 import { compareCells } from '../../schema/cell.ts';
 import type { ColumnType } from '../../schema/model.ts';
 import { compareStored } from '../../storage/arena-compare.ts';
 import { livesInArena } from '../../storage/column.ts';
 import { mayThrow } from '../terms.ts';
+import { checkedFloat, checkedInteger, integerQuotient } from '../values/checked.ts';
 import {
   addExactly,
   divideRounding,
@@ -30,22 +31,26 @@ export interface Value {
 
 type Arithmetic = Extract<Expression, { left: Expression }>;
 
+export const CHILD_WORK = 10;
+
 const OPERATORS = { add: '+', sub: '-', mul: '*' } as const;
 const EXACTLY = { add: addExactly, sub: subtractExactly, mul: multiplyExactly } as const;
 
 export function valueOf(body: Body, row: Row, expression: Expression): Value {
   const { parameters } = body.program;
   switch (expression.kind) {
-    case 'column': {
-      const end = expression.path.reduce((from, at) => body.parent(from, from.table.references[at]), row);
-      return columnValue(body, end, expression.column);
-    }
+    case 'column':
+      return columnValue(body, rowAt(body, row, expression.path), expression.column);
     case 'param': {
       const { param, type } = expression;
       const bound = body.parameter(parameters.value(param, type));
       if (livesInArena(type)) return { type, present: [], value: String(LONE_ADDRESS), pages: bound };
       return { type, present: [], value: bound };
     }
+    case 'given':
+      return keptValue(expression.type, `given${expression.position}`);
+    case 'related':
+      return relatedValue(body, row, expression);
     case 'trunc': {
       const of = valueOf(body, row, expression.of);
       if (of.type.kind === 'date') return { ...of, value: body.call(DATE_BUCKETS[expression.unit], of.value) };
@@ -115,12 +120,48 @@ export function isSafe(number: string): string {
   return `((${number} | 0) === ${number} || Math.abs(${number}) <= ${Number.MAX_SAFE_INTEGER})`;
 }
 
+function rowAt(body: Body, row: Row, path: readonly number[]): Row {
+  return path.reduce((from, at) => body.parent(from, from.table.references[at]), row);
+}
+
+function relatedValue(body: Body, row: Row, related: Related): Value {
+  const { path, referrer, given, where, total, of } = related;
+  const parent = rowAt(body, row, path);
+  const reference = parent.table.referrers[referrer];
+  const names = ['slot', ...given.map((_, position) => `given${position}`)];
+  const name = body.program.define('related', reference.from, names.join(), (inner, child) => {
+    const added = of && valueOf(inner, child, of);
+    const step = added === undefined ? 'total++' : `total = ${exactly(inner, 'add', '(total ?? 0)', added.value)}`;
+    return `
+      let visited = 0, total = ${total === 'count' ? 0 : null};
+      ${inner.siblingLoop(reference)} {
+        visited++;
+        if (!${allOf([inner.test(child, where), ...(added?.present ?? [])])}) continue;
+        ${total === 'any' ? 'total = 1; break' : step};
+      }
+      context.spend(visited * ${CHILD_WORK});
+      return total;`;
+  });
+  const { rows, slot } = body.firstChild(parent, reference);
+  const values = [rows, 'context', slot, ...given.map((part) => keptOf(body, valueOf(body, row, part)))];
+  const result = body.temporary();
+  return {
+    type: typeOf(row.table, related),
+    present: [`(${result} = ${name}(${values.join()})) !== null`],
+    value: result,
+  };
+}
+
 function arithmeticValue(body: Body, row: Row, expression: Arithmetic): Value {
   const type = typeOf(row.table, expression);
   const left = valueOf(body, row, expression.left);
   const right = valueOf(body, row, expression.right);
-  const arithmetic = type.kind === 'float' ? floatArithmetic : exactArithmetic;
-  const value = arithmetic(body, expression.kind, left, right, scaleOf(type));
+  const value =
+    type.kind === 'float'
+      ? floatArithmetic(body, expression, left, right)
+      : expression.checked === true
+        ? checkedArithmetic(body, expression.kind, left, right)
+        : exactArithmetic(body, expression.kind, left, right, scaleOf(type));
   // As in SQL, dividing by zero is an error even where the quotient is only counted, or meets a null.
   const present =
     left.present.length > 0 && mayThrow(expression.right)
@@ -131,9 +172,16 @@ function arithmeticValue(body: Body, row: Row, expression: Arithmetic): Value {
   return { type, present: [...present, `(${quotient} = ${value}, true)`], value: quotient };
 }
 
-function floatArithmetic(body: Body, kind: Arithmetic['kind'], left: Value, right: Value): string {
+function checkedArithmetic(body: Body, kind: Arithmetic['kind'], left: Value, right: Value): string {
+  const exact =
+    kind === 'div' ? body.call(integerQuotient, left.value, right.value) : exactly(body, kind, left.value, right.value);
+  return body.call(checkedInteger, exact);
+}
+
+function floatArithmetic(body: Body, { kind, checked }: Arithmetic, left: Value, right: Value): string {
   const asFloat = ({ type, value }: Value): string =>
     type.kind === 'float' ? value : body.call(floatOf, value, scaleOf(type));
+  if (checked === true) return body.call(checkedFloat, body.program.constant(kind), asFloat(left), asFloat(right));
   if (kind !== 'div') return `(${asFloat(left)} ${OPERATORS[kind]} ${asFloat(right)})`;
   const divisor = body.temporary();
   return `((${divisor} = ${asFloat(right)}) === 0 ? ${body.call(refuseZeroDivisor)} : ${asFloat(left)} / ${divisor})`;

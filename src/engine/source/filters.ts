@@ -5,13 +5,12 @@ import { SLOTS } from '../batch.ts';
 import type { Context } from '../context.ts';
 import { workOf } from '../terms.ts';
 import { isLike } from '../values/stored.ts';
-import { allOf, comparePresent, valueOf } from './expressions.ts';
+import { allOf, CHILD_WORK, comparePresent, valueOf } from './expressions.ts';
 import type { Body, Program, Row } from './program.ts';
 
 type Of<Kind extends Filter['kind']> = Extract<Filter, { kind: Kind }>;
 
 const OPERATORS = { eq: '===', lt: '<', lte: '<=', gt: '>', gte: '>=' } as const;
-export const CHILD_WORK = 10;
 
 /** Narrows the batch to the rows that pass, and returns how many those are. */
 export type SieveLoop = (rows: Rows, context: Context, count: number) => number;

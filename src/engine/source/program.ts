@@ -6,6 +6,7 @@ import { Segment } from '../../storage/segment.ts';
 import type { Store } from '../../storage/store.ts';
 import { SLOTS } from '../batch.ts';
 import type { Parameters } from '../parameters.ts';
+import { testOf } from './filters.ts';
 
 /** A row as generated code names it. Both fields are source text. */
 export interface Row {
@@ -123,6 +124,11 @@ export class Body {
 
   call(helper: (...values: never[]) => unknown, ...values: readonly (string | number)[]): string {
     return `${this.program.constant(helper)}(${values.join(', ')})`;
+  }
+
+  /** For an expression that holds a filter. */
+  test(row: Row, filter: Filter): string {
+    return testOf(this, row, filter);
   }
 
   parameter(place: number): string {

@@ -23,8 +23,8 @@ import {
   writeStored,
   writeTimestamp,
 } from '../values/pack.ts';
-import { allOf, columnValue, keptOf, type Value } from './expressions.ts';
-import { CHILD_WORK, testOf } from './filters.ts';
+import { allOf, CHILD_WORK, columnValue, keptOf, type Value } from './expressions.ts';
+import { testOf } from './filters.ts';
 import { defineComparison } from './orderings.ts';
 import type { Body, Program, Row } from './program.ts';
 
@@ -86,7 +86,7 @@ class RecordSource {
       case 'cells': {
         const cells = field.columns.map((column) => {
           const of = columnValue(body, row, column);
-          if (of.pages !== undefined) return this.column(body, of);
+          if (of.pages !== undefined || of.type.kind === 'float') return this.column(body, of);
           return `${body.call(writeKept, 'out', keptOf(body, of), this.program.constant(of.type))};`;
         });
         return [`${body.call(writeArrayHeader, 'out', cells.length)};`, ...cells].join('\n');
