@@ -6,6 +6,7 @@ import { type Heartbeat, Peers } from '../cluster/peers.ts';
 import type { Stamps } from '../cluster/stamps.ts';
 import { WorkQueue } from '../cluster/work-queue.ts';
 import { Expiry } from '../commit/expiry.ts';
+import { InnerClient } from '../commit/inner-client.ts';
 import { Loads } from '../commit/loads/loads.ts';
 import { publicationsIn } from '../commit/loads/published.ts';
 import { MutationValidator } from '../commit/mutation-validator.ts';
@@ -69,6 +70,7 @@ export class Incarnation implements Serving {
   private readonly backups: Backups;
   private readonly transfers: Transfers;
   private readonly mover: Mover;
+  private readonly client: InnerClient;
   private readonly expiry: Expiry;
   private readonly schemaWaiters: { readonly schema: SchemaJSON; readonly done: () => void }[] = [];
   private isReconcileDue: boolean = false;
@@ -119,7 +121,8 @@ export class Incarnation implements Serving {
     });
     this.replication = new Replication(view, store, this.leaderships, stamps, this.peers, work);
     this.writes = new Writes(view, store, this.replication, stamps, this.peers, work);
-    this.expiry = new Expiry(this.writes, this.leaderships, host.clock);
+    this.client = new InnerClient(host, self.url, token, store);
+    this.expiry = new Expiry(this.writes, this.leaderships, host.clock, this.client);
     this.loads = new Loads(this.writes, this.archivist);
     this.plans = new PlanCache(store);
     this.reading = new Reading(this, this.peers, host.clock);
@@ -166,6 +169,7 @@ export class Incarnation implements Serving {
   end(): void {
     this.work.stop();
     this.peers.close();
+    this.client.close();
   }
 
   hasLease(): boolean {
