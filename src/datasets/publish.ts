@@ -5,7 +5,7 @@ import { type DropOptions, type Published, publishVersion, rollBack, unpublish }
 import type { Link } from '../client/link/link.ts';
 import type { BucketOptions } from '../platform/buckets.ts';
 import type { Publication } from '../wire/loads.ts';
-import { openVersion } from './versions.ts';
+import { withVersion } from './versions.ts';
 
 const COMMON = ['name', 'signal', 'timeoutMs'];
 
@@ -39,16 +39,18 @@ export async function publishDataset(
 ): Promise<Published> {
   checkOptionNames('publishDataset', options, [...COMMON, 'version', 'allowDrop']);
   const link = linkOf(grid);
-  return publishVersion(link, await openVersion(bucket, options.name, options.version, options.signal), options);
+  return withVersion(link, bucket, options, (version) => publishVersion(link, version, options));
 }
 
 /** Swaps back the version that the cluster served before the present one. */
 export async function rollbackDataset(grid: AnyGrid, options: RollbackOptions = {}): Promise<Published> {
   checkOptionNames('rollbackDataset', options, [...COMMON, 'bucket']);
+  const link = linkOf(grid);
+  const { bucket, signal } = options;
   return rollBack(
-    linkOf(grid),
+    link,
     options.name,
-    (name, { location, version }) => openVersion(options.bucket ?? location, name, version, options.signal),
+    (name, { location, version }, use) => withVersion(link, bucket ?? location, { name, version, signal }, use),
     options,
   );
 }

@@ -1,6 +1,10 @@
 import { mapParallel } from '../base/parallel.ts';
 import { sum } from '../base/sum.ts';
-import type { Version } from '../client/loads/publishing.ts';
+import type { CallOptions } from '../client/cluster-link.ts';
+import type { Link } from '../client/link/link.ts';
+import type { SegmentSet } from '../client/loads/load-segments.ts';
+import type { Published, Version } from '../client/loads/publishing.ts';
+import { withResplit } from '../embed/resplit.ts';
 import type { Manifest, StoredSegment } from '../persistence/objects/manifest.ts';
 import { Series, TRANSFERS } from '../persistence/objects/series.ts';
 import { type BucketOptions, openBucket } from '../platform/buckets.ts';
@@ -52,21 +56,29 @@ export function describeVersion({ name }: Series, manifest: Manifest): DatasetVe
   };
 }
 
-/** Without a name, of the bucket's only dataset; without a version, the newest. */
-export async function openVersion(
+/** Without a name, the bucket's only dataset; without a version, the newest. */
+export interface VersionChoice extends CallOptions {
+  readonly name?: string;
+  readonly version?: number;
+}
+
+/** Lends `use` a version in as many partitions as the cluster has. */
+export async function withVersion(
+  link: Link,
   bucket: BucketOptions,
-  name: string | undefined,
-  version: number | undefined,
-  signal: AbortSignal | undefined,
-): Promise<Version<StoredSegment>> {
-  const series = await Series.choose(await openBucket(bucket, signal), ['dataset'], name);
-  const manifest = await series.manifest(version);
-  return {
+  choice: VersionChoice,
+  use: (version: Version) => Promise<Published>,
+): Promise<Published> {
+  const series = await Series.choose(await openBucket(bucket, choice.signal), ['dataset'], choice.name);
+  const manifest = await series.manifest(choice.version);
+  const { name } = series;
+  const about = { name, version: manifest.version, build: manifest.draft, location: addressOf(bucket) };
+  const set: SegmentSet<StoredSegment> = {
     ...manifest,
-    name: series.name,
-    build: manifest.draft,
-    location: addressOf(bucket),
-    series: { kind: 'dataset', name: series.name },
+    series: { kind: 'dataset', name },
     read: (segment) => series.download(segment),
   };
+  const { length } = link.map.partitions;
+  if (length === manifest.partitions) return use({ ...set, ...about });
+  return withResplit(set, length, (resplit) => use({ ...resplit, ...about }));
 }

@@ -1,3 +1,5 @@
+import type { ErrorCode } from '../base/errors.ts';
+
 // A load replaces whole tables. Its segments are first staged at each partition's leader, which takes no lock and
 // disturbs no reader. Each leader then prepares what it staged as its part of a transaction, which ends like any other.
 
@@ -67,8 +69,10 @@ export interface LoadOrder {
 /** Bytes of the segment at a position in the order's list. */
 export type Piece = readonly [position: number, offset: number, bytes: Uint8Array];
 
+export type Obstacle = readonly [code: ErrorCode, message: string];
+
 /** A segment that the node lacks, how many of its bytes it has, and what went wrong at its own bucket. */
-export type Wanted = readonly [position: number, offset: number, obstacle: string | null];
+export type Wanted = readonly [position: number, offset: number, obstacle: Obstacle | null];
 
 export type Staging =
   /** With none wanted, the node is still at work. */

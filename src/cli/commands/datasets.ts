@@ -2,7 +2,7 @@ import { counted, formatBytes, tabulate } from '../../base/format.ts';
 import { sum } from '../../base/sum.ts';
 import { type Link, openLink } from '../../client/link/link.ts';
 import { type Published, publishVersion, rollBack, unpublish } from '../../client/loads/publishing.ts';
-import { listDatasets, openVersion } from '../../datasets/versions.ts';
+import { listDatasets, withVersion } from '../../datasets/versions.ts';
 import { parseNodeUrl } from '../../platform/addresses.ts';
 import { realHost } from '../../platform/host.ts';
 import { bucketAt, type BucketFlags } from '../bucket-options.ts';
@@ -29,10 +29,12 @@ export async function runList(location: string, options: Options): Promise<void>
 
 export async function runPublish(location: string, number: number | undefined, options: Options): Promise<void> {
   const bucket = await bucketAt(location, options);
-  const published = await withLink(options, async (link, signal) => {
-    const version = await openVersion(bucket, options.dataset, number, signal);
-    return publishVersion(link, version, { allowDrop: options.allowDrop, signal });
-  });
+  const { dataset: name, allowDrop } = options;
+  const published = await withLink(options, (link, signal) =>
+    withVersion(link, bucket, { name, version: number, signal }, (version) =>
+      publishVersion(link, version, { allowDrop, signal }),
+    ),
+  );
   report('published', published, options);
 }
 
@@ -41,8 +43,8 @@ export async function runRollback(location: string | undefined, options: Options
     rollBack(
       link,
       options.dataset,
-      async (name, wanted) =>
-        openVersion(await bucketAt(location ?? wanted.location, options), name, wanted.version, signal),
+      async (name, { location: recorded, version }, use) =>
+        withVersion(link, await bucketAt(location ?? recorded, options), { name, version, signal }, use),
       { signal },
     ),
   );

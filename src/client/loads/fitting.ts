@@ -21,11 +21,11 @@ export interface Layout {
 export async function fitCluster(link: Link, layout: Layout, subject: string, budget: Budget): Promise<SchemaModel> {
   const { length } = link.map.partitions;
   if (layout.partitions !== length) {
-    const remedy = `start a cluster with --partitions ${layout.partitions}, or build a dataset with --partitions ${length}`;
+    const remedy = `start it with --partitions ${layout.partitions}`;
     throw mismatch(`${subject} has ${layout.partitions} partitions and the cluster has ${length}; ${remedy}`);
   }
   const ours = buildModel(layout.schema);
-  const cluster = buildModel(link.map.schema ?? (await link.proposeSchema(layout.schema, budget)).schema);
+  const cluster = buildModel(link.map.schema ?? (await link.proposeSchema(layout.schema, budget)).schema!);
   for (const name of layout.tables) {
     const [made, served] = [ours, cluster].map(({ stored }) => stored.find((table) => table.name === name));
     if (made === undefined || served === undefined) throw mismatch(`${subject} has ${name}, which the cluster lacks`);

@@ -11,24 +11,24 @@ import {
   type SegmentRef,
   type Staging,
 } from '../../wire/loads.ts';
-import { RENEW_MS, TRANSACT, type TransactionStep } from '../../wire/transactions.ts';
-import type { Budget, CallOptions } from '../cluster-link.ts';
+import type { Failure } from '../../wire/requests.ts';
+import { TRANSACT, type TransactionStep } from '../../wire/transactions.ts';
+import type { CallOptions } from '../cluster-link.ts';
 import { type Backoff, backoffMs } from '../link/backoff.ts';
 import { hasCode } from '../link/call-error.ts';
 import type { Link } from '../link/link.ts';
+import { keepRenewing, NOTICE_TIMEOUT_MS, notify } from '../transactions/notices.ts';
 
 /** Partitions at a time. It bounds this side's memory, and how much waits at a node ahead of other calls. */
 const WIDTH = 16;
 const ATTEMPTS = 8;
 const RETRY: Backoff = { firstMs: 20, longestMs: 1000 };
 const ID_BYTES = 12;
-/** For a step whose failure only delays what the nodes would do anyway. */
-const COURTESY_MS = 1000;
 
 export interface LoadPlan<Segment extends SegmentRef> {
   readonly segments: readonly Segment[];
   /** Called only for what a node cannot get itself. `obstacle` says why not, if it tried. */
-  read(segment: Segment, obstacle: string | null): Promise<Uint8Array>;
+  read(segment: Segment, obstacle: Failure | null): Promise<Uint8Array>;
   orderFor(partition: number): Omit<LoadOrder, 'segments'>;
   /** Called after a lost race. It throws if another attempt would be pointless. */
   beforeRetry?(): Promise<void>;
@@ -79,7 +79,7 @@ export class LoadRun<Segment extends SegmentRef> {
         return { changedRows: total('changedRows'), sentSegments, sentBytes, fetchedBytes: total('fetchedBytes') };
       } catch (error) {
         await this.pauseAfter(error, attempt).catch(async (final: unknown) => {
-          const budget = this.link.budget({ timeoutMs: COURTESY_MS });
+          const budget = this.link.budget({ timeoutMs: NOTICE_TIMEOUT_MS });
           await this.tellAll((partition) => this.link.load(partition, [LOAD.finish, this.id, null], budget));
           throw final;
         });
@@ -115,7 +115,7 @@ export class LoadRun<Segment extends SegmentRef> {
     }
   }
 
-  private async read(segment: Segment, obstacle: string | null): Promise<Uint8Array> {
+  private async read(segment: Segment, obstacle: Failure | null): Promise<Uint8Array> {
     const bytes = await this.plan.read(segment, obstacle);
     this.sentSegments++;
     if (bytes.length === segment.bytes) return bytes;
@@ -130,7 +130,7 @@ export class LoadRun<Segment extends SegmentRef> {
       asked.push(partition);
       return this.ask(partition, [LOAD.prepare, this.id, id]);
     };
-    const stopRenewing = this.keepAlive(id);
+    const stopRenewing = keepRenewing(this.link, PRIMARY, id);
     let isDeciding = false;
     try {
       // The primary goes first, so that of two loads only one ever holds a lock.
@@ -143,8 +143,7 @@ export class LoadRun<Segment extends SegmentRef> {
     } catch (error) {
       stopRenewing();
       if (isDeciding && hasCode(error, 'OUTCOME_UNKNOWN')) throw error;
-      const budget = this.link.budget({ timeoutMs: COURTESY_MS });
-      await this.tellAll((partition) => this.step(partition, [TRANSACT.abort, id], budget), asked);
+      await Promise.all(asked.map((partition) => notify(this.link, partition, [TRANSACT.abort, id])));
       throw hasCode(error, 'OUTCOME_UNKNOWN')
         ? new GridError('UNAVAILABLE', 'a node did not answer in time', { cause: error })
         : error;
@@ -153,26 +152,15 @@ export class LoadRun<Segment extends SegmentRef> {
     }
   }
 
-  private keepAlive(id: string): () => void {
-    const { link } = this;
-    const renew = (): void => {
-      this.step(PRIMARY, [TRANSACT.renew, id], link.budget({ timeoutMs: COURTESY_MS })).catch(() => {});
-      cancel = link.host.clock.after(RENEW_MS, renew);
-    };
-    let cancel = (): void => {};
-    renew();
-    return () => cancel();
-  }
-
-  private async tellAll(tell: (partition: number) => Promise<unknown>, partitions = this.partitions): Promise<void> {
-    await Promise.allSettled(partitions.map(tell));
+  private async tellAll(tell: (partition: number) => Promise<unknown>): Promise<void> {
+    await Promise.allSettled(this.partitions.map(tell));
   }
 
   private ask<Answer>(partition: number, step: LoadStep): Promise<Answer> {
     return this.link.load(partition, step, this.link.budget(this.options));
   }
 
-  private step(partition: number, step: TransactionStep, budget?: Budget): Promise<number> {
-    return this.link.write<number>(partition, step, budget ?? this.link.budget(this.options));
+  private step(partition: number, step: TransactionStep): Promise<number> {
+    return this.link.write<number>(partition, step, this.link.budget(this.options));
   }
 }

@@ -1,5 +1,6 @@
 import { GridError, messageOf } from '../../base/errors.ts';
 import { describeValue } from '../../schema/value-error.ts';
+import { KeyFailure } from '../../wire/key-failure.ts';
 import {
   LOAD,
   PRIMARY,
@@ -10,7 +11,7 @@ import {
   type SegmentRef,
 } from '../../wire/loads.ts';
 import type { CallOptions } from '../cluster-link.ts';
-import { describeRow, hasCode, KeyFailure } from '../link/call-error.ts';
+import { describeRow, hasCode } from '../link/call-error.ts';
 import type { Link } from '../link/link.ts';
 import { fitCluster } from './fitting.ts';
 import { type Loaded, type LoadPlan, LoadRun } from './load-run.ts';
@@ -20,7 +21,7 @@ const MOST_EARLIER = 32;
 const NOTHING_LOADED: Loaded = { changedRows: 0, sentSegments: 0, sentBytes: 0, fetchedBytes: 0 };
 
 /** One version of a dataset, ready to be read. */
-export interface Version<Segment extends SegmentRef> extends SegmentSet<Segment>, PublishedVersion {
+export interface Version extends SegmentSet<SegmentRef>, PublishedVersion {
   readonly name: string;
 }
 
@@ -38,11 +39,7 @@ export interface Published extends Loaded {
 
 type Present = PublishedRecord & { readonly publication: Publication };
 
-export async function publishVersion<Segment extends SegmentRef>(
-  link: Link,
-  version: Version<Segment>,
-  options: DropOptions,
-): Promise<Published> {
+export async function publishVersion(link: Link, version: Version, options: DropOptions): Promise<Published> {
   const { name } = version;
   await fitCluster(link, version, `version ${version.version} of ${name}`, link.budget(options));
   const present = (await presentRecords(link, options)).find(({ publication }) => publication.name === name);
@@ -58,10 +55,10 @@ export async function publishVersion<Segment extends SegmentRef>(
 }
 
 /** Returns to the version before the present one. Repeated, it goes further back. */
-export async function rollBack<Segment extends SegmentRef>(
+export async function rollBack(
   link: Link,
   name: string | undefined,
-  open: (name: string, wanted: PublishedVersion) => Promise<Version<Segment>>,
+  lend: (name: string, wanted: PublishedVersion, use: (version: Version) => Promise<Published>) => Promise<Published>,
   options: CallOptions,
 ): Promise<Published> {
   const present = await chooseRecord(link, name, options);
@@ -71,12 +68,13 @@ export async function rollBack<Segment extends SegmentRef>(
     const cause = `the cluster knows of no version of ${publication.name} that it served before ${publication.version}`;
     throw new GridError('NOT_FOUND', `${cause}; to choose one, give publish its number`);
   }
-  const version = await open(publication.name, wanted);
   const subject = `version ${wanted.version} of ${publication.name}`;
-  if (version.build !== wanted.build)
-    throw new GridError('PRECONDITION_FAILED', `${subject} in ${version.location} is not the one that was published`);
-  await fitCluster(link, version, subject, link.budget(options));
-  return swap(link, version, present, earlier, { ...options, allowDrop: false });
+  return lend(publication.name, wanted, async (version) => {
+    if (version.build !== wanted.build)
+      throw new GridError('PRECONDITION_FAILED', `${subject} in ${version.location} is not the one that was published`);
+    await fitCluster(link, version, subject, link.budget(options));
+    return swap(link, version, present, earlier, { ...options, allowDrop: false });
+  });
 }
 
 /** Makes a dataset's tables live, with the rows that they have. Resolves to what was published. */
@@ -88,9 +86,9 @@ export async function unpublish(link: Link, name: string | undefined, options: C
   return publication;
 }
 
-async function swap<Segment extends SegmentRef>(
+async function swap(
   link: Link,
-  version: Version<Segment>,
+  version: Version,
   present: Present | undefined,
   earlier: readonly PublishedVersion[],
   options: DropOptions,
@@ -121,14 +119,14 @@ async function swap<Segment extends SegmentRef>(
   }
 }
 
-function runLoad<Segment extends SegmentRef>(
+function runLoad(
   link: Link,
-  set: Pick<SegmentSet<Segment>, 'tables' | 'segments' | 'series' | 'read'>,
+  set: Pick<SegmentSet<SegmentRef>, 'tables' | 'segments' | 'series' | 'read'>,
   publishing: Publishing,
   options: CallOptions,
 ): Promise<Loaded> {
   const { tables, segments, series = null } = set;
-  const plan: LoadPlan<Segment> = {
+  const plan: LoadPlan<SegmentRef> = {
     segments,
     read: (segment, obstacle) => set.read(segment, obstacle),
     orderFor: (partition) => ({

@@ -1,11 +1,20 @@
-import { messageOf } from '../../base/errors.ts';
+import { GridError, messageOf } from '../../base/errors.ts';
 import type { Stamps } from '../../cluster/stamps.ts';
 import { decodedSegments } from '../../partition/loaded-segments.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { publishedTableOf } from '../../schema/published-table.ts';
 import type { Segment } from '../../storage/segment.ts';
 import type { Store } from '../../storage/store.ts';
-import type { Load, LoadOrder, Piece, PublishedRecord, SegmentRef, Staging, Wanted } from '../../wire/loads.ts';
+import type {
+  Load,
+  LoadOrder,
+  Obstacle,
+  Piece,
+  PublishedRecord,
+  SegmentRef,
+  Staging,
+  Wanted,
+} from '../../wire/loads.ts';
 import type { Part, TableChange } from '../../wire/transactions.ts';
 import { expect } from '../mutation-validator.ts';
 import { isCurrent } from './admission.ts';
@@ -23,7 +32,7 @@ export interface SegmentSource {
 interface Arrival {
   readonly pieces: Uint8Array[];
   length: number;
-  obstacle: string | null;
+  obstacle: Obstacle | null;
 }
 
 /** One partition's share of a load at its leader, from its first bytes until it is a part that can be prepared. */
@@ -101,7 +110,7 @@ export class StagedLoad {
         this.take([position, 0, bytes]);
         this.fetchedBytes += bytes.length;
       } catch (error) {
-        arrival.obstacle = messageOf(error);
+        arrival.obstacle = [error instanceof GridError ? error.code : 'UNAVAILABLE', messageOf(error)];
       }
     });
     await Promise.all(fetches);

@@ -40,7 +40,9 @@ export async function mergeEntries(shop: Workshop, partition: number): Promise<v
   for (const table of shop.model.tables.flatMap(({ entryTables }) => entryTables)) {
     if (!shop.isChanged(table, partition)) continue;
     const entries = await shop.baseSegment(table, partition);
-    shop.each(LIST.retired, table, partition, (entry) => entries.remove(entries.find(entry, table.key)));
+    shop.each(LIST.retired, table, partition, (entry, origin) =>
+      entries.remove(entries.find(entry, table.key), origin),
+    );
     shop.each(LIST.puts, table, partition, (entry, origin) => {
       const hash = hashCells(entry, table.key);
       const slot = entries.findHashed(hash, entry, table.key);
@@ -79,7 +81,7 @@ function applyChanges(shop: Workshop, segment: Segment): void {
   });
   for (const [slot, origin] of goneAt) {
     passOnEntries(shop, LIST.retired, table, segment.read(slot), origin);
-    segment.remove(slot);
+    segment.remove(slot, origin);
   }
 }
 
