@@ -27,7 +27,7 @@ const MISTAKES: [method: string, query: unknown, message: RegExp][] = [
   ['find', { where: { lines: { qty: 1 } } }, /where\.lines: unknown option "qty"; choose from some, every, none/],
   ['find', { where: { and: { id: 1 } } }, /expected an array of filters/],
   ['find', { wher: {} }, /unknown option "wher" \(did you mean "where"\?\)/],
-  ['find', { asOf: new Date() }, /asOf is not supported/],
+  ['find', { asOf: new Date() }, /order keeps no history/],
   ['find', null, /expected an object, got null/],
   ['find', { select: ['customer'] }, /ask for it in `with`/],
   ['find', { select: 'id' }, /expected an array of column names/],

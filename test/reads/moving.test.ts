@@ -2,23 +2,25 @@ import { expect } from 'chai';
 import { recover } from '../../sim/audit.ts';
 import { decode } from '../../src/wire/codec.ts';
 import { ASK, type RequestFrame } from '../../src/wire/requests.ts';
-import { range, scenario } from '../scenarios/stage.ts';
-import { ids } from './fixture.ts';
+import { codeOf, range, scenario } from '../scenarios/stage.ts';
+import { collect, ids } from './fixture.ts';
 
 describe('reads on a cluster that changes', () => {
-  scenario('a scan gives each row once through a crash, a join and a slow consumer', { nodes: 3 }, async (stage) => {
-    const { cluster, world, order, product } = stage;
-    await product.insertMany(range(5).map((id) => ({ id })));
-    await order.insertMany(range(600).map((id) => ({ id, productId: id % 5 })));
-    const seen: number[] = [];
-    for await (const row of order.scan({ with: { product: true }, timeoutMs: 5000 })) {
-      expect(row.product).to.deep.equal({ id: row.productId, version: 1 });
-      if (seen.push(row.id as number) === 1) cluster.crash(cluster.nodes[0]);
-      if (seen.length === 50) cluster.start();
-      if (seen.length === 60) await world.sleep(6000);
-    }
-    expect(seen.toSorted((left, right) => left - right)).to.deep.equal(range(600));
-  });
+  scenario(
+    'a scan starts again if a leader changes before its first row, and fails after',
+    { nodes: 3 },
+    async (stage) => {
+      const { cluster, world, order } = stage;
+      await order.insertMany(range(600).map((id) => ({ id })));
+      const begun = order.scan();
+      await begun.next();
+      const starting = collect(order.scan());
+      await world.sleep(0.5);
+      cluster.crash(cluster.nodes[0]);
+      expect(ids(await starting)).to.have.members(range(600));
+      expect(await codeOf(collect(begun))).to.equal('CONFLICT');
+    },
+  );
 
   scenario('only the holders of a dimension row are asked for its facts', { nodes: 5 }, async (stage) => {
     const { world, client, order, product, locate } = stage;

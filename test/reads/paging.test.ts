@@ -52,14 +52,13 @@ describe('scan', () => {
     expect(ids(rows).join()).to.equal(expected.slice(0, -5).join());
   });
 
-  it('reads only a little ahead, so it leaves out rows that stop matching', async () => {
+  it('shows the rows as they were when it began', async () => {
     const { note } = shop.tables;
+    const before = await note.count({ where: { text: 'note 0' } });
     const rows = note.scan({ where: { text: 'note 0' } });
     await rows.next();
     await note.updateMany({ where: { text: 'note 0' }, set: { text: 'changed' } });
-    const rest = await collect(rows);
-    expect(rest.length).to.be.within(1, 500);
-    expect(rest.every(({ text }) => text === 'note 0')).to.equal(true);
+    expect((await collect(rows)).map(({ text }) => text)).to.deep.equal(Array(before - 1).fill('note 0'));
   });
 
   it('stops at its signal', async () => {

@@ -98,9 +98,8 @@ describe('a segment', () => {
         if (values === null) {
           if (current.delete(nameOf(cells))) segment.remove(slot, stamp);
         } else {
-          current.set(nameOf(cells), [...cells, ...values]);
-          if (slot === 0) put(segment, [...cells, ...values], stamp);
-          else segment.overwrite(slot, [...cells, ...values], stamp);
+          current.set(nameOf(cells), [[...cells, ...values], stamp]);
+          put(segment, [...cells, ...values], stamp);
         }
         if (stamp % 3 === 0) pins.set(store.keeper.pin(stamp, stamp), new Map(current));
         const released = [...pins.keys()].at(stamp % 2 === 0 ? 0 : -1);

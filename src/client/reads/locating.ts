@@ -4,10 +4,12 @@ import type { GroupsPlan } from '../../plan/plan.ts';
 import { buildStep, type Step } from '../../plan/step.ts';
 import { tupleKey } from '../../plan/tuple-key.ts';
 import type { Cells } from '../../schema/cell.ts';
+import { cellsFromEntry } from '../../schema/entries.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { decode } from '../../wire/codec.ts';
+import { partitionOf } from '../../wire/hash.ts';
 import type { AnswerReader, Budget, Reads } from '../cluster-link.ts';
-import { findPartitions, partitionOfEntry } from './entries.ts';
+import { partitionsOfKeys, rawRows } from './raw-rows.ts';
 
 /** Where a row is, if it is anywhere. */
 export type Address = readonly [partition: number, key: Cells] | undefined;
@@ -21,10 +23,17 @@ export async function locateRows(
   keys: readonly Cells[],
   budget: Budget,
 ): Promise<Address[]> {
-  if (!reads.isHistoric)
-    return (await findPartitions(reads, table, keys, budget)).map((partition, at) => [partition, keys[at]]);
-  const entries = await search(reads, table, keys, budget);
-  return entries.map((entry, at) => entry && [partitionOfEntry(reads, table.locator!, entry), keys[at]]);
+  const locator = table.locator!;
+  const entries = reads.isHistoric
+    ? await search(reads, table, keys, budget)
+    : (await rawRows(reads, locator, partitionsOfKeys(reads, locator, keys), keys, budget)).map((row) => row?.cells);
+  return entries.map((entry, at) => entry && [partitionOfEntry(reads, locator, entry), keys[at]]);
+}
+
+/** The partition of the row that an entry stands for. */
+export function partitionOfEntry({ map }: Pick<Reads, 'map'>, entries: TableModel, entry: Cells): number {
+  const cells = cellsFromEntry(entries, entry, entries.origin!.table.partitionBy);
+  return partitionOf(cells, [...cells.keys()], map.partitions.length);
 }
 
 /** A locator keeps no history, so what its entries were is asked of every partition. */

@@ -5,6 +5,7 @@ import type { TableModel } from '../../schema/model.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import type { Budget, Reads } from '../cluster-link.ts';
 import { NO_PARAMS } from '../link/call.ts';
+import { rawFields } from './raw-fields.ts';
 import { recordReader } from './records.ts';
 
 /** A whole row in the cluster's column order, and the stamp of its last write: 0 for a row of an overlay. */
@@ -25,8 +26,7 @@ export function rawRows(
 ): Promise<(RawRow | null)[]> {
   let statement = statements.get(table);
   if (statement === undefined) {
-    const cells = { kind: 'cells', name: 'cells', columns: [...table.columns.keys()] } as const;
-    const fields = [cells, { kind: 'stamp', name: 'stamp' } as const];
+    const fields = rawFields(table);
     statements.set(table, (statement = { plan: { kind: 'rows', table: table.index, orderBy: [], fields } }));
   }
   return reads.getMany(statement, partitions, keys, NO_PARAMS, recordReader(statement.plan.fields), budget);
