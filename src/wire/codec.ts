@@ -1,4 +1,5 @@
 import { Packr } from 'msgpackr';
+import { unpackWhole } from './leading-marks.ts';
 
 // Bytes are copied out so that a small stored value never keeps a whole frame alive.
 const packr = new Packr({ useRecords: false, useBigIntExtension: true, copyBuffers: true, variableMapSize: true });
@@ -9,5 +10,5 @@ export function encode(value: unknown): Uint8Array {
 
 /** Throws on bytes that are not exactly one msgpack value. */
 export function decode(bytes: Uint8Array, start: number = 0, end: number = bytes.length): unknown {
-  return packr.unpack(bytes, { start, end });
+  return unpackWhole(packr, bytes, start, end);
 }

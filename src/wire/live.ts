@@ -1,6 +1,5 @@
 import type { Params, Plan } from '../plan/plan.ts';
 import type { Cells } from '../schema/cell.ts';
-import type { ClusterMap } from './cluster-map.ts';
 import type { Failure } from './requests.ts';
 
 // Live queries have a socket of their own to each node, so a slow subscriber holds up no call. A socket lasts for one
@@ -39,14 +38,10 @@ export type News = readonly [
   failures: readonly (readonly [stream: number, failure: Failure])[],
 ];
 
-const generations = new WeakMap<ClusterMap, number>();
-
-/** The highest term. Stamps from different nodes make one order only while no partition changes leader. */
-export function generationOf(map: ClusterMap): number {
-  if (!generations.has(map))
-    generations.set(
-      map,
-      map.partitions.reduce((highest, { term }) => Math.max(highest, term), 0),
-    );
-  return generations.get(map)!;
+/** Equal for equal parameters. */
+export function paramsName(params: Params): string {
+  return JSON.stringify(params, (_, value: unknown) => {
+    if (typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value))) return { of: `${value}` };
+    return value;
+  });
 }

@@ -1,0 +1,29 @@
+import type { TableView } from '../../plan/view.ts';
+import type { UntypedTable } from '../api.ts';
+import type { Link } from '../link/link.ts';
+import { Hub } from './hub.ts';
+import { TableWatcher } from './table-watcher.ts';
+
+const hubs = new WeakMap<Link, Hub>();
+
+/** A table's live queries. `admit` throws where the table may not be used. */
+export function watchingCalls(
+  link: Link,
+  view: TableView,
+  admit: () => void,
+): Pick<UntypedTable, 'watch' | 'watchAggregate'> {
+  let known: TableWatcher | undefined;
+  const watcher = (): TableWatcher => {
+    admit();
+    if (!hubs.has(link)) hubs.set(link, new Hub(link));
+    return (known ??= new TableWatcher(hubs.get(link)!, view));
+  };
+  return {
+    watch: (query, listener) => watcher().watch(query, listener),
+    watchAggregate: (query, listener) => watcher().watchAggregate(query, listener),
+  };
+}
+
+export function closeSubscriptions(link: Link): void {
+  hubs.get(link)?.close();
+}

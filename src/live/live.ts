@@ -1,0 +1,105 @@
+import type { Socket } from '../base/host.ts';
+import { EpochGate } from '../cluster/map-view.ts';
+import { decode } from '../wire/codec.ts';
+import { type LiveRequest, ORDER, type Order } from '../wire/live.ts';
+import { generationOf } from '../wire/moments.ts';
+import { Maintainer } from './maintainer.ts';
+import { Session } from './session.ts';
+import type { Surroundings } from './surroundings.ts';
+
+/** A browser lets a hidden page run its timers only once a minute. */
+const MOST_SILENT_TICKS = 3000;
+/** Deltas pile up while something holds the frontier back, so after this long the node starts again. */
+const MOST_STUCK_TICKS = 100;
+
+/** One incarnation's live queries. While nobody subscribes it keeps nothing, and no write knows of it. */
+export class Live {
+  private readonly node: Surroundings;
+  private readonly sessions: Set<Session> = new Set();
+  private maintainer: Maintainer | undefined = undefined;
+  private generation: number = 0;
+
+  constructor(node: Surroundings) {
+    this.node = node;
+  }
+
+  accept(socket: Socket): { receive(bytes: Uint8Array): void; closed(): void } {
+    const { view, work } = this.node;
+    const session = new Session(socket);
+    const gate = new EpochGate<LiveRequest>(view, (request) => this.handle(session, request));
+    return {
+      receive: (bytes) =>
+        work.add(() => {
+          const request = decodeRequest(bytes);
+          // A client sends nothing more until its first request is answered.
+          if (request === undefined || gate.parkedCount > 0) session.close();
+          else if (!session.isClosed) gate.pass(request[0], request);
+        }),
+      closed: () => {
+        session.isClosed = true;
+        gate.close();
+        work.add(() => this.forget(session));
+      },
+    };
+  }
+
+  mapChanged(): void {
+    if (generationOf(this.node.view.map) !== this.generation) this.restart();
+  }
+
+  /** For when rows or links change other than by a write. The clients subscribe again, and catch up by difference. */
+  restart(): void {
+    for (const session of this.sessions) {
+      session.close();
+      this.forget(session);
+    }
+  }
+
+  tick(): void {
+    for (const session of this.sessions) if (++session.silentTicks > MOST_SILENT_TICKS) session.close();
+    this.maintainer?.tick();
+    if ((this.maintainer?.stuckTicks ?? 0) > MOST_STUCK_TICKS) this.restart();
+  }
+
+  private handle(session: Session, [generation, stamp, orders]: LiveRequest): void {
+    const { view, stamps, replication } = this.node;
+    if (session.isClosed) return;
+    const isServing = view.map.schema !== null && replication.linker.isAllLinked;
+    if (generation !== generationOf(view.map) || !isServing) return session.close();
+    this.generation = generation;
+    this.sessions.add(session);
+    const maintainer = (this.maintainer ??= new Maintainer(this.node, () => this.restart()));
+    stamps.observeClient(stamp);
+    session.wanted = Math.max(session.wanted, stamp);
+    session.silentTicks = 0;
+    for (const order of orders) {
+      maintainer.unsubscribe(session, order[1]);
+      if (order[0] === ORDER.open) maintainer.subscribe(session, order[1], order[2], order[3]);
+    }
+    maintainer.answer(session);
+  }
+
+  private forget(session: Session): void {
+    if (!this.sessions.delete(session)) return;
+    for (const stream of session.streams.keys()) this.maintainer!.unsubscribe(session, stream);
+    if (this.sessions.size > 0) return;
+    this.maintainer!.stop();
+    this.maintainer = undefined;
+  }
+}
+
+function decodeRequest(bytes: Uint8Array): LiveRequest | undefined {
+  try {
+    const request = decode(bytes) as LiveRequest;
+    const [generation, stamp, orders] = request;
+    const isWhole = Number.isSafeInteger(generation) && Number.isSafeInteger(stamp) && Array.isArray(orders);
+    return isWhole && orders.every(isOrder) ? request : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function isOrder(order: Order): boolean {
+  if (!Array.isArray(order) || !Number.isSafeInteger(order[1])) return false;
+  return order[0] === ORDER.close || (order[0] === ORDER.open && Array.isArray(order[3]));
+}
