@@ -38,4 +38,10 @@ export const LIMITS = {
   transactionBytes: 256 * MIB,
   /** What an idempotency key remembers of a transaction's result. */
   transactionResultBytes: MIB,
+  /** Steps of different live queries that one client has open at one node. */
+  subscriptions: 100_000,
+  /** What one node keeps of all live results. */
+  liveBytes: 1024 * MIB,
+  /** What one node keeps for the change feed, as leader and as backup. */
+  keptChangesBytes: 256 * MIB,
 } as const;

@@ -79,6 +79,11 @@ function withClusterOptions(command: Command, portDescription: string): Command 
         wholeNumber(1, LIMITS.partitions),
       ),
     )
+    .addOption(
+      option('--allow-origin <origins>', "the web sites whose pages may connect, besides this host's").argParser(
+        commaList,
+      ),
+    )
     .addOption(option('--memory', 'keep data in memory only'))
     .addOption(option('--data <folder>', 'where to keep data (default: see docs/durability.md)').conflicts('memory'));
 }

@@ -18,6 +18,7 @@ import type {
 import type { Skip } from '../schema/skip.ts';
 import type { Flat, Infer, Items } from '../schema/type-tools.ts';
 import type { AggregateOf, AggregateQuery, Group } from './api-aggregate.ts';
+import type { ChangeFeed, ChangeOf, ChangesOptions, Live, LiveListener, WatchOptions } from './api-live.ts';
 import type {
   CountQuery,
   FindQuery,
@@ -35,6 +36,7 @@ import type { Location, Status } from './api-status.ts';
 import type { TransactionOptions, UniquesOf, UniqueValueOf } from './api-transaction.ts';
 import type { CallOptions } from './cluster-link.ts';
 
+export type * from './api-live.ts';
 export type { Location, NodeStatus, Status, TableStatus } from './api-status.ts';
 export type { Backups, BackupInfo, BackupTaken, DamagedBackup } from './backups.ts';
 export type { BulkProgress } from './writes/bulk-error.ts';
@@ -67,6 +69,8 @@ export interface Grid<S extends Schema = Schema> {
     work: (tx: Transaction<S>) => Result | PromiseLike<Result>,
     options?: TransactionOptions,
   ): Promise<Result>;
+  /** Committed changes, in order for each key, from now or from a cursor. */
+  changes<N extends TableName<S> = TableName<S>>(options?: ChangesOptions<N>): ChangeFeed<ChangeOf<N, TablesOf<S>>>;
   status(options?: CallOptions): Promise<Status>;
   locate<N extends TableName<S>>(table: N, key: Key<S, N>, options?: CallOptions): Promise<Location>;
   close(): Promise<void>;
@@ -187,6 +191,16 @@ export interface TypedTable<in out N extends keyof T, in out T extends Tables> {
   ): AsyncIterableIterator<Found<N, T, Selected, With>>;
   count(query?: CountQuery<WhereOf<N, T>>): Promise<number>;
   aggregate<const By = {}, const Select = {}>(query: AggregateOf<N, T, By, Select>): Promise<Group<N, T, By, Select>[]>;
+  /** Keeps the result of a `find` up to date. */
+  watch<Selected extends keyof ColumnsOf<N, T> = keyof ColumnsOf<N, T>, const With = {}, const Order = {}>(
+    query?: FindQuery<Selected, WithOption<N, T, With>, WhereOf<N, T>, OrderOption<N, T, Order>> & WatchOptions,
+    listener?: NoInfer<LiveListener<Found<N, T, Selected, With>, KeyOf<N, T>>>,
+  ): Live<Found<N, T, Selected, With>>;
+  /** A change's key has the group's names from `groupBy`. */
+  watchAggregate<const By = {}, const Select = {}>(
+    query: AggregateOf<N, T, By, Select> & WatchOptions,
+    listener?: NoInfer<LiveListener<Group<N, T, By, Select>, Group<N, T, By, {}>>>,
+  ): Live<Group<N, T, By, Select>>;
   /** The row's versions within the table's retention, oldest first, with its deletions and its present state. */
   history(key: KeyOf<N, T>, options?: CallOptions): Promise<RowVersion<RowOf<N, T>>[]>;
   /** How a `find` or `aggregate` query would run: its index, partitions, nodes and hops. */
@@ -227,6 +241,11 @@ export interface UntypedTable {
   scan(query?: UntypedFind): AsyncIterableIterator<UntypedRow>;
   count(query?: CountQuery<UntypedRow>): Promise<number>;
   aggregate(query: UntypedAggregate): Promise<UntypedRow[]>;
+  watch(query?: UntypedFind & WatchOptions, listener?: LiveListener<UntypedRow, unknown>): Live<UntypedRow>;
+  watchAggregate(
+    query: UntypedAggregate & WatchOptions,
+    listener?: LiveListener<UntypedRow, unknown>,
+  ): Live<UntypedRow>;
   history(key: unknown, options?: CallOptions): Promise<RowVersion<UntypedRow>[]>;
   explain(query?: UntypedFind | UntypedAggregate): Promise<Explanation>;
 }

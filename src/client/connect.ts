@@ -7,6 +7,8 @@ import type { Grid } from './api.ts';
 import { clusterBackups } from './backups.ts';
 import { gridLinks } from './grid-links.ts';
 import { openLink, type Link, type LinkOptions } from './link/link.ts';
+import { closeSubscriptions } from './live/calls.ts';
+import { Feed } from './live/feed.ts';
 import { readStatus } from './status.ts';
 import { GridTables } from './tables.ts';
 
@@ -44,6 +46,7 @@ function gridOver(link: Link, schema: Schema, agreed: Schema, onClose: GridOptio
   const tables = new GridTables(link, views);
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => {
+    closeSubscriptions(link);
     link.close();
     return (closing ??= onClose?.() ?? Promise.resolve());
   };
@@ -52,6 +55,7 @@ function gridOver(link: Link, schema: Schema, agreed: Schema, onClose: GridOptio
     tables: tables.tables,
     transaction: (work, options) => tables.transaction(work, options),
     backups: clusterBackups(link),
+    changes: (options) => new Feed(link, views, options) as never,
     status: (options) => readStatus(link, options),
     locate: (table, key, options) => tables.locate(table, key, options),
     close,

@@ -13,6 +13,8 @@ import { MutationValidator } from '../commit/mutation-validator.ts';
 import type { SettlementMessage } from '../commit/settlement.ts';
 import { Writes } from '../commit/writes.ts';
 import { Replication, type ReplicationMessage } from '../connected/replication.ts';
+import { trimKeptChanges } from '../live/changes.ts';
+import { Live } from '../live/live.ts';
 import { Backups } from '../partition/backups.ts';
 import { Leaderships } from '../partition/leaderships.ts';
 import type { PartitionMessage } from '../partition/messages.ts';
@@ -60,6 +62,7 @@ export class Incarnation implements Serving {
   readonly loads: Loads;
   readonly reading: Reading;
   readonly plans: PlanCache;
+  readonly live: Live = new Live(this);
   readonly archivist: Archiving | undefined;
   validator!: MutationValidator;
   leadsSince: number;
@@ -115,7 +118,10 @@ export class Incarnation implements Serving {
     });
     this.transfers = new Transfers(store, this.peers);
     this.mover = new Mover(view, store, this.leaderships, {
-      began: (partition, done) => this.replication.linker.putDown(partition, done),
+      began: (partition, done) => {
+        this.live.restart();
+        this.replication.linker.putDown(partition, done);
+      },
       calledOff: (partition) => this.replication.linker.takeUp(partition),
       ready: reconcileSoon,
     });
@@ -153,6 +159,8 @@ export class Incarnation implements Serving {
       this.writes.tick(this.leaderships.all);
       this.loads.tick();
       this.reading.tick();
+      this.live.tick();
+      trimKeptChanges(this.replicas, this.stamps);
       if (hasLease) this.expiry.tick();
       if (hasLease) this.archivist?.tick(this);
       this.reconcileSoon();
@@ -167,6 +175,7 @@ export class Incarnation implements Serving {
   }
 
   end(): void {
+    this.live.restart();
     this.work.stop();
     this.peers.close();
     this.client.close();
@@ -232,6 +241,7 @@ export class Incarnation implements Serving {
       this.store.define(buildModel(map.schema));
       this.defineTables();
     }
+    this.live.mapChanged();
     this.detector.mapChanged();
     this.replication.mapChanged(departed);
     this.leaderships.mapChanged();

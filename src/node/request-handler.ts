@@ -5,6 +5,7 @@ import type { RowWriteRequest } from '../commit/row-write.ts';
 import { checkStep } from '../commit/step-validator.ts';
 import { compileChecks } from '../engine/checks.ts';
 import type { CompiledPlan } from '../engine/contract.ts';
+import { readChanges } from '../live/changes.ts';
 import type { Leadership } from '../partition/leadership.ts';
 import type { Params } from '../plan/plan.ts';
 import { buildModel } from '../schema/build-model.ts';
@@ -81,6 +82,9 @@ export class RequestHandler {
       case ASK.load:
         this.load(request);
         break;
+      case ASK.changes:
+        this.changes(request);
+        break;
       case ASK.archive:
         this.archive(request);
         break;
@@ -142,6 +146,15 @@ export class RequestHandler {
     if (leadership === undefined) return this.refuse(id, NOT_LEADER);
     checking(() => checkLoadStep(this.node.store, step, partition));
     this.node.loads.handle(leadership, this.replies, id, step);
+  }
+
+  private changes([, id, partitions, asked]: Asking<typeof ASK.changes>): void {
+    if (!Array.isArray(partitions) || new Set(partitions).size < partitions.length) throw malformed('partitions');
+    const leaderships = partitions.map((partition) => this.leadershipOf(partition));
+    if (!leaderships.every((leadership) => leadership !== undefined)) return this.refuse(id, NOT_LEADER);
+    readChanges(this.node, leaderships, asked, (answer) =>
+      answer === undefined ? this.refuse(id, NOT_LEADER) : this.replies.reply(id, OUTCOME.ok, answer),
+    );
   }
 
   private archive([, id, order]: Asking<typeof ASK.archive>): void {
