@@ -19,7 +19,7 @@ const SILENCE_TICKS = (2 * LIMITS.timeoutMs) / TICK_MS;
 
 /** What one load has staged at this node. It goes with its client's socket, or after a long silence. */
 interface Visit {
-  responder: Responder;
+  readonly responder: Responder;
   silentTicks: number;
   readonly staged: Map<Leadership, StagedLoad>;
 }
@@ -37,6 +37,7 @@ export class Loads {
   private readonly writes: Writes;
   private readonly pacer: Pacer;
   private readonly source: SegmentSource | undefined;
+  /** The one heard from last comes last. */
   private readonly visits: Map<string, Visit> = new Map();
   /** Those that are fetching or being worked out, with the step that waits for them. */
   private readonly busy: Map<StagedLoad, Asked> = new Map();
@@ -97,11 +98,13 @@ export class Loads {
     else this.advance(load);
   }
 
+  /** Past the limit, the load that has been silent longest loses what it staged. If it lives, it sends that again. */
   private visit(id: string, responder: Responder): Visit {
-    if (!this.visits.has(id) && this.visits.size >= MOST_LOADS)
-      throw new GridError('LIMIT_EXCEEDED', `${MOST_LOADS} publishes or restores are under way already`);
-    const staged = this.visits.get(id)?.staged ?? new Map();
-    return this.visits.set(id, { responder, silentTicks: 0, staged }).get(id)!;
+    const visit = { responder, silentTicks: 0, staged: this.visits.get(id)?.staged ?? new Map() };
+    this.visits.delete(id);
+    if (this.visits.size >= MOST_LOADS) this.visits.delete(this.visits.keys().next().value!);
+    this.visits.set(id, visit);
+    return visit;
   }
 
   private advance(load: StagedLoad, steps?: Generator<void, void>): void {
