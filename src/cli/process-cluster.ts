@@ -22,6 +22,7 @@ export interface ClusterOptions {
   readonly dataFolders?: readonly string[];
   readonly backups?: number;
   readonly partitions?: number;
+  readonly allowOrigins?: readonly string[];
   /** Further options for the nodes, as their variables. */
   readonly variables?: Readonly<Record<string, string>>;
   /** Gets each node's warnings, and all of its log once it is ready. */
@@ -72,9 +73,16 @@ export class ProcessCluster {
   private startNode(
     port: number,
     data: string | undefined,
-    { backups, partitions, variables, log }: ClusterOptions,
+    { backups, partitions, allowOrigins, variables, log }: ClusterOptions,
   ): Promise<NodeProcess> {
-    const settings = Object.entries({ coordinator: this.folder, port, data, backups, partitions });
+    const settings = Object.entries({
+      coordinator: this.folder,
+      port,
+      data,
+      backups,
+      partitions,
+      'allow-origin': allowOrigins?.join(),
+    });
     const flags = settings.filter(([, value]) => value !== undefined).map(([name, value]) => `--${name}=${value}`);
     // Variables meant for a node of another cluster must not reach these.
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith(VARIABLE_PREFIX)));

@@ -1,5 +1,5 @@
 import { connectAdmin, type Admin } from '../client/admin.ts';
-import { parseNodeUrl } from '../platform/addresses.ts';
+import { parseNodeUrl } from '../base/node-url.ts';
 import { realHost } from '../platform/host.ts';
 import type { Schema } from '../schema/index.ts';
 import { readSecret } from './secret.ts';

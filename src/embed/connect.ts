@@ -1,7 +1,7 @@
 import type { Host } from '../base/host.ts';
 import type { Grid } from '../client/api.ts';
 import { connectThrough, type GridOptions } from '../client/connect.ts';
-import { parseNodeUrl } from '../platform/addresses.ts';
+import { parseNodeUrl } from '../base/node-url.ts';
 import { checkOptionNames, invalidOption } from '../base/options.ts';
 import type { TlsOptions } from '../platform/web-socket.ts';
 import type { Schema } from '../schema/index.ts';

@@ -30,6 +30,7 @@ export class LocalCluster {
   readonly urls: readonly string[];
   private readonly nodes: readonly GridNode[];
   private readonly folder: GridFolder | undefined;
+  private hasStarted: boolean = false;
 
   constructor(
     { nodes = 1, backups, partitions }: ClusterShape,
@@ -68,7 +69,7 @@ export class LocalCluster {
       network.listen(url, node.accept);
       void node.stopped.then(() => {
         network.stopListening(url);
-        if (node.failure !== undefined) log('warn', node.failure.message);
+        if (this.hasStarted && node.failure !== undefined) log('warn', node.failure.message);
       });
       return node;
     });
@@ -78,6 +79,7 @@ export class LocalCluster {
     // A damaged node waits for the others.
     if (this.folder !== undefined) await Promise.all(this.nodes.map((node) => node.start()));
     else for (const node of this.nodes) await node.start();
+    this.hasStarted = true;
   }
 
   /** Throws what would keep the cluster from ever being healthy. */

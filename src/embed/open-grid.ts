@@ -5,6 +5,7 @@ import { connectThrough } from '../client/connect.ts';
 import { checkOptionNames, checkWholeNumber } from '../base/options.ts';
 import { ARCHIVE_OPTIONS, archiveFor, type ArchiveOptions } from '../platform/archive.ts';
 import type { Schema } from '../schema/index.ts';
+import { openGridFolder } from './grid-folder.ts';
 import { type ClusterShape, LocalCluster } from './local-cluster.ts';
 
 const MOST_NODES = 64;
@@ -23,7 +24,7 @@ export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): P
 
   const { dir, nodes = 1 } = options;
   const archive = await archiveFor(options);
-  const folder = dir === undefined ? undefined : await (await import('./grid-folder.ts')).openGridFolder(dir, nodes);
+  const folder = dir === undefined ? undefined : await openGridFolder(dir, nodes);
   let cluster: LocalCluster | undefined;
   let grid: Grid | undefined;
   const stop = async (): Promise<void> => {

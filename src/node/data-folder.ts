@@ -157,12 +157,7 @@ export class DataFolder {
     const log = new ReplicaLog(parts);
     const { clock, fileBytes } = owner;
     const store = (): Store | undefined => (this.open?.journal === journal ? user.servedStore : undefined);
-    try {
-      await journal.open(end);
-    } catch (error) {
-      await journal.close();
-      throw error;
-    }
+    await journal.open(end);
     for (const replica of replicas) replica.log = log;
     this.open = { ...parts, log, checkpoints: new Checkpoints({ ...parts, log, replicas, clock, fileBytes, store }) };
     if (journal.isFull) this.reportRoom();

@@ -18,7 +18,7 @@ export class Doorway {
   }
 
   accept(accepted: Socket): SocketEvents {
-    let session: ClientSession | undefined;
+    let session: Pick<ClientSession, 'receive' | 'closed'> | undefined;
     let handle: SocketEvents['frame'] | undefined;
     const closed = (): void => {
       this.sockets.delete(socket);
@@ -46,7 +46,8 @@ export class Doorway {
       } else if (hello.role === 'peer') {
         handle = node!.acceptPeer(hello.from, socket);
       } else {
-        const client = (session = new ClientSession(node!, socket, hello.client));
+        const client = hello.isLive ? node!.live.accept(socket) : new ClientSession(node!, socket, hello.client);
+        session = client;
         handle = (request) => client.receive(request);
         socket.send(encode({ node: node!.view.self.id, map: node!.view.map } satisfies Greeting));
       }

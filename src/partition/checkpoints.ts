@@ -30,6 +30,8 @@ export class Checkpoints {
   private entryBytesAtTick: number = 0;
   private entryBytesAtStep: number = 0;
   private idleTicks: number = 0;
+  /** An early round goes on until no file before this is needed, since only then is a restart spared their entries. */
+  private earlyRoundEnd: number = 0;
   private steps: number = 0;
   private stepsAtTick: number = 0;
 
@@ -38,9 +40,15 @@ export class Checkpoints {
   }
 
   tick(): void {
-    const { entryBytes } = this.context.log;
+    const { log, journal, footprints, fileBytes } = this.context;
+    const { entryBytes } = log;
     this.idleTicks = entryBytes === this.entryBytesAtTick ? this.idleTicks + 1 : 0;
     this.entryBytesAtTick = entryBytes;
+    if (
+      this.idleTicks === IDLE_TICKS &&
+      footprints.entryBytes > fileBytes + IDLE_ENTRY_SHARE * footprints.snapshotBytes
+    )
+      this.earlyRoundEnd = journal.file;
     if (this.steps === this.stepsAtTick) {
       this.entryBytesAtStep = entryBytes;
       this.step();
@@ -50,10 +58,9 @@ export class Checkpoints {
 
   private get isDue(): boolean {
     const { journal, footprints, fileBytes } = this.context;
-    const { snapshotBytes, entryBytes } = footprints;
+
     if (journal.isFull) return false;
-    if (journal.bytes > 2 * snapshotBytes + SLACK_FILES * fileBytes) return true;
-    return this.idleTicks >= IDLE_TICKS && entryBytes > fileBytes + IDLE_ENTRY_SHARE * snapshotBytes;
+    return this.earlyRoundEnd > 0 || journal.bytes > 2 * footprints.snapshotBytes + SLACK_FILES * fileBytes;
   }
 
   private step(): void {
@@ -81,6 +88,7 @@ export class Checkpoints {
     const { log, journal, footprints } = this.context;
     const oldest = footprints.oldest();
     log.keepFrom(Math.min(oldest.file, journal.file));
+    if (oldest.file >= this.earlyRoundEnd) this.earlyRoundEnd = 0;
     if (oldest.file < journal.file) this.oldest = oldest;
     return oldest.file < journal.file;
   }

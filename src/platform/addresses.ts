@@ -1,5 +1,4 @@
 import { BlockList, isIP, isIPv6 } from 'node:net';
-import { invalidOption } from '../base/options.ts';
 
 function addressList(v4: string, v4Prefix: number, v6: string): (host: string) => boolean {
   const list = new BlockList();
@@ -21,16 +20,6 @@ export function isLoopback(host: string): boolean {
 
 export function withoutBrackets(host: string): string {
   return host.replace(/^\[(.*)\]$/, '$1');
-}
-
-/** Checks the address of a node. The error does not repeat one that holds a password. */
-export function parseNodeUrl(address: unknown): URL {
-  const url = typeof address === 'string' ? URL.parse(address) : null;
-  if (url?.username || url?.password) throw invalidOption('an address cannot hold credentials: give the secret apart');
-  if ((url?.protocol !== 'ws:' && url?.protocol !== 'wss:') || url.hash !== '') {
-    throw invalidOption(`${JSON.stringify(String(address))} is not a node's address, such as ws://127.0.0.1:7400`);
-  }
-  return url;
 }
 
 /** The URL at which others reach a node, from a whole URL, `HOST:PORT`, or a host alone, which takes `port`. */

@@ -4,6 +4,7 @@ import type { AddressInfo, Socket as TcpSocket } from 'node:net';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { GridError } from '../base/errors.ts';
 import type { Acceptor } from '../base/host.ts';
+import { invalidOption } from '../base/options.ts';
 import { isLoopback } from './addresses.ts';
 import { codeOf, describeFailure } from './system-error.ts';
 import { FRAMING, frameSocket } from './web-socket.ts';
@@ -16,6 +17,8 @@ export interface ListenOptions {
   readonly port: number;
   /** Admit requests addressed to any name. Without a secret, that would let a web page in by DNS rebinding. */
   readonly anyHostName: boolean;
+  /** The origins of the web pages that may connect, besides those on loopback. */
+  readonly allowOrigins?: readonly string[] | undefined;
 }
 
 export interface Listener {
@@ -30,9 +33,9 @@ function namesLoopback(url: string): boolean {
 }
 
 /** Browsers let any page open a WebSocket to loopback, and say which page it is. */
-function isForeign({ headers }: IncomingMessage, anyHostName: boolean): boolean {
+function isForeign({ headers }: IncomingMessage, { anyHostName, allowOrigins = [] }: ListenOptions): boolean {
   const origin = headers.origin ?? headers['sec-websocket-origin'];
-  if (origin !== undefined && !namesLoopback(String(origin))) return true;
+  if (origin !== undefined && !namesLoopback(String(origin)) && !allowOrigins.includes(String(origin))) return true;
   return !anyHostName && !namesLoopback(`ws://${headers.host}`);
 }
 
@@ -63,6 +66,9 @@ async function bind(server: Server, { host, port }: ListenOptions): Promise<void
 }
 
 export async function listen(options: ListenOptions): Promise<Listener> {
+  const malformed = options.allowOrigins?.find((origin) => URL.parse(origin)?.origin !== origin);
+  if (malformed !== undefined)
+    throw invalidOption(`${JSON.stringify(malformed)} is not an origin, such as https://shop.example`);
   const server = createServer((_request, response) => {
     response.writeHead(426, { connection: 'close', 'content-type': 'text/plain' });
     response.end('This is a firngrid node. Connect to it with a firngrid client.\n');
@@ -70,7 +76,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   const upgrades = new WebSocketServer({
     ...FRAMING,
     noServer: true,
-    verifyClient: ({ req }, answer): void => answer(!isForeign(req, options.anyHostName), 403),
+    verifyClient: ({ req }, answer): void => answer(!isForeign(req, options), 403),
   });
   await bind(server, options);
   // A failed accept, for want of file descriptors, loses that connection only.

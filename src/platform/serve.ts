@@ -2,8 +2,9 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Coordinator } from '../base/coordinator.ts';
 import type { Disk } from '../base/disk.ts';
 import { GridError } from '../base/errors.ts';
+import { parseNodeUrl } from '../base/node-url.ts';
 import { GridNode } from '../node/grid-node.ts';
-import { advertisedUrl, isLoopback, isWildcard, parseNodeUrl, withoutBrackets } from './addresses.ts';
+import { advertisedUrl, isLoopback, isWildcard, withoutBrackets } from './addresses.ts';
 import { archiveFor, type ArchiveOptions } from './archive.ts';
 import { realHost } from './host.ts';
 import { listen, type Listener } from './listener.ts';
@@ -24,6 +25,8 @@ export interface ServeOptions extends ArchiveOptions {
   readonly disk?: Disk;
   /** Asked of every peer and client. Required beyond loopback. */
   readonly secret?: string;
+  /** The origins of the web pages that may connect, besides those on loopback. */
+  readonly allowOrigins?: readonly string[];
   readonly partitions?: number;
   readonly backups?: number;
   readonly log?: (level: 'info' | 'warn', message: string) => void;
@@ -105,7 +108,12 @@ export async function serveNode(options: ServeOptions): Promise<ServedNode> {
   checkExposure(host, options);
   await checkCoordinator(options.coordinator);
 
-  const listener = await listen({ host, port: options.port, anyHostName: options.secret !== undefined });
+  const listener = await listen({
+    host,
+    port: options.port,
+    allowOrigins: options.allowOrigins,
+    anyHostName: options.secret !== undefined,
+  });
   try {
     return await joinThrough(listener, advertisedUrl(options.advertise ?? host, listener.port), options);
   } catch (error) {

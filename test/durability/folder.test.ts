@@ -110,7 +110,7 @@ describe('openGrid with a folder', () => {
       (dir) => edit(join(dir, FIRST_LOG), (bytes, end) => bytes[end - 1]++),
       /01\.log has lost synced writes/,
     ],
-    'a log cut short': [(dir) => truncateSync(join(dir, FIRST_LOG), 2000), /01\.log has lost synced writes/],
+    'a log cut short': [(dir) => truncateSync(join(dir, FIRST_LOG), 1500), /01\.log has lost synced writes/],
     'a missing log': [(dir) => rmSync(join(dir, FIRST_LOG)), /is damaged: .*log/],
     'a missing identity': [(dir) => rmSync(join(dir, 'node-1/identity')), /identity is missing/],
     'a changed identity': [

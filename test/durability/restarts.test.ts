@@ -26,6 +26,7 @@ describe('a node with a disk', () => {
       const [before, moves, [victim]] = [placesOf(cluster), watchMoves(cluster), cluster.nodes];
       if (how === 'is told to stop') cluster.drain(victim, true);
       else cluster.crash(victim, how === 'loses power');
+      await world.sleep(500);
       await Promise.all(range(50).map((at) => stage.addOrder(ORDERS + at)));
       await world.sleep(8000);
       expect(victim.process.state).to.equal('ended');
@@ -65,6 +66,7 @@ describe('a node with a disk', () => {
     let mostFiles = 0;
     for (const _ of range(30)) {
       await Promise.all(range(ORDERS / 3).map((id) => order.update(id, { n: { increment: 1 } })));
+      await cluster.world.sleep(50);
       mostFiles = Math.max(mostFiles, disk.files.size);
     }
     const written = Math.max(...[...disk.files.keys()].map((name) => Number.parseInt(name) || 0));

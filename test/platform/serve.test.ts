@@ -109,6 +109,15 @@ describe('serveNode', () => {
     }
   });
 
+  it('admits exactly the web origins that it is given', async () => {
+    const { url } = await serve({ allowOrigins: ['https://site.example'] });
+    expect(await admitted(url, { origin: 'https://site.example' })).to.equal(true);
+    for (const origin of ['http://site.example', 'https://site.example:8443', 'https://site.example.org'])
+      expect(await admitted(url, { origin }), origin).to.equal(false);
+    for (const origin of ['*', 'null', 'https://site.example/'])
+      expect(await serve({ allowOrigins: [origin] }).catch((error) => error.message)).to.include('is not an origin');
+  });
+
   it('answers to a foreign host name only when it has a secret', async () => {
     const headers = { host: 'rebound.example:7400' };
     expect(await admitted((await serve()).url, headers)).to.equal(false);

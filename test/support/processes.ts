@@ -95,15 +95,32 @@ export function runTypeScript(file: string, args: readonly string[], env?: NodeJ
   return new Program(process.execPath, ['--import', 'tsx', file, ...args], env);
 }
 
+export function runCommand(args: readonly string[], env?: NodeJS.ProcessEnv): Program {
+  return runTypeScript(MAIN, args, env);
+}
+
 export type NodeProcess = Program & { readonly url: string; readonly port: number };
 
 /** Starts `firngrid node` on loopback, by default on any free port, and waits until it serves. */
 export async function startNode(
   coordinator: string,
-  { port = 0, args = [], env }: { port?: number; args?: readonly string[]; env?: NodeJS.ProcessEnv } = {},
+  {
+    port = 0,
+    data,
+    args = [],
+    env,
+  }: { port?: number; data?: string; args?: readonly string[]; env?: NodeJS.ProcessEnv } = {},
 ): Promise<NodeProcess> {
-  const command = ['node', '--port', String(port), '--coordinator', coordinator, '--memory', ...args];
-  const program = runTypeScript(MAIN, command, env);
+  const command = [
+    'node',
+    '--port',
+    String(port),
+    '--coordinator',
+    coordinator,
+    ...(data === undefined ? ['--memory'] : ['--data', data]),
+    ...args,
+  ];
+  const program = runCommand(command, env);
   try {
     const [, url, boundPort] = await program.printed(/^(?=.*\bready\b).*?(ws:\/\/\S+:(\d+)).*\n/m);
     return Object.assign(program, { url, port: Number(boundPort) });

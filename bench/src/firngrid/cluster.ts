@@ -58,18 +58,24 @@ export class Cluster {
   client!: ShopClient;
   private readonly flags: readonly string[];
 
-  private constructor(backups: number, medium: Medium) {
+  private constructor(backups: number, medium: Medium, flags: readonly string[]) {
     this.flags = [
       '--coordinator',
       scratchDirectory(),
       '--backups',
       String(backups),
       ...(medium === 'memory' ? ['--memory'] : []),
+      ...flags,
     ];
   }
 
-  static async start(size: number, backups: number = size > 1 ? 1 : 0, medium: Medium = 'memory'): Promise<Cluster> {
-    const cluster = new Cluster(backups, medium);
+  static async start(
+    size: number,
+    backups: number = size > 1 ? 1 : 0,
+    medium: Medium = 'memory',
+    flags: readonly string[] = [],
+  ): Promise<Cluster> {
+    const cluster = new Cluster(backups, medium, flags);
     while (cluster.nodes.length < size) await cluster.startNode();
     const urls = cluster.nodes.map((node) => node.url);
     cluster.client = new ShopClient(await firngrid.connect(urls, { schema, timeoutMs: TIMEOUT_MS }));

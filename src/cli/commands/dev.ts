@@ -10,6 +10,7 @@ interface DevOptions extends ArchiveFlags {
   readonly port: number;
   readonly data?: string;
   readonly memory?: boolean;
+  readonly allowOrigin?: readonly string[];
   readonly backups?: number;
   readonly partitions?: number;
 }
@@ -30,7 +31,15 @@ export async function runDev(options: DevOptions): Promise<void> {
   };
   try {
     const nodes = await Promise.race([
-      cluster.start({ ports, dataFolders, backups, partitions, log, variables: archiveVariables(options) }),
+      cluster.start({
+        ports,
+        dataFolders,
+        backups,
+        partitions,
+        log,
+        allowOrigins: options.allowOrigin,
+        variables: archiveVariables(options),
+      }),
       signalled,
     ]);
     if (nodes === undefined) return;

@@ -16,6 +16,7 @@ interface NodeOptions extends CoordinatorOptions, ArchiveFlags {
   readonly host: string;
   readonly advertise?: string;
   readonly zone?: string;
+  readonly allowOrigin?: readonly string[];
   readonly backups?: number;
   readonly partitions?: number;
   readonly secret?: string;
@@ -54,6 +55,7 @@ async function serve(options: NodeOptions, coordinator: Coordinator, disk: Disk 
     backups,
     partitions,
     secret,
+    allowOrigins: options.allowOrigin,
     log,
     ...(await archiveOptionsOf(options)),
   });

@@ -86,10 +86,15 @@ export class Journal {
 
   /** Resolves once all that was read is durable, and so is this run's name. */
   async open(end: LogEnd): Promise<void> {
-    await this.files.open(end);
-    if (this.files.lacksSpare) await this.files.reserve();
-    this.out.skip(BATCH_HEADER);
-    await this.files.write(this.seal(), this.serial - 1);
+    try {
+      await this.files.open(end);
+      if (this.files.lacksSpare) await this.files.reserve();
+      this.out.skip(BATCH_HEADER);
+      await this.files.write(this.seal(), this.serial - 1);
+    } catch (error) {
+      await this.files.close();
+      throw error;
+    }
   }
 
   append(kind: number, partition: number, term: number, index: number, body: Uint8Array): void {
