@@ -3,6 +3,8 @@ import { hardware, resultsTable } from './measure/report.ts';
 import { IN_FLIGHT } from './measure/timing.ts';
 import { benchCommand, names, progress, type Options } from './options.ts';
 import { star } from './rows/aggregates.ts';
+import { backups } from './rows/backups.ts';
+import { build, publish } from './rows/datasets.ts';
 import { durableInsert, restart } from './rows/durable.ts';
 import { failover } from './rows/failover.ts';
 import { memory } from './rows/memory.ts';
@@ -29,6 +31,9 @@ const ROWS: Readonly<Record<string, Row>> = {
   restart,
   'in-process': inProcess,
   bulk: bulkLoad,
+  publish,
+  build,
+  backups,
   stall,
 };
 
