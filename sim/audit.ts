@@ -1,16 +1,26 @@
+import { LIMITS } from '../src/base/limits.ts';
 import { HEARTBEAT_TICKS, TICK_MS } from '../src/cluster/timing.ts';
 import { partitionOfRow } from './checkers/acknowledged.ts';
 import { checkCounter } from './checkers/counters.ts';
 import { violationIn } from './checkers/evidence.ts';
+import { findLeftovers } from './checkers/leftovers.ts';
 import { orphaned } from './checkers/losses.ts';
-import { findMisplacement, findStrayRows, findUnexpired, findWrongCopies, type Holdings } from './checkers/stores.ts';
+import {
+  findMisplacement,
+  findStrayRows,
+  findUnexpired,
+  findWrongCopies,
+  findWrongEntries,
+  type Holdings,
+} from './checkers/stores.ts';
 import { checkOnlyHeartbeats, trafficDuring } from './checkers/traffic.ts';
 import { forwardJoins, LONGEST_LIFE_MS } from './workload/author.ts';
-import type { Action, Call } from './workload/calls.ts';
+import { type Action, type Call, isUnanswered } from './workload/calls.ts';
 import type { Driver } from './workload/driver.ts';
 import type { Row, Table } from './workload/tables.ts';
 import type { Workload } from './workload/workload.ts';
 import type { SimCluster, SimNode } from './world/cluster.ts';
+import { WALL_START } from './world/process.ts';
 import { Violation } from './world/violation.ts';
 import type { World } from './world/world.ts';
 
@@ -21,10 +31,17 @@ export const LINGER_MS = 5500;
 const SWEEP_MS = 3000;
 const JOINING_MS = 250;
 const IDLE_MS = JOINING_MS + (HEARTBEAT_TICKS + 1) * TICK_MS;
+/** No row may be left to expire while the traffic is watched. */
+const QUIET_MS = LONGEST_LIFE_MS + 2 * LINGER_MS;
 const LOST_TIMEOUT_MS = 300;
 
 export function holdingsOf(cluster: SimCluster, nodes: readonly SimNode[] = cluster.nodes): Holdings {
   return { map: cluster.map, stores: new Map(nodes.map(({ node }) => [node.id, node.store])) };
+}
+
+/** The furthest that any wall clock has been ahead. */
+export function greatestLeadOf({ processes }: World): number {
+  return Math.max(...processes.map(({ greatestLeadMs }) => greatestLeadMs));
 }
 
 /** Waits until `find` finds nothing, and throws what it finds if that takes too long. */
@@ -68,15 +85,22 @@ export async function awaitCalls(world: World, workload: Pick<Workload, 'isIdle'
 }
 
 export function requireAnswer(call: Call): void {
-  const { code } = call.outcome;
-  if (code === 'UNAVAILABLE' || code === 'OUTCOME_UNKNOWN')
-    throw violationIn(call, 'recovery', 'with no fault, a call got no answer');
+  if (isUnanswered(call)) throw violationIn(call, 'recovery', 'with no fault, a call got no answer');
 }
 
 /** Lets a whole cluster go quiet, then checks its stores, and that joins need no other node. */
 export async function auditQuiet(cluster: SimCluster, driver: Driver, tables: readonly Table[]): Promise<void> {
   const { world } = cluster;
-  await converge(cluster, LONGEST_LIFE_MS + SWEEP_MS, findUnexpired);
+  // The pin of a client that vanished without a word lasts until it lapses.
+  await converge(cluster, 1.1 * LIMITS.snapshotIdleMs + SWEEP_MS, () =>
+    findLeftovers(cluster.nodes.map(({ node }) => node)),
+  );
+  const unexpired = (holdings: Holdings): Violation | undefined =>
+    findUnexpired(holdings, WALL_START + world.now + QUIET_MS);
+  // Old versions expire by their stamps, which follow the clock that has been furthest ahead.
+  const keepsHistory = cluster.nodes[0].node.store!.schema.tables.some(({ history }) => history !== undefined);
+  await converge(cluster, LONGEST_LIFE_MS + SWEEP_MS + (keepsHistory ? greatestLeadOf(world) : 0), unexpired);
+  await converge(cluster, 0, findWrongEntries);
   const lookEveryMs = tables.some(({ ballast }) => ballast !== undefined) ? LINGER_MS : 500;
   await converge(cluster, LINGER_MS, (holdings) => findWrongCopies(holdings) ?? findStrayRows(holdings), lookEveryMs);
   const joins = tables.flatMap((table): Action[] => {

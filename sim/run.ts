@@ -51,13 +51,12 @@ export async function runSeed(seed: number, { nodes, features, trace }: SeedOpti
   const world = new World(seed, trace);
   const trial = new Trial(world, nodes, features);
   const failure = await world.run(() => trial.run()).then(() => undefined, failureOf);
-  const calls = trial.driver.history.length;
   return {
     seed,
     features: trial.features.length === 0 ? [PLAIN] : trial.features.map(({ name }) => name),
     failure,
     traceHash: world.trace.hash,
-    calls,
+    calls: trial.calls,
     simulatedMs: Math.round(world.now),
     reached: world.reached,
   };

@@ -2,7 +2,16 @@ import { backupsOf } from '../src/wire/cluster-map.ts';
 import { ambush } from './ambushes/ambushes.ts';
 import { resurrect } from './ambushes/deletes.ts';
 import { Scene } from './ambushes/scene.ts';
-import { auditQuiet, auditRows, awaitCalls, holdingsOf, recover, RECOVERY_MS, requireAnswer } from './audit.ts';
+import {
+  auditQuiet,
+  auditRows,
+  awaitCalls,
+  greatestLeadOf,
+  holdingsOf,
+  recover,
+  RECOVERY_MS,
+  requireAnswer,
+} from './audit.ts';
 import { AcknowledgedWrites, partitionOfRow } from './checkers/acknowledged.ts';
 import { violationIn } from './checkers/evidence.ts';
 import { checkHistory } from './checkers/history.ts';
@@ -28,8 +37,8 @@ const FEATURES_SHARE = 0.7;
 
 /** One seed's run: start a cluster, load it, work it under faults, heal it, and check all that happened. */
 export class Trial {
-  readonly driver: Driver;
   readonly features: readonly Feature[];
+  private readonly driver: Driver;
   private readonly world: World;
   private readonly dice: Dice;
   private readonly setup: Setup;
@@ -82,9 +91,13 @@ export class Trial {
       for (const activity of activities) await activity.inspect?.();
     } else world.reach('a partition is lost');
     await auditRows(cluster, driver, tables);
-    checkHistory(driver.history, Math.max(...world.processes.map(({ greatestLeadMs }) => greatestLeadMs)) + 1);
+    checkHistory(driver.history, greatestLeadOf(world) + 1);
     countOutcomes(world, driver.history);
     for (const activity of activities) activity.check?.();
+  }
+
+  get calls(): number {
+    return this.activities.reduce((sum, { calls = 0 }) => sum + calls, this.driver.history.length);
   }
 
   get isIdle(): boolean {

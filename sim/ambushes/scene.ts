@@ -129,12 +129,12 @@ export class Scene {
     return this.world.coordinator.interrupt([machine]);
   }
 
-  /** Crashes a leader, and loses what it has sent to its heir. It is spared if a partition would go with it. */
-  crashAhead(leader: string, heir: string): void {
+  /** Crashes a leader, and loses what it has sent to the `unaware`, such as its heir. It is spared if a partition would go with it. */
+  crashAhead(leader: string, ...unaware: string[]): void {
     const { cluster, world } = this;
     const victim = cluster.nodes.find(({ machine }) => machine === leader)!;
     if (endangeredBy(cluster, victim).length > 0) return;
-    this.dropSockets([leader], heir);
+    for (const machine of unaware) this.dropSockets([leader], machine);
     cluster.crash(victim);
     world.reach('a leader crashes with a write that its heir lacks');
   }

@@ -27,7 +27,7 @@ export class AcknowledgedWrites {
     const anyStore = [...stores.values()].find((store) => store !== undefined);
     if (anyStore === undefined) return;
     const partition = partitionOfRow(anyStore, table, written);
-    const holders = map.partitions[partition].inSync.filter((id) => stores.has(id));
+    const holders = map.partitions[partition].inSync.filter((id) => stores.get(id) !== undefined);
     const versions = holders.map((id) => versionIn(stores.get(id), partition, table, written));
 
     const behind = versions.findIndex((version) => (version?.count ?? -1) < (written.n as number));

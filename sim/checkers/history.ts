@@ -1,4 +1,4 @@
-import { type Call, describeCall, isRead } from '../workload/calls.ts';
+import { type Call, describeCall, isRead, isUnanswered } from '../workload/calls.ts';
 import { rowName } from '../workload/rows.ts';
 import { oneLine } from '../world/describe-frame.ts';
 import { Violation } from '../world/violation.ts';
@@ -18,7 +18,7 @@ export function checkHistory(calls: readonly Call[], clockLeadMs: number): void 
     const { action, outcome } = call;
     if (!isRead(action)) noteWrite(evidence, call, action, clockLeadMs);
     else if (outcome.code === 'OK') noteRead(evidence, call, action, outcome.value);
-    else if (outcome.code !== 'UNAVAILABLE') throw violationIn(call, 'exception', 'a valid read failed');
+    else if (!isUnanswered(call)) throw violationIn(call, 'exception', 'a valid read failed');
   }
 
   const certain = new Map<string, Claim[]>();

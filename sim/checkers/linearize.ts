@@ -7,7 +7,7 @@ export type State = Row | undefined;
 export const IMPOSSIBLE = Symbol('impossible');
 
 /** What one call did to one row, or saw of it, at some moment between `start` and `end`. */
-export interface Operation {
+export interface Step {
   readonly start: number;
   /** Infinite for a write that may still apply. */
   readonly end: number;
@@ -15,13 +15,16 @@ export interface Operation {
   readonly kind: 'read' | 'write' | 'maybe';
   /** The state after it, if it can have had its outcome in this state. */
   readonly step: (state: State) => State | typeof IMPOSSIBLE;
+}
+
+export interface Operation extends Step {
   readonly call: Call;
 }
 
 /** Where the longest order that fits ends: no operation in `next` can follow, or lead any further. */
-export interface DeadEnd {
+export interface DeadEnd<Each extends Step = Operation> {
   readonly state: State;
-  readonly next: readonly Operation[];
+  readonly next: readonly Each[];
 }
 
 const SEARCH_LIMIT = 2_000_000;
@@ -30,7 +33,7 @@ const SEARCH_LIMIT = 2_000_000;
  * Looks for an order of one row's operations that respects real time and explains every outcome, by Wing and Gong's
  * search with Lowe's memory of failed branches. Returns undefined if there is one.
  */
-export function findDeadEnd(unordered: readonly Operation[]): DeadEnd | undefined {
+export function findDeadEnd<Each extends Step>(unordered: readonly Each[]): DeadEnd<Each> | undefined {
   const operations = unordered.toSorted((left, right) => left.start - right.start);
   const done = new Uint8Array(operations.length);
   const failed = new Set<string>();

@@ -90,12 +90,33 @@ export function findWrongCopies({ map, stores }: Holdings): Violation | undefine
   return undefined;
 }
 
-/** A row that has been given a moment to expire, and is still there. */
-export function findUnexpired({ map, stores }: Holdings): Violation | undefined {
+/** On a quiet cluster: a hidden table of unique values or of keys that does not list exactly its table's rows. */
+export function findWrongEntries({ map, stores }: Holdings): Violation | undefined {
+  const leaders = map.partitions.map(({ leader }) => stores.get(leader!)!);
+  const rowsOf = ({ index }: TableModel): Cells[] =>
+    leaders.flatMap((store, partition) => {
+      const segment = store.tables[index].segments[partition];
+      return segment === undefined ? [] : Array.from(segment.liveSlots(), (slot) => segment.read(slot));
+    });
+  for (const entries of leaders[0].schema.tables.flatMap(({ entryTables }) => entryTables)) {
+    const { table, columns } = entries.origin!;
+    const needed = rowsOf(table)
+      .map((row) => pickCells(row, columns))
+      .filter((entry) => !pickCells(entry, entries.key).includes(null));
+    const [wanted, actual] = [needed, rowsOf(entries)].map((rows) => rows.map(String).toSorted().join('; '));
+    if (wanted !== actual) return new Violation('entries', `${entries.name} has [${actual}], not [${wanted}]`);
+  }
+  return undefined;
+}
+
+/** A row that is still there, though it is to expire before the wall time `dueBy`. */
+export function findUnexpired({ map, stores }: Holdings, dueBy: number = Infinity): Violation | undefined {
   for (const [partition, { leader }] of map.partitions.entries()) {
     const segments = stores.get(leader!)?.segmentsOf(partition) ?? [];
-    for (const [name, { table, cells }] of named(segments.filter(({ table }) => table.ttlColumn !== undefined))) {
-      if (cells[table.ttlColumn!] !== null) return new Violation('expiry', `${name} has not expired`);
+    const expiring = segments.filter(({ table }) => table.ttlColumn !== undefined);
+    for (const [name, { table, cells }] of named(expiring)) {
+      const expires = cells[table.ttlColumn!];
+      if (expires !== null && Number(expires) < dueBy * 1000) return new Violation('expiry', `${name} has not expired`);
     }
   }
   return undefined;

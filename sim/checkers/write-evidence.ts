@@ -1,5 +1,5 @@
 import type { ErrorCode } from '../../src/base/errors.ts';
-import { type Call, isBulk, type Patch, type Write } from '../workload/calls.ts';
+import { type Call, isBulk, isUnanswered, type Patch, type Write } from '../workload/calls.ts';
 import { matches, pointingAt, rowName, targetOf } from '../workload/rows.ts';
 import type { Row, Table } from '../workload/tables.ts';
 import { WALL_START } from '../world/process.ts';
@@ -121,7 +121,7 @@ function noteRefusal(evidence: Evidence, call: Call, write: Write, changes: read
     case 'STILL_REFERENCED':
       return void evidence.claims.push({ checker: 'foreign-keys', call, says, anyOf: possibleReferrers(write) });
     default:
-      if (code === 'CONFLICT' && write.kind === 'recipe') return;
+      if (code === 'CONFLICT' && (write.kind === 'recipe' || isUnanswered(call))) return;
       throw violationIn(call, 'exception', 'a valid write failed with an error that it cannot have earned');
   }
 }

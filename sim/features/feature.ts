@@ -46,6 +46,8 @@ export interface Burst {
 export interface Activity {
   /** Made by `fact` and `dimension`, and added to the schema under names that no other feature uses. */
   readonly tables?: Readonly<Record<string, unknown>>;
+  /** How many calls it has made. */
+  readonly calls?: number;
   /** Clients are connected, the plain tables have their first rows, and no fault has struck. */
   start?(): Promise<void>;
   /** The trial deals its bursts among its activities, so that a seed costs about the same whatever it draws. */

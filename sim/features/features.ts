@@ -1,8 +1,10 @@
 import { GridError } from '../../src/base/errors.ts';
 import type { Dice } from '../world/dice.ts';
+import { DATASETS } from './datasets/datasets.ts';
 import type { Feature } from './feature.ts';
+import { TRANSACTION_FEATURES } from './transactions/features.ts';
 
-export const FEATURES: readonly Feature[] = [];
+export const FEATURES: readonly Feature[] = [...TRANSACTION_FEATURES, DATASETS];
 
 /** Stands for no feature in a list of names. */
 export const PLAIN = 'plain';

@@ -1,10 +1,12 @@
 import { PLAIN } from '../features/features.ts';
+import { DATASET_BUGS } from './datasets.ts';
 import type { Bug } from './patch.ts';
 import { PLAIN_BUGS } from './plain.ts';
 
 /** By the features, separated by commas, that the seeds which hunt them run. */
 const BUGS_BY_FEATURES: Readonly<Record<string, readonly Bug[]>> = {
   [PLAIN]: PLAIN_BUGS,
+  datasets: DATASET_BUGS,
 };
 
 export interface HuntedBug extends Bug {

@@ -3,6 +3,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync }
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
+import { buildSync } from 'esbuild';
 import { messageOf } from '../../src/base/errors.ts';
 import { runSeed, type SeedResult } from '../run.ts';
 import { BUGS, type HuntedBug } from './bugs.ts';
@@ -58,14 +59,20 @@ function hunt(bug: HuntedBug): string {
   const originals = [...patched.keys()].map((file) => [file, readFileSync(join(copy, file), 'utf8')] as const);
   try {
     for (const [file, text] of patched) writeFileSync(join(copy, file), text);
-    runNode('node_modules/typescript/bin/tsc', '--noCheck', '--declaration', 'false');
-    return runNode('dist/sim/planted-bugs/hunt.js', String(first), String(budget), ...bug.features);
+    buildSync({
+      absWorkingDir: copy,
+      entryPoints: ['sim/planted-bugs/hunt.ts'],
+      outfile: 'hunt.js',
+      bundle: true,
+      packages: 'external',
+      platform: 'node',
+      format: 'esm',
+      logLevel: 'silent',
+    });
   } finally {
     for (const [file, text] of originals) writeFileSync(join(copy, file), text);
   }
-}
-
-function runNode(...parameters: string[]): string {
+  const parameters = ['hunt.js', String(first), String(budget), ...bug.features];
   const timeout = 60_000 + budget * MOST_MS_PER_SEED;
   return execFileSync(process.execPath, parameters, { cwd: copy, encoding: 'utf8', timeout });
 }

@@ -8,8 +8,8 @@ const WRITE = 'src/commit/write.ts';
 const CHANNEL = 'src/cluster/peer-channel.ts';
 const PEERS = 'src/cluster/peers.ts';
 
-const INVALIDATE_DONE = '} /** Returns the position of a key';
-const LOCKS_ACQUIRE = '(!isGuard || claim?.isDelete)';
+const INVALIDATE_DONE = '} /** How many references the rows';
+const LOCKS_ACQUIRE = '(!isGuard || claim.deletion)';
 
 /** Each takes away one rule that the protocol relies on. */
 export const PLAIN_BUGS: readonly Bug[] = [
@@ -83,7 +83,7 @@ export const PLAIN_BUGS: readonly Bug[] = [
   ]),
   bug('a new leader does not level its backups', [
     'src/partition/backups.ts',
-    'message.position[0] !== replica.lastTerm || message.position[1] !== replica.length',
+    '!replica.isAt(message.position)',
     'replica.length === 0 && message.position[1] > 0',
   ]),
   bug(
@@ -107,20 +107,16 @@ export const PLAIN_BUGS: readonly Bug[] = [
     'this.holder.invalidate(message);',
     'if (message.keys.every((key) => this.holder.copies[message.table].findKey(key) === 0)) return; this.holder.invalidate(message);',
   ]),
-  bug('an acquire is granted during an update', [HOME, LOCKS_ACQUIRE, 'claim?.isDelete']),
-  bug('an acquire is granted during a delete', [HOME, LOCKS_ACQUIRE, '!isGuard && !claim?.isDelete']),
+  bug('an acquire is granted during an update', [HOME, LOCKS_ACQUIRE, 'claim.deletion']),
+  bug('an acquire is granted during a delete', [HOME, LOCKS_ACQUIRE, '!isGuard && !claim.deletion']),
   bug('a guard is granted during a delete', [HOME, LOCKS_ACQUIRE, '!isGuard']),
-  bug('two writes to one row at once', [
-    'src/commit/writes.ts',
-    'if (turns.length === 1) write.resume();',
-    'write.resume();',
-  ]),
+  bug('two writes to one row at once', ['src/commit/lane.ts', 'write.isQueued = this.turns.length > 0;', '']),
   bug('no pins: a write that waited does not check its references again', [
-    WRITE,
+    'src/commit/row-write.ts',
     '!resolveReferences(',
-    '!this.claimed && !resolveReferences(',
+    '!this.claims && !resolveReferences(',
   ]),
-  bug('no guards', [HOLDER, '|| guards.uses.values[guard] > (excusedUses.get(guard) ?? 0)', '']),
+  bug('no guards', [HOLDER, '+ guards.uses.values[guards.findKey(key)]', '']),
   bug('an old "missing" refuses a write', ['src/commit/references.ts', '> waiter.began', '> 0']),
   bug("a copy's parents are not acquired", [
     HOLDER,
@@ -129,8 +125,8 @@ export const PLAIN_BUGS: readonly Bug[] = [
   ]),
   bug('a node copies its own row in the middle of a write', [
     HOME,
-    'this.round === undefined && this.leadership.isCommitted',
-    'this.leadership.isCommitted',
+    'this.rounds.length === 0 && isCommitted',
+    'isCommitted',
   ]),
   bug('a row once found missing is not asked for again', [
     HOLDER,
@@ -157,7 +153,11 @@ export const PLAIN_BUGS: readonly Bug[] = [
   bug('a copy is released while another reaches it', [SWEEPER, '({ outsideUses }) => outsideUses > 0', '() => false']),
   bug('a copy is released while it is being acquired', [SWEEPER, '&& !held.doubts.get(slot)?.askedAt', '']),
   bug('cycles are not swept', [SWEEPER, 'reachesItself(held.table);', 'false;']),
-  bug('a new home takes writes before all have declared', [WRITE, 'isDimension && !this.home.knowsAllHolds', 'false']),
+  bug('a new home takes writes before all have declared', [
+    WRITE,
+    'changesDimensions && !this.home.knowsAllHolds',
+    'false',
+  ]),
   bug('holds are not declared to a new home', [HOME, 'if (slot !== 0) this.holds.add(from, table, slot);', '']),
   bug('open acquires are not sent to a new home', [HOLDER, 'doubt.sentTerm = 0; this.asker.add(doubt);', '']),
   bug("a message for a home's earlier term is handled", [

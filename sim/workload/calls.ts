@@ -54,6 +54,11 @@ export interface Call {
   readonly outcome: Outcome;
 }
 
+/** A call that a text describes. */
+export interface Deed extends Omit<Call, 'action'> {
+  readonly text: string;
+}
+
 const READS: ReadonlySet<Action['kind']> = new Set(['get', 'getMany', 'find', 'scan', 'count', 'census']);
 
 export function isRead(action: Action): action is Read {
@@ -62,6 +67,12 @@ export function isRead(action: Action): action is Read {
 
 export function isBulk(action: Action): boolean {
   return !isRead(action) && action.kind.endsWith('Many');
+}
+
+/** It failed as a call may only under faults. A scan may lose its snapshot, and a bulk write may be a transaction. */
+export function isUnanswered({ action, outcome: { code } }: Call): boolean {
+  if (code === 'CONFLICT') return action.kind === 'scan' || (isBulk(action) && action.table.kind === 'dimension');
+  return code === 'UNAVAILABLE' || (code === 'OUTCOME_UNKNOWN' && !isRead(action));
 }
 
 export function joinName({ reference, back }: Join): string {
@@ -76,7 +87,11 @@ export function describeAction(action: Action): string {
   return `${table.name}.${kind} ${text.replaceAll('"', '')}`;
 }
 
-export function describeCall({ client, action, start, end, outcome }: Call): string {
+export function describeCall(call: Call): string {
+  return describeDeed({ ...call, text: describeAction(call.action) });
+}
+
+export function describeDeed({ client, text, start, end, outcome }: Deed): string {
   const result = outcome.code === 'OK' ? oneLine(outcome.value) : `${outcome.code} (${outcome.message})`;
-  return `${start.toFixed(2)}–${end.toFixed(2)} ${client} ${describeAction(action)} → ${result}`;
+  return `${start.toFixed(2)}–${end.toFixed(2)} ${client} ${text} → ${result}`;
 }

@@ -1,16 +1,12 @@
-import { GridError } from '../../src/base/errors.ts';
 import type { WriteOptions } from '../../src/client/api.ts';
 import { withoutBallast } from '../checkers/ballast.ts';
 import type { SimClient } from '../world/cluster.ts';
 import type { Dice } from '../world/dice.ts';
 import { Violation } from '../world/violation.ts';
 import type { World } from '../world/world.ts';
+import { attemptIn } from './attempt.ts';
 import { type Action, type Call, describeAction, describeCall, isBulk, type Outcome } from './calls.ts';
 import { perform } from './perform.ts';
-
-/** How late a call may settle: clocks drift, timers are not exact, and other processes' work takes time. */
-const LATE_SHARE = 0.03;
-const LATE_MS = 250;
 
 /** Makes calls through clients, and records them. */
 export class Driver {
@@ -77,29 +73,10 @@ export class Driver {
   }
 
   private attempt(action: Action, { process, grid }: SimClient, options: WriteOptions): Promise<Outcome> {
-    const { world } = this;
-    return new Promise((resolve) =>
-      process.run(() => {
-        const start = world.now - process.pausedMs;
-        const settle = (outcome: Outcome): void => {
-          const tookMs = world.now - process.pausedMs - start;
-          // Each step of a scan or a bulk write has the whole timeout.
-          if (tookMs > options.timeoutMs! * (1 + LATE_SHARE) + LATE_MS && action.kind !== 'scan' && !isBulk(action)) {
-            const problem = `${describeAction(action)} took ${tookMs} ms, with a timeout of ${options.timeoutMs}`;
-            world.scheduler.fail(new Violation('deadlines', problem));
-          }
-          resolve(outcome);
-        };
-        perform(grid, action, options)
-          .then((answer) => withoutBallast(action, answer))
-          .then(
-            (value) => settle({ code: 'OK', value }),
-            (error: unknown) => {
-              if (error instanceof GridError) settle({ code: error.code, message: error.message });
-              else world.scheduler.fail(error);
-            },
-          );
-      }),
-    );
+    // Each step of a scan or a bulk write has the whole timeout.
+    const limitMs = action.kind === 'scan' || isBulk(action) ? Infinity : options.timeoutMs!;
+    const call = (): Promise<unknown> =>
+      perform(grid, action, options).then((answer) => withoutBallast(action, answer));
+    return attemptIn(this.world, process, limitMs, () => describeAction(action), call);
   }
 }

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import type { Action, Call } from '../../sim/workload/calls.ts';
+import type { Action, Call, Deed } from '../../sim/workload/calls.ts';
 import { makeTable, numbered, refer } from '../../sim/workload/tables.ts';
 import { Violation } from '../../sim/world/violation.ts';
 
@@ -22,6 +22,10 @@ export function ok(start: number, end: number, action: Action, value: unknown): 
 
 export function failed(start: number, end: number, action: Action, code: any, message = ''): Call {
   return { client: 'c', action, start, end, outcome: { code, message } };
+}
+
+export function deed(start: number, end: number, code: any, value?: unknown): Deed {
+  return { client: 'c', text: 'a call', start, end, outcome: { code, value, message: '' } };
 }
 
 /** The checker that objects, if one does. */

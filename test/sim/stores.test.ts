@@ -1,7 +1,17 @@
 import { expect } from 'chai';
 import { AcknowledgedWrites } from '../../sim/checkers/acknowledged.ts';
-import { findMisplacement, findStrayRows, findUnexpired, findWrongCopies } from '../../sim/checkers/stores.ts';
+import { findLeftovers } from '../../sim/checkers/leftovers.ts';
+import {
+  findMisplacement,
+  findStrayRows,
+  findUnexpired,
+  findWrongCopies,
+  findWrongEntries,
+} from '../../sim/checkers/stores.ts';
 import { type Row, schemaOf, type Table } from '../../sim/workload/tables.ts';
+import { ABORTED, MARK } from '../../src/partition/ledger.ts';
+import { Replica } from '../../src/partition/replica.ts';
+import { defineSchema, fact, t } from '../../src/schema/index.ts';
 import type { Rows } from '../../src/storage/rows.ts';
 import { Store } from '../../src/storage/store.ts';
 import { hashCells } from '../../src/wire/hash.ts';
@@ -81,6 +91,38 @@ describe('the checkers of stores', () => {
     expect(findUnexpired(grid)).to.equal(undefined);
     grid.store('ab', session, { id: 0, expiresAt: 1000 });
     expect(findUnexpired(grid)?.checker).to.equal('expiry');
+    expect([findUnexpired(grid, 1), findUnexpired(grid, 2)?.checker]).to.deep.equal([undefined, 'expiry']);
+  });
+
+  it('want an entry for each unique value, and no other', () => {
+    const user = fact({ columns: { id: t.int(), name: t.int().nullable() }, key: ['id'], unique: { name: ['name'] } });
+    const store = new Store(defineSchema({ user }).model, 1);
+    const [users, entries] = store.tables.map((table) => table.segmentFor(0));
+    const verdict = () => findWrongEntries({ map: cluster().map, stores: new Map([['a', store]]) })?.checker;
+    write(users, { id: 1, name: null }, 1);
+    expect(verdict()).to.equal(undefined);
+    write(users, { id: 2, name: 7 }, 1);
+    expect(verdict()).to.equal('entries');
+    write(entries, { id: 1, name: 7 }, 1);
+    expect(verdict()).to.equal('entries');
+    write(entries, { id: 2, name: 7 }, 2);
+    expect(verdict()).to.equal(undefined);
+    write(users, { id: 2, name: null }, 3);
+    expect(verdict()).to.equal('entries');
+  });
+
+  it('want no lock, decision or pin left', () => {
+    const [store, replica] = [new Store(model, 1), new Replica(0)];
+    const problem = () => findLeftovers([{ id: 'a', store, replicas: [replica] }])?.message;
+    replica.ledger.record([MARK.prepare, 'x', 0, 1, [[], [], [], []]]);
+    expect(problem()).to.contain('the locks of x');
+    replica.ledger.record([MARK.decide, 'x', 2, [1]]);
+    expect(problem()).to.contain('the decision on x');
+    replica.ledger.record([MARK.forget, ['x']]);
+    replica.ledger.record([MARK.decide, 'y', ABORTED, []]);
+    expect(problem()).to.equal(undefined);
+    store.keeper.pin(0, 1);
+    expect(problem()).to.contain('a pin');
   });
 });
 

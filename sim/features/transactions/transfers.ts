@@ -1,0 +1,184 @@
+import type { CallOptions, UntypedRow } from '../../../src/client/api.ts';
+import { dimension, fact, t } from '../../../src/schema/index.ts';
+import { checkTotals, type Totals } from '../../checkers/totals.ts';
+import type { Dice } from '../../world/dice.ts';
+import type { Stage } from '../feature.ts';
+import { type Caller, type Job, loading, type Play, type Race, type Tables } from './play.ts';
+import { sum, type SurveyName, SURVEYS } from './surveys.ts';
+
+/** Cash is kept in wallets, gold in vaults, and silver in both and in pockets. */
+type Currency = keyof Totals;
+
+interface Holder {
+  readonly table: 'vault' | 'wallet' | 'pocket';
+  readonly id: number;
+}
+
+const START = 10;
+const FIRST_IDLE_ID = 100;
+
+/** Money moves between rows in different partitions, and every read must find all of it. */
+export class Transfers implements Play {
+  readonly tables: Play['tables'];
+  private readonly dice: Dice;
+  private readonly vaults: readonly number[];
+  /** The first of them, one for each vault, stay open and with their vault, so that joins reach every vault. */
+  private readonly wallets: readonly number[];
+  /** Wallets that never change, so that reads rest and scans take several pieces. */
+  private readonly idle: number;
+  private readonly totals: Required<Totals>;
+
+  constructor({ dice, world }: Stage) {
+    this.dice = dice;
+    this.vaults = [...Array(dice.int(2, 3)).keys()];
+    this.wallets = [...Array(this.vaults.length + dice.int(1, 4)).keys()];
+    this.idle = dice.chance(0.04) ? dice.int(1500, 4000) : 0;
+    if (this.idle > 0) world.reach('money moves in a large table');
+    const [inVaults, inWallets] = [START * this.vaults.length, START * this.wallets.length];
+    this.totals = { cash: inWallets + this.idle, gold: inVaults, silver: inVaults + inWallets };
+    this.tables = {
+      vault: dimension({ columns: { id: t.int(), gold: t.int(), silver: t.int() }, key: ['id'] }),
+      wallet: fact({
+        columns: { id: t.int(), vaultId: t.int(), cash: t.int(), silver: t.int() },
+        key: ['id'],
+        references: { vault: { to: 'vault', by: ['vaultId'], inverse: 'wallets' } },
+        checks: { covered: { cash: { gte: 0 } } },
+        indexes: dice.some([['cash'], ['vaultId']] as const, 0.4),
+      }),
+      pocket: fact({
+        columns: { walletId: t.int(), no: t.int(), silver: t.int() },
+        key: ['walletId', 'no'],
+        partitionBy: ['walletId'],
+        references: { wallet: { to: 'wallet', by: ['walletId'], inverse: 'pockets', onDelete: 'cascade' } },
+      }),
+    };
+  }
+
+  load(): Job {
+    return loading(async ({ tables, options }) => {
+      const wallet = (id: number, cash: number, silver: number): object => ({ ...this.emptyWallet(id), cash, silver });
+      const wallets = Array.from({ length: this.idle }, (_, at) => wallet(FIRST_IDLE_ID + at, 1, 0));
+      for (const id of this.wallets) wallets.splice(this.dice.int(0, wallets.length), 0, wallet(id, START, START));
+      const vaults = this.vaults.map((id) => ({ id, gold: START, silver: START }));
+      await tables.vault.insertMany(vaults, options);
+      await tables.wallet.insertMany(wallets, options);
+    });
+  }
+
+  drawRace(): Race {
+    const { dice } = this;
+    const currency = dice.pick<Currency>(['cash', 'cash', 'gold', 'silver', 'silver']);
+    const [hot, ...others] = dice.shuffled(this.holdersOf(currency));
+    const transaction = (): Job =>
+      this.transfer(currency, ...(dice.shuffled([hot, dice.pick(others)]) as [Holder, Holder]));
+    const loose = (): number => dice.pick(this.wallets.slice(this.vaults.length));
+    return {
+      transaction,
+      rival: () =>
+        dice.pick([transaction, transaction, transaction, () => this.close(loose()), () => this.rehome(loose())])(),
+      witness: () => this.survey(dice.pick(this.surveysOf(currency))),
+    };
+  }
+
+  audit(): Job[] {
+    return [this.survey('joined find')];
+  }
+
+  private holdersOf(currency: Currency): Holder[] {
+    const wallets = this.wallets.map((id): Holder => ({ table: 'wallet', id }));
+    const vaults = this.vaults.map((id): Holder => ({ table: 'vault', id }));
+    const pockets = this.wallets.slice(-2).map((id): Holder => ({ table: 'pocket', id }));
+    return { cash: wallets, gold: vaults, silver: [...wallets, ...vaults, ...pockets] }[currency];
+  }
+
+  private emptyWallet(id: number): UntypedRow {
+    return { id, vaultId: id % this.vaults.length, cash: 0, silver: 0 };
+  }
+
+  private transfer(currency: Currency, from: Holder, to: Holder): Job {
+    const amount = this.dice.int(1, 6);
+    const survey = this.dice.chance(0.25) ? this.dice.pick(this.surveysOf(currency)) : undefined;
+    return {
+      text: `move ${amount} ${currency} from ${from.table} ${from.id} to ${to.table} ${to.id}, ${survey ?? 'by key'}`,
+      writes: true,
+      earns: ['CHECK_FAILED'],
+      run: (caller) =>
+        caller.transact(async (tables) => {
+          await this.pay(tables, from, currency, -amount);
+          await caller.dally();
+          if (survey !== undefined) await this.count(survey, tables, caller, {}, { [currency]: amount });
+          await this.pay(tables, to, currency, amount);
+        }),
+    };
+  }
+
+  /** Opens the wallet or the pocket if it must. */
+  private async pay(tables: Tables, { table, id }: Holder, currency: Currency, amount: number): Promise<void> {
+    const update = { [currency]: { increment: amount } };
+    if (table === 'vault') return void (await tables.vault.update(id, update));
+    const wallet = await tables.wallet.get(id);
+    if (table === 'wallet') {
+      const row = wallet ?? this.emptyWallet(id);
+      return void (await tables.wallet.put({ ...row, [currency]: (row[currency] as number) + amount }));
+    }
+    if (wallet === undefined) await tables.wallet.insert(this.emptyWallet(id));
+    await tables.pocket.upsert({ walletId: id, no: Math.abs(amount) % 2, silver: amount }, { update });
+  }
+
+  private close(id: number): Job {
+    const heir = this.dice.pick(this.vaults);
+    return {
+      text: `close wallet ${id} in favour of wallet ${heir}`,
+      writes: true,
+      run: (caller) =>
+        caller.transact(async ({ wallet }) => {
+          const closed = await wallet.get(id, { with: { pockets: true } });
+          if (closed === undefined) return;
+          await caller.dally();
+          await wallet.delete(id);
+          const silver = sum([closed, ...(closed.pockets as UntypedRow[])], 'silver');
+          await wallet.update(heir, { cash: { increment: closed.cash }, silver: { increment: silver } });
+        }),
+    };
+  }
+
+  private rehome(id: number): Job {
+    const vaultId = this.dice.pick(this.vaults);
+    return {
+      text: `give wallet ${id} to vault ${vaultId}`,
+      writes: true,
+      earns: ['NOT_FOUND'],
+      run: ({ tables, options }) => tables.wallet.update(id, { vaultId }, options),
+    };
+  }
+
+  private surveysOf(currency: Currency): SurveyName[] {
+    return (Object.keys(SURVEYS) as SurveyName[]).filter((name) => SURVEYS[name].sees.includes(currency));
+  }
+
+  private survey(name: SurveyName): Job {
+    const isTransaction = SURVEYS[name].takesSteps === true || this.dice.chance(0.1);
+    return {
+      text: `count the money by ${name}${isTransaction ? ' in a transaction' : ''}`,
+      writes: false,
+      isStepwise: name.includes('scan'),
+      run: (caller) =>
+        isTransaction
+          ? caller.transact((tables) => this.count(name, tables, caller, {}, {}))
+          : this.count(name, caller.tables, caller, caller.options, {}),
+    };
+  }
+
+  /** `inHand` is what the transaction has taken from one row and not yet given to another. */
+  private async count(
+    name: SurveyName,
+    tables: Tables,
+    caller: Caller,
+    options: CallOptions,
+    inHand: Totals,
+  ): Promise<void> {
+    const ids = [...this.wallets, ...Array.from({ length: this.idle }, (_, at) => FIRST_IDLE_ID + at)];
+    const found = await SURVEYS[name].count(tables, { caller, options, ids });
+    checkTotals(name, found, inHand, this.totals);
+  }
+}
