@@ -79,6 +79,7 @@ export class MutationValidator {
   partitionOfKey(table: number, key: Cells): number {
     const rules = this.rulesFor(table);
     if (!fits(key, rules.key)) throw malformed(`a key of ${rules.table.name}`);
+    expect(!rules.partitionInKey.includes(-1), 'its partition');
     return partitionOf(key, rules.partitionInKey, this.partitionCount);
   }
 
