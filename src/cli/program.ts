@@ -1,6 +1,7 @@
 import { Command, type Option } from 'commander';
 import { LIMITS } from '../base/limits.ts';
 import { addBackupCommands } from './backup-commands.ts';
+import { withArchiveOptions } from './bucket-options.ts';
 import { addDatasetCommands } from './dataset-commands.ts';
 import { commaList, option, wholeNumber } from './options.ts';
 import { withStudyOptions } from './study-options.ts';
@@ -67,7 +68,7 @@ function withCoordinatorOptions(command: Command): Command {
 }
 
 function withClusterOptions(command: Command, portDescription: string): Command {
-  return command
+  return withArchiveOptions(command)
     .addOption(option('--port <port>', portDescription).argParser(wholeNumber(0, 65_535)).default(DEFAULT_PORT))
     .addOption(
       option('--backups <count>', 'backups of each partition, in a new cluster (default: 1)').argParser(
