@@ -10,11 +10,14 @@ export class PlanTables {
   readonly joined: readonly number[];
   /** The dimensions that its hops lead to, which are read among the copies. */
   readonly copied: readonly number[];
+  /** A key of the plan's own table tells its partition. */
+  readonly isPlacedByKey: boolean;
 
   constructor(table: TableModel, reach: Reach) {
     const reached = [...new Set(tablesIn(reach))];
     this.joined = reached.filter(({ kind }) => kind === 'fact').map(({ index }) => index);
     this.copied = reached.filter(({ kind }) => kind === 'dimension').map(({ index }) => index);
+    this.isPlacedByKey = table.partitionBy.every((column) => table.key.includes(column));
     this.stored = [...new Set([table.index, ...this.joined])];
     this.all = [...new Set([...this.stored, ...this.copied])];
   }

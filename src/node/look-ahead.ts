@@ -23,7 +23,8 @@ export function lookAhead(
   if (requests.length < LEAST_REQUESTS || !node.replication.linker.isAllLinked) return;
   const first = requests.find(([ask]) => ask === ASK.get);
   const plan = Number.isInteger(first?.[2]) ? plans[first![2] as number] : undefined;
-  if (plan === undefined || plan instanceof GridError || plan.prefetch === undefined) return;
+  if (plan === undefined || plan instanceof GridError || plan.prefetch === undefined || !plan.tables.isPlacedByKey)
+    return;
   const { index } = plan.table;
   const segments: Segment[] = [];
   const keys: Cells[] = [];

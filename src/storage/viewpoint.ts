@@ -1,4 +1,4 @@
-import type { Cells } from '../schema/cell.ts';
+import type { Cell, Cells } from '../schema/cell.ts';
 import type { ReferenceModel, TableModel } from '../schema/model.ts';
 import { History } from './history.ts';
 import type { Overlay } from './overlay.ts';
@@ -37,6 +37,10 @@ export class Viewpoint {
     return history.isEmpty ? undefined : history;
   }
 
+  isOverlaid(table: number): boolean {
+    return table < this.overlays.length && this.overlays[table] !== undefined;
+  }
+
   /** Whether the table's segments may show other rows than it has. Once true it stays so. */
   differs(table: TableModel): boolean {
     const { index } = table;
@@ -67,23 +71,24 @@ export class Viewpoint {
     return copies.stamps.values[slot] <= this.stamp && !this.hides(copies, slot, undefined);
   }
 
-  row(table: TableModel, partition: number, key: Cells): Version | null {
+  /** Here and below, cells outside `wanted` may be left null. */
+  row(table: TableModel, partition: number, key: Cells, wanted?: readonly number[]): Version | null {
     const put = this.overlays[table.index]?.row(key);
     if (put !== undefined) return put?.partition === partition ? put : null;
     const segment = this.store.tables[table.index].segments[partition];
     const slot = segment?.find(key, segment.keyPositions) ?? 0;
-    if (slot !== 0 && this.shows(segment!, slot)) return versionIn(segment!, slot);
+    if (slot !== 0 && this.shows(segment!, slot)) return versionIn(segment!, slot, wanted);
     return this.oldMatching(table, partition, table.key, key).at(0) ?? null;
   }
 
   /** The children of the fact with this key. */
-  children(reference: ReferenceModel, partition: number, key: Cells): Version[] {
+  children(reference: ReferenceModel, partition: number, key: Cells, wanted: readonly number[]): Version[] {
     const parents = this.store.tables[reference.to.index].segments[partition];
     const segment = this.store.tables[reference.from.index].segments[partition]!;
     const children = this.otherChildren(reference, partition, key);
     let slot = parents?.firstChild[reference.referrerIndex].values[parents.find(key, parents.keyPositions)] ?? 0;
     for (; slot !== 0; slot = segment.siblings[reference.index]!.next.values[slot]) {
-      if (this.shows(segment, slot)) children.push(versionIn(segment, slot));
+      if (this.shows(segment, slot)) children.push(versionIn(segment, slot, wanted));
     }
     return children;
   }
@@ -116,16 +121,16 @@ export class Viewpoint {
     return history === undefined ? past : [...past, ...history.matching(partition, columns, key)];
   }
 
-  private isOverlaid(table: number): boolean {
-    return table < this.overlays.length && this.overlays[table] !== undefined;
-  }
-
   private hides(rows: Rows, slot: number, partition: number | undefined): boolean {
     const { index } = rows.table;
     return this.isOverlaid(index) && this.overlays[index]!.hiddenIn(rows, partition).has(slot);
   }
 }
 
-export function versionIn(rows: Rows, slot: number): Version {
-  return { cells: rows.read(slot), stamp: rows.stamps.values[slot] };
+/** With `wanted`, its other cells are null. */
+export function versionIn({ columns, stamps }: Rows, slot: number, wanted?: readonly number[]): Version {
+  const cells: Cell[] = [];
+  for (let at = 0; at < columns.length; at++) cells.push(wanted === undefined ? columns[at].get(slot) : null);
+  if (wanted !== undefined) for (const column of wanted) cells[column] = columns[column].get(slot);
+  return { cells, stamp: stamps.values[slot] };
 }

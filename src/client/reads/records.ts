@@ -2,6 +2,7 @@ import { Unpackr } from 'msgpackr';
 import type { Field } from '../../plan/plan.ts';
 import type { Projection } from '../../plan/projection.ts';
 import { structuresOf } from '../../plan/structures.ts';
+import { unpackWhole } from '../../wire/leading-marks.ts';
 import type { AnswerReader } from '../cluster-link.ts';
 
 export type Row = Record<string, unknown>;
@@ -16,7 +17,7 @@ export function recordReader<T>(fields: readonly Field[]): AnswerReader<T> {
   if (reader === undefined) {
     const structures = structuresOf(fields).map((record) => record.map(({ name }) => name));
     const unpackr = new Unpackr({ structures, mapsAsObjects: true, copyBuffers: true });
-    reader = (frame, start, end) => unpackr.unpack(frame, { start, end });
+    reader = (frame, start, end) => unpackWhole(unpackr, frame, start, end);
     readers.set(fields, reader);
   }
   return reader as AnswerReader<T>;

@@ -3,7 +3,9 @@ import type { ReferenceModel } from '../../schema/model.ts';
 import type { Rows } from '../../storage/rows.ts';
 import type { Segment } from '../../storage/segment.ts';
 import type { Viewpoint } from '../../storage/viewpoint.ts';
+import { BATCH_ROWS, SLOTS } from '../batch.ts';
 import type { Hop, Reach, Sight } from '../contract.ts';
+import { columnsAt } from './columns.ts';
 
 /** The hops of a reach that lead, sooner or later, to a table that differs. */
 interface Watched {
@@ -14,7 +16,6 @@ interface Watched {
 class WatchedHop {
   readonly reference: ReferenceModel;
   readonly next: Watched;
-  /** Those that the plan reads, or follows, at the hop's end. */
   readonly columns: readonly number[];
   /** By slot, whether a changed copy still has its old cells in `columns`. Good until the copies change again. */
   readonly verdicts: Map<number, boolean> = new Map();
@@ -23,11 +24,14 @@ class WatchedHop {
   constructor({ reference, next: reach }: Hop, next: Watched) {
     this.reference = reference;
     this.next = next;
-    this.columns = [...reach.columns, ...reach.parents.flatMap((hop) => hop.reference.columns)];
+    this.columns = columnsAt(reach);
   }
 }
 
 const NOTHING: Watched = { parents: [], children: [] };
+const suspects = new Uint8Array(BATCH_ROWS);
+/** By depth, the slots that a batch's rows lead to. */
+const reached: Int32Array[] = [];
 
 /** Tells whether the links from a row lead to what a read is to see. */
 export class Changes {
@@ -54,6 +58,36 @@ export class Changes {
   /** Copies in doubt are the gate's concern. */
   isUnchanged(segment: Segment, slot: number): boolean {
     return this.walk(segment, slot, this.watched, segment.partition);
+  }
+
+  /** Has a 0 for each row of the batch that is certainly unchanged. A hop at a time is many times faster than a walk. */
+  suspectsIn(segment: Segment, count: number): Uint8Array {
+    suspects.fill(0, 0, count);
+    const isJudged = this.markNewer(segment, SLOTS, count, this.watched, segment.partition, 0);
+    return isJudged ? suspects : suspects.fill(1, 0, count);
+  }
+
+  /** False if stamps alone cannot tell. */
+  private markNewer(
+    rows: Rows,
+    slots: Int32Array,
+    count: number,
+    watched: Watched,
+    partition: number,
+    depth: number,
+  ): boolean {
+    const { viewpoint } = this;
+    if (watched.children.length > 0) return false;
+    const targets = (reached[depth] ??= new Int32Array(BATCH_ROWS));
+    for (const { reference, next } of watched.parents) {
+      const { table, copies, segments } = viewpoint.store.tables[reference.to.index];
+      const parents = table.kind === 'dimension' ? copies : segments[partition];
+      if (parents === undefined) continue;
+      if (viewpoint.isOverlaid(table.index)) return false;
+      markAbove(rows.links[reference.index].values, slots, count, targets, parents.stamps.values, viewpoint.stamp);
+      if (!this.markNewer(parents, targets, count, next, partition, depth + 1)) return false;
+    }
+    return true;
   }
 
   private countDiffering({ parents, children }: Reach): number {
@@ -129,5 +163,19 @@ export class Changes {
       hop.verdicts.set(slot, verdict);
     }
     return verdict;
+  }
+}
+
+function markAbove(
+  links: Int32Array,
+  slots: Int32Array,
+  count: number,
+  targets: Int32Array,
+  stamps: Float64Array,
+  stamp: number,
+): void {
+  for (let at = 0; at < count; at++) {
+    const target = (targets[at] = links[slots[at]]);
+    if (stamps[target] > stamp) suspects[at] = 1;
   }
 }

@@ -8,11 +8,12 @@ import type { Kernels } from '../kernels.ts';
 import { sift } from '../sieve.ts';
 import type { Sink } from '../sink.ts';
 import { Changes } from './changes.ts';
+import { columnsAt } from './columns.ts';
 import { Stage } from './stage.ts';
 
 export const STAGED_ROW_WORK = 800;
 const STAGED_TOGETHER = 128;
-const CHECK_WORK = 20;
+const CHECK_WORK = 10;
 
 interface Diverted {
   readonly version: Version;
@@ -94,10 +95,11 @@ export class Diversion {
   keepUnchanged(segment: Segment, count: number): number {
     const { changes } = this;
     if (!changes.areAny()) return count;
+    const suspects = changes.suspectsIn(segment, count);
     let kept = 0;
     for (let at = 0; at < count; at++) {
       const slot = SLOTS[at];
-      if (changes.isUnchanged(segment, slot)) SLOTS[kept++] = slot;
+      if (suspects[at] === 0 || changes.isUnchanged(segment, slot)) SLOTS[kept++] = slot;
       else this.take(segment, slot);
     }
     this.context.work += count * CHECK_WORK;
@@ -162,7 +164,10 @@ export class Diversion {
   }
 
   private take(segment: Segment, slot: number): void {
-    this.queue.push({ version: versionIn(segment, slot), partition: segment.partition });
+    this.queue.push({
+      version: versionIn(segment, slot, columnsAt(this.kernels.valid.reach)),
+      partition: segment.partition,
+    });
     this.context.work += STAGED_ROW_WORK / 2;
   }
 

@@ -7,6 +7,7 @@ import { Segment } from '../../storage/segment.ts';
 import type { Store } from '../../storage/store.ts';
 import { versionIn, type Viewpoint } from '../../storage/viewpoint.ts';
 import type { Reach, Sight } from '../contract.ts';
+import { columnsAt } from './columns.ts';
 
 /** Staged facts stand in for this partition's while compiled code runs on them. */
 const PARTITION = 0;
@@ -66,7 +67,8 @@ export class Stage {
     for (const { reference, next } of reach.children) {
       const segment = this.segmentOf(reference.from);
       (rows as Segment).firstChild[reference.referrerIndex].values[slot] = 0;
-      for (const version of this.viewpoint.children(reference, partition, pickCells(cells, rows.table.key))) {
+      const key = pickCells(cells, rows.table.key);
+      for (const version of this.viewpoint.children(reference, partition, key, columnsAt(next))) {
         const child = this.add(segment, version);
         segment.adopt(reference, child, rows as Segment, slot);
         if (!this.link(segment, child, version.cells, next, partition)) isReady = false;
@@ -107,7 +109,12 @@ export class Stage {
       slot =
         table.kind === 'dimension'
           ? this.dimensionRow(table, key, reach)
-          : this.addLinked(this.segmentOf(table), this.viewpoint.row(table, partition, key), reach, partition);
+          : this.addLinked(
+              this.segmentOf(table),
+              this.viewpoint.row(table, partition, key, columnsAt(reach)),
+              reach,
+              partition,
+            );
       slots.set(name, slot);
     }
     return slot;
@@ -123,7 +130,7 @@ export class Stage {
       return version === undefined ? UNREADY : this.addLinked(copies, version, reach, PARTITION);
     }
     if (this.reachesWanted(copies, copy, reach)) return copy;
-    return this.addLinked(copies, versionIn(copies, copy), reach, PARTITION);
+    return this.addLinked(copies, versionIn(copies, copy, columnsAt(reach)), reach, PARTITION);
   }
 
   /** A transaction may refer to a row that it has yet to insert, which reads as a null reference. */

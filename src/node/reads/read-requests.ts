@@ -28,7 +28,7 @@ export class ReadRequests {
 
   get([, id, , cells, params, when = null, named]: Asking<typeof ASK.get>, plan: CompiledPlan): void {
     const keys = splitKeys(plan.table, cells);
-    const leaderships = this.open(this.partitionsOf(plan.table, keys, named));
+    const leaderships = this.open(this.partitionsOf(plan, keys, named));
     if (leaderships === undefined) return this.refuse(id, NOT_LEADER);
     if (when !== null && !isPlainlyLoose(checkedWhen(when))) {
       const read = new MomentRead(this.node, this.replies, id, plan, params, leaderships);
@@ -112,10 +112,13 @@ export class ReadRequests {
     return overlays;
   }
 
-  /** A key tells its partition, unless its table has a locator. */
-  private partitionsOf(table: TableModel, keys: readonly Cells[], named: readonly number[] | undefined): number[] {
+  private partitionsOf(
+    { table, tables }: CompiledPlan,
+    keys: readonly Cells[],
+    named: readonly number[] | undefined,
+  ): number[] {
     const { validator } = this.node;
-    if (table.locator === undefined) return keys.map((key) => validator.partitionOfKey(table.index, key));
+    if (tables.isPlacedByKey) return keys.map((key) => validator.partitionOfKey(table.index, key));
     if (!Array.isArray(named) || !keys.every((key) => validator.isKey(table.index, key))) throw malformed('keys');
     return keys.map((_, at) => named[at]);
   }
