@@ -1,16 +1,15 @@
 import type { TransactionTable, UntypedTable } from './api.ts';
+import { watchingCalls } from './live/calls.ts';
 import { locateValue } from './reads/unique-values.ts';
 import { escapeError } from './transactions/guard.ts';
 import type { Session } from './transactions/session.ts';
 import { SessionChannel } from './transactions/session-channel.ts';
 import { SessionReader } from './transactions/session-reader.ts';
-import type { Link } from './link/link.ts';
-import type { TableView } from '../plan/view.ts';
-import { Transactor } from './transactions/transactor.ts';
+import type { Transactor } from './transactions/transactor.ts';
 import type { Channel } from './writes/channel.ts';
 import { upsertOptions } from './writes/options.ts';
 import { PlainChannel } from './writes/plain-channel.ts';
-import { TableParts } from './writes/table-parts.ts';
+import type { TableParts } from './writes/table-parts.ts';
 
 // A table's calls need no `this`, so they can be passed around.
 
@@ -19,10 +18,6 @@ type Writing =
 
 /** Makes a call's promise, and turns a throw into a rejection without the second promise that `async` would cost. */
 type Caller = <T>(call: () => Promise<T>) => Promise<T>;
-
-export function openTable(link: Link, view: TableView): UntypedTable {
-  return plainTable(new Transactor(link), new TableParts(link, view));
-}
 
 export function plainTable(transactor: Transactor, parts: TableParts): UntypedTable {
   const { guard } = transactor;
@@ -40,6 +35,7 @@ export function plainTable(transactor: Transactor, parts: TableParts): UntypedTa
   };
   return {
     ...writesOf(parts, new PlainChannel(transactor, parts), calling),
+    ...watchingCalls(transactor.link, view, admit),
     get: (key, options) => (guard.isInside ? calling(() => reader.get(key, options)) : reader.get(key, options)),
     getMany: (keys, options) => calling(() => reader.getMany(keys, options)),
     getBy: (name, value, options) =>

@@ -37,6 +37,10 @@ export function sameCell(left: Cell, right: Cell): boolean {
   return left instanceof Uint8Array && right instanceof Uint8Array && compareBytes(left, right) === 0;
 }
 
+export function sameCells(left: Cells, right: Cells): boolean {
+  return left.length === right.length && left.every((cell, at) => sameCell(cell, right[at]));
+}
+
 /** Whether there is a row, and it has `cells` at `positions`. As in SQL, a null equals nothing. */
 export function hasCells(row: Cells | undefined, positions: readonly number[], cells: Cells): boolean {
   return (

@@ -1,5 +1,5 @@
 /** `facts` is what `schema push` must choose, or is told with `--facts`. Each aggregate is a query and its SQL. */
-export const DATA_SETS = [
+const PLAIN_SETS = [
   {
     name: 'chinook',
     facts: ['invoice_line', 'playlist_track'],
@@ -36,6 +36,26 @@ export const DATA_SETS = [
         sql: `select playlist.name as playlist, genre.name as genre, sum(milliseconds) as length,
             max(track.name) as last, count(composer) as credited
           from playlist_track join playlist using (playlist_id) join track using (track_id) left join genre using (genre_id)
+          group by 1, 2 order by 1, 2`,
+      },
+    ],
+  },
+  {
+    name: 'sakila',
+    facts: ['film_actor', 'film_category', 'payment'],
+    aggregates: [
+      {
+        table: 'payment',
+        query: {
+          groupBy: { manager: 'staff.store.manager_staff.last_name', rating: 'rental.inventory.film.rating' },
+          select: { takings: { sum: 'amount' }, countries: { countDistinct: 'customer.address.city.country_id' } },
+          orderBy: [{ manager: 'asc' }, { rating: 'asc' }],
+        },
+        sql: `select manager.last_name as manager, rating, sum(amount) as takings, count(distinct country_id) as countries
+          from payment join staff using (staff_id) join store on store.store_id = staff.store_id
+          join staff manager on manager.staff_id = manager_staff_id join customer using (customer_id)
+          join address on address.address_id = customer.address_id join city using (city_id)
+          left join rental using (rental_id) left join inventory using (inventory_id) left join film using (film_id)
           group by 1, 2 order by 1, 2`,
       },
     ],
@@ -114,3 +134,13 @@ export const DATA_SETS = [
     ],
   },
 ];
+
+/** An invoice's lines have a key of their own, so as facts of one partition they are partitioned outside it. */
+const CHINOOK_BY_INVOICE = {
+  ...PLAIN_SETS[0],
+  facts: ['invoice', 'invoice_line'],
+  flags: ['--facts', 'invoice,invoice_line'],
+  aggregates: PLAIN_SETS[0].aggregates.filter(({ table }) => table === 'invoice_line'),
+};
+
+export const DATA_SETS = [...PLAIN_SETS, CHINOOK_BY_INVOICE];

@@ -18,7 +18,7 @@ const rowsOf = (nodes) =>
   );
 
 for (const { name, flags = [] } of DATA_SETS) {
-  describe(`the forecast for ${name}`, () => {
+  describe(`the forecast for ${[name, ...flags].join(' ')}`, () => {
     const folder = join(ROOT, '../shared/data', name);
     let dev: Awaited<ReturnType<typeof startDev>>;
     let grid: Grid;

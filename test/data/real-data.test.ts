@@ -24,7 +24,7 @@ function expectRows(actual: unknown[], expected: unknown[], what: string) {
 }
 
 for (const { name, facts, flags = [], aggregates } of DATA_SETS) {
-  describe(`${name} on three node processes`, () => {
+  describe(`${[name, ...flags].join(' ')} on three node processes`, () => {
     const folder = join(ROOT, '../shared/data', name);
     let oracle: PostgresOracle;
     let dev: Awaited<ReturnType<typeof startDev>>;

@@ -43,7 +43,7 @@ describe('importing files', () => {
     'part.csv': `id,whole_id,twin_id\n${rows.map((row) => Object.values(row).join(',')).join('\n')}`,
   });
 
-  it('loads parents first, and fills in a nullable cycle afterwards', async () => {
+  it('loads parents first, and a cycle together', async () => {
     const stored = await run({ ...stores, 'Visit.CSV': 'id,store_id\n1,2\n', 'notes.txt': '', '._store.csv': '' });
     expect([...stored]).to.have.deep.members([
       ['store', 2],
@@ -71,7 +71,7 @@ describe('importing files', () => {
     expect(await all('part')).to.eql(rows);
   });
 
-  it('loads any rows whose cycles each have a nullable reference, in any order', async () => {
+  it('loads any rows, whatever their cycles and order', async () => {
     const links = fc.array(fc.tuple(fc.nat(), fc.option(fc.nat(), { freq: 3 }), fc.nat()), {
       minLength: 1,
       maxLength: 25,
@@ -80,7 +80,7 @@ describe('importing files', () => {
       const base = round * 100;
       const rows = drawn.map(([whole, twin], at) => ({
         id: base + at,
-        whole_id: base + (whole % (at + 1)),
+        whole_id: base + (whole % drawn.length),
         twin_id: twin === null ? null : base + (twin % drawn.length),
       }));
       await run(parts(rows.toSorted((left, right) => drawn[left.id - base][2] - drawn[right.id - base][2])));
@@ -88,19 +88,19 @@ describe('importing files', () => {
     }
   });
 
+  it('loads tables on a cycle with nothing nullable, in more than one batch', async () => {
+    const count = 9000;
+    const lines = (shift) => Array.from({ length: count }, (_, id) => `${id},${(id + shift) % count}\n`).join('');
+    const stored = await run({ 'hen.csv': `id,egg_id\n${lines(1)}`, 'egg.csv': `id,hen_id\n${lines(count - 1)}` });
+    expect(Object.fromEntries(stored)).to.eql({ hen: count, egg: count });
+    expect(await grid.tables.hen.get(5, { with: { egg: true } })).to.eql({
+      id: 5,
+      egg_id: 6,
+      egg: { id: 6, hen_id: 5 },
+    });
+  });
+
   const refusedWhole: [string, Record<string, string>, ErrorCode, string][] = [
-    [
-      'tables on a cycle with nothing nullable',
-      { 'hen.csv': 'id,egg_id\n1,1\n', 'egg.csv': 'id,hen_id\n1,1\n' },
-      'MISSING_REFERENCE',
-      'egg.hen refers to hen and hen.egg refers to egg',
-    ],
-    [
-      'rows on a cycle with nothing nullable',
-      { 'part.csv': 'id,whole_id\n1,1\n2,3\n3,4\n4,3\n' },
-      'MISSING_REFERENCE',
-      'lines 4, 5 refer to each other through whole',
-    ],
     ['a bad header', { 'visit.csv': 'id,shop\n' }, 'INVALID_ROW', 'visit has no column "shop"'],
     [
       'a file named after no table',
@@ -121,23 +121,23 @@ describe('importing files', () => {
     const visits = (store) =>
       `id,store_id\n${Array.from({ length: 100 }, (_, id) => `${id},${id === 60 ? store : 1}\n`).join('')}`;
     const error = await expectRejection(run({ ...stores, 'visit.csv': visits(9) }), 'MISSING_REFERENCE');
-    expect(error.message).to.include('visit.csv, line 62: ').and.include('references on a cycle may still be null');
+    expect(error.message).to.include('visit.csv, line 62: ');
     expect(error.message)
       .to.include('store 2')
       .and.include(`visit ${await grid.tables.visit.count()}`);
 
-    await expectRejection(run(stores), 'DUPLICATE_KEY', /store\.csv, line [23]: .*Nothing was stored/);
+    await expectRejection(run(stores), 'DUPLICATE_KEY', /(store|staff)\.csv, line [23]: .*Nothing was stored/);
     await run({ ...stores, 'visit.csv': visits(2) }, { replace: true });
     expect(await grid.tables.visit.count()).to.equal(100);
     expect(await grid.tables.store.get(1)).to.eql({ id: 1, manager_id: 10 });
   });
 
-  it('names the line and column of a reference that cannot be filled in', async () => {
+  it('names the line of a missing reference on a cycle, and stores none of its batch', async () => {
     const { message } = await expectRejection(
       run({ ...stores, 'store.csv': 'id,manager_id\n1,10\n2,99\n' }),
       'MISSING_REFERENCE',
     );
-    expect(message).to.include('store.csv, line 3, column manager_id: ');
+    expect(message).to.include('store.csv, line 3: ').and.include('Nothing was stored');
   });
 
   it('counts the batches stored before a bad value', async () => {

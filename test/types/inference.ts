@@ -203,3 +203,15 @@ await untyped.locate('order', 1);
 expectTypeOf((await order.find({ select: ['id'] }))[0].status);
 // @ts-expect-error Nor is a reference that was not followed.
 expectTypeOf((await order.find())[0].customer);
+
+expectTypeOf(await customer.getBy('email', 'a@example.com')).toEqualTypeOf<Row<Store, 'customer'> | undefined>();
+expectTypeOf(
+  await customer.getBy('local', { regionId: 1, name: 'Ada' }, { select: ['id'], with: { region: true } }),
+).toEqualTypeOf<{ id: number; region: { id: number; name: string } } | undefined>();
+expectTypeOf(
+  await grid.transaction(async ({ tables }) => {
+    expectTypeOf(await tables.order.update(1, { status: 'paid' })).toEqualTypeOf<Order>();
+    return tables.order.find({ select: ['id'], with: { lines: true } });
+  }),
+).toEqualTypeOf<{ id: number; lines: Line[] }[]>();
+expectTypeOf(await grid.transaction(() => 1, { maxAttempts: 3, idempotencyKey: 'once' })).toEqualTypeOf<number>();

@@ -13,8 +13,22 @@ fact({ columns, key: ['idd'] });
 fact({ columns, key: ['id'], partitionBy: ['nane'] });
 // @ts-expect-error 'partitionBy' does not exist
 dimension({ columns, key: ['id'], partitionBy: ['id'] });
-// @ts-expect-error 'history' does not exist
-fact({ columns, key: ['id'], history: { keep: '30d' } });
+// @ts-expect-error 'kept' does not exist
+fact({ columns, key: ['id'], history: { kept: '30d' } });
+// @ts-expect-error '"nane"'
+fact({ columns, key: ['id'], unique: { name: ['nane'] } });
+// @ts-expect-error '"mail"'
+await customer.getBy('mail', 'a@example.com');
+// @ts-expect-error 'null' is not assignable
+await customer.getBy('email', null);
+// @ts-expect-error 'name' is missing
+await customer.getBy('local', { regionId: 1 });
+// @ts-expect-error '"name"'
+await region.getBy('name', 'EUROPE');
+// @ts-expect-error 'ordre' does not exist
+await grid.transaction((tx) => tx.tables.ordre);
+// @ts-expect-error '"lost"'
+await grid.transaction((tx) => tx.tables.order.update(1, { status: 'lost' }));
 // @ts-expect-error '"nane"'
 fact({ columns, key: ['id'], indexes: [['nane']] });
 // @ts-expect-error 'nane' does not exist

@@ -12,6 +12,8 @@ export const schema = defineSchema({
       referrerId: t.int().nullable(),
     },
     key: ['id'],
+    unique: { email: ['email'], local: ['regionId', 'name'] },
+    history: { keep: '30d' },
     references: {
       region: { to: 'region', by: ['regionId'] },
       referrer: { to: 'customer', by: ['referrerId'], inverse: 'referred' },

@@ -4,23 +4,15 @@ import { pickCells, sameCell } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { matchedColumns } from '../../schema/partitioning.ts';
 import { KeyFailure } from '../../wire/key-failure.ts';
-import {
-  type Part,
-  type Remembered,
-  RENEW_MS,
-  TRANSACT,
-  type TransactionStep,
-  type Unchanged,
-} from '../../wire/transactions.ts';
+import { type Part, type Remembered, TRANSACT, type TransactionStep, type Unchanged } from '../../wire/transactions.ts';
 import { hasCode } from '../link/call-error.ts';
 import type { Attempt } from './attempt.ts';
 import { childrenOf } from './children.ts';
 import { writeEntries } from './entries.ts';
+import { keepRenewing, notify } from './notices.ts';
 import { EMPTY_PART, Parts, stillReferenced } from './parts.ts';
 import { NOT_APPLIED, outOfDate } from './read-set.ts';
 
-/** A partition that hears nothing for about this long asks the primary anyway. */
-const NOTICE_TIMEOUT_MS = 2000;
 const FEWEST_VALIDATIONS = 4;
 const MOST_VALIDATIONS = 12;
 
@@ -106,7 +98,7 @@ export class Commit {
   }
 
   private prepare(partitions: readonly number[]): Promise<number> {
-    if (this.stopRenewing === undefined) this.renewSoon();
+    this.stopRenewing ??= keepRenewing(this.attempt.link, this.primary, this.id);
     const answers = partitions.map((partition) => {
       this.prepared.push(partition);
       return this.step(partition, [TRANSACT.prepare, this.id, this.primary, this.partIn(partition)]);
@@ -129,21 +121,10 @@ export class Commit {
     return this.parts!.get(partition) ?? EMPTY_PART;
   }
 
-  private renewSoon(): void {
-    this.stopRenewing = this.attempt.link.host.clock.after(RENEW_MS, () => {
-      void this.notify(this.primary, [TRANSACT.renew, this.id]);
-      this.renewSoon();
-    });
-  }
-
   private abort(): Promise<unknown> {
-    return Promise.all(this.prepared.map((partition) => this.notify(partition, [TRANSACT.abort, this.id])));
-  }
-
-  /** It is sent even after the caller has given up, and the protocol does not rely on its arriving. */
-  private notify(partition: number, step: TransactionStep): Promise<unknown> {
-    const { link } = this.attempt;
-    return link.write(partition, step, link.budget({ timeoutMs: NOTICE_TIMEOUT_MS })).catch(() => undefined);
+    return Promise.all(
+      this.prepared.map((partition) => notify(this.attempt.link, partition, [TRANSACT.abort, this.id])),
+    );
   }
 
   /** Unlocks what it can, and gives the error that the transaction ends or starts again with. */

@@ -1,4 +1,4 @@
-import { type Cells, pickCells, sameCell } from '../../schema/cell.ts';
+import { type Cells, pickCells, sameCells } from '../../schema/cell.ts';
 import { cellsFromEntry, entryOf } from '../../schema/entries.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { describeKey } from '../../schema/values.ts';
@@ -18,7 +18,7 @@ export async function writeEntries(attempt: Attempt, entries: TableModel): Promi
   const claims: Cells[] = [];
   for (const { stored, row } of cache.written(entries.origin!.table)) {
     const [before, after] = [stored && entryOf(entries, stored), row && entryOf(entries, row)];
-    if (before && after && before.every((cell, at) => sameCell(cell, after[at]))) continue;
+    if (before && after && sameCells(before, after)) continue;
     if (after) claims.push(after);
     if (!before) continue;
     const partition = partitionOf(before, entries.partitionBy, cache.partitionCount);

@@ -7,7 +7,7 @@ import type { Budget } from '../cluster-link.ts';
 import { type Backoff, backoffMs } from '../link/backoff.ts';
 import { hasCode } from '../link/call-error.ts';
 import type { Link } from '../link/link.ts';
-import { Footprint, type Moment } from '../reads/moment.ts';
+import { Footprint, Moment } from '../reads/moment.ts';
 import { backOff } from '../reads/pins.ts';
 import { partitionsOfKeys, rawRows } from '../reads/raw-rows.ts';
 import { partitionOfEntry } from '../reads/locating.ts';
@@ -204,13 +204,18 @@ export class ReadSet {
   }
 
   private async queriesHold(moment: Moment, validating: string | undefined): Promise<boolean> {
+    const earlier = this.moment;
     let holds = true;
     await mapParallel(this.queries.slice(), QUERIES_AT_ONCE, async (answered) => {
       if (!holds) return;
       const { query } = answered;
       const overlay = this.cache.overlay(query.version, query.partitions);
-      const result = await query.ask(moment.seeing({ overlay, ...(validating && { validating }) }), this.budget);
-      if (!isSameAnswer(answered, result)) holds = false;
+      const again = new Moment(this.link, moment.when);
+      moment.renew();
+      const result = await query.ask(again.seeing({ overlay, ...(validating && { validating }) }), this.budget);
+      // Floats add up differently in another order, so an answer that nothing can have changed is not compared.
+      const isUntouched = again.generation === earlier!.generation && again.lastChange <= earlier!.until;
+      if (!isUntouched && !isSameAnswer(answered, result)) holds = false;
     });
     return holds;
   }
