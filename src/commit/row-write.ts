@@ -16,6 +16,8 @@ import { type Condition, stage } from './stage.ts';
 import type { Staged } from './staged.ts';
 import { Write } from './write.ts';
 
+const NO_TABLES: readonly number[] = [];
+
 export interface RowWriteRequest extends WriteRequest {
   readonly table: TableModel;
   readonly mutation: Mutation;
@@ -38,7 +40,7 @@ export class RowWrite extends Write {
   protected prepare(): boolean {
     const { store, replication } = this.context;
     refuseMutation(store, this.leadership.replica.ledger, this.leadership.partition, this.mutation);
-    if (!this.isWritable(this.takesTurn)) return false;
+    if (!this.isWritable(this.takesTurn, this.filter?.[0].tables.stored ?? NO_TABLES)) return false;
     if (this.claims === undefined) this.staged = this.stageAndCheck();
     else if (!this.claims.isCleared) return false;
     const { staged } = this;

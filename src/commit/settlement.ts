@@ -165,7 +165,7 @@ export class Settlement {
     if (stamp === ABORTED) return this.abort(home, id);
     const prepared = leadership.replica.ledger.prepared.get(id);
     if (prepared !== undefined) {
-      if (!linker.isLinked(other)) return linker.hurry(other, () => this.handle(message));
+      if (!linker.isLinked(other, [])) return linker.hurry(other, () => this.handle(message));
       const staged = this.unlock(home, prepared, stamp);
       record(this.node, leadership, stamp, staged, null, [MARK.settle, id]);
       this.adjustHolds(home, staged, prepared.part);

@@ -80,7 +80,7 @@ export class StepWrite extends Write {
     if (step[0] === TRANSACT.commit && !this.reaches(step[3])) throw malformed('has a made-up stamp');
     if (this.part !== null) return this.preparePart(step[1], this.part);
     if (step[0] === TRANSACT.commit && step[3] < prepared!.stamp) throw malformed('has too early a stamp');
-    return this.isWritable(false) && (step[0] === TRANSACT.commit || this.clear(prepared!));
+    return this.isWritable(false, []) && (step[0] === TRANSACT.commit || this.clear(prepared!));
   }
 
   protected finish(): void {
@@ -128,7 +128,7 @@ export class StepWrite extends Write {
     const { partition } = leadership;
     const [changes, expected, provided, , load] = part;
     admitPart(store, leadership.replica.ledger, partition, part);
-    if (!this.isWritable(this.takesTurn && hasDimension(store, changes))) return false;
+    if (!this.isWritable(this.takesTurn && hasDimension(store, changes), load ? undefined : [])) return false;
     if (this.claims !== undefined && !this.isCleared()) return false;
     checkExpected(store, partition, expected);
     if (this.isLockedOut(id, part)) return false;

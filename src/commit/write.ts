@@ -76,12 +76,12 @@ export abstract class Write implements Waiter {
 
   protected abstract failureOf(error: GridError): Failure;
 
-  /** False, having arranged to resume, until the partition can be written to. */
-  protected isWritable(changesDimensions: boolean): boolean {
+  /** False, having arranged to resume, until the partition can be written to. `reads` is as for `Linker.isLinked`. */
+  protected isWritable(changesDimensions: boolean, reads: readonly number[] | undefined): boolean {
     const { linker } = this.context.replication;
     const { partition } = this.leadership;
     if (changesDimensions && !this.home.knowsAllHolds) this.home.afterAllDeclared(() => this.resumeLater());
-    else if (!linker.isLinked(partition)) linker.hurry(partition, () => this.resume());
+    else if (!linker.isLinked(partition, reads)) linker.hurry(partition, () => this.resume());
     else return true;
     return false;
   }

@@ -88,11 +88,14 @@ export class Home {
     const slots: number[] = [];
     const rows: (Cells | null)[] = [];
     const stamps: number[] = [];
+    let waiting: Acquire | undefined;
     for (let at = 0; at < keys.length; at++) {
       const slot = this.find(table, keys[at]);
       const barring = isGuard && slot !== 0 ? LOCK.delete : LOCK.write;
       if ((this.preparedLocks(table, keys[at]) & barring) !== 0 || rounds.some(({ locked }) => locked.has(slot))) {
-        this.parked.push([from, { ...acquire, slots: [acquire.slots[at]], keys: [keys[at]] }]);
+        if (waiting === undefined) this.parked.push([from, (waiting = { ...acquire, slots: [], keys: [] })]);
+        waiting.slots.push(acquire.slots[at]);
+        waiting.keys.push(keys[at]);
         continue;
       }
       if (slot !== 0 && !isGuard) this.holds.add(from, table, slot);

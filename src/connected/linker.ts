@@ -24,6 +24,8 @@ export class Linker {
   private readonly unlinked: Set<number> = new Set();
   /** Those of them that are being handed over. */
   private readonly leaving: Set<number> = new Set();
+  /** Those of them in which only these published tables are being linked. The other tables are served meanwhile. */
+  private readonly published: Map<number, readonly number[]> = new Map();
   private readonly jobs: Map<number, Job> = new Map();
   /** What waits for each partition's job. */
   private readonly hurried: Map<number, Task[]> = new Map();
@@ -49,10 +51,13 @@ export class Linker {
   }
 
   /** For whole segments that were just stored in a linked partition. Other rows may be linked to them at once. */
-  takeUpSegments(segments: readonly Segment[]): void {
+  takeUpSegments(segments: readonly Segment[], arePublished: boolean = false): void {
     for (const segment of segments) segment.addLinks();
     const linking = segments.filter(({ table }) => table.references.length + table.indexes.length > 0);
-    if (linking.length > 0) this.start(linking[0].partition, this.linkSegments(linking));
+    if (linking.length === 0) return;
+    const tables = linking.map(({ table }) => table.index);
+    this.start(linking[0].partition, this.linkSegments(linking));
+    if (arePublished) this.published.set(linking[0].partition, tables);
   }
 
   putDown(partition: number, done: () => void): void {
@@ -73,8 +78,10 @@ export class Linker {
     this.work.addAfterIo(() => this.step());
   }
 
-  isLinked(partition: number): boolean {
-    return this.unlinked.size === 0 || !this.unlinked.has(partition);
+  /** With `tables`, for a caller that writes no published row, and follows links and indexes of those tables alone. */
+  isLinked(partition: number, tables?: readonly number[]): boolean {
+    if (this.unlinked.size === 0 || !this.unlinked.has(partition)) return true;
+    return tables !== undefined && this.published.get(partition)?.some((table) => tables.includes(table)) === false;
   }
 
   /** Puts a partition that is being linked ahead of the others, and runs the task once its steps are over. */
@@ -131,6 +138,7 @@ export class Linker {
   private start(partition: number, job: Job): void {
     const earlier = this.jobs.get(partition) ?? [];
     this.unlinked.add(partition);
+    this.published.delete(partition);
     this.jobs.set(
       partition,
       (function* (): Job {
