@@ -35,10 +35,12 @@ import type { Backups } from './backups.ts';
 import type { Location, Status } from './api-status.ts';
 import type { TransactionOptions, UniquesOf, UniqueValueOf } from './api-transaction.ts';
 import type { CallOptions } from './cluster-link.ts';
+import type { SqlCall } from './sql.ts';
 
 export type * from './api-live.ts';
 export type { Location, NodeStatus, Status, TableStatus } from './api-status.ts';
 export type { Backups, BackupInfo, BackupTaken, DamagedBackup } from './backups.ts';
+export type { SqlCall, SqlRows } from './sql.ts';
 export type { BulkProgress } from './writes/bulk-error.ts';
 export type {
   AggregateQuery,
@@ -59,6 +61,8 @@ export type {
 export interface Grid<S extends Schema = Schema> {
   readonly schema: S;
   readonly tables: GridTables<TablesOf<S>>;
+  /** Runs one statement of PostgreSQL's SQL, and gives its rows as objects. */
+  readonly sql: SqlCall;
   /** The backups in the nodes' bucket. */
   readonly backups: Backups;
   /**
@@ -84,6 +88,7 @@ type GridTables<T extends Tables> = string extends keyof T
 /** What a transaction's callback reads and writes through. Foreign keys, checks and `unique` are judged at its end. */
 export interface Transaction<S extends Schema = Schema> {
   readonly tables: TransactionTables<TablesOf<S>>;
+  readonly sql: SqlCall;
 }
 
 type Watching = 'watch' | 'watchAggregate';

@@ -9,18 +9,20 @@ import { gridLinks } from './grid-links.ts';
 import { openLink, type Link, type LinkOptions } from './link/link.ts';
 import { closeSubscriptions } from './live/calls.ts';
 import { Feed } from './live/feed.ts';
+import type { SqlCall, SqlLoader } from './sql.ts';
 import { readStatus } from './status.ts';
 import { GridTables } from './tables.ts';
 
 export interface GridOptions extends LinkOptions {
   readonly schema?: Schema;
+  readonly loadSql?: SqlLoader;
   /** Runs once, when the grid has been closed. It does not run if connecting fails. */
   readonly onClose?: () => Promise<void>;
 }
 
 /** Connects to the cluster that any of `urls` belongs to, using nothing of the world but `host`. */
 export async function connectThrough(host: Host, urls: readonly string[], options: GridOptions): Promise<Grid> {
-  const { schema, onClose } = options;
+  const { schema } = options;
   if (schema !== undefined) validateSchema(schema);
   const began = host.clock.monotonic();
   const link = await openLink(host, urls, options);
@@ -32,7 +34,7 @@ export async function connectThrough(host: Host, urls: readonly string[], option
       throw new GridError('SCHEMA_MISMATCH', cause);
     }
     link.tables = agreed.model.stored;
-    const grid = gridOver(link, schema ?? agreed, agreed, onClose);
+    const grid = gridOver(link, schema ?? agreed, agreed, options);
     gridLinks.set(grid, link);
     return grid;
   } catch (error) {
@@ -41,9 +43,9 @@ export async function connectThrough(host: Host, urls: readonly string[], option
   }
 }
 
-function gridOver(link: Link, schema: Schema, agreed: Schema, onClose: GridOptions['onClose']): Grid {
+function gridOver(link: Link, schema: Schema, agreed: Schema, { onClose, loadSql }: GridOptions): Grid {
   const views = tableViews(schema.model, agreed.model);
-  const tables = new GridTables(link, views);
+  const tables = new GridTables(link, views, loadSql);
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => {
     closeSubscriptions(link);
@@ -54,6 +56,9 @@ function gridOver(link: Link, schema: Schema, agreed: Schema, onClose: GridOptio
     schema,
     tables: tables.tables,
     transaction: (work, options) => tables.transaction(work, options),
+    get sql(): SqlCall {
+      return tables.sql.call;
+    },
     backups: clusterBackups(link),
     changes: (options) => new Feed(link, views, options) as never,
     status: (options) => readStatus(link, options),
