@@ -16,9 +16,13 @@ export function isClient(machine: string): boolean {
   return machine.startsWith(CLIENT_PREFIX);
 }
 
+export function isLiveHello(frame: Uint8Array): boolean {
+  return Buffer.from(frame).includes('isLive');
+}
+
 /** Whether the next frame from this side holds replies: a node's first frame to a client is its greeting. */
 export function sendsReplies(from: Endpoint): boolean {
-  return isClient(from.remote) && from.framesSent > 0;
+  return isClient(from.remote) && from.framesSent > 0 && !from.other.isLive;
 }
 
 export function describeFrame(from: Endpoint, frame: Uint8Array): string {
@@ -27,7 +31,7 @@ export function describeFrame(from: Endpoint, frame: Uint8Array): string {
 }
 
 function describeMessages(from: Endpoint, frame: Uint8Array): string {
-  if (isClient(from.machine) || from.framesSent === 0) return oneLine(decode(frame));
+  if (isClient(from.machine) || from.other.isLive || from.framesSent === 0) return oneLine(decode(frame));
   if (frame.length === PEER_HEADER_BYTES) return 'an acknowledgement';
   try {
     return oneLine(decode(frame, PEER_HEADER_BYTES));

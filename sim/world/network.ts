@@ -1,4 +1,5 @@
 import type { Acceptor, CloseCause, Socket, SocketEvents } from '../../src/base/host.ts';
+import { isLiveHello } from './describe-frame.ts';
 import type { Dice } from './dice.ts';
 import type { Process } from './process.ts';
 import type { Scheduler, Task } from './scheduler.ts';
@@ -41,6 +42,8 @@ export class Endpoint implements Socket {
   readonly other: Endpoint;
   backlogBytes: number = 0;
   framesSent: number = 0;
+  /** This side dialled for live queries, whose frames are not requests and replies. */
+  isLive: boolean = false;
   /** Undefined on the listening side until the dial arrives. */
   owner: { readonly process: Process; readonly events: SocketEvents } | undefined = undefined;
   state: 'opening' | 'open' | 'closed' = 'opening';
@@ -64,6 +67,7 @@ export class Endpoint implements Socket {
   send(frame: Uint8Array): void {
     if (this.state === 'opening') throw new Error(`${this.machine} sent a frame on a socket that is not open yet`);
     if (this.state === 'closed') return;
+    if (this.framesSent === 0) this.isLive = isLiveHello(frame);
     this.network.observe(this, frame);
     this.framesSent++;
     this.backlogBytes += this.overdue > 0 ? frame.length : 0;

@@ -5,6 +5,7 @@ import { parseNodeUrl } from '../base/node-url.ts';
 import { checkOptionNames, invalidOption } from '../base/options.ts';
 import type { TlsOptions } from '../platform/web-socket.ts';
 import type { Schema } from '../schema/index.ts';
+import { loadSql } from './load-sql.ts';
 
 export interface ConnectOptions<S extends Schema> {
   /** A compatible subset of the cluster's schema; a cluster that has none takes it. Without it, rows are untyped. */
@@ -24,7 +25,7 @@ export async function connect<S extends Schema = Schema>(
 ): Promise<Grid<S>> {
   checkOptionNames('connect', options, ['schema', 'token', 'tls', 'timeoutMs']);
   const { host, urls, linkOptions } = await reach(addresses, options);
-  return (await connectThrough(host, urls, linkOptions)) as unknown as Grid<S>;
+  return (await connectThrough(host, urls, { ...linkOptions, loadSql })) as unknown as Grid<S>;
 }
 
 /** Checks the addresses and options, and loads the means to dial them. */

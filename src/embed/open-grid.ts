@@ -6,6 +6,7 @@ import { checkOptionNames, checkWholeNumber } from '../base/options.ts';
 import { ARCHIVE_OPTIONS, archiveFor, type ArchiveOptions } from '../platform/archive.ts';
 import type { Schema } from '../schema/index.ts';
 import { openGridFolder } from './grid-folder.ts';
+import { loadSql } from './load-sql.ts';
 import { type ClusterShape, LocalCluster } from './local-cluster.ts';
 
 const MOST_NODES = 64;
@@ -37,6 +38,7 @@ export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): P
     grid = await connectThrough(cluster.host, cluster.urls, {
       schema: options.schema,
       onClose: stop,
+      loadSql,
     });
     while (!(await grid.status()).healthy) {
       cluster.checkWhole();

@@ -51,6 +51,12 @@ async function timeRestarts(cluster: Cluster, workload: Workload, rounds: number
   };
 }
 
+/** The target for loading whole segments. */
+export function timesBulk(operation: string, firngrid: Figure, bulk: Figure): Result {
+  const times = Math.min(TARGET_TIMES_BULK, TARGET_ROWS_PER_SECOND / bulk.value);
+  return timesBetter(operation, firngrid, bulk, Number(times.toFixed(1)));
+}
+
 export const restart: Row = row([], (_, { options, workload }) =>
   using(Cluster.start(1, 0, 'disk'), async (cluster) => {
     const rounds = slowRounds(options);
@@ -63,9 +69,7 @@ export const restart: Row = row([], (_, { options, workload }) =>
     const busy = await timeRestarts(cluster, workload, 1, emptyMs);
     await sleep(IDLE_MS + IDLE_MS_PER_ROW * workload.rowCount);
     const rested = await timeRestarts(cluster, workload, rounds, emptyMs);
-    const times = Math.min(TARGET_TIMES_BULK, TARGET_ROWS_PER_SECOND / bulk.value);
-    const judged = (operation: string, firngrid: Figure): Result =>
-      timesBetter(operation, firngrid, bulk, Number(times.toFixed(1)));
+    const judged = (operation: string, firngrid: Figure): Result => timesBulk(operation, firngrid, bulk);
     return [
       judged('restart from a checkpoint, rows loaded', rested.loaded),
       judged('restart straight after a bulk load, rows loaded', busy.loaded),
