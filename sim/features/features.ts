@@ -1,10 +1,12 @@
 import { GridError } from '../../src/base/errors.ts';
 import type { Dice } from '../world/dice.ts';
+import { BACKUPS } from './backups/backups.ts';
 import { DATASETS } from './datasets/datasets.ts';
+import { DISKS } from './disks/disks.ts';
 import type { Feature } from './feature.ts';
 import { TRANSACTION_FEATURES } from './transactions/features.ts';
 
-export const FEATURES: readonly Feature[] = [...TRANSACTION_FEATURES, DATASETS];
+export const FEATURES: readonly Feature[] = [...TRANSACTION_FEATURES, DISKS, BACKUPS, DATASETS];
 
 /** Stands for no feature in a list of names. */
 export const PLAIN = 'plain';

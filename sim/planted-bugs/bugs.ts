@@ -1,11 +1,15 @@
 import { PLAIN } from '../features/features.ts';
+import { BACKUP_BUGS } from './backups.ts';
 import { DATASET_BUGS } from './datasets.ts';
+import { DISK_BUGS } from './disks.ts';
 import type { Bug } from './patch.ts';
 import { PLAIN_BUGS } from './plain.ts';
 
 /** By the features, separated by commas, that the seeds which hunt them run. */
 const BUGS_BY_FEATURES: Readonly<Record<string, readonly Bug[]>> = {
   [PLAIN]: PLAIN_BUGS,
+  disks: DISK_BUGS,
+  backups: BACKUP_BUGS,
   datasets: DATASET_BUGS,
 };
 

@@ -129,7 +129,7 @@ export function schemaOf(tables: readonly Table[], others: object = {}): Schema 
   return defineSchema({ ...own, ...others } as never);
 }
 
-function definitionOf({ kind, keys, key, role, references, indexes, ballast }: Table): unknown {
+export function definitionOf({ kind, keys, key, role, references, indexes, ballast }: Table): unknown {
   const typeOf = (sample: Value): { nullable(): unknown } => (typeof sample === 'string' ? t.text() : t.int());
   const columns: Record<string, unknown> = Object.fromEntries(key.map((name) => [name, typeOf(keys[0][name])]));
   for (const { by, to, nullable } of references) {
