@@ -12,6 +12,7 @@ import { get, inProcess, joined, joinedOnThreeNodes, latency, latest } from './r
 import type { Row } from './rows/row.ts';
 import { stall } from './rows/stall.ts';
 import { OPENERS, type Closable, type StoreName, type Stores } from './rows/stores.ts';
+import { underWrites } from './rows/under-writes.ts';
 import { bulkLoad, insert, insertWithBackup } from './rows/writes.ts';
 import { Workload } from './workload/workload.ts';
 
@@ -31,6 +32,7 @@ const ROWS: Readonly<Record<string, Row>> = {
   restart,
   'in-process': inProcess,
   bulk: bulkLoad,
+  'under-writes': underWrites,
   publish,
   build,
   backups,

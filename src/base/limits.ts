@@ -28,8 +28,7 @@ export const LIMITS = {
   /** How long a snapshot lasts, and how long with no sign of its reader. */
   snapshotMs: 10 * 60_000,
   snapshotIdleMs: 30_000,
-  /** Snapshots that one client has open. */
-  openSnapshots: 1024,
+
   /** The old versions that one node keeps for snapshots. */
   snapshotBytes: 64 * MIB,
   /** Rows that one transaction reads by key or writes, hidden entries included. */
