@@ -133,7 +133,7 @@ class PlanWalk {
     if (expression === undefined || expression.kind === 'param') return;
     if (expression.kind === 'column') expression.path.reduce((from, reference) => this.parent(from, reference), spot);
     else if (expression.kind === 'trunc') this.expression(spot, expression.of);
-    else for (const side of [expression.left, expression.right]) this.expression(spot, side);
+    else if ('left' in expression) for (const side of [expression.left, expression.right]) this.expression(spot, side);
   }
 
   private parent(spot: Spot, reference: number): Spot {

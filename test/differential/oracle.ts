@@ -8,7 +8,7 @@ import { type Call, columnNamed, type Data, keyOf, linksOf, READS, type Table, t
 /** A call's value, or the codes of all the errors that apply to it. */
 export type Outcome = { readonly value: unknown } | { readonly codes: readonly string[] };
 
-class Refusal extends Error {
+export class Refusal extends Error {
   readonly codes: readonly string[];
 
   constructor(codes: readonly string[]) {
@@ -19,7 +19,7 @@ class Refusal extends Error {
 
 /** Answers the grid's calls with PostgreSQL, through a translation that shares no code with the product. */
 export class Oracle {
-  private readonly db = new PGlite();
+  protected readonly db = new PGlite();
   private tables: readonly Table[] = [];
 
   async reset(tables: readonly Table[]): Promise<void> {
@@ -161,7 +161,7 @@ export class Oracle {
    * Runs the statements as one transaction. A write may break several rules, and either side may name any of them, so
    * a refused one is tried again without each constraint that it broke, and rolled back.
    */
-  private async apply(statements: readonly string[]): Promise<void> {
+  protected async apply(statements: readonly string[]): Promise<void> {
     const codes: string[] = [];
     const dropped: string[] = [];
     for (;;) {
@@ -180,7 +180,7 @@ export class Oracle {
   }
 }
 
-function codeOf(error: any, isDelete: boolean): string {
+export function codeOf(error: any, isDelete: boolean): string {
   if (error.code === '23505') return 'DUPLICATE_KEY';
   if (error.code === '23503') return isDelete ? 'STILL_REFERENCED' : 'MISSING_REFERENCE';
   if (error.code === '22003' || error.constraint?.startsWith('safe ')) return 'INVALID_ROW';

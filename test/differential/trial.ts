@@ -67,7 +67,7 @@ export class Trial {
   }
 }
 
-function schemaOf(tables: readonly Table[], indexed: boolean) {
+export function schemaOf(tables: readonly Table[], indexed: boolean) {
   return schemaFromJSON({
     format: 1,
     tables: tables.map(({ columns, indexes, partitionBy, ...table }) => ({
@@ -79,7 +79,7 @@ function schemaOf(tables: readonly Table[], indexed: boolean) {
   });
 }
 
-async function perform(grid: Grid, { table, method, args, recipe }: Call): Promise<unknown> {
+export async function perform(grid: Grid, { table, method, args, recipe }: Call): Promise<unknown> {
   const target: Data = grid.tables[table];
   if (recipe) return target.update(args[0], (draft: Data) => Object.assign(draft, args[1]), args[2]);
   const found = [];
@@ -96,7 +96,7 @@ async function perform(grid: Grid, { table, method, args, recipe }: Call): Promi
   return found;
 }
 
-function agrees({ method, args }: Call, expected: Outcome, actual: Outcome): boolean {
+export function agrees({ method, args }: Call, expected: Outcome, actual: Outcome): boolean {
   if ('codes' in actual) return 'codes' in expected && expected.codes.includes(actual.codes[0]);
   if ('codes' in expected) return false;
   const [wanted, got] = [expected.value, actual.value] as Data[][];

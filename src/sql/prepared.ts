@@ -1,0 +1,172 @@
+import type { Budget, CallOptions } from '../client/cluster-link.ts';
+import type { SqlAccess } from '../client/sql.ts';
+import type { Attempt } from '../client/transactions/attempt.ts';
+import { Session } from '../client/transactions/session.ts';
+import type { Generated } from '../client/writes/generated.ts';
+import type { Names } from './binder/names.ts';
+import { newColumn } from './binder/scope.ts';
+import { bindStatement, type BoundStatement } from './binder/statement.ts';
+import { fail } from './errors.ts';
+import type { Column } from './expression.ts';
+import { type Block, planBlock } from './planner/block.ts';
+import type { Planning } from './planner/context.ts';
+import { linesOf } from './planner/describe.ts';
+import type { Steps } from './stages/request.ts';
+import { checkBudget, Run } from './stages/run.ts';
+import { MomentViewpoint, TransactionViewpoint, type Viewpoint } from './stages/viewpoint.ts';
+import { placed, type Statement } from './statement.ts';
+import { TEXT } from './values/types.ts';
+import type { Row, SqlType, Value } from './values/value.ts';
+import { TableRows } from './writes/rows.ts';
+import { Writer } from './writes/writer.ts';
+
+export type Command = 'SELECT' | 'INSERT' | 'UPDATE' | 'DELETE' | 'EXPLAIN';
+
+export interface Result {
+  /** The caller must not change them. */
+  readonly rows: readonly Row[];
+  /** The rows that were read or written. */
+  readonly count: number;
+}
+
+export interface RunOptions extends CallOptions {
+  /** From `Database.transaction`. Without one, a statement is a transaction of its own. */
+  readonly transaction?: Session;
+}
+
+/** What the statements of one database share. */
+export interface Environment extends SqlAccess {
+  readonly names: Names;
+  readonly steps: Steps;
+  readonly generated: Generated;
+}
+
+interface Planned {
+  readonly plan: Block | Writer;
+  readonly wantsValues: boolean;
+}
+
+const PLAN_COLUMNS = [newColumn('QUERY PLAN', TEXT)];
+
+/** When each transaction first ran a statement, which is its `now()`. */
+const beginnings = new WeakMap<Attempt, number>();
+
+/** A statement that has been checked, and can be run any number of times, also at once. */
+export class Prepared {
+  readonly command: Command;
+  /** A parameter whose type nothing shows is text. */
+  readonly parameters: readonly SqlType[];
+  /** Undefined if it gives no rows. */
+  readonly columns: readonly Column[] | undefined;
+  private readonly statement: Statement;
+  private readonly environment: Environment;
+  private readonly bound: BoundStatement;
+  /** Outside a transaction, and inside one. */
+  private readonly plans: (Planned | undefined)[] = [undefined, undefined];
+
+  constructor(statement: Statement, declared: readonly (SqlType | undefined)[], environment: Environment) {
+    this.statement = statement;
+    this.environment = environment;
+    this.bound = this.bind(declared, undefined);
+    const { body, isExplained, parameters } = this.bound;
+    this.parameters = parameters;
+    this.command = isExplained ? 'EXPLAIN' : 'command' in body ? body.command : 'SELECT';
+    this.columns = isExplained ? PLAN_COLUMNS : 'command' in body ? body.returning?.columns : body.columns;
+  }
+
+  /** What PostgreSQL reports when the statement is complete. */
+  tag(count: number): string {
+    return this.command === 'EXPLAIN'
+      ? this.command
+      : `${this.command}${this.command === 'INSERT' ? ' 0' : ''} ${count}`;
+  }
+
+  checkCount(given: number): void {
+    const { length } = this.parameters;
+    if (given !== length)
+      fail('protocolViolation', `the statement takes ${length} parameter${length === 1 ? '' : 's'}, but has ${given}`);
+  }
+
+  /** `values` must be of the types in `parameters`. All its reads show one moment, and its writes are all or nothing. */
+  run(values: readonly Value[], options?: RunOptions): Promise<Result> {
+    try {
+      this.checkCount(values.length);
+      const session = options?.transaction;
+      const { link } = this.environment.transactor;
+      const budget = session === undefined ? link.budget(options) : session.budget(options);
+      if (budget.signal !== undefined) checkBudget(budget, link.host.clock);
+      const plan = this.planFor(values, session !== undefined);
+      if (this.command === 'EXPLAIN') return Promise.resolve(resultOf(linesOf(plan.notes).map((line) => [line])));
+      if (plan instanceof Writer) return this.write(plan, values, budget, session);
+      if (session !== undefined)
+        return session.read((version) => select(plan, this.runIn(session, version, values, budget)));
+      const runAt = (viewpoint: Viewpoint): Run => new Run(values, viewpoint, budget, link.host.clock);
+      if (plan.get !== undefined) return plan.get(link, runAt(new MomentViewpoint(link))).then(resultOf);
+      return link.moments.run(this, budget, (reads) => select(plan, runAt(new MomentViewpoint(reads))));
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  private write(
+    writer: Writer,
+    values: readonly Value[],
+    budget: Budget,
+    session: Session | undefined,
+  ): Promise<Result> {
+    const work = (within: Session): Promise<Result> =>
+      writer.run(within.attempt, this.runIn(within, within.attempt.cache.version, values, budget));
+    if (session !== undefined) return session.change(() => work(session));
+    return this.environment.transactor.write(budget, undefined, (attempt) => work(new Session(attempt)));
+  }
+
+  private runIn(session: Session, version: number, values: readonly Value[], budget: Budget): Run {
+    const { attempt } = session;
+    const { clock } = attempt.link.host;
+    if (!beginnings.has(attempt)) beginnings.set(attempt, clock.now());
+    return new Run(
+      values,
+      new TransactionViewpoint(session, this.environment.parts, version),
+      budget,
+      clock,
+      beginnings.get(attempt),
+    );
+  }
+
+  private planFor(values: readonly Value[], isInTransaction: boolean): Block | Writer {
+    const { plan, wantsValues } = (this.plans[Number(isInTransaction)] ??= this.plan(this.bound, isInTransaction));
+    return wantsValues ? this.plan(this.bind(this.parameters, values), isInTransaction).plan : plan;
+  }
+
+  private plan({ body }: BoundStatement, isInTransaction: boolean): Planned {
+    const { steps, generated } = this.environment;
+    const planning: Planning = {
+      steps,
+      isInTransaction: isInTransaction || 'command' in body,
+      shared: new Map(),
+      wantsValues: false,
+      plan: (query, isNarrow) => planBlock(query, planning, isNarrow),
+    };
+    const plan =
+      'command' in body
+        ? new Writer(body, new TableRows(body.view, generated), planning)
+        : planBlock(body, planning, false);
+    return { plan, wantsValues: planning.wantsValues };
+  }
+
+  private bind(declared: readonly (SqlType | undefined)[], values: readonly Value[] | undefined): BoundStatement {
+    try {
+      return bindStatement(this.statement, this.environment.names, declared, values);
+    } catch (error) {
+      throw placed(error, this.statement);
+    }
+  }
+}
+
+async function select(plan: Block, run: Run): Promise<Result> {
+  return resultOf((await plan.run([[]], run))[0]);
+}
+
+function resultOf(rows: readonly Row[]): Result {
+  return { rows, count: rows.length };
+}

@@ -1,0 +1,85 @@
+import type { Generated } from '../../client/writes/generated.ts';
+import type { TableView } from '../../plan/view.ts';
+import type { Cell, Cells, IntegerCell } from '../../schema/cell.ts';
+import type { ColumnModel } from '../../schema/model.ts';
+import { formatTimestamp } from '../../schema/time.ts';
+import { cellWriter, ValueError } from '../../schema/values.ts';
+import { fail, quoted } from '../errors.ts';
+import { cellOf, cellReader } from '../values/cells.ts';
+import { canonicalJson } from '../values/json.ts';
+import type { Row, Value } from '../values/value.ts';
+
+/** Turns a table's rows into SQL's values and back. */
+export class TableRows {
+  readonly view: TableView;
+  private readonly generated: Generated;
+  private readonly readers: readonly ((cell: Cell) => Value)[];
+  private readonly writers: readonly ((value: Value) => Cell)[];
+
+  constructor(view: TableView, generated: Generated) {
+    this.view = view;
+    this.generated = generated;
+    this.readers = view.columns.map(({ type }) => cellReader(type) ?? ((cell) => cell));
+    this.writers = view.columns.map((column) => this.writerFor(column));
+  }
+
+  valuesOf(cells: Cells): Row {
+    return this.view.columns.map(({ index }, at) => this.readers[at](cells[index]));
+  }
+
+  /** `position` is among the view's columns, and undefined stands for DEFAULT. */
+  set(cells: Cell[], position: number, value: Value | undefined): void {
+    const column = this.view.columns[position];
+    cells[column.index] = value === undefined ? this.defaultOf(column) : this.writers[position](value);
+  }
+
+  /** Gives the columns that have no cell yet their defaults. */
+  completed(cells: Cell[]): Cells {
+    return this.view.table.columns.map((column) =>
+      cells[column.index] === undefined ? this.defaultOf(column) : cells[column.index],
+    );
+  }
+
+  private defaultOf(column: ColumnModel): Cell {
+    const { fallback } = column;
+    if (fallback === undefined) return this.nullIn(column);
+    return fallback.kind === 'cell' ? fallback.cell : this.generated[fallback.kind](column);
+  }
+
+  private nullIn({ name, nullable }: ColumnModel): null {
+    if (nullable) return null;
+    return fail(
+      'notNullViolation',
+      `null value in column ${quoted(name)} of relation ${quoted(this.view.table.name)} violates not-null constraint`,
+    );
+  }
+
+  /** A value of the column's SQL type may still be one that the grid does not store, so the typed API's rules judge it. */
+  private writerFor(column: ColumnModel): (value: Value) => Cell {
+    const { type, name } = column;
+    const write = cellWriter({ ...column, nullable: false });
+    const convert = (value: Value): Cell => {
+      if (type.kind === 'json') return write(storableJson(value as string));
+      if (type.kind === 'timestamp') return write(formatTimestamp(value as IntegerCell));
+      return ['int', 'float', 'text', 'id', 'bytes'].includes(type.kind) ? write(value) : cellOf(value, type)!;
+    };
+    return (value) => {
+      try {
+        return value === null ? this.nullIn(column) : convert(value);
+      } catch (error) {
+        if (!(error instanceof ValueError)) throw error;
+        return fail(
+          type.kind === 'int' ? 'numericValueOutOfRange' : 'invalidParameterValue',
+          `${this.view.table.name}.${name}: ${error.message}`,
+        );
+      }
+    };
+  }
+}
+
+/** The grid keeps JSON as JavaScript reads it, which must lose nothing. */
+function storableJson(json: string): unknown {
+  const value: unknown = JSON.parse(json);
+  if (canonicalJson(JSON.stringify(value), true) === canonicalJson(json, true)) return value;
+  throw new ValueError('the JSON has a number that a 64-bit float cannot hold; write it as a string');
+}
