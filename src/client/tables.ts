@@ -7,6 +7,7 @@ import type { Grid, Location, Transaction, TransactionOptions } from './api.ts';
 import type { CallOptions } from './cluster-link.ts';
 import type { Link } from './link/link.ts';
 import { locateKey } from './reads/unique-values.ts';
+import { GridSql, type SqlLoader } from './sql.ts';
 import { plainTable } from './table.ts';
 import { openTransaction, type PartsByName, runTransaction } from './transactions/transaction.ts';
 import { Transactor } from './transactions/transactor.ts';
@@ -17,12 +18,14 @@ export class GridTables {
   readonly transactor: Transactor;
   readonly parts: PartsByName;
   readonly tables: Grid['tables'];
+  readonly sql: GridSql;
 
-  constructor(link: Link, views: ReadonlyMap<string, TableView>) {
+  constructor(link: Link, views: ReadonlyMap<string, TableView>, loadSql?: SqlLoader) {
     const parts = Array.from(views, ([name, view]) => [name, new TableParts(link, view)] as const);
     this.transactor = new Transactor(link);
     this.parts = byName(parts);
     this.tables = Object.freeze(byName(parts.map(([name, each]) => [name, plainTable(this.transactor, each)])));
+    this.sql = new GridSql(this, loadSql);
   }
 
   transaction<T>(work: (tx: Transaction) => T | PromiseLike<T>, options: TransactionOptions | undefined): Promise<T> {
@@ -31,7 +34,11 @@ export class GridTables {
         new GridError('INVALID_QUERY', `transaction: expected a function, got ${describeValue(work)}`),
       );
     }
-    return runTransaction(this.transactor, (session) => work(openTransaction(session, this.parts)), options);
+    return runTransaction(
+      this.transactor,
+      (session) => work(openTransaction(session, this.parts, this.sql.in(session))),
+      options,
+    );
   }
 
   async locate(name: string, given: unknown, options: CallOptions | undefined): Promise<Location> {

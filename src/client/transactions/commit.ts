@@ -31,7 +31,7 @@ export class Commit {
   private readonly receipt: Receipt | undefined;
   private parts: ReadonlyMap<number, Part> | undefined = undefined;
   private primary: number = 0;
-  private others: readonly number[] = [];
+  private readonly others: number[] = [];
   /** The partitions that may hold its locks. */
   private readonly prepared: number[] = [];
   private stopRenewing: Cancel | undefined = undefined;
@@ -72,24 +72,32 @@ export class Commit {
     return this.decide(0, EMPTY_PART, null);
   }
 
-  private async send({ byPartition, changed, clearing, isInterlinked }: Parts): Promise<number | Remembered> {
-    const { reads } = this.attempt;
-    const { queried } = reads;
+  private send(parts: Parts): Promise<number | Remembered> {
+    const { byPartition, changed } = parts;
+    const { queried } = this.attempt.reads;
     const primary = this.receipt?.partition ?? (queried?.size === 1 ? [...queried][0] : changed!);
     this.parts = byPartition;
     this.primary = primary;
-    const others = (this.others = [...byPartition.keys()].filter((partition) => partition !== primary));
+    for (const partition of byPartition.keys()) if (partition !== primary) this.others.push(partition);
+    if (queried === undefined && this.others.length === 0) return this.decide(0, this.partIn(primary), null);
+    return this.sendInSteps(parts);
+  }
+
+  private async sendInSteps({ clearing, isInterlinked }: Parts): Promise<number | Remembered> {
+    const { primary, others } = this;
+    const { reads } = this.attempt;
+    const { queried } = reads;
     const unchanged = queried === undefined ? null : reads.unchangedIn(primary);
     let stamp: number;
-    if (unchanged !== undefined && (others.length === 0 || (clearing.size === 0 && !isInterlinked))) {
+    if (unchanged !== undefined && (others.length === 0 || (clearing.length === 0 && !isInterlinked))) {
       stamp = others.length === 0 ? 0 : await this.prepare(others);
       const answer = await this.decide(stamp, this.partIn(primary), unchanged);
       if (answer !== 0) return answer;
       this.isDeciding = false;
       stamp = Math.max(stamp, await this.prepare([primary]));
     } else stamp = await this.prepare([primary, ...others]);
-    if (clearing.size > 0) {
-      stamp = Math.max(stamp, await highest([...clearing].map((each) => this.step(each, [TRANSACT.clear, this.id]))));
+    if (clearing.length > 0) {
+      stamp = Math.max(stamp, await highest(clearing.map((each) => this.step(each, [TRANSACT.clear, this.id]))));
     }
     // Of two that each wait for the other's locks, the one that has lost more often holds out longer.
     if (queried !== undefined)

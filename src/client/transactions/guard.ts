@@ -27,9 +27,9 @@ export class Guard {
   }
 
   /** Each call needs its `leave`, even if `callback` throws. */
-  enter<Result>(mark: Mark, callback: () => Result): Result {
+  enter<Argument, Result>(mark: Mark, callback: (argument: Argument) => Result, argument: Argument): Result {
     this.open++;
-    return this.scope.run(mark, callback);
+    return this.scope.run(mark, () => callback(argument));
   }
 
   leave(mark: Mark): void {

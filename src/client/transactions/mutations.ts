@@ -30,10 +30,13 @@ export function loadFor(attempt: Attempt, mutation: Mutation, budget: Budget): P
   }
 }
 
-/** For a mutation that names its rows. */
-export async function mutate(attempt: Attempt, { mutation, filter, budget }: Write): Promise<WriteResult> {
-  const loading = loadFor(attempt, mutation, budget);
-  if (loading !== undefined) await loading;
+/** For a mutation that names its rows. If it needs nothing from the nodes it is done, or throws, at once. */
+export function mutate(attempt: Attempt, write: Write): WriteResult | Promise<WriteResult> {
+  const loading = loadFor(attempt, write.mutation, write.budget);
+  return loading === undefined ? mutateLoaded(attempt, write) : loading.then(() => mutateLoaded(attempt, write));
+}
+
+function mutateLoaded(attempt: Attempt, { mutation, filter, budget }: Write): WriteResult | Promise<WriteResult> {
   const { cache, link } = attempt;
   if (mutation[0] === MUTATE.insert) return insert(attempt, mutation[1], mutation[2]);
   if (mutation[0] === MUTATE.put) return put(attempt, mutation[1], mutation[2], mutation[3]);
@@ -46,10 +49,12 @@ export async function mutate(attempt: Attempt, { mutation, filter, budget }: Wri
   }
   const slot = cache.find(table, mutation[2].key!)!;
   if (slot.row === undefined) return mutation[0] === MUTATE.delete ? 0 : refuseAbsent(slot);
-  if (filter !== undefined && !(await attempt.passes(slot, filter, budget))) refuseUnmet(slot);
-  if (mutation[0] === MUTATE.update) return edit(attempt, slot, mutation[3]);
-  await deleteWithCascades(attempt, [slot], budget);
-  return 1;
+  const change = (): WriteResult | Promise<WriteResult> =>
+    mutation[0] === MUTATE.update
+      ? edit(attempt, slot, mutation[3])
+      : deleteWithCascades(attempt, [slot], budget).then(() => 1);
+  if (filter === undefined) return change();
+  return attempt.passes(slot, filter, budget).then((passes) => (passes ? change() : refuseUnmet(slot)));
 }
 
 /** Updates a row with the edits that `revision` makes of it. */

@@ -21,14 +21,14 @@ export class Parts {
   /** The first partition that has a change, if any has. */
   changed: number | undefined = undefined;
   /** The partitions that lose a dimension row that something could refer to. */
-  readonly clearing: Set<number> = new Set();
+  readonly clearing: number[] = [];
   /** Some row refers to one that is stored in another of the parts. */
   isInterlinked: boolean = false;
   private readonly cache: RowCache;
 
   constructor(cache: RowCache) {
     this.cache = cache;
-    for (const { byKey } of cache.tables.values()) for (const slot of byKey.values()) this.add(slot);
+    for (const { all } of cache.tables.values()) for (const slot of all) this.add(slot);
     for (const { references } of cache.tables.keys()) for (const reference of references) this.follow(reference);
   }
 
@@ -49,7 +49,8 @@ export class Parts {
     if (row !== undefined) this.changeIn(destination!, index)[1].push(row);
     if (stored === undefined || destination === partition) return;
     this.changeIn(partition, index)[2].push(key);
-    if (table.kind === 'dimension' && table.referrers.length > 0) this.clearing.add(partition);
+    const mayBeReferred = table.kind === 'dimension' && table.referrers.length > 0;
+    if (mayBeReferred && !this.clearing.includes(partition)) this.clearing.push(partition);
   }
 
   /** Notes the targets that the transaction itself stores elsewhere, and refuses those that it deletes. */

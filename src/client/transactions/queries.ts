@@ -83,6 +83,6 @@ function sorted(cells: Cells): Cell[] {
 }
 
 /** A Buffer's own `slice` would not copy. */
-function copyAnswer(frame: Uint8Array, start: number, end: number): Uint8Array {
+export function copyAnswer(frame: Uint8Array, start: number, end: number): Uint8Array {
   return Uint8Array.prototype.slice.call(frame, start, end);
 }

@@ -149,30 +149,27 @@ export class ReadSet {
   }
 
   /** `note` runs in the task that accepts the result, so that a move to another moment cannot overlook it. */
-  private async request<T>(ask: (moment: Moment) => Promise<T>, note: (result: T) => void): Promise<T> {
-    for (let tears = 0; ;) {
-      if (this.conflict !== undefined) throw this.conflict;
-      if (this.isReleased) throw endedError();
-      const { moment } = this;
-      if (moment === undefined || this.moving !== undefined) {
-        await this.confirm();
-        continue;
-      }
-      let result: T;
-      try {
-        result = await this.guard.outside(ask, moment);
-      } catch (error) {
-        if (!hasCode(error, 'CONFLICT')) throw error;
-        this.hasTorn = true;
-        if (++tears > 1)
-          await this.guard.outside(() => backOff(this.link, tears, this.budget, error.message), undefined);
-        if (moment === this.moment && !this.isReleased) await this.confirm();
-        continue;
-      }
-      if (moment !== this.moment || this.moving !== undefined) continue;
-      note(result);
-      return result;
-    }
+  private request<T>(ask: (moment: Moment) => Promise<T>, note: (result: T) => void, tears: number = 0): Promise<T> {
+    if (this.conflict !== undefined || this.isReleased) return Promise.reject(this.conflict ?? endedError());
+    const { moment } = this;
+    if (moment === undefined || this.moving !== undefined)
+      return this.confirm().then(() => this.request(ask, note, tears));
+    return this.guard.outside(ask, moment).then(
+      (result) => {
+        if (moment !== this.moment || this.moving !== undefined) return this.request(ask, note, tears);
+        note(result);
+        return result;
+      },
+      (error: unknown) => this.mend(moment, error, tears).then(() => this.request(ask, note, tears + 1)),
+    );
+  }
+
+  private async mend(moment: Moment, error: unknown, earlierTears: number): Promise<void> {
+    if (!hasCode(error, 'CONFLICT')) throw error;
+    this.hasTorn = true;
+    if (earlierTears > 0)
+      await this.guard.outside((link) => backOff(link, earlierTears, this.budget, error.message), this.link);
+    if (moment === this.moment && !this.isReleased) await this.confirm();
   }
 
   private moveOn(): Promise<void> {
@@ -194,8 +191,8 @@ export class ReadSet {
   }
 
   private async rowsHold(moment: Moment): Promise<boolean> {
-    const tables = Array.from(this.cache.tables, async ([table, { byKey }]) => {
-      const slots = [...byKey.values()].filter(({ stamp }) => stamp !== UNREAD);
+    const tables = Array.from(this.cache.tables, async ([table, { all }]) => {
+      const slots = all.filter(({ stamp }) => stamp !== UNREAD);
       const [partitions, keys] = [slots.map(({ partition }) => partition), slots.map(({ key }) => key)];
       const rows = await rawRows(moment.reads, table, partitions, keys, this.budget);
       return slots.every(({ stamp }, at) => stamp === (rows[at]?.stamp ?? 0));

@@ -1,7 +1,7 @@
 import { GridError } from '../../base/errors.ts';
 import { LIMITS } from '../../base/limits.ts';
 import { tupleKey } from '../../plan/tuple-key.ts';
-import { type Cells, hasCells, pickCells } from '../../schema/cell.ts';
+import { type Cells, hasCells, pickCells, sameCells } from '../../schema/cell.ts';
 import { entryOf } from '../../schema/entries.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { partitionOf } from '../../wire/hash.ts';
@@ -9,15 +9,29 @@ import type { TableChange } from '../../wire/transactions.ts';
 import { cellsBytes } from '../link/sizes.ts';
 import type { Slot } from './slot.ts';
 
+/** Fewer than this are quicker to search than to name. */
+const FEW_SLOTS = 8;
 const NONE: readonly Slot[] = [];
 
 /** Written slots by their cells in some columns. It may still list a slot under cells that it no longer has. */
 type ColumnIndex = Map<unknown, Set<Slot>>;
 
 class TableSlots {
-  readonly byKey: Map<unknown, Slot> = new Map();
+  readonly all: Slot[] = [];
   readonly written: Slot[] = [];
   indexes: Map<readonly number[], ColumnIndex> | undefined = undefined;
+  private byKey: Map<unknown, Slot> | undefined = undefined;
+
+  find(key: Cells): Slot | undefined {
+    if (this.byKey !== undefined) return this.byKey.get(nameOf(key));
+    for (const slot of this.all) if (sameCells(slot.key, key)) return slot;
+    return undefined;
+  }
+
+  add(slot: Slot): void {
+    if (this.all.push(slot) === FEW_SLOTS) this.byKey = new Map(this.all.map((each) => [nameOf(each.key), each]));
+    else this.byKey?.set(nameOf(slot.key), slot);
+  }
 }
 
 function nameOf(cells: Cells): unknown {
@@ -46,20 +60,19 @@ export class RowCache {
   }
 
   find(table: TableModel, key: Cells): Slot | undefined {
-    return this.tables.get(table)?.byKey.get(nameOf(key));
+    return this.tables.get(table)?.find(key);
   }
 
   /** Returns the slot that the key has already, if it has one. */
   add(slot: Slot): Slot {
     let slots = this.tables.get(slot.table);
     if (slots === undefined) this.tables.set(slot.table, (slots = new TableSlots()));
-    const name = nameOf(slot.key);
-    const known = slots.byKey.get(name);
+    const known = slots.find(slot.key);
     if (known !== undefined) return known;
     checkSize(this.slots + 1, this.bytes);
     this.charge(cellsBytes(slot.stored ?? slot.key));
     this.slots++;
-    slots.byKey.set(name, slot);
+    slots.add(slot);
     return slot;
   }
 

@@ -29,7 +29,10 @@ export class SessionChannel implements Channel {
   write<T>(write: Write, finish: (result: WriteResult) => T): Promise<T> {
     const { session } = this;
     if (session.isBusy) readAhead(loadFor(session.attempt, write.mutation, write.budget));
-    return session.change(() => mutate(session.attempt, write).then(finish));
+    return session.change(() => {
+      const result = mutate(session.attempt, write);
+      return result instanceof Promise ? result.then(finish) : finish(result);
+    });
   }
 
   revise(write: Keyed, revision: Revision): Promise<WriteResult> {

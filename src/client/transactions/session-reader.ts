@@ -36,16 +36,9 @@ export class SessionReader {
     const finish = this.finisher(options);
     if (finish === undefined) return this.query((reader) => reader.get(given, options));
     const key = this.parts.shapes.readKey(given);
-    const { session, table } = this;
-    const { reads, cache } = session.attempt;
-    session.checkOpen();
-    const loading = reads.load(table, [key], session.budget(options));
-    // Its failure is met in this call's turn.
-    if (session.isBusy) loading?.catch(() => undefined);
-    return session.read(async (version) => {
-      if (loading !== undefined) await loading;
-      return finish(cache.find(table, key)!.rowAt(version));
-    });
+    const { table } = this;
+    const { cache } = this.session.attempt;
+    return this.afterLoading([key], options, (version) => finish(cache.find(table, key)!.rowAt(version)));
   }
 
   getMany(given: Iterable<unknown>, options: ReadOptions | undefined): Promise<(Row | undefined)[]> {
@@ -56,12 +49,11 @@ export class SessionReader {
     const finish = this.finisher(options);
     if (finish === undefined) return this.query((reader) => reader.getMany(listed, options));
     const keys = listed.map((key) => this.parts.shapes.readKey(key));
-    const { session, table } = this;
-    const budget = session.budget(options);
-    return session.read(async (version) => {
-      await session.attempt.reads.load(table, keys, budget);
-      return keys.map((key) => finish(session.attempt.cache.find(table, key)!.rowAt(version)));
-    });
+    const { table } = this;
+    const { cache } = this.session.attempt;
+    return this.afterLoading(keys, options, (version) =>
+      keys.map((key) => finish(cache.find(table, key)!.rowAt(version))),
+    );
   }
 
   getBy(name: unknown, given: unknown, options: ReadOptions | undefined): Promise<Row | undefined> {
@@ -86,6 +78,19 @@ export class SessionReader {
     })();
   }
 
+  /** The rows are fetched at once, even if the call has to wait for its turn. */
+  private afterLoading<T>(
+    keys: readonly Cells[],
+    options: ReadOptions | undefined,
+    pick: (version: number) => T,
+  ): Promise<T> {
+    const { session } = this;
+    session.checkOpen();
+    const loading = session.attempt.reads.load(this.table, keys, session.budget(options));
+    if (session.isBusy) loading?.catch(() => undefined);
+    return session.read((version) => loading?.then(() => pick(version)) ?? Promise.resolve(pick(version)));
+  }
+
   private readerAt(version: number): TableReader {
     return this.parts.reader.in(this.session.readsAt(version));
   }
@@ -99,7 +104,8 @@ export class SessionReader {
     return (row) => row && selected(decode(row), fields);
   }
 
-  private async slotWith({ unique, cells }: UniqueValue, version: number, budget: Budget): Promise<Slot | undefined> {
+  /** The slot whose row has this value after the first `version` writes. */
+  async slotWith({ unique, cells }: UniqueValue, version: number, budget: Budget): Promise<Slot | undefined> {
     const { table } = this;
     const { cache, reads } = this.session.attempt;
     const [written] = cache.writtenWith(table, unique.columns, cells, version);

@@ -20,6 +20,7 @@ export class Session {
   private isEnded: boolean = false;
   private waiting: (() => void)[] = [];
   private next: number = 0;
+  private isResuming: boolean = false;
   /** Writes that have been called and have not settled. */
   private unsettled: number = 0;
   private whenSettled: { resolve(): void; reject(error: unknown): void } | undefined = undefined;
@@ -62,10 +63,10 @@ export class Session {
   }
 
   /** Runs `task` after the writes before it, and undoes what it wrote if it fails. */
-  change<T>(task: () => Promise<T>): Promise<T> {
+  change<T>(task: () => T | Promise<T>): Promise<T> {
     this.checkOpen();
     this.unsettled++;
-    return this.inTurn(() => this.runChange(task));
+    return this.isBusy ? this.inTurn(() => this.runChange(task)) : this.runChange(task);
   }
 
   /** As `change`, for a write that takes its turn only once its input has arrived. That input may need this session. */
@@ -121,26 +122,39 @@ export class Session {
     );
   }
 
-  private async runChange<T>(task: () => Promise<T>): Promise<T> {
-    const { cache } = this.attempt;
-    const { version } = cache;
+  /** Every promise is costly while a callback runs, so a write that needs no node makes only the one that it returns. */
+  private runChange<T>(task: () => T | Promise<T>): Promise<T> {
+    const { version } = this.attempt.cache;
+    let result: T | Promise<T>;
     this.isBusy = true;
     try {
-      return await task();
+      result = task();
     } catch (error) {
-      cache.rollBack(version);
-      this.whenSettled?.reject(error);
-      throw error;
-    } finally {
-      this.isBusy = false;
-      if (--this.unsettled === 0) this.whenSettled?.resolve();
-      this.resume();
+      result = Promise.reject(error);
     }
+    if (!(result instanceof Promise)) return Promise.resolve(this.settle(result));
+    return result.then(
+      (value) => this.settle(value),
+      (error: unknown) => {
+        this.attempt.cache.rollBack(version);
+        this.whenSettled?.reject(error);
+        throw this.settle(error);
+      },
+    );
+  }
+
+  private settle<T>(outcome: T): T {
+    this.isBusy = false;
+    if (--this.unsettled === 0) this.whenSettled?.resolve();
+    if (!this.isResuming && this.waiting.length > 0) this.resume();
+    return outcome;
   }
 
   private resume(): void {
+    this.isResuming = true;
     while (!this.isBusy && this.next < this.waiting.length) this.waiting[this.next++]();
-    if (this.next > 0 && this.next === this.waiting.length) [this.waiting, this.next] = [[], 0];
+    if (this.next === this.waiting.length) [this.waiting, this.next] = [[], 0];
+    this.isResuming = false;
   }
 }
 

@@ -2,13 +2,14 @@ import { GridError } from '../../base/errors.ts';
 import { LIMITS } from '../../base/limits.ts';
 import { describeValue } from '../../schema/value-error.ts';
 import type { Transaction, TransactionOptions, TransactionTable } from '../api.ts';
+import type { SqlCall } from '../sql.ts';
 import { sessionTable } from '../table.ts';
 import { checkCallOptions } from '../writes/options.ts';
 import type { TableParts } from '../writes/table-parts.ts';
 import type { Attempt } from './attempt.ts';
 import { escapeError, type Mark } from './guard.ts';
 import { Session } from './session.ts';
-import { abortedError, type Terms, type Transactor } from './transactor.ts';
+import type { Terms, Transactor } from './transactor.ts';
 
 const OPTIONS = ['signal', 'timeoutMs', 'idempotencyKey', 'maxAttempts'];
 const DEFAULT_ATTEMPTS = 50;
@@ -39,26 +40,31 @@ class TablesOnDemand implements ProxyHandler<PartsByName> {
 }
 
 /** The `tx` of one session. */
-export function openTransaction(session: Session, all: PartsByName): Transaction {
-  return { tables: new Proxy(all, new TablesOnDemand(session)) as unknown as Transaction['tables'] };
+export function openTransaction(session: Session, all: PartsByName, sql: SqlCall): Transaction {
+  return { tables: new Proxy(all, new TablesOnDemand(session)) as unknown as Transaction['tables'], sql };
 }
 
 /** Runs an application's transaction. `work` gets a new session for each attempt. */
-export async function runTransaction<T>(
+export function runTransaction<T>(
   transactor: Transactor,
   work: (session: Session) => T | PromiseLike<T>,
   options: TransactionOptions | undefined,
 ): Promise<T> {
-  if (transactor.guard.isInside) throw escapeError('grid.transaction', 'pass tx to the code that needs it');
-  const terms = termsOf(transactor, options);
-  const { idempotencyKey, budget } = terms;
-  if (budget.signal?.aborted) throw abortedError(budget.signal);
-  // A repeat must not run the callback again, which may have effects of its own.
-  const earlier = idempotencyKey === undefined ? undefined : await transactor.recall<T>(idempotencyKey, budget);
-  return earlier ? earlier.result : await transactor.run(terms, (attempt) => runCallback(transactor, attempt, work));
+  try {
+    if (transactor.guard.isInside) throw escapeError('grid.transaction', 'pass tx to the code that needs it');
+    const terms = termsOf(transactor, options);
+    const { idempotencyKey, budget } = terms;
+    const run = (): Promise<T> => transactor.run(terms, (attempt) => runCallback(transactor, attempt, work));
+    if (idempotencyKey === undefined) return run();
+    // A repeat must not run the callback again, which may have effects of its own.
+    return transactor.recall<T>(idempotencyKey, budget).then((earlier) => (earlier ? earlier.result : run()));
+  } catch (error) {
+    return Promise.reject(error);
+  }
 }
 
-async function runCallback<T>(
+/** Settles once the callback and all its writes have, or the budget has run out. */
+function runCallback<T>(
   transactor: Transactor,
   attempt: Attempt,
   work: (session: Session) => T | PromiseLike<T>,
@@ -66,15 +72,30 @@ async function runCallback<T>(
   const { guard } = transactor;
   const session = new Session(attempt);
   const mark: Mark = { isOpen: true };
-  try {
-    const result = await transactor.within(attempt.budget, Promise.resolve(guard.enter(mark, () => work(session))));
-    const unsettled = session.end();
-    if (unsettled !== undefined) await transactor.within(attempt.budget, unsettled);
-    return result;
-  } finally {
-    session.close();
-    guard.leave(mark);
-  }
+  return new Promise((resolve, reject) => {
+    const end = (): void => {
+      if (!mark.isOpen) return;
+      stopWatching();
+      session.close();
+      guard.leave(mark);
+    };
+    const fail = (error: unknown): void => {
+      end();
+      reject(error);
+    };
+    const succeed = (result: T): void => {
+      const unsettled = session.end();
+      if (unsettled !== undefined) return void unsettled.then(() => succeed(result), fail);
+      end();
+      resolve(result);
+    };
+    const stopWatching = transactor.watch(attempt.budget, fail);
+    try {
+      Promise.resolve(guard.enter(mark, work, session)).then(succeed, fail);
+    } catch (error) {
+      fail(error);
+    }
+  });
 }
 
 function termsOf({ link }: Transactor, options: TransactionOptions | undefined): Terms {

@@ -1,5 +1,6 @@
 import { customRandom, urlAlphabet } from 'nanoid';
 import { GridError, messageOf } from '../../base/errors.ts';
+import type { Cancel } from '../../base/host.ts';
 import { LIMITS } from '../../base/limits.ts';
 import { decode, encode } from '../../wire/codec.ts';
 import { partitionOf } from '../../wire/hash.ts';
@@ -34,6 +35,8 @@ export class Transactor {
   readonly guard: Guard;
   private readonly turns: Turns;
   private tag: string | undefined = undefined;
+  private idTime: number = NaN;
+  private idStart: string = '';
   private count: number = 0;
 
   constructor(link: Link) {
@@ -43,12 +46,12 @@ export class Transactor {
   }
 
   /** For a plain write that no one node can do. Like any plain write, it gives up only when its time runs out. */
-  write<T>(budget: Budget, idempotencyKey: string | undefined, work: (attempt: Attempt) => Promise<T>): Promise<T> {
+  write<T>(budget: Budget, idempotencyKey: string | undefined, work: (attempt: Attempt) => T | Promise<T>): Promise<T> {
     const mostResultBytes = LIMITS.writeBytes;
     return this.run({ budget, idempotencyKey, maxAttempts: Infinity, outlook: 'hopeful', mostResultBytes }, work);
   }
 
-  async run<T>(terms: Terms, work: (attempt: Attempt) => Promise<T>): Promise<T> {
+  async run<T>(terms: Terms, work: (attempt: Attempt) => T | Promise<T>): Promise<T> {
     const { link } = this;
     const { budget, idempotencyKey } = terms;
     const { clock } = link.host;
@@ -59,7 +62,8 @@ export class Transactor {
       const attempt = new Attempt(link, this.guard, budget, outlook);
       let began = 0;
       try {
-        if (turn !== undefined) await this.within(budget, turn.begun);
+        if (turn !== undefined) await this.awaitTurn(turn.begun, budget);
+        if (budget.signal?.aborted) throw abortedError(budget.signal);
         began = clock.monotonic();
         const result = await work(attempt);
         if (attempt.reads.conflict !== undefined) throw attempt.reads.conflict;
@@ -98,28 +102,27 @@ export class Transactor {
     }
   }
 
-  /** Settles as `pending` does, unless the budget runs out first. */
-  within<T>({ deadline, signal }: Budget, pending: Promise<T>): Promise<T> {
+  /** Calls `fail` when the budget runs out, unless it is cancelled. The signal must not have been aborted yet. */
+  watch({ deadline, signal }: Budget, fail: (error: GridError) => void): Cancel {
     const { clock } = this.link.host;
-    return new Promise((resolve, reject) => {
-      const stop = (): void => {
-        cancel();
-        signal?.removeEventListener('abort', abort);
-      };
-      const fail = (error: unknown): void => {
-        stop();
-        reject(error);
-      };
-      const abort = (): void => fail(abortedError(signal!));
-      const expire = (): void => fail(new GridError('UNAVAILABLE', `${NOT_APPLIED}: timed out; timeoutMs allows more`));
-      const cancel = clock.after(Math.max(0, Math.ceil(deadline - clock.monotonic())), expire);
-      if (signal?.aborted) abort();
-      else signal?.addEventListener('abort', abort);
-      pending.then((value) => {
-        stop();
-        resolve(value);
-      }, fail);
-    });
+    const expire = (): void => fail(new GridError('UNAVAILABLE', `${NOT_APPLIED}: timed out; timeoutMs allows more`));
+    const cancel = clock.after(Math.max(0, Math.ceil(deadline - clock.monotonic())), expire);
+    if (signal === undefined) return cancel;
+    const abort = (): void => fail(abortedError(signal));
+    signal.addEventListener('abort', abort);
+    return () => {
+      cancel();
+      signal.removeEventListener('abort', abort);
+    };
+  }
+
+  private awaitTurn(begun: Promise<void>, budget: Budget): Promise<void> {
+    let stopWatching: Cancel;
+    return new Promise<void>((resolve, reject) => {
+      stopWatching = this.watch(budget, reject);
+      if (!budget.signal?.aborted) void begun.then(resolve);
+      else resolve();
+    }).finally(() => stopWatching());
   }
 
   private async pauseAfter(conflict: GridError, attempts: number, tookMs: number, terms: Terms): Promise<void> {
@@ -157,11 +160,14 @@ export class Transactor {
   private newId(): string {
     const { clock, random } = this.link.host;
     this.tag ??= customRandom(urlAlphabet, TAG_LENGTH, (count) => random.bytes(count))();
-    return Math.floor(clock.now()).toString(36).padStart(TIME_DIGITS, '0') + this.tag + (this.count++).toString(36);
+    const now = Math.floor(clock.now());
+    if (now !== this.idTime)
+      [this.idTime, this.idStart] = [now, now.toString(36).padStart(TIME_DIGITS, '0') + this.tag];
+    return `${this.idStart}${this.count++}`;
   }
 }
 
-export function abortedError({ reason }: AbortSignal): GridError {
+function abortedError({ reason }: AbortSignal): GridError {
   return new GridError('UNAVAILABLE', `${NOT_APPLIED}: aborted (${messageOf(reason)})`, { cause: reason });
 }
 
@@ -173,6 +179,6 @@ function isUnanswered(error: unknown): boolean {
 function contestedRow({ cache }: Attempt, conflict: GridError): string {
   if (conflict instanceof KeyFailure) return `${conflict.table} ${conflict.key.join()}`;
   const [slots] = cache.tables.values();
-  const [slot] = slots?.byKey.values() ?? [];
+  const [slot] = slots?.all ?? [];
   return slot === undefined ? '' : `${slot.table.index} ${slot.key.join()}`;
 }
