@@ -14,7 +14,8 @@ export function installSegments(store: Store, { segments, isRestore }: Load, sta
   return segments.map(([table, bytes]) => {
     const segment = decodedSegments.get(bytes) ?? decodeSegment(store.schema, bytes);
     decodedSegments.delete(bytes);
-    if (!isRestore) {
+    // A dataset's rows have no stamps, also when it is opened by restoring it.
+    if (!isRestore || segment.lastStamp === 0) {
       segment.stamps.values.fill(stamp, 1, segment.end);
       segment.lastStamp = stamp;
     }

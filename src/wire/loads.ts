@@ -94,7 +94,7 @@ export type LoadStep =
   | readonly [kind: typeof LOAD.stage, load: string, order: LoadOrder, pieces: readonly Piece[]]
   /** Answer: the least stamp at which the transaction may commit. */
   | readonly [kind: typeof LOAD.prepare, load: string, transaction: string]
-  /** Frees what was staged. Answer: null, once what the `committed` transaction loaded here can be read. */
+  /** Frees what was staged. Answer: null, once the `committed` transaction is applied here. */
   | readonly [kind: typeof LOAD.finish, load: string, committed: string | null];
 
 /** What a load's part has besides changed rows. Only nodes make one. */

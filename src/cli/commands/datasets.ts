@@ -3,7 +3,7 @@ import { sum } from '../../base/sum.ts';
 import { type Link, openLink } from '../../client/link/link.ts';
 import { type Published, publishVersion, rollBack, unpublish } from '../../client/loads/publishing.ts';
 import { listDatasets, withVersion } from '../../datasets/versions.ts';
-import { parseNodeUrl } from '../../platform/addresses.ts';
+import { parseNodeUrl } from '../../base/node-url.ts';
 import { realHost } from '../../platform/host.ts';
 import { bucketAt, type BucketFlags } from '../bucket-options.ts';
 import { interruptible } from '../interruptible.ts';

@@ -9,7 +9,7 @@ import type { TableChange } from '../../wire/transactions.ts';
 /** At the leader, before the part's other changes, which may refer to these rows. They are linked in steps. */
 export function takeUpLoad(store: Store, replication: Replication, load: Load, stamp: number): Segment[] {
   const segments = installSegments(store, load, stamp);
-  replication.linker.takeUpSegments(segments);
+  replication.linker.takeUpSegments(segments, !load.isRestore);
   replication.forgetWhoIsResolved();
   return segments;
 }

@@ -6,8 +6,8 @@ import { publishedTableOf } from '../../schema/published-table.ts';
 import { cellValidator } from '../../schema/values.ts';
 import { ArenaColumn, OFFSET_MASK, PAGE_BITS } from '../../storage/arena-column.ts';
 import type { Column } from '../../storage/column.ts';
+import { compareRows } from '../../storage/compare-rows.ts';
 import { type NumberColumn, WIDTH } from '../../storage/number-column.ts';
-import { compareSlots } from '../../storage/ordered-index-order.ts';
 import { bodyStart, isPacked, valueEnd } from '../../storage/packed-value.ts';
 import { decodeSegment } from '../../storage/segment-format.ts';
 import type { Segment } from '../../storage/segment.ts';
@@ -49,7 +49,10 @@ export function* inspected(
 export function checkParents(segment: Segment, reference: ReferenceModel, parents: Segment | undefined): void {
   const { table, partition } = segment;
   const { to, columns, name } = reference;
+  const matched = [...new Set([...columns, ...table.partitionBy])].map((position) => segment.columns[position]);
   for (let slot = 1; slot < segment.end; slot++) {
+    // Siblings are usually neighbours.
+    if (slot > 1 && compareRows(matched, slot - 1, slot) === 0) continue;
     const key = segment.readColumns(slot, columns);
     if (reference.nullable && key.includes(null)) continue;
     const parent = parents?.find(key, parents.keyPositions) ?? 0;
@@ -135,11 +138,7 @@ function hasUniqueKeys(segment: Segment): boolean {
   const { table, end, keyPositions } = segment;
   const key = table.key.map((position) => segment.columns[position]);
   let slot = 2;
-  for (; slot < end; slot++) {
-    let order = 0;
-    for (let at = 0; at < key.length && order === 0; at++) order = compareSlots(key[at], slot - 1, key[at], slot);
-    if (order >= 0) break;
-  }
+  while (slot < end && compareRows(key, slot - 1, slot) < 0) slot++;
   if (slot >= end) return true;
   for (slot = 1; slot < end; slot++) {
     if (segment.find(segment.readColumns(slot, table.key), keyPositions) !== slot) return false;

@@ -139,16 +139,10 @@ export class Loads {
   }
 
   private finish(asked: Asked, id: string, committed: string | null): void {
-    const { leadership } = asked;
-    const { work, replication } = this.writes;
-    this.visits.get(id)?.staged.delete(leadership);
-    this.attempt(asked, () => {
-      const again = (): void => this.finish(asked, id, committed);
-      const prepared = leadership.replica.ledger.prepared.get(committed!);
-      if (prepared !== undefined) prepared.afterSettled(() => work.add(again));
-      else if (replication.linker.isLinked(leadership.partition)) this.answerCommitted(asked, null);
-      else replication.linker.hurry(leadership.partition, again);
-    });
+    this.visits.get(id)?.staged.delete(asked.leadership);
+    const prepared = asked.leadership.replica.ledger.prepared.get(committed!);
+    if (prepared === undefined) this.answerCommitted(asked, null);
+    else prepared.afterSettled(() => this.writes.work.add(() => this.answerCommitted(asked, null)));
   }
 
   private attempt(asked: Asked, task: () => void): void {

@@ -12,12 +12,12 @@ export class Pacer {
 
   add(task: Task): void {
     this.tasks.push(task);
-    if (this.tasks.length === 1) this.work.addAfterIo(() => this.runFirst());
+    if (this.tasks.length === 1) this.work.add(() => this.runFirst());
   }
 
   private runFirst(): void {
     this.tasks.peek()!();
     this.tasks.shift();
-    if (this.tasks.length > 0) this.work.addAfterIo(() => this.runFirst());
+    if (this.tasks.length > 0) this.work.add(() => this.runFirst());
   }
 }

@@ -131,7 +131,7 @@ export class StagedLoad {
         const change = yield* difference(stored, segment);
         if (this.count(change[1].length + change[2].length) > 0) changes.push(change);
       } else if (segment !== undefined && this.count(segment.size) > 0) {
-        if (this.basis.isRestore) passStamps(segment, stamps);
+        if (this.basis.isRestore && segment.lastStamp !== 0) passStamps(segment, stamps);
         decodedSegments.set(bytes!, segment);
         segments.push([table.index, bytes!]);
         changes.push([table.index, [], []]);
