@@ -10,12 +10,14 @@ const immer = new Immer({ autoFreeze: true });
 export function reconcile<T>(previous: T | undefined, next: T): T {
   if (isEqual(previous, next)) return previous!;
   if (!areAlike(previous, next)) return freeze(next, true);
-  return immer.produce(previous as Tree, (draft) => {
+  const patched = immer.produce(previous as Tree, (draft) => {
     for (const [name, was] of Object.entries(previous as Tree)) {
       const value = reconcilePart(was, (next as Tree)[name]);
       if (value !== was) draft[name] = value;
     }
-  }) as T;
+  });
+  // immer leaves the result of a recipe within a recipe unfrozen.
+  return freeze(patched as T);
 }
 
 function reconcilePart(previous: unknown, next: unknown): unknown {
