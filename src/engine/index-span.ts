@@ -16,6 +16,8 @@ interface Range {
 export interface Head {
   readonly places: Places;
   readonly isWhole: boolean;
+  /** Whether the index has changed since, so that some of them may lie further back now. */
+  readonly mayHaveMoved: () => boolean;
 }
 
 /** The parts of an index that hold every row that can pass a filter. It is good until the next pause. */
@@ -68,6 +70,8 @@ export class IndexSpan {
     const { index } = this;
     const { descending, columns } = this.path.walk!;
     const ordered = index.order.slice(0, this.path.fixed + columns);
+    const { changes } = index;
+    const mayHaveMoved = (): boolean => index.changes !== changes;
     const heads: Head[] = [];
     let size = 0;
     for (const range of this.ranges) {
@@ -89,7 +93,7 @@ export class IndexSpan {
       const places: Places = [];
       if (descending) this.collectBackwards(from, to, isAsked, places);
       else this.collect(from, to, isAsked, places);
-      heads.push({ places, isWhole: from === range.from && to === range.to });
+      heads.push({ places, isWhole: from === range.from && to === range.to, mayHaveMoved });
     }
     return heads;
   }

@@ -4,6 +4,8 @@ import type { Reach } from './contract.ts';
 /** The tables that a plan reads, as positions in the schema. */
 export class PlanTables {
   readonly all: readonly number[];
+  /** A transaction that writes one of these changes what is `stored`: a write to a table adds to its history. */
+  readonly written: readonly number[];
   /** Read in the segments of the partitions asked: the plan's own table, and `joined`. */
   readonly stored: readonly number[];
   /** The facts that its hops lead to. */
@@ -19,6 +21,8 @@ export class PlanTables {
     this.copied = reached.filter(({ kind }) => kind === 'dimension').map(({ index }) => index);
     this.isPlacedByKey = table.partitionBy.every((column) => table.key.includes(column));
     this.stored = [...new Set([table.index, ...this.joined])];
+    const owner = table.origin?.table;
+    this.written = owner?.history?.table === table ? [owner.index] : this.stored;
     this.all = [...new Set([...this.stored, ...this.copied])];
   }
 }

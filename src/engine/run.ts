@@ -145,10 +145,11 @@ export class Run {
 
   /** Whether no row beyond the heads can be in the answer. */
   private *visitHeads(heads: readonly Head[], limit: number): Steps<boolean> {
-    for (const { places, isWhole } of heads) {
+    for (const { places, isWhole, mayHaveMoved } of heads) {
       const passed = yield* this.traversal.visit(places, !isWhole);
       if (this.traversal.sink.isFull) break;
-      if (!isWhole && passed < limit) return false;
+      // With a sight, each row keeps the place in the order that it had when it was picked.
+      if (!isWhole && (passed < limit || (this.setting.sight === undefined && mayHaveMoved()))) return false;
     }
     return true;
   }

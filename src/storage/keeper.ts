@@ -85,10 +85,11 @@ export class Keeper {
   /** It frees a quarter at least, so that it does not run again with the next write. */
   private makeRoom(): void {
     this.trim();
-    for (const pin of this.pins) {
-      if (this.bytes <= 0.75 * this.mostBytes) return;
-      pin.isLost = true;
-      this.pins.delete(pin);
+    for (let count = 1; this.bytes > 0.75 * this.mostBytes; count *= 2) {
+      for (const pin of [...this.pins].slice(0, count)) {
+        pin.isLost = true;
+        this.pins.delete(pin);
+      }
       this.trim();
     }
   }
@@ -98,18 +99,32 @@ export class Keeper {
     this.upTo = -Infinity;
     for (const { upTo } of this.pins) this.upTo = Math.max(this.upTo, upTo);
     if (this.keeping.size === 0) return;
-    const pins = [...this.pins];
-    const isNeeded = ({ stamp, until }: OldVersion): boolean =>
-      pins.some(({ from, upTo }) => stamp <= upTo && until > from);
+    const isNeeded = needTest(this.pins);
     this.bytes = 0;
     for (const rows of this.keeping) {
       const versions = rows.past?.versions ?? [];
-      const needed = pins.length === 0 ? [] : versions.filter(isNeeded);
+      const needed = this.pins.size === 0 ? [] : versions.filter(isNeeded);
       for (const { bytes } of needed) this.bytes += bytes;
       if (needed.length === 0) this.keeping.delete(rows);
       if (needed.length < versions.length) rows.past = needed.length === 0 ? undefined : new Past(needed);
     }
   }
+}
+
+/** A version is needed if, of the pins that start before it ends, one reaches up to its stamp. */
+function needTest(pins: Iterable<Pin>): (version: OldVersion) => boolean {
+  const sorted = Array.from(pins).toSorted((left, right) => left.from - right.from);
+  const reaches = [-Infinity];
+  for (const { upTo } of sorted) reaches.push(Math.max(upTo, reaches.at(-1)!));
+  return ({ stamp, until }) => {
+    let low = 0;
+    for (let high = sorted.length; low < high;) {
+      const middle = (low + high) >>> 1;
+      if (sorted[middle].from < until) low = middle + 1;
+      else high = middle;
+    }
+    return stamp <= reaches[low];
+  };
 }
 
 function bytesOf(cells: Cells): number {

@@ -40,6 +40,7 @@ export class TableStore implements SegmentOwner {
       this.keeper.handOn(former, segment);
       segment.lastRemoval = former.lastRemoval;
     }
+    this.lastStamp = Math.max(this.lastStamp, stamp);
     segment.owner = this;
     segment.installedAt = stamp;
     segment.lastStamp = Math.max(segment.lastStamp, stamp);

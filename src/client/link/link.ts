@@ -4,7 +4,7 @@ import type { Host } from '../../base/host.ts';
 import { LIMITS } from '../../base/limits.ts';
 import { partitionPositions } from '../../plan/keys.ts';
 import type { Params } from '../../plan/plan.ts';
-import type { Cells } from '../../schema/cell.ts';
+import type { Cell, Cells } from '../../schema/cell.ts';
 import type { SchemaJSON } from '../../schema/json.ts';
 import type { TableModel } from '../../schema/model.ts';
 import type { ChangesAnswer, ChangesAsked } from '../../wire/changes.ts';
@@ -129,7 +129,7 @@ export class Link implements ClusterLink, Caller {
     });
   }
 
-  async getMany<T>(
+  getMany<T>(
     statement: Statement,
     partitions: readonly number[],
     keys: readonly Cells[],
@@ -138,13 +138,21 @@ export class Link implements ClusterLink, Caller {
     budget: Budget,
     when?: When,
   ): Promise<T[]> {
-    const results = Array.from<T>({ length: keys.length });
-    const answers = await this.fanOut<T[]>(this.sharesOf(partitions), (share) => {
-      const cells = share.items.flatMap((item) => keys[item]);
+    const ask = (share: Share): Promise<T[] | typeof REGROUP> => {
+      const cells: Cell[] = [];
+      for (const item of share.items) for (const cell of keys[item]) cells.push(cell);
       return this.run(new Call(ASK.get, share, cells, read, budget), statement, params, cellsBytes(cells), when);
-    });
-    for (const [{ items }, rows] of answers) items.forEach((item, at) => (results[item] = rows[at]));
-    return results;
+    };
+    const gather = async (shares: readonly Share[]): Promise<T[]> => {
+      const results = Array.from<T>({ length: keys.length });
+      for (const [{ items }, rows] of await this.fanOut(shares, ask))
+        items.forEach((item, at) => (results[item] = rows[at]));
+      return results;
+    };
+    const shares = this.sharesOf(partitions);
+    if (shares.length !== 1) return gather(shares);
+    // Most of a transaction's reads are of this kind, and each promise costs more inside one.
+    return ask(shares[0]).then((rows) => (rows === REGROUP ? gather(this.sharesOf(partitions)) : rows));
   }
 
   async read<T>(

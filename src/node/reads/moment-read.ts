@@ -75,11 +75,11 @@ export class MomentRead extends Read implements Sight {
   private *run(): Steps<(out: ByteWriter) => void> {
     const { node, plan, leaderships, keys } = this;
     const { pinned, validating } = this.when ?? UNTIMED;
-    let prepared = preparedBy(leaderships, plan.tables.stored, pinned?.[0] ?? Infinity);
+    let prepared = preparedBy(leaderships, plan.tables.written, pinned?.[0] ?? Infinity);
     if (pinned === undefined && this.waitsFor(prepared)) {
       // They may have been acknowledged already, at stamps that this node's clock has yet to reach.
       yield 'blocked';
-      prepared = preparedBy(leaderships, plan.tables.stored, Infinity);
+      prepared = preparedBy(leaderships, plan.tables.written, Infinity);
     }
     this.begin();
     if (validating !== undefined) refuseOthers(prepared, validating);

@@ -78,8 +78,8 @@ export class ReadRequests {
     else if (kind === PIN.hold) reading.pins.hold(this.leases, pin, stamp);
     else if (refusal !== undefined) return this.refuse(id, refusal);
     else if (kind === PIN.clock) stamps.observeClient(stamp);
-    else if (this.leases.size < LIMITS.openSnapshots) reading.pins.take(this.leases, pin, stamps.latest);
-    else throw new GridError('LIMIT_EXCEEDED', `a client may have ${LIMITS.openSnapshots} snapshots open at most`);
+    else if (this.leases.size < LIMITS.openCalls) reading.pins.take(this.leases, pin, stamps.latest);
+    else throw new GridError('LIMIT_EXCEEDED', `a client may have ${LIMITS.openCalls} snapshots open at most`);
     this.replies.reply(id, OUTCOME.ok, [stamps.next(), reading.generation] satisfies MemberClock);
   }
 

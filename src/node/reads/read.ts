@@ -48,7 +48,9 @@ export abstract class Read implements Waiter {
     const { replies, id, leaderships } = this;
     if (replies.isClosed || !leaderships.every(isOpen)) return this.refuse(NOT_LEADER);
     const { linker } = this.node.replication;
-    const unlinked = linker.isAllLinked ? undefined : leaderships.find(({ partition }) => !linker.isLinked(partition));
+    const unlinked = linker.isAllLinked
+      ? undefined
+      : leaderships.find(({ partition }) => !linker.isLinked(partition, this.plan.tables.stored));
     if (unlinked !== undefined) return linker.hurry(unlinked.partition, () => this.resume());
     const mark = replies.frame.begin();
     let pause: Pause | undefined;

@@ -1,0 +1,62 @@
+import { type Bug, bug } from './patch.ts';
+
+const MOMENT = 'src/client/reads/moment.ts';
+const MOMENT_READ = 'src/node/reads/moment-read.ts';
+const KEYED_READ = 'src/node/reads/keyed-read.ts';
+const VIEWPOINT = 'src/storage/viewpoint.ts';
+
+/** Each takes away one rule that makes a read show one moment. */
+export const SNAPSHOT_BUGS: readonly Bug[] = [
+  bug("a loose read's answers are merged though no stamp fits them all", [
+    MOMENT,
+    'if (!this.fits(interval))',
+    'if (false)',
+  ]),
+  bug('a snapshot is taken at the slowest clock', [
+    'src/client/reads/pins.ts',
+    'return [greatest, generation];',
+    'return [greatest - 2000, generation];',
+  ]),
+  bug('a pin keeps no old versions', [
+    'src/storage/keeper.ts',
+    'if (stamp > this.upTo) return;',
+    'if (stamp > 0) return;',
+  ]),
+  bug('a read does not wait for prepared transactions', [
+    'src/node/reads/obstacles.ts',
+    'prepared.stamp <= stamp &&',
+    'false &&',
+  ]),
+  bug('a keyed read ignores prepared transactions', [KEYED_READ, 'if (isRelevant)', 'if (false)']),
+  bug(
+    'a pinned read goes on under another leader',
+    [
+      'src/node/reads/reading.ts',
+      'return isQuiet || this.pins.covers(stamp) ? undefined : snapshotGone();',
+      'return undefined;',
+    ],
+    ['src/node/reads/reading.ts', 'if (generation !== this.generation)', 'if (false)'],
+  ),
+  bug('a snapshot joins to the newest copy', [
+    VIEWPOINT,
+    'return copies.stamps.values[slot] <= this.stamp &&',
+    'return true &&',
+  ]),
+  bug('a paused read does not pin itself', [MOMENT_READ, 'if (this.generation !== 0) this.pin', 'if (false) this.pin']),
+  bug('a repeated read passes over what others have prepared', [
+    MOMENT_READ,
+    'refuseOthers(prepared, validating);',
+    '{}',
+  ]),
+  bug(
+    'asOf leaves the clocks as they are',
+    ['src/client/reads/moments.ts', 'this.passed < asOf;', 'false;'],
+    [MOMENT_READ, 'asOf !== undefined && asOf > began', 'false'],
+  ),
+  bug('asOf shows a version that had been replaced', ['src/storage/history.ts', 'until > this.stamp &&', '']),
+  bug('asOf misses deleted children', [
+    VIEWPOINT,
+    'return [...puts, ...this.oldMatching(reference.from, partition, reference.columns, key)];',
+    'return [...puts];',
+  ]),
+];
