@@ -7,6 +7,7 @@ import { backups } from './rows/backups.ts';
 import { build, publish } from './rows/datasets.ts';
 import { durableInsert, restart } from './rows/durable.ts';
 import { failover } from './rows/failover.ts';
+import { liveCost, liveLatency, liveLatencyOnThreeNodes } from './rows/live.ts';
 import { memory } from './rows/memory.ts';
 import { get, inProcess, joined, joinedOnThreeNodes, latency, latest } from './rows/reads.ts';
 import type { Row } from './rows/row.ts';
@@ -33,6 +34,9 @@ const ROWS: Readonly<Record<string, Row>> = {
   'in-process': inProcess,
   bulk: bulkLoad,
   'under-writes': underWrites,
+  'live-latency': liveLatency,
+  'live-latency-3': liveLatencyOnThreeNodes,
+  'live-cost': liveCost,
   publish,
   build,
   backups,

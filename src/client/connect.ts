@@ -9,7 +9,7 @@ import { gridLinks } from './grid-links.ts';
 import { openLink, type Link, type LinkOptions } from './link/link.ts';
 import { closeSubscriptions } from './live/calls.ts';
 import { Feed } from './live/feed.ts';
-import type { SqlCall, SqlLoader } from './sql.ts';
+import type { SqlLoader } from './sql.ts';
 import { readStatus } from './status.ts';
 import { GridTables } from './tables.ts';
 
@@ -56,9 +56,7 @@ function gridOver(link: Link, schema: Schema, agreed: Schema, { onClose, loadSql
     schema,
     tables: tables.tables,
     transaction: (work, options) => tables.transaction(work, options),
-    get sql(): SqlCall {
-      return tables.sql.call;
-    },
+    sql: tables.sql.call,
     backups: clusterBackups(link),
     changes: (options) => new Feed(link, views, options) as never,
     status: (options) => readStatus(link, options),
