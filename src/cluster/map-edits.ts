@@ -32,7 +32,7 @@ export function withDiskJoined(draft: ClusterMap, applicant: Applicant, run: num
   const { id, url, zone } = applicant;
   const known = diskOf(draft, id);
   const joined = withJoined(draft, applicant);
-  const wasMissed = memberById(draft, id)?.state !== 'active';
+  const wasMissed = memberById(draft, id)?.state === 'dropped';
   const partitions = joined.partitions.map((entry, at) =>
     draft.partitions[at].leader === id && !wasMissed ? { ...entry, leader: id, term: draft.epoch } : entry,
   );

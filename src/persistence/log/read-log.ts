@@ -21,8 +21,10 @@ export async function readLog(disk: Disk, salt: number, visit: (batch: Batch, fi
   }
   const sizes: number[] = [];
   let previous: { readonly file: number; readonly end: number; readonly serial: number } | undefined;
+  let reading = disk.read(logFileName(last.firstFile));
   for (let file = last.firstFile; file <= lastFile; file++) {
-    const bytes = await disk.read(logFileName(file));
+    const bytes = await reading;
+    if (file < lastFile) reading = readAhead(disk, file + 1);
     if (bytes === undefined) throw new Damage(disk, logFileName(file), 'is missing');
     const batches = batchesIn(bytes, salt);
     if (batches[0]?.offset !== 0) throw unreadable(disk, file, 0);
@@ -35,6 +37,13 @@ export async function readLog(disk: Disk, salt: number, visit: (batch: Batch, fi
     sizes.push(bytes.length);
   }
   return { last, sizes };
+}
+
+/** Its failure matters only if the file is reached. */
+function readAhead(disk: Disk, file: number): Promise<Uint8Array | undefined> {
+  const reading = disk.read(logFileName(file));
+  reading.catch(() => {});
+  return reading;
 }
 
 async function findLast(disk: Disk, salt: number): Promise<{ file: number; last: Batch }> {
