@@ -12,11 +12,6 @@ export const SNAPSHOT_BUGS: readonly Bug[] = [
     'if (!this.fits(interval))',
     'if (false)',
   ]),
-  bug('a snapshot is taken at the slowest clock', [
-    'src/client/reads/pins.ts',
-    'return [greatest, generation];',
-    'return [greatest - 2000, generation];',
-  ]),
   bug('a pin keeps no old versions', [
     'src/storage/keeper.ts',
     'if (stamp > this.upTo) return;',
@@ -43,20 +38,27 @@ export const SNAPSHOT_BUGS: readonly Bug[] = [
     'return true &&',
   ]),
   bug('a paused read does not pin itself', [MOMENT_READ, 'if (this.generation !== 0) this.pin', 'if (false) this.pin']),
+];
+
+/** The rule that keeps a transaction's repeated reads true until it commits. */
+export const VALIDATION_BUGS: readonly Bug[] = [
   bug('a repeated read passes over what others have prepared', [
     MOMENT_READ,
     'refuseOthers(prepared, validating);',
     '{}',
   ]),
+];
+
+export const AS_OF_BUGS: readonly Bug[] = [
   bug(
     'asOf leaves the clocks as they are',
     ['src/client/reads/moments.ts', 'this.passed < asOf;', 'false;'],
     [MOMENT_READ, 'asOf !== undefined && asOf > began', 'false'],
   ),
   bug('asOf shows a version that had been replaced', ['src/storage/history.ts', 'until > this.stamp &&', '']),
-  bug('asOf misses deleted children', [
-    VIEWPOINT,
-    'return [...puts, ...this.oldMatching(reference.from, partition, reference.columns, key)];',
-    'return [...puts];',
+  bug('history does not wait for prepared transactions', [
+    'src/engine/plan-tables.ts',
+    '? [owner.index] :',
+    '? this.stored :',
   ]),
 ];

@@ -79,6 +79,19 @@ describe('history', () => {
       }
     }));
 
+  it('has the version that a transaction replaced as soon as that is acknowledged', () =>
+    inCluster(1, { nodes: 3 }, async ({ cluster, tables: { brief } }) => {
+      await brief.insertMany(range(6).map((id) => ({ id, text: '0' })));
+      for (const round of range(4)) {
+        await cluster.clients[0].grid.transaction(({ tables }) =>
+          tables.brief.updateMany({ where: {}, set: { text: `${round + 1}` } }),
+        );
+        for (const versions of await Promise.all(range(6).map((id) => brief.history(id)))) {
+          expect(versions.map(({ row }) => row?.text)).to.deep.equal(range(round + 2).map(String));
+        }
+      }
+    }));
+
   it('forgets versions after their retention', () =>
     inCluster(1, { nodes: 2 }, async ({ world, cluster, tables: { brief } }) => {
       await brief.insertMany([{ id: 1 }, { id: 2 }]);
