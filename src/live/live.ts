@@ -43,6 +43,11 @@ export class Live {
     };
   }
 
+  /** Call between writes. Subscribers then hear of those so far before their writer does. */
+  publish(): void {
+    this.maintainer?.startRound();
+  }
+
   mapChanged(): void {
     if (generationOf(this.node.view.map) !== this.generation) this.restart();
   }

@@ -99,6 +99,14 @@ export class Maintainer {
     this.wake();
   }
 
+  /** Starts the round that is due, if one is. Otherwise that waits for the end of the event, so its writes share it. */
+  readonly startRound = (): void => {
+    if (!this.isRoundDue || this.isInRound) return;
+    this.isRoundDue = false;
+    this.isInRound = true;
+    this.advance(this.round());
+  };
+
   tick(): void {
     this.stuckTicks = this.views.deltas.length > 0 ? this.stuckTicks + 1 : 0;
     this.isTickDue = true;
@@ -152,23 +160,14 @@ export class Maintainer {
   private wake(): void {
     if (this.isRoundDue) return;
     this.isRoundDue = true;
-    if (!this.isInRound) this.startRoundSoon();
-  }
-
-  /** After the present event, so that a frame's writes share a round. */
-  private startRoundSoon(): void {
-    this.node.work.addDeferred(() => {
-      this.isRoundDue = false;
-      this.isInRound = true;
-      this.advance(this.round());
-    });
+    if (!this.isInRound) this.node.work.addDeferred(this.startRound);
   }
 
   private advance(round: Steps): void {
     if (this.isStopped) return;
     if (round.next().done !== true) return this.node.work.addAfterIo(() => this.advance(round));
     this.isInRound = false;
-    if (this.isRoundDue) this.startRoundSoon();
+    if (this.isRoundDue) this.node.work.addDeferred(this.startRound);
   }
 
   private *round(): Steps {
