@@ -95,6 +95,8 @@ export class ClientSession implements Replies {
         this.reply(request[1], OUTCOME.failed, [error.code, error.message]);
       }
     }
+    // Ahead of the replies, which takes a socket write off a subscriber's wait.
+    this.node.live.publish();
     this.flushIfAny();
   }
 

@@ -6,6 +6,7 @@ import type { MutationValidator } from '../commit/mutation-validator.ts';
 import type { Responder } from '../commit/context.ts';
 import type { Writes } from '../commit/writes.ts';
 import type { Replication } from '../connected/replication.ts';
+import type { Live } from '../live/live.ts';
 import type { Leaderships } from '../partition/leaderships.ts';
 import type { SchemaJSON } from '../schema/json.ts';
 import type { SeriesKind } from '../persistence/objects/series.ts';
@@ -26,6 +27,7 @@ export interface Serving {
   readonly replication: Replication;
   readonly writes: Writes;
   readonly loads: Loads;
+  readonly live: Live;
   readonly reading: Reading;
   readonly validator: MutationValidator;
   readonly plans: PlanCache;
