@@ -11,6 +11,7 @@ import { liveCost, liveLatency, liveLatencyOnThreeNodes } from './rows/live.ts';
 import { memory } from './rows/memory.ts';
 import { get, inProcess, joined, joinedOnThreeNodes, latency, latest } from './rows/reads.ts';
 import type { Row } from './rows/row.ts';
+import { keyedSelect, tpch } from './rows/sql.ts';
 import { stall } from './rows/stall.ts';
 import { OPENERS, type Closable, type StoreName, type Stores } from './rows/stores.ts';
 import { underWrites } from './rows/under-writes.ts';
@@ -23,6 +24,7 @@ const ROWS: Readonly<Record<string, Row>> = {
   joined,
   latency,
   get,
+  'sql-get': keyedSelect,
   latest,
   star,
   insert,
@@ -37,6 +39,7 @@ const ROWS: Readonly<Record<string, Row>> = {
   'live-latency': liveLatency,
   'live-latency-3': liveLatencyOnThreeNodes,
   'live-cost': liveCost,
+  tpch,
   publish,
   build,
   backups,
