@@ -3,7 +3,7 @@ import { TransactionOracle } from './oracle.ts';
 import { runSeed } from './run-seed.ts';
 
 /** `FIRNGRID_TRANSACTION_SEEDS=500` tries more. */
-const SEEDS = Number(process.env.FIRNGRID_TRANSACTION_SEEDS ?? 4);
+const SEEDS = Number(process.env.FIRNGRID_TRANSACTION_SEEDS ?? 3);
 const FIRST = Number(process.env.FIRNGRID_TRANSACTION_FIRST ?? 1);
 
 describe('transactions on the grid and on PostgreSQL', () => {

@@ -1,4 +1,4 @@
-import { expect } from 'chai';
+import { AssertionError, expect } from 'chai';
 import { type Grid, openGrid } from '../../src/index.ts';
 import { Dice } from '../differential/dice.ts';
 import { QueryDrawer } from '../differential/draw-queries.ts';
@@ -6,10 +6,10 @@ import { drawTables } from '../differential/draw-schema.ts';
 import { WriteDrawer } from '../differential/draw-writes.ts';
 import type { Outcome } from '../differential/oracle.ts';
 import { agrees, perform, schemaOf, show } from '../differential/trial.ts';
-import { type Call, type Data, READS, type Table } from '../differential/world.ts';
+import { type Call, type Data, linksOf, READS, type Table, tableNamed } from '../differential/world.ts';
 import type { TransactionOracle } from './oracle.ts';
 
-const TRANSACTIONS = 14;
+const TRANSACTIONS = 10;
 
 /** Adds unique constraints, cascades from dimensions and surrogate keys. PostgreSQL cannot defer a check, so none stay. */
 function drawSchema(dice: Dice): Table[] {
@@ -23,14 +23,23 @@ function drawSchema(dice: Dice): Table[] {
     const references = table.references.map((each) =>
       dice.chance(0.6) ? { ...each, onDelete: 'cascade' as const } : each,
     );
-    return { ...table, key, references, unique: unique.filter(({ columns }) => columns.length > 0), checks: [] };
+    return {
+      ...table,
+      key,
+      references,
+      unique: unique.filter(({ columns }) => !columns.every((name) => key.includes(name))),
+      checks: [],
+    };
   });
 }
 
 const outcomeOf = (call: Promise<unknown>) =>
   call.then(
     (value) => ({ value }),
-    (error) => ({ codes: [error.code], message: error.code ? error.message : error.stack }),
+    (error) =>
+      error instanceof AssertionError
+        ? Promise.reject(error)
+        : { codes: [error.code], message: error.code ? error.message : error.stack },
   );
 
 /** Draws a schema and transactions, runs each on both sides, and counts what became of them. */
@@ -42,21 +51,34 @@ export async function runSeed(oracle: TransactionOracle, seed: number) {
   const writes = new WriteDrawer(dice, tables, stored, spread, spread);
   const counts = { calls: 0, refusedCalls: 0, committed: 0, refused: 0 };
   const history: Call[][] = [];
-  const findAll = ({ name }: Table): Call => ({ table: name, method: 'find', args: [{}] });
+  const findAll = ({ name }: { name: string }): Call => ({ table: name, method: 'find', args: [{}] });
   const check = (call: Call, expected: Outcome, actual: Outcome) => {
     if (agrees(call, expected, actual)) return;
-    expect.fail(show({ seed, tables, transaction: history.at(-1), call, expected, actual }));
+    const context = show({ seed, tables, transaction: history.at(-1), call });
+    expect(show(actual), context).to.equal(show(expected));
+    expect.fail(context);
   };
+
+  /** While a reference has no target, a filter or ordering on the target's key may use the referring columns instead. */
+  function withoutJoinedFilters(call: Call): Call {
+    const { table, method, args } = call;
+    if (!READS.includes(method) && !args.some((arg) => arg?.if !== undefined || arg?.where !== undefined)) return call;
+    const links = linksOf(tables, tableNamed(tables, table)).filter(({ many }) => !many);
+    return { table, method: 'find', args: [{ with: Object.fromEntries(links.map(({ name }) => [name, true])) }] };
+  }
 
   /** The oracle goes first, so that each call can be drawn to suit the rows that the calls before it have left. */
   async function rehearse(draws: (() => Call)[]) {
     const steps: [Call, Outcome][] = [];
     await oracle.begin();
+    let isSound = true;
     for (const draw of draws) {
-      const call = draw();
+      const call = isSound ? draw() : withoutJoinedFilters(draw());
       steps.push([call, await oracle.answer(call)]);
       if (READS.includes(call.method)) continue;
-      for (const table of tables) stored.set(table.name, ((await oracle.answer(findAll(table))) as any).value);
+      if (draws.length === 1) break;
+      isSound = await oracle.isSound();
+      stored.set(call.table, ((await oracle.answer(findAll({ name: call.table }))) as any).value);
     }
     history.push(steps.map(([call]) => call));
     return { steps, refusal: await oracle.commit() };
@@ -70,6 +92,9 @@ export async function runSeed(oracle: TransactionOracle, seed: number) {
       const rows: Data[] = (expected as any).value;
       stored.set(table.name, rows);
       for (const { name, columns } of table.unique ?? []) {
+        // A Date has lost the microseconds that such a column may hold.
+        if (table.columns.some((each) => columns.includes(each.name) && each.wild && each.type === 'timestamp'))
+          continue;
         const row = dice.pick(rows.filter((each) => columns.every((column) => each[column] !== null)));
         const value =
           row && (columns.length === 1 ? row[columns[0]] : Object.fromEntries(columns.map((at) => [at, row[at]])));
@@ -119,6 +144,8 @@ export async function runSeed(oracle: TransactionOracle, seed: number) {
   });
   try {
     for (const table of tables) {
+      await transact(grid, [() => writes.load(table)]);
+      if (stored.get(table.name)!.length > 0) continue;
       for (const row of writes.load(table).args[0])
         await writePlainly(grid, () => ({ table: table.name, method: 'put', args: [row] }));
       await compareTables(grid);

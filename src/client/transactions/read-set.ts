@@ -49,7 +49,7 @@ export class ReadSet {
 
   /** The partitions that its queries have read. Rows that were read by bare key do not count. */
   get queried(): ReadonlySet<number> | undefined {
-    return this.footprint?.partitions.size ? this.footprint.partitions : undefined;
+    return this.queries.length > 0 ? this.footprint!.partitions : undefined;
   }
 
   /** What a node can test in place of repeating the queries, if they all stayed in its partition. */
@@ -77,6 +77,7 @@ export class ReadSet {
     return this.request(
       (moment) => query.ask(moment.seeing({ overlay, footprint }), budget),
       (result) => {
+        if (query.partitions?.length === 0) return;
         const bytes = query.bytesOf(result);
         for (const { length } of bytes) this.cache.charge(length);
         this.queries.push({ query, bytes });
@@ -209,7 +210,14 @@ export class ReadSet {
       const overlay = this.cache.overlay(query.version, query.partitions);
       const again = new Moment(this.link, moment.when);
       moment.renew();
-      const result = await query.ask(again.seeing({ overlay, ...(validating && { validating }) }), this.budget);
+      let result: unknown;
+      try {
+        result = await query.ask(again.seeing({ overlay, ...(validating && { validating }) }), this.budget);
+      } catch (error) {
+        // It had an answer, so rows that overflow or divide by zero have come since.
+        if (!hasCode(error, 'INVALID_QUERY') && !hasCode(error, 'LIMIT_EXCEEDED')) throw error;
+        return void (holds = false);
+      }
       // Floats add up differently in another order, so an answer that nothing can have changed is not compared.
       const isUntouched = again.generation === earlier!.generation && again.lastChange <= earlier!.until;
       if (!isUntouched && !isSameAnswer(answered, result)) holds = false;
