@@ -19,7 +19,7 @@ export const BACKUP_BUGS: readonly Bug[] = [
   ]),
   bug('garbage collection misses a commit between its listings', [
     GARBAGE,
-    'if ((await series.versions()).join() !== numbers.join()) return 0;',
+    'if ((await series.versions()).join() !== versions.join()) return false;',
     '',
   ]),
 ];

@@ -33,16 +33,14 @@ export class VirtualBucket {
     const call = <Result>(act: () => Result): Promise<Result> =>
       isCutOff() ? Promise.reject(failure()) : this.request(process, act);
     const under = (folder: string): string[] => [...this.objects.keys()].filter((key) => key.startsWith(folder));
+    const directlyIn = (folder: string): string[] => under(folder).filter((key) => !key.includes('/', folder.length));
     return {
       get: (key) => call(() => this.objects.get(key)?.bytes),
       put: (key, bytes) => call(() => void this.store(key, bytes)),
       create: (key, bytes) => call(() => !this.objects.has(key) && this.store(key, bytes)),
+      keys: (folder) => call(() => directlyIn(folder)),
       list: (folder) =>
-        call(() =>
-          under(folder)
-            .filter((key) => !key.includes('/', folder.length))
-            .map((key) => ({ key, storedAt: this.objects.get(key)!.storedAt })),
-        ),
+        call(() => directlyIn(folder).map((key) => ({ key, storedAt: this.objects.get(key)!.storedAt }))),
       folders: (folder) =>
         call(() => [
           ...new Set(under(folder).flatMap((key) => key.slice(folder.length).split('/').slice(0, -1).slice(0, 1))),

@@ -15,7 +15,9 @@ export interface Bucket {
   put(key: string, bytes: Uint8Array): Promise<void>;
   /** As `put`, unless the key is taken. False may also mean that an earlier attempt of this very call took it. */
   create(key: string, bytes: Uint8Array): Promise<boolean>;
-  /** The objects directly in `folder`, which ends in a slash, in no order. */
+  /** The keys of the objects directly in `folder`, which ends in a slash, in no order. */
+  keys(folder: string): Promise<string[]>;
+  /** As `keys`, with times, which may cost more. */
   list(folder: string): Promise<ListedObject[]>;
   /** The names of the folders directly in `folder`, in no order. Some may hold no object any more. */
   folders(folder: string): Promise<string[]>;

@@ -9,6 +9,7 @@ import type { Series, SeriesKind } from '../persistence/objects/series.ts';
 import { type BucketOptions, openBucket } from '../platform/buckets.ts';
 import { type Schema, schemaFromJSON } from '../schema/index.ts';
 import { checkSubset } from '../schema/subset.ts';
+import { loadSql } from './load-sql.ts';
 import { LocalClock } from './local-clock.ts';
 import { LocalCluster } from './local-cluster.ts';
 
@@ -76,7 +77,12 @@ export async function openDataset<S extends Schema = Schema>(
     const { restoreVersion } = await import('./restore-version.ts');
     const link = await openLink(host, cluster.urls, {});
     await restoreVersion(link, series, manifest, { signal }).finally(() => link.close());
-    const grid = await connectThrough(host, cluster.urls, { schema, readOnly: true, onClose: () => cluster.stop() });
+    const grid = await connectThrough(host, cluster.urls, {
+      schema,
+      readOnly: true,
+      loadSql,
+      onClose: () => cluster.stop(),
+    });
     return datasetOver(grid, series, manifest) as unknown as Dataset<S>;
   } catch (error) {
     await cluster.stop();

@@ -8,7 +8,8 @@ import { mapParallel } from '../base/parallel.ts';
 import { makeFolder, syncFolder, writeSynced } from './durable-files.ts';
 import { codeOf, unlessAbsent } from './system-error.ts';
 
-const STATS_AT_ONCE = 16;
+/** Node has four threads for files, and the log's syncs must not queue behind a backup's. */
+const LANES = 3;
 
 /**
  * A bucket in a folder. An object is written and synced under another name, then given its own. What a crash leaves
@@ -16,6 +17,8 @@ const STATS_AT_ONCE = 16;
  */
 export class DirectoryBucket implements Bucket {
   private readonly root: string;
+  private readonly lanes: Promise<void>[] = Array.from({ length: LANES }, () => Promise.resolve());
+  private readonly dueSyncs: Map<string, Promise<void>> = new Map();
 
   constructor(root: string) {
     this.root = resolve(root);
@@ -36,12 +39,18 @@ export class DirectoryBucket implements Bucket {
     });
   }
 
-  list(folder: string): Promise<ListedObject[]> {
-    return this.at(folder, 'list', async (path) => {
-      const files = (await entriesOf(path)).filter((entry) => !entry.isDirectory());
-      const stats = await mapParallel(files, STATS_AT_ONCE, ({ name }) => unlessAbsent(stat(join(path, name))));
-      return stats.flatMap((found, at) => (found ? { key: folder + files[at].name, storedAt: found.mtimeMs } : []));
+  keys(folder: string): Promise<string[]> {
+    return this.at(folder, 'list', async (path) =>
+      (await entriesOf(path)).filter((entry) => !entry.isDirectory()).map(({ name }) => folder + name),
+    );
+  }
+
+  async list(folder: string): Promise<ListedObject[]> {
+    const listed = await mapParallel(await this.keys(folder), LANES, async (key) => {
+      const found = await this.at(key, 'read', (path) => unlessAbsent(stat(path)));
+      return found === undefined ? [] : { key, storedAt: found.mtimeMs };
     });
+    return listed.flat();
   }
 
   folders(folder: string): Promise<string[]> {
@@ -57,20 +66,37 @@ export class DirectoryBucket implements Bucket {
   /** False if `place` found the name taken. */
   private store(key: string, bytes: Uint8Array, place: (from: string, to: string) => Promise<void>): Promise<boolean> {
     return this.at(key, 'write', async (path) => {
-      await makeFolder(dirname(path));
       const unfinished = `${path}.${randomUUID()}.part`;
       let isPlaced = true;
       try {
-        await writeSynced(unfinished, bytes);
+        await this.inLane(() => writeInFolder(unfinished, bytes));
         await place(unfinished, path);
       } catch (error) {
         await rm(unfinished, { force: true });
         if (codeOf(error) !== 'EEXIST') throw error;
         isPlaced = false;
       }
-      await syncFolder(dirname(path));
+      await this.syncNames(dirname(path));
       return isPlaced;
     });
+  }
+
+  /** All who ask before a folder's next sync has begun share it. */
+  private syncNames(folder: string): Promise<void> {
+    const sync =
+      this.dueSyncs.get(folder) ??
+      this.inLane(() => {
+        this.dueSyncs.delete(folder);
+        return syncFolder(folder);
+      });
+    this.dueSyncs.set(folder, sync);
+    return sync;
+  }
+
+  private inLane(work: () => Promise<void>): Promise<void> {
+    const done = this.lanes.shift()!.then(work);
+    this.lanes.push(done.catch(() => {}));
+    return done;
   }
 
   private async at<Result>(key: string, verb: string, act: (path: string) => Promise<Result>): Promise<Result> {
@@ -84,4 +110,14 @@ export class DirectoryBucket implements Bucket {
 
 async function entriesOf(folder: string): Promise<Dirent[]> {
   return (await unlessAbsent(readdir(folder, { withFileTypes: true }))) ?? [];
+}
+
+async function writeInFolder(path: string, bytes: Uint8Array): Promise<void> {
+  try {
+    await writeSynced(path, bytes);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
+    await makeFolder(dirname(path));
+    await writeSynced(path, bytes);
+  }
 }

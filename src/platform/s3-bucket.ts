@@ -32,6 +32,10 @@ export class S3Bucket implements Bucket {
     return (await this.requests.send(`write ${key}`, asked)) !== undefined;
   }
 
+  async keys(folder: string): Promise<string[]> {
+    return (await this.list(folder)).map(({ key }) => key);
+  }
+
   async list(folder: string): Promise<ListedObject[]> {
     return (await this.listing(folder, 'Contents')).flatMap((entry) => {
       const name = textOf(entry, 'Key').slice(this.prefix.length + folder.length);

@@ -32,6 +32,7 @@ export function behavesLikeABucket(fresh: () => Promise<Bucket>) {
     for (const key of ['a/1', 'a/2', 'a/x/3', 'a/y/z/4', 'ab/5']) await bucket.put(key, bytes(key));
     const listed = await bucket.list('a/');
     expect(listed.map(({ key }) => key)).to.have.members(['a/1', 'a/2']);
+    expect(await bucket.keys('a/')).to.have.members(['a/1', 'a/2']);
     expect(listed[0].storedAt).to.be.closeTo(Date.now(), 600_000);
     expect(await bucket.folders('a/')).to.have.members(['x', 'y']);
   });

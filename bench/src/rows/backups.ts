@@ -16,12 +16,13 @@ export const backups: Row = row([], async (_, { options, workload }) => {
   const flags = ['--bucket', process.env.FIRNGRID_BUCKET ?? scratchDirectory(), '--backup-name', `bench-${Date.now()}`];
   const start = (): Promise<Cluster> => Cluster.start(1, 0, 'memory', flags);
   const rounds = range(slowRounds(options));
-  const timed = (name: string, { nodes }: Cluster, work: () => Promise<unknown>): Promise<Sample> => {
-    const measure = (): Promise<Sample> => sample(nodes, () => work().then(() => workload.rowCount));
-    if (!options.profile) return measure();
-    return new Promise(
-      (resolve, reject) => void profile(options.profile!, name, nodes, () => measure().then(resolve)).catch(reject),
-    );
+  const timed = async (name: string, { nodes }: Cluster, work: () => Promise<unknown>): Promise<Sample> => {
+    let measured!: Sample;
+    const measure = async (): Promise<void> => {
+      measured = await sample(nodes, () => work().then(() => workload.rowCount));
+    };
+    await (options.profile ? profile(options.profile, name, nodes, measure) : measure());
+    return measured;
   };
 
   const full: Sample[] = [];

@@ -80,7 +80,8 @@ class Backups implements Activity {
     };
     const spanMs = 20 * (setup.latency.typicalMs + this.bucket.latencyMs);
     const launch = (): void => {
-      if (dice.chance(0.6) && this.takes++ < MOST_TAKES) soon(spanMs / 4, () => this.take(PATIENCE_MS));
+      if (dice.chance(0.6) && this.takes++ < MOST_TAKES)
+        soon(spanMs / 4, () => this.take(dice.pick([PATIENCE_MS, 4 * PATIENCE_MS])));
       for (let count = dice.int(3, 6); count > 0; count--) {
         soon(spanMs, () => this.call('a write', (grid) => this.purses.write(grid, PATIENCE_MS)));
       }

@@ -55,6 +55,7 @@ export class Archivist implements Archiving {
   private readonly uploader: Uploader;
   private readonly schedule: Schedule | undefined;
   private readonly series: Series;
+  private readonly tidyAfter: Map<string, number> = new Map();
   /** The incarnation that last ticked or asked for something. */
   private node!: Serving;
   /** Backups take turns. */
@@ -165,7 +166,13 @@ export class Archivist implements Archiving {
   }
 
   private async take(link: Link, series: Series, keep: number | undefined, full: boolean): Promise<BackupTaken> {
-    const taken = await takeBackup(link, { series, keep, full, taker: this.node.view.self.id });
+    const taken = await takeBackup(link, {
+      series,
+      keep,
+      full,
+      taker: this.node.view.self.id,
+      tidyAfter: this.tidyAfter,
+    });
     const { name, version, bytes, uploadedBytes, retentionFailure } = taken;
     this.log(
       'info',

@@ -25,14 +25,20 @@ export interface BackupPlan {
   readonly full: boolean;
   /** The id of the node that takes it, which gives up once another is in charge of backups. */
   readonly taker: string;
+  /** By name, the version after which this node left no garbage. Collecting reads every manifest, so it is not done idly. */
+  readonly tidyAfter: Map<string, number>;
 }
 
 /** Pins one moment, has each leader upload what the bucket lacks of it, commits the manifest, and applies retention. */
 export async function takeBackup(link: Link, plan: BackupPlan): Promise<BackupTaken> {
-  const { series, keep } = plan;
+  const { series, keep, tidyAfter } = plan;
+  let tidyVersion = tidyAfter.get(series.name);
+  tidyAfter.delete(series.name);
   const base = plan.full ? undefined : await newestWhole(series);
   const manifest = await Draft.during(series, base, link.host.random, async (draft) => {
-    const contents = await new Capture(link, plan, draft).run();
+    const capture = new Capture(link, plan, draft);
+    const contents = await capture.run();
+    if (capture.attempts > 1) tidyVersion = undefined;
     checkInCharge(link, plan);
     return draft.commit(contents);
   });
@@ -40,7 +46,8 @@ export async function takeBackup(link: Link, plan: BackupPlan): Promise<BackupTa
   let retentionFailure: string | null = null;
   try {
     if (keep !== undefined) removed = await retain(series, link.map.cluster, keep);
-    await collectGarbage(series);
+    const isTidy = removed.length === 0 && tidyVersion === manifest.version - 1;
+    if (isTidy || (await collectGarbage(series))) tidyAfter.set(series.name, manifest.version);
   } catch (error) {
     retentionFailure = messageOf(error);
   }
@@ -54,6 +61,7 @@ function checkInCharge({ map }: Link, { taker }: BackupPlan): void {
 
 /** The uploads of one draft. A moment that is lost is replaced by a later one, which reuses what was uploaded. */
 class Capture {
+  attempts: number = 0;
   private readonly link: Link;
   private readonly plan: BackupPlan;
   private readonly draft: Draft;
@@ -69,20 +77,21 @@ class Capture {
   async run(): Promise<Contents> {
     const { link } = this;
     await this.noteBase();
-    for (let attempt = 1; ; attempt++) {
+    for (;;) {
+      this.attempts++;
       checkInCharge(link, this.plan);
       const moment = await link.moments.pin(link.budget(undefined));
       try {
         return await this.capture(moment);
       } catch (error) {
         if (!hasCode(error, 'CONFLICT')) throw error;
-        if (attempt === ATTEMPTS) {
+        if (this.attempts === ATTEMPTS) {
           throw new GridError('CONFLICT', `the backup lost its moment ${ATTEMPTS} times: ${error.message}`);
         }
       } finally {
         moment.release();
       }
-      const delayMs = backoffMs(RETRY, attempt, link.host.random);
+      const delayMs = backoffMs(RETRY, this.attempts, link.host.random);
       await link.pause(delayMs, link.budget({ timeoutMs: LIMITS.timeoutMs }), 'the backup was stopped');
     }
   }
@@ -91,7 +100,7 @@ class Capture {
   private async noteBase(): Promise<void> {
     const { series, base } = this.draft;
     if (base === undefined) return;
-    const present = new Set((await series.bucket.list(series.segmentsFolder)).map(({ key }) => key));
+    const present = new Set(await series.bucket.keys(series.segmentsFolder));
     for (const segment of base.segments) {
       if (present.has(series.segmentKey(segment))) addTo(this.stored, segment.partition, segment);
     }

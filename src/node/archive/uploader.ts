@@ -100,7 +100,7 @@ export class Uploader {
         const leadership = node.leaderships.byPartition[partition];
         if (leadership?.isOpen !== true) return reject(lostPartition());
         node.reading.atPinned(pinned, [leadership], (viewpoint) => {
-          if (viewpoint instanceof GridError) reject(viewpoint);
+          if (viewpoint instanceof GridError) reject(new GridError('CONFLICT', viewpoint.message));
           else resolve(use(viewpoint));
         });
       });

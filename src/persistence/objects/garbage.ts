@@ -11,44 +11,44 @@ const SEGMENT_NAME = /^[0-9a-f]{64}-([0-9a-f]{24})/;
 const MARKER_NAME = /^[0-9a-f]{24}$/;
 
 /**
- * Removes the segments that no version and no open draft needs, and returns how many. It takes no lock, and may be
- * stopped anywhere for any time. If the series changes under it, it removes nothing and leaves that to the next call.
+ * Removes the segments that no version and no open draft needs, and says whether that was all the garbage. It
+ * takes no lock, and may be stopped anywhere for any time. If the series changes under it, it removes nothing.
  *
  * The order of its steps is what makes it safe. An object in the first listing was uploaded by a draft that was open
  * by then. Any draft whose marker is not seen has either committed before the last listing, or begins later, and then
  * reuses only what a version in that listing holds.
  */
-export async function collectGarbage(series: Series): Promise<number> {
+export async function collectGarbage(series: Series): Promise<boolean> {
   const { bucket, segmentsFolder, draftsFolder } = series;
-  const objects = await bucket.list(segmentsFolder);
-  const versions = await series.listVersions();
+  const objects = await bucket.keys(segmentsFolder);
+  const versions = await series.versions();
   const markers = await bucket.list(draftsFolder);
-  const numbers = versions.map(({ version }) => version);
-  if ((await series.versions()).join() !== numbers.join()) return 0;
+  if ((await series.versions()).join() !== versions.join()) return false;
 
   const needed = new Set<string>();
   const need = ({ segments }: Manifest): void => segments.forEach((segment) => needed.add(series.segmentKey(segment)));
-  for (const version of numbers) {
+  for (const version of versions) {
     const manifest = await series.find(version);
-    if (manifest === undefined) return 0;
+    if (manifest === undefined) return false;
     need(manifest);
   }
   const idOf = ({ key }: ListedObject): string => key.slice(draftsFolder.length);
   const drafts = markers.filter((marker) => MARKER_NAME.test(idOf(marker)));
-  const lapsedBefore = (versions.at(-1)?.storedAt ?? -Infinity) - DRAFT_LAPSE_MS;
+  const dated = drafts.length === 0 ? [] : await bucket.list(series.versionsFolder);
+  const lapsedBefore = dated.reduce((latest, { storedAt }) => Math.max(latest, storedAt), -Infinity) - DRAFT_LAPSE_MS;
   for (const { key, storedAt } of drafts) {
     const base = await bucket.get(key);
-    if (base === undefined) return 0;
+    if (base === undefined) return false;
     if (base.length > 0) need(decodeManifest(key, base));
     // It may be committing just now, so its segments wait for a later call.
     if (storedAt < lapsedBefore) await bucket.remove(key);
   }
 
   const openDrafts = new Set(drafts.map(idOf));
-  const garbage = objects.filter(({ key }) => {
+  const garbage = objects.filter((key) => {
     const draft = SEGMENT_NAME.exec(key.slice(segmentsFolder.length))?.[1];
     return draft !== undefined && !openDrafts.has(draft) && !needed.has(key);
   });
-  await mapParallel(garbage, TRANSFERS, ({ key }) => bucket.remove(key));
-  return garbage.length;
+  await mapParallel(garbage, TRANSFERS, (key) => bucket.remove(key));
+  return drafts.length === 0;
 }

@@ -1,4 +1,4 @@
-import type { Bucket, ListedObject } from '../../base/bucket.ts';
+import type { Bucket } from '../../base/bucket.ts';
 import { GridError } from '../../base/errors.ts';
 import { describeValue } from '../../schema/value-error.ts';
 import { damaged, decodeManifest, hashOf, type Manifest, type StoredSegment } from './manifest.ts';
@@ -70,17 +70,12 @@ export class Series {
   }
 
   /** Oldest first. */
-  async listVersions(): Promise<(ListedObject & { readonly version: number })[]> {
-    const nameOf = ({ key }: ListedObject): string => key.slice(this.versionsFolder.length);
-    return (await this.bucket.list(this.versionsFolder))
-      .filter((object) => VERSION.test(nameOf(object)))
-      .map((object) => ({ ...object, version: Number(nameOf(object)) }))
-      .sort((left, right) => left.version - right.version);
-  }
-
-  /** Oldest first. */
   async versions(): Promise<number[]> {
-    return (await this.listVersions()).map(({ version }) => version);
+    const names = (await this.bucket.keys(this.versionsFolder)).map((key) => key.slice(this.versionsFolder.length));
+    return names
+      .filter((name) => VERSION.test(name))
+      .sort()
+      .map(Number);
   }
 
   /** Undefined if there is no such version. */
