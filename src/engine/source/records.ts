@@ -15,6 +15,7 @@ import {
   writeDate,
   writeDecimal,
   writeFloat,
+  writeFloatCell,
   writeInt64,
   writeInteger,
   writeKept,
@@ -86,7 +87,8 @@ class RecordSource {
       case 'cells': {
         const cells = field.columns.map((column) => {
           const of = columnValue(body, row, column);
-          if (of.pages !== undefined || of.type.kind === 'float') return this.column(body, of);
+          if (of.pages !== undefined) return this.column(body, of);
+          if (of.type.kind === 'float') return orNil(body, of.present, body.call(writeFloatCell, 'out', of.value));
           return `${body.call(writeKept, 'out', keptOf(body, of), this.program.constant(of.type))};`;
         });
         return [`${body.call(writeArrayHeader, 'out', cells.length)};`, ...cells].join('\n');

@@ -1,4 +1,4 @@
-import type { IntegerCell } from '../../schema/cell.ts';
+import { type IntegerCell, NEGATIVE_ZERO } from '../../schema/cell.ts';
 import { formatDecimal } from '../../schema/decimal.ts';
 import type { ColumnType } from '../../schema/model.ts';
 import { formatDate, millisOfTimestamp } from '../../schema/time.ts';
@@ -44,6 +44,11 @@ export function writeFloat(out: ByteWriter, value: number): void {
   const at = out.skip(9);
   out.bytes[at] = 0xcb;
   out.view.setFloat64(at + 1, value);
+}
+
+export function writeFloatCell(out: ByteWriter, value: number): void {
+  if (Object.is(value, -0)) writeByteString(out, NEGATIVE_ZERO, true);
+  else writeFloat(out, value);
 }
 
 export function writeInt64(out: ByteWriter, cell: IntegerCell): void {

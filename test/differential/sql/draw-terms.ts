@@ -24,13 +24,22 @@ export const familyOf = ({ type }: Column) => (EXACT.includes(type) ? 'exact' : 
 
 /** Draws expressions that cannot fail, since which rows an expression meets is each database's own choice. */
 export class TermDrawer {
-  parameters: Texts = [];
+  private readonly parameters: Texts = [];
   protected readonly dice: Dice;
   protected readonly stored: ReadonlyMap<string, Data[]>;
 
   constructor(dice: Dice, stored: ReadonlyMap<string, Data[]>) {
     this.dice = dice;
     this.stored = stored;
+  }
+
+  /** Numbers the parameters that the statement has kept, of all that were drawn. */
+  bound(sql: string): [sql: string, parameters: Texts] {
+    const kept = [...new Set(sql.match(/\$\d+/g))];
+    return [
+      sql.replace(/\$\d+/g, (name) => `$${kept.indexOf(name) + 1}`),
+      kept.map((name) => this.parameters[Number(name.slice(1)) - 1]),
+    ];
   }
 
   columns(scope: readonly Used[], family?: string): Term[] {

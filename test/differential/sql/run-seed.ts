@@ -56,7 +56,7 @@ export async function runSqlSeed(oracle: SqlOracle, seed: number, statements: nu
     for (let count = 1; count <= statements && failure === undefined; count++) {
       const drawer = new StatementDrawer(dice, tables, stored, isLarge ? 1 : 3);
       const write = count % QUERIES_A_WRITE === 0 ? drawer.write() : undefined;
-      await compare(write?.sql ?? drawer.query(), drawer.parameters);
+      await compare(...drawer.bound(write?.sql ?? drawer.query()));
       if (write !== undefined) await compare(`select * from ${write.table.name}`, []);
     }
     return { fruitful, failure };
