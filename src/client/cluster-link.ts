@@ -32,6 +32,23 @@ export interface WriteFilter {
   readonly params: Params;
 }
 
+export type KeysRead<T> = [
+  statement: Statement,
+  partitions: readonly number[],
+  keys: readonly Cells[],
+  params: Params,
+  read: AnswerReader<T[]>,
+  budget: Budget,
+];
+
+export type PartitionsRead<T> = [
+  statement: Statement,
+  partitions: readonly number[] | null,
+  params: Params,
+  read: AnswerReader<T>,
+  budget: Budget,
+];
+
 /** The requests that a query's steps are made of. Those of a `Moment` all show one state of the cluster. */
 export interface Reads {
   readonly map: ClusterMap;
@@ -43,22 +60,9 @@ export interface Reads {
   /** Keeps their snapshot from lapsing while nothing is being read. */
   renew?(): void;
   /** Many keys, one request a leader. `read` gives an entry for each key asked; the result is in the order of `keys`. */
-  getMany<T>(
-    statement: Statement,
-    partitions: readonly number[],
-    keys: readonly Cells[],
-    params: Params,
-    read: AnswerReader<T[]>,
-    budget: Budget,
-  ): Promise<T[]>;
+  getMany<T>(...read: KeysRead<T>): Promise<T[]>;
   /** Answers that together cover each of `partitions` (null for all) exactly once. */
-  read<T>(
-    statement: Statement,
-    partitions: readonly number[] | null,
-    params: Params,
-    read: AnswerReader<T>,
-    budget: Budget,
-  ): Promise<T[]>;
+  read<T>(...read: PartitionsRead<T>): Promise<T[]>;
   /** Asks the keys' homes and merges their answers; `nodes` is null unless all could tell, at one epoch. */
   holders(table: number, keys: readonly Cells[], budget: Budget): Promise<Holders>;
 }
@@ -78,23 +82,8 @@ export interface ClusterLink extends Reads {
     read: AnswerReader<T>,
     budget: Budget,
   ): Promise<T>;
-  getMany<T>(
-    statement: Statement,
-    partitions: readonly number[],
-    keys: readonly Cells[],
-    params: Params,
-    read: AnswerReader<T[]>,
-    budget: Budget,
-    when?: When,
-  ): Promise<T[]>;
-  read<T>(
-    statement: Statement,
-    partitions: readonly number[] | null,
-    params: Params,
-    read: AnswerReader<T>,
-    budget: Budget,
-    when?: When,
-  ): Promise<T[]>;
+  getMany<T>(...read: [...KeysRead<T>, when?: When]): Promise<T[]>;
+  read<T>(...read: [...PartitionsRead<T>, when?: When]): Promise<T[]>;
   holders(table: number, keys: readonly Cells[], budget: Budget): Promise<Holders & Interval>;
   /** It fails as soon as the member proves unreachable. */
   pin(member: string, order: PinOrder, budget: Budget): Promise<MemberClock>;

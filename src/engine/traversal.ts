@@ -94,9 +94,9 @@ export class Traversal {
   /** Comes last. It adds the rows that no scan or index could lead to, since they are not stored as they are wanted. */
   *visitUnstored(): Steps {
     const { diversion, sink } = this;
-    if (diversion?.rootDiffers !== true) return;
+    if (diversion === undefined) return;
     diversion.picked();
-    for (const partition of this.setting.partitions) {
+    for (const partition of diversion.differing(this.setting.partitions)) {
       const batches = diversion.takeUnstored(partition);
       while (!sink.isFull && batches.next().done !== true) if (this.isPauseDue()) yield* this.catchUp();
     }

@@ -67,7 +67,7 @@ export class Naive {
 
   private field(table: TableModel, row: Cells, field: Field): unknown {
     if (field.kind === 'stamp') return 1;
-    if (field.kind === 'cells') return field.columns.map((column) => plain(row[column], table.columns[column].type));
+    if (field.kind === 'cells') return pickCells(row, field.columns);
     if (field.kind === 'column') {
       const { type } = table.columns[field.column];
       return row[field.column] === null || type.kind === 'json'

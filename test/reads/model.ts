@@ -68,9 +68,12 @@ const all = (state: State, table: Name) => state[table].filter((row) => row !== 
 export function drawWrite(dice: Dice, state: State): Write {
   const table = dice.pick<Name>(['region', 'party', 'party', 'trade', 'trade', 'trade', 'leg', 'leg']);
   const id = dice.int(0, IDS[table] - 1);
-  const [parent, child] = { region: [, 'party'], party: ['region', 'trade'], trade: ['party', 'leg'], leg: ['trade'] }[
-    table
-  ] as (Name | undefined)[];
+  const [parent, child] = {
+    region: [undefined, 'party'],
+    party: ['region', 'trade'],
+    trade: ['party', 'leg'],
+    leg: ['trade'],
+  }[table] as (Name | undefined)[];
   if (parent !== undefined && all(state, parent).length === 0) return drawWrite(dice, state);
   const isFree = child === undefined || all(state, child).every((row) => row[`${table}Id`] !== id);
   if (isFree && state[table][id] !== undefined && dice.chance(0.4)) return { table, id, row: undefined };

@@ -55,7 +55,7 @@ describe('a read over several partitions', () => {
             });
             states.push(state);
             if (writes.length === 1) await perform(grid.tables, writes[0]);
-            else await grid.transaction(async (tx) => void (await performAll(tx.tables, writes)));
+            else await grid.transaction((tx) => performAll(tx.tables, writes));
             progress.acknowledged++;
           }
         };

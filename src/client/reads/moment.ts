@@ -1,11 +1,19 @@
 import { GridError } from '../../base/errors.ts';
-import type { Params } from '../../plan/plan.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
 import { Head, type Interval, type When } from '../../wire/moments.ts';
 import type { Holders } from '../../wire/requests.ts';
 import type { TableChange } from '../../wire/transactions.ts';
-import type { AnswerReader, Budget, CallOptions, ClusterLink, Reads, Statement } from '../cluster-link.ts';
+import type {
+  AnswerReader,
+  Budget,
+  CallOptions,
+  ClusterLink,
+  KeysRead,
+  PartitionsRead,
+  Reads,
+  Statement,
+} from '../cluster-link.ts';
 import { hasCode } from '../link/call-error.ts';
 import type { PinShare } from './pins.ts';
 
@@ -123,27 +131,14 @@ class MomentReads implements Reads {
     this.moment.renew();
   }
 
-  getMany<T>(
-    statement: Statement,
-    partitions: readonly number[],
-    keys: readonly Cells[],
-    params: Params,
-    read: AnswerReader<T[]>,
-    budget: Budget,
-  ): Promise<T[]> {
+  getMany<T>(...[statement, partitions, keys, params, read, budget]: KeysRead<T>): Promise<T[]> {
     const when = this.begin(statement, partitions);
     return this.link
       .getMany(statement, partitions, keys, params, this.checking(statement, read), budget, when)
       .catch(this.failed);
   }
 
-  read<T>(
-    statement: Statement,
-    partitions: readonly number[] | null,
-    params: Params,
-    read: AnswerReader<T>,
-    budget: Budget,
-  ): Promise<T[]> {
+  read<T>(...[statement, partitions, params, read, budget]: PartitionsRead<T>): Promise<T[]> {
     // Nodes judge retention, so one is asked even when the filter can match no row.
     const asked = this.isHistoric && partitions?.length === 0 ? [0] : partitions;
     const when = this.begin(statement, asked);

@@ -55,10 +55,6 @@ export class Diversion {
     return this.waiting.length > 0;
   }
 
-  get rootDiffers(): boolean {
-    return this.viewpoint.differs(this.kernels.valid.table);
-  }
-
   get reachDiffers(): boolean {
     return this.changes.areAny();
   }
@@ -113,11 +109,17 @@ export class Diversion {
     return true;
   }
 
+  /** Those of the partitions in which the plan's own table differs. */
+  differing(partitions: readonly number[]): readonly number[] {
+    const { viewpoint } = this;
+    const { table } = this.kernels.valid;
+    return viewpoint.differs(table) ? partitions.filter((partition) => viewpoint.differsIn(table, partition)) : [];
+  }
+
   /** Adds a partition's rows that had no slot to be met in when the traversal picked. It yields after each batch. */
   *takeUnstored(partition: number): Generator<void, void, void> {
     const { viewpoint, context, queue } = this;
     const { valid, ownSieves, batchRows } = this.kernels;
-    if (!viewpoint.differsIn(valid.table, partition)) return;
     for (const version of viewpoint.overlays[valid.table.index]?.putsIn(partition) ?? [])
       queue.push({ version, partition });
     const segment = viewpoint.store.tables[valid.table.index].segments[partition];

@@ -57,7 +57,10 @@ export class MomentRead extends Read implements Sight {
       throw this.when?.asOf === undefined ? snapshotGone() : tooManyChanges(this.plan.table);
     if (this.homeRows?.setback instanceof GridError) throw this.homeRows.setback;
     const next = (this.steps ??= this.run()).next();
-    if (next.done === true) return void next.value(out);
+    if (next.done === true) {
+      next.value(out);
+      return undefined;
+    }
     if (this.generation !== 0) this.pin ??= node.store.keeper.pin(this.viewpoint.began, this.viewpoint.began);
     if (this.homeRows?.hasUnsent === true) {
       // A new home knows nothing of what its rows were before it led them, except from their history.

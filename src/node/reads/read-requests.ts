@@ -4,8 +4,8 @@ import type { CompiledPlan } from '../../engine/contract.ts';
 import type { Leadership } from '../../partition/leadership.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
+import { cellValidator } from '../../schema/values.ts';
 import { Overlay } from '../../storage/overlay.ts';
-import { partitionOf } from '../../wire/hash.ts';
 import { type Interval, type MemberClock, PIN, type When } from '../../wire/moments.ts';
 import { type ASK, type Holders, OUTCOME, type Request } from '../../wire/requests.ts';
 import { NOT_LEADER, type Replies, type Serving } from '../serving.ts';
@@ -42,13 +42,17 @@ export class ReadRequests {
   }
 
   /** `epoch` is the frame's. */
-  read([, id, , asked, params, when = null]: Asking<typeof ASK.read>, plan: CompiledPlan, epoch: number): void {
+  read([, id, , asked, params, when]: Asking<typeof ASK.read>, plan: CompiledPlan, epoch: number): void {
     if (asked === null && epoch < this.node.leadsSince) return this.refuse(id, NOT_LEADER);
     if (asked !== null && (!Array.isArray(asked) || new Set(asked).size < asked.length)) throw malformed('partitions');
     const { all } = this.node.leaderships;
     const leaderships = asked !== null ? this.open(asked) : all.every(({ isOpen }) => isOpen) ? all : undefined;
     if (leaderships === undefined) return this.refuse(id, NOT_LEADER);
-    this.start(new MomentRead(this.node, this.replies, id, plan, params, leaderships), plan, when && checkedWhen(when));
+    this.start(
+      new MomentRead(this.node, this.replies, id, plan, params, leaderships),
+      plan,
+      when ? checkedWhen(when) : null,
+    );
   }
 
   /** A node that takes its first hold after this answer writes above `until`, since the grant carries this clock. */
@@ -102,11 +106,10 @@ export class ReadRequests {
       const [index, puts, deletes] = change;
       if (!plan.tables.all.includes(index)) continue;
       const { table } = store.tables[index];
-      if (!deletes.every((key) => validator.isKey(index, key)) || !puts.every(Array.isArray))
-        throw malformed('overlay');
-      for (const row of puts) {
-        validator.checkBatch([index, [row]], partitionOf(row, table.partitionBy, store.partitionCount));
-      }
+      const accepts = table.columns.map(cellValidator);
+      const isRow = (row: Cells): boolean =>
+        Array.isArray(row) && row.length === accepts.length && accepts.every((accept, at) => accept(row[at]));
+      if (!deletes.every((key) => validator.isKey(index, key)) || !puts.every(isRow)) throw malformed('overlay');
       if (puts.length + deletes.length > 0) overlays[index] = new Overlay(table, puts, deletes, store.partitionCount);
     }
     return overlays;
