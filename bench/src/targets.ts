@@ -14,6 +14,7 @@ import type { Row } from './rows/row.ts';
 import { keyedSelect, tpch } from './rows/sql.ts';
 import { stall } from './rows/stall.ts';
 import { OPENERS, type Closable, type StoreName, type Stores } from './rows/stores.ts';
+import { transactionInOne, transactionInTwo } from './rows/transactions.ts';
 import { underWrites } from './rows/under-writes.ts';
 import { bulkLoad, insert, insertWithBackup } from './rows/writes.ts';
 import { Workload } from './workload/workload.ts';
@@ -39,6 +40,8 @@ const ROWS: Readonly<Record<string, Row>> = {
   'live-latency': liveLatency,
   'live-latency-3': liveLatencyOnThreeNodes,
   'live-cost': liveCost,
+  'transaction-1': transactionInOne,
+  'transaction-2': transactionInTwo,
   tpch,
   publish,
   build,
