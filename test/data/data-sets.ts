@@ -43,6 +43,8 @@ const PLAIN_SETS = [
   {
     name: 'sakila',
     facts: ['film_actor', 'film_category', 'payment'],
+    // Its cycle makes the paths many. This length goes from a payment through staff and store, and back to staff.
+    longestPath: 3,
     aggregates: [
       {
         table: 'payment',

@@ -25,7 +25,9 @@ export class PostgresOracle {
   });
 
   async load(folder: string): Promise<void> {
-    await this.db.exec(readFileSync(join(folder, 'schema.sql'), 'utf8'));
+    // The grid has no SET NULL, and `schema push` warns that it refuses such a delete instead.
+    const ddl = readFileSync(join(folder, 'schema.sql'), 'utf8').replaceAll('ON DELETE SET NULL', 'ON DELETE RESTRICT');
+    await this.db.exec(ddl);
     const keys = await this.query(`select conrelid::regclass::text as name, ${namesOf('conrelid', 'conkey')} as key
       from pg_constraint where contype = 'p' and connamespace = 'public'::regnamespace order by 1`);
     this.foreignKeys = (await this.query(`

@@ -4,7 +4,11 @@ import type { Grid } from '../../src/index.ts';
 import type { ForeignKey, PostgresOracle, Row } from './postgres-oracle.ts';
 
 /** What the grid may say where PostgreSQL gives each SQLSTATE. */
-const CODES = { 23505: ['DUPLICATE_KEY'], 23503: ['MISSING_REFERENCE', 'STILL_REFERENCED'] };
+const CODES = {
+  23001: ['STILL_REFERENCED'],
+  23505: ['DUPLICATE_KEY'],
+  23503: ['MISSING_REFERENCE', 'STILL_REFERENCED'],
+};
 
 /** Sends the same seeded writes to both, expects the same outcomes, and counts them by kind. */
 export async function writeAtRandom(grid: Grid, oracle: PostgresOracle, facts: string[], count: number) {

@@ -23,7 +23,7 @@ function expectRows(actual: unknown[], expected: unknown[], what: string) {
   if (at >= 0) deepStrictEqual({ what, at, row: actual[at] }, { what, at, row: expected[at] });
 }
 
-for (const { name, facts, flags = [], aggregates } of DATA_SETS) {
+for (const { name, facts, flags = [], longestPath = LONGEST_PATH, aggregates } of DATA_SETS) {
   describe(`${[name, ...flags].join(' ')} on three node processes`, () => {
     const folder = join(ROOT, '../shared/data', name);
     let oracle: PostgresOracle;
@@ -54,7 +54,7 @@ for (const { name, facts, flags = [], aggregates } of DATA_SETS) {
       )!;
     }
 
-    function pathsFrom(table: string, length = LONGEST_PATH): ForeignKey[][] {
+    function pathsFrom(table: string, length = longestPath): ForeignKey[][] {
       const steps = length === 0 ? [] : oracle.foreignKeys.filter(({ from }) => from === table);
       return steps.flatMap((step) => [[step], ...pathsFrom(step.to, length - 1).map((rest) => [step, ...rest])]);
     }
