@@ -1,8 +1,9 @@
 import { openLink, type Link } from '../../../src/client/link/link.ts';
 import { type Published, publishVersion, rollBack, type Version } from '../../../src/client/loads/publishing.ts';
+import { asksHolders } from '../../../src/client/reads/routing.ts';
 import { recordsIn } from '../../../src/commit/loads/published.ts';
 import { PRIMARY } from '../../../src/wire/loads.ts';
-import { RECOVERY_MS } from '../../audit.ts';
+import { recover, RECOVERY_MS } from '../../audit.ts';
 import { attemptIn } from '../../workload/attempt.ts';
 import type { Outcome } from '../../workload/calls.ts';
 import type { SimClient } from '../../world/cluster.ts';
@@ -10,7 +11,7 @@ import { CLIENT_PREFIX } from '../../world/describe-frame.ts';
 import { Violation } from '../../world/violation.ts';
 import type { Activity, Burst, Feature, Stage } from '../feature.ts';
 import { type Contents, drawVersions, NAME, packVersion, TABLES, VERSIONS, WARES } from './catalogue.ts';
-import { drawProbe, MAKERS, type Probe, WHOLE } from './probes.ts';
+import { BY_WARE, drawProbe, MAKERS, type Probe, WHOLE } from './probes.ts';
 import { Timeline } from './timeline.ts';
 
 const MOST_SWAPS = 6;
@@ -44,7 +45,14 @@ class Publishing implements Activity {
   }
 
   async start(): Promise<void> {
-    if (this.stage.dice.chance(0.5)) await this.swap(1, false);
+    const { cluster, dice } = this.stage;
+    if (dice.chance(0.5)) return;
+    const probes = asksHolders(cluster.map) ? BY_WARE : [];
+    if (probes.length > 0) await recover(cluster);
+    // The first reads make the homes trust their holds, and the last come before the new facts have any.
+    await Promise.all(probes.map((probe) => this.read(probe)));
+    await this.swap(1, false);
+    await Promise.all(probes.map((probe) => this.read(probe)));
   }
 
   drawBurst(): Burst {

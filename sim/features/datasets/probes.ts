@@ -56,6 +56,15 @@ export const MAKERS: Probe = exactly(
   ({ maker }) => maker,
 );
 
+/** In a large cluster, these go only to the nodes that a ware's home knows to hold it. */
+export const BY_WARE: readonly Probe[] = Array.from({ length: WARES }, (_, wareId) =>
+  exactly(
+    `the stocks of ware ${wareId}`,
+    ({ stock }, options) => stock.find({ ...options, where: { wareId }, orderBy: BY_ID }),
+    ({ stock }) => stock.filter((row) => row.wareId === wareId),
+  ),
+);
+
 export function drawProbe(dice: Dice): Probe {
   const [stockId, wareId] = [dice.int(0, STOCKS - 1), dice.int(0, WARES - 1)];
   return dice.pick([
