@@ -46,8 +46,16 @@ export interface RunOptions extends SeedOptions {
   readonly onSeed?: ((result: SeedResult) => void) | undefined;
 }
 
-export async function runSeed(seed: number, { nodes, features, trace }: SeedOptions = {}): Promise<SeedResult> {
-  checkFeatureNames(features ?? []);
+/** Errors are common under faults, and their stacks costly, so only a replay that needs one collects them. */
+export async function runSeed(seed: number, options: SeedOptions = {}): Promise<SeedResult> {
+  checkFeatureNames(options.features ?? []);
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  const result = await runTrial(seed, options).finally(() => (Error.stackTraceLimit = stackTraceLimit));
+  return result.failure?.checker === 'exception' ? runTrial(seed, { ...options, trace: undefined }) : result;
+}
+
+async function runTrial(seed: number, { nodes, features, trace }: SeedOptions): Promise<SeedResult> {
   const world = new World(seed, trace);
   const trial = new Trial(world, nodes, features);
   const failure = await world.run(() => trial.run()).then(() => undefined, failureOf);

@@ -69,6 +69,13 @@ export function drawSetup(dice: Dice, fixedNodes: number | undefined): Setup {
   };
 }
 
+/** For a seed with features, whose calls cost several plain ones each, and whose tables are in every partition. */
+export function leavingRoom(setup: Setup): Setup {
+  const { shape, bursts } = setup;
+  const partitions = Math.min(shape.partitions, Math.round((shape.partitions + 4) / 2));
+  return { ...setup, shape: { ...shape, partitions }, bursts: Math.min(Math.ceil(0.7 * bursts), 15), ballastRows: 0 };
+}
+
 /** A node links rows and declares copies in steps only when it has tens of thousands. */
 function drawBallastRows(dice: Dice): number {
   return dice.chance(0.08) ? 40_000 : Math.round(dice.spread(2000, 6000));

@@ -19,7 +19,7 @@ import { checkLosses, orphaned } from './checkers/losses.ts';
 import { Faults } from './faults.ts';
 import type { Activity, Burst, Feature } from './features/feature.ts';
 import { chooseFeatures } from './features/features.ts';
-import { drawSetup, type Setup } from './setup.ts';
+import { drawSetup, leavingRoom, type Setup } from './setup.ts';
 import { countOutcomes, watchSituations } from './situations.ts';
 import { Author, type Focus } from './workload/author.ts';
 import { ballastRows } from './workload/ballast.ts';
@@ -56,8 +56,11 @@ export class Trial {
     const setupDice = dice.fork();
     const drawn = drawSetup(setupDice, nodes);
     this.features = chooseFeatures(setupDice.fork(), featureNames);
-    this.setup = this.features.reduce((setup, feature) => feature.adjust?.(setup, setupDice) ?? setup, drawn);
-    this.tables = drawTables(dice.fork(), this.setup.ballastRows);
+    this.setup = this.features.reduce(
+      (setup, feature) => feature.adjust?.(setup, setupDice) ?? setup,
+      this.features.length > 0 ? leavingRoom(drawn) : drawn,
+    );
+    this.tables = drawTables(dice.fork(), this.setup.ballastRows, this.features.length > 0);
     this.cluster = new SimCluster(world, this.setup.shape);
     this.author = new Author(world, dice.fork(), this.tables);
     this.driver = new Driver(world, dice.fork(), this.cluster.clients);
@@ -106,7 +109,10 @@ export class Trial {
 
   private async start(): Promise<void> {
     const { world, cluster, driver, setup } = this;
-    const schema = schemaOf(this.tables, Object.assign({}, ...this.activities.map(({ tables }) => tables)));
+    const schema = schemaOf(
+      this.tables,
+      this.activities.map(({ tables = {} }) => tables),
+    );
     world.trace.print?.(
       `${JSON.stringify(setup)}\nfeatures: ${this.features.map(({ name }) => name).join()}\n${JSON.stringify(schema)}`,
     );
@@ -203,7 +209,7 @@ export class Trial {
     const { driver, workload } = this;
     const from = driver.history.length;
     workload.patienceMs = RECOVERY_MS;
-    for (let count = 0; count < HEALED_BURSTS; count++) {
+    for (let count = 0; count < (this.features.length > 0 ? 1 : HEALED_BURSTS); count++) {
       workload.burst();
       await awaitCalls(this.world, workload);
     }

@@ -6,7 +6,7 @@ import { Violation } from '../world/violation.ts';
 import type { Histories } from './versions.ts';
 
 /**
- * A read of the past. `get` gives a row with its ancestors, `children` a party with its trades, `find` the two rows
+ * A read of the past. `get` gives a row with its ancestors, `children` a row with those that refer to it, `find` the two rows
  * with the least tags and their ancestors, and `aggregate` the sum of the tags for each tag of a parent.
  */
 export interface Question {
@@ -21,7 +21,7 @@ export interface Recollection {
   readonly deed: Deed;
 }
 
-const PARENTS: Readonly<Record<string, string | undefined>> = { trade: 'party', party: 'desk' };
+const PARENTS: Readonly<Record<string, string | undefined>> = { leg: 'trade', trade: 'party', party: 'desk' };
 
 /** However early it was given, an answer about a time must be what the finished histories say of that time. */
 export function checkReplay({ question, deed }: Recollection, histories: Histories): void {
@@ -50,8 +50,9 @@ function replay({ table, kind, id, time }: Question, histories: Histories): unkn
     case 'get':
       return joined(table).find((row) => row.id === id);
     case 'children': {
-      const party = rowsOf(table).find((row) => row.id === id);
-      return party && { ...party, children: rowsOf('trade').filter(({ parentId }) => parentId === id) };
+      const parent = rowsOf(table).find((row) => row.id === id);
+      const below = Object.keys(PARENTS).find((name) => PARENTS[name] === table)!;
+      return parent && { ...parent, children: rowsOf(below).filter(({ parentId }) => parentId === id) };
     }
     case 'find':
       return joined(table)

@@ -35,9 +35,9 @@ export interface Run {
   readonly fate: 'committed' | 'aborted' | 'unknown';
 }
 
-/** Only the last turn of a call can have taken effect. */
-export function settle(deed: Deed, turns: readonly Turn[]): Run[] {
+/** Only the `candidates` among a call's turns can have taken effect: as a rule, the last. */
+export function settle(deed: Deed, turns: readonly Turn[], candidates: readonly Turn[] = turns.slice(-1)): Run[] {
   const { code } = deed.outcome;
   const fate = code === 'OK' ? 'committed' : code === 'OUTCOME_UNKNOWN' ? 'unknown' : 'aborted';
-  return turns.map((turn, at) => ({ deed, turn, fate: at === turns.length - 1 ? fate : 'aborted' }));
+  return turns.map((turn) => ({ deed, turn, fate: candidates.includes(turn) ? fate : 'aborted' }));
 }

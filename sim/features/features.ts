@@ -4,9 +4,10 @@ import { BACKUPS } from './backups/backups.ts';
 import { DATASETS } from './datasets/datasets.ts';
 import { DISKS } from './disks/disks.ts';
 import type { Feature } from './feature.ts';
+import { LIVE } from './live/live.ts';
 import { TRANSACTION_FEATURES } from './transactions/features.ts';
 
-export const FEATURES: readonly Feature[] = [...TRANSACTION_FEATURES, DISKS, BACKUPS, DATASETS];
+export const FEATURES: readonly Feature[] = [...TRANSACTION_FEATURES, DISKS, BACKUPS, DATASETS, LIVE];
 
 /** Stands for no feature in a list of names. */
 export const PLAIN = 'plain';

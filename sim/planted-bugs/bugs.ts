@@ -2,15 +2,19 @@ import { PLAIN } from '../features/features.ts';
 import { BACKUP_BUGS } from './backups.ts';
 import { DATASET_BUGS } from './datasets.ts';
 import { DISK_BUGS } from './disks.ts';
+import { LIVE_BUGS } from './live.ts';
 import type { Bug } from './patch.ts';
 import { PLAIN_BUGS } from './plain.ts';
+import { TRANSACTION_BUGS } from './transactions.ts';
 
 /** By the features, separated by commas, that the seeds which hunt them run. */
 const BUGS_BY_FEATURES: Readonly<Record<string, readonly Bug[]>> = {
   [PLAIN]: PLAIN_BUGS,
+  ...TRANSACTION_BUGS,
   disks: DISK_BUGS,
   backups: BACKUP_BUGS,
   datasets: DATASET_BUGS,
+  live: LIVE_BUGS,
 };
 
 export interface HuntedBug extends Bug {

@@ -56,7 +56,7 @@ export const PLAIN_BUGS: readonly Bug[] = [
     'if (true) this.reply',
   ]),
   bug('a read shows a write before the backups have it', [
-    'src/node/read.ts',
+    'src/node/reads/read.ts',
     'if (leaderships.every(isCommitted))',
     'if (true)',
   ]),
@@ -89,7 +89,7 @@ export const PLAIN_BUGS: readonly Bug[] = [
   bug(
     'a leader goes on serving while it hands over',
     ['src/node/request-handler.ts', 'return leadership?.isOpen ? leadership : undefined;', 'return leadership;'],
-    ['src/node/read.ts', 'return leadership.isOpen;', 'return !leadership.ended;'],
+    ['src/node/reads/read.ts', 'return leadership.isOpen;', 'return !leadership.ended;'],
   ),
   bug('a backup obeys an earlier leader', [
     'src/partition/backups.ts',

@@ -1,3 +1,4 @@
+import { invariant } from '../../src/base/errors.ts';
 import { defineSchema, dimension, fact, type Schema, t } from '../../src/schema/index.ts';
 import type { Dice } from '../world/dice.ts';
 
@@ -76,8 +77,8 @@ export function numbered(count: number, column: string = 'id'): Row[] {
 }
 
 /** In an order in which every reference that cannot be null points at an earlier table. */
-export function drawTables(dice: Dice, ballastRows: number): Table[] {
-  const dimensions = Array.from({ length: dice.int(1, 4) }, (_, at) => {
+export function drawTables(dice: Dice, ballastRows: number, areFew: boolean = false): Table[] {
+  const dimensions = Array.from({ length: dice.int(1, areFew ? 2 : 4) }, (_, at) => {
     const keys = numbered(dice.int(2, 5));
     const composite = keys.map((_key, index) => ({ id: index >> 1, code: index % 2 === 0 ? 'a' : 'é' }));
     return makeTable(`dim${at}`, 'dimension', dice.chance(0.3) ? composite : keys);
@@ -93,7 +94,7 @@ export function drawTables(dice: Dice, ballastRows: number): Table[] {
   const parent = makeTable('order', 'fact', numbered(dice.int(2, 6)));
   referToSome(parent, dimensions, dice.int(1, 2));
   const facts = [parent];
-  for (const name of dice.some(['line', 'note'], 0.35)) {
+  for (const name of dice.some(['line', 'note'], areFew ? 0.15 : 0.35)) {
     const child = makeTable(
       name,
       'fact',
@@ -103,7 +104,7 @@ export function drawTables(dice: Dice, ballastRows: number): Table[] {
     referToSome(child, dimensions, dice.int(0, 1));
     facts.push(child);
   }
-  if (dice.chance(0.3)) {
+  if (dice.chance(areFew ? 0.1 : 0.3)) {
     facts.push(makeTable('session', 'fact', numbered(3), 'expiring'));
     referToSome(facts.at(-1)!, dimensions, 1);
   }
@@ -123,10 +124,11 @@ export function drawTables(dice: Dice, ballastRows: number): Table[] {
   return tables;
 }
 
-/** `others` are the definitions of further tables, by name. */
-export function schemaOf(tables: readonly Table[], others: object = {}): Schema {
-  const own = Object.fromEntries(tables.map((table) => [table.name, definitionOf(table)]));
-  return defineSchema({ ...own, ...others } as never);
+/** Each of `others` has the definitions of further tables, by name. */
+export function schemaOf(tables: readonly Table[], others: readonly object[] = []): Schema {
+  const entries = [...tables.map((table) => [table.name, definitionOf(table)]), ...others.flatMap(Object.entries)];
+  invariant(new Set(entries.map(([name]) => name)).size === entries.length, 'no two features name a table alike');
+  return defineSchema(Object.fromEntries(entries) as never);
 }
 
 export function definitionOf({ kind, keys, key, role, references, indexes, ballast }: Table): unknown {

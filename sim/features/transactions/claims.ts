@@ -2,7 +2,9 @@ import type { UntypedRow } from '../../../src/client/api.ts';
 import { dimension, fact, t } from '../../../src/schema/index.ts';
 import { checkClaims, type Move } from '../../checkers/claims.ts';
 import type { Dice } from '../../world/dice.ts';
+import { WALL_START } from '../../world/process.ts';
 import { Violation } from '../../world/violation.ts';
+import type { World } from '../../world/world.ts';
 import type { Stage } from '../feature.ts';
 import { type Caller, type Job, loading, type Play, type Race } from './play.ts';
 
@@ -16,16 +18,19 @@ type Ways = (claimant: number) => Readonly<{ [Kind in Move['kind']]: readonly Ru
 /** Rows race for one unique value, and partitions for one key. Each race has a value of its own. */
 export class Claims implements Play {
   readonly tables: Play['tables'];
+  private readonly world: World;
   private readonly dice: Dice;
   private readonly moves: Move[][] = [];
   private readonly lastLooks: (() => Job)[] = [];
 
-  constructor({ dice }: Stage) {
+  constructor({ world, dice }: Stage) {
+    this.world = world;
     this.dice = dice;
     const member = {
-      columns: { id: t.int(), handle: t.int().nullable() },
+      columns: { id: t.int(), handle: t.int().nullable(), expiresAt: t.timestamp().nullable() },
       key: ['id'],
       unique: { handle: ['handle'] },
+      ttl: { column: 'expiresAt' },
     } as const;
     this.tables = {
       member: dice.chance(0.5) ? fact(member) : dimension(member),
@@ -72,7 +77,8 @@ export class Claims implements Play {
       job(dice.pick(['seize', 'release', 'release']), dice.int(0, Math.min(claimants, CLAIMANTS - 1)));
     const witness = (): Job => job('look', 0);
     this.lastLooks.push(witness);
-    return { transaction: claim, rival: () => (dice.chance(0.65) ? claim() : other()), witness };
+    const rival = (): Job => (dice.chance(0.05) ? this.visit(-value) : dice.chance(0.65) ? claim() : other());
+    return { transaction: claim, rival, witness };
   }
 
   audit(): Job[] {
@@ -81,6 +87,12 @@ export class Claims implements Play {
 
   check(): void {
     this.moves.forEach(checkClaims);
+  }
+
+  /** A member who expires, and must take its entry along. */
+  private visit(id: number): Job {
+    const row = { id, handle: id, expiresAt: new Date(WALL_START + this.world.now + this.dice.spread(20, 1500)) };
+    return { text: `a visit by ${id}`, writes: true, run: ({ tables, options }) => tables.member.put(row, options) };
   }
 }
 

@@ -88,16 +88,19 @@ export class Crew {
       tables: grid.tables,
       options,
       dally,
-      async transact(callback) {
+      async transact(callback, idempotencyKey) {
         let runs = 0;
-        return grid.transaction(async ({ tables }) => {
-          if (++runs === 2) world.reach('a callback runs again');
-          // A transaction may drop what its callback threw, and run it again.
-          return callback(tables).catch((error: unknown) => {
-            if (error instanceof Violation) world.scheduler.fail(error);
-            throw error;
-          });
-        }, options);
+        return grid.transaction(
+          async ({ tables }) => {
+            if (++runs === 2) world.reach('a callback runs again');
+            // A transaction may drop what its callback threw, and run it again.
+            return callback(tables).catch((error: unknown) => {
+              if (error instanceof Violation) world.scheduler.fail(error);
+              throw error;
+            });
+          },
+          idempotencyKey === undefined ? options : { ...options, idempotencyKey },
+        );
       },
       async collect(rows) {
         const all: UntypedRow[] = [];

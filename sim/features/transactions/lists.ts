@@ -1,32 +1,23 @@
 import { GridError } from '../../../src/base/errors.ts';
-import type { CallOptions, UntypedRow } from '../../../src/client/api.ts';
+import type { UntypedRow } from '../../../src/client/api.ts';
+import { hasCode } from '../../../src/client/link/call-error.ts';
 import { dimension, fact, t } from '../../../src/schema/index.ts';
 import { checkDependencies } from '../../checkers/dependencies.ts';
 import { type Run, settle, Turn } from '../../checkers/turns.ts';
 import type { Dice } from '../../world/dice.ts';
 import { Violation } from '../../world/violation.ts';
 import type { Stage } from '../feature.ts';
+import { itemsOf, listName, readLists, READS, type Slot, type Slots, type Step } from './list-reads.ts';
 import { type Caller, GAVE_UP, type Job, loading, type Play, type Race, type Tables } from './play.ts';
 
-/** A row that holds a list. An absent row is an empty list. */
-interface Slot {
-  readonly table: 'shelf' | 'list';
-  readonly name: string;
-  readonly key: unknown;
-  readonly fixed: UntypedRow;
-}
-
-type Step = readonly [kind: 'append' | 'edit' | (typeof READS)[number], slot: Slot];
-
-const READS = ['get', 'join', 'group', 'getMany', 'ordered', 'scan', 'aggregate', 'inverse'] as const;
 const SHELVES = 2;
 
 /** Transactions read lists and append to them, so that each value tells which writes came before it, in order. */
-export class Lists implements Play {
+export class Lists implements Play, Slots {
   readonly tables: Play['tables'];
   private readonly dice: Dice;
-  private readonly shelves: readonly Slot[];
-  private readonly lists: readonly Slot[];
+  readonly shelves: readonly Slot[];
+  readonly lists: readonly Slot[];
   private readonly runs: Run[] = [];
   private elements: number = 0;
 
@@ -87,30 +78,62 @@ export class Lists implements Play {
   }
 
   private transaction(steps: readonly Step[]): Job {
+    if (steps.some(isWrite) && this.dice.chance(0.12)) return this.repeated(steps);
     const givesUp = this.dice.chance(0.07);
     return this.job(`transaction${givesUp ? ' that gives up' : ''}`, steps, (caller, begin) =>
       caller.transact(async (tables) => {
-        const turn = begin();
-        for (const step of steps) {
-          await this.perform(step, tables, turn, caller);
-          await caller.dally();
-        }
+        await this.performAll(steps, tables, begin(), caller);
         if (givesUp) throw new GridError(GAVE_UP, 'the callback gives up');
       }),
     );
+  }
+
+  /** Makes the transaction twice under one idempotency key. Its result says which run of the callback took effect. */
+  private repeated(steps: readonly Step[]): Job {
+    const key = `lists${this.elements++}`;
+    const turns: Turn[] = [];
+    const run = async (caller: Caller): Promise<number> => {
+      const attempt = (): Promise<number> =>
+        caller.transact(async (tables) => {
+          const at = turns.push(new Turn()) - 1;
+          await this.performAll(steps, tables, turns[at], caller);
+          return at;
+        }, key);
+      const first = await attempt().catch((error: unknown) =>
+        hasCode(error, 'OUTCOME_UNKNOWN') ? error : Promise.reject(error),
+      );
+      const second = await attempt().catch((error: unknown) =>
+        (error instanceof GridError && error.retryable) || hasCode(error, 'OUTCOME_UNKNOWN')
+          ? first
+          : Promise.reject(error),
+      );
+      if (typeof second !== 'number') throw second;
+      if (typeof first !== 'number' || first === second) return second;
+      throw new Violation('exactly-once', `under ${key} a transaction came to ${first}, and then to ${second}`);
+    };
+    return {
+      text: `twice under ${key}: ${describeSteps(steps)}`,
+      writes: true,
+      isStepwise: true,
+      run,
+      ended: (deed) => {
+        const { outcome } = deed;
+        this.runs.push(...settle(deed, turns, outcome.code === 'OK' ? [turns[outcome.value as number]] : turns));
+      },
+    };
   }
 
   private plain(step: Step): Job {
     const [kind, slot] = step;
     return this.job('plain', [step], (caller, begin) => {
       const { tables, options } = caller;
-      if (!isWrite(step)) return this.read(step, tables, begin(), caller, options);
+      if (!isWrite(step)) return readLists(this, step, tables, begin(), caller, options);
       if (kind === 'append' && slot.table === 'list' && this.dice.chance(0.3)) {
         return tables.list.insert({ ...slot.fixed, ...this.extend(begin(), slot) }, options);
       }
       const recipe = (draft: UntypedRow): void => this.edit(begin(), slot, draft);
       return tables[slot.table].update(slot.key, recipe, options).catch((error: unknown) => {
-        if (error instanceof GridError && error.code === 'NOT_FOUND') begin().see(slot.name, []);
+        if (hasCode(error, 'NOT_FOUND')) begin().see(slot.name, []);
         throw error;
       });
     });
@@ -123,7 +146,7 @@ export class Lists implements Play {
   ): Job {
     const turns: Turn[] = [];
     return {
-      text: `${label}: ${steps.map(([kind, { name }]) => `${kind} ${name}`).join(', ')}`,
+      text: `${label}: ${describeSteps(steps)}`,
       writes: steps.some(isWrite),
       isStepwise: steps.some(([kind]) => kind === 'scan'),
       earns: label === 'plain' ? ['NOT_FOUND', 'DUPLICATE_KEY'] : [GAVE_UP],
@@ -132,9 +155,16 @@ export class Lists implements Play {
     };
   }
 
+  private async performAll(steps: readonly Step[], tables: Tables, turn: Turn, caller: Caller): Promise<void> {
+    for (const step of steps) {
+      await this.perform(step, tables, turn, caller);
+      await caller.dally();
+    }
+  }
+
   private async perform(step: Step, tables: Tables, turn: Turn, caller: Caller): Promise<unknown> {
     const [kind, slot] = step;
-    if (!isWrite(step)) return this.read(step, tables, turn, caller, {});
+    if (!isWrite(step)) return readLists(this, step, tables, turn, caller, {});
     const table = tables[slot.table];
     const row = await table.get(slot.key);
     turn.see(slot.name, itemsOf(row));
@@ -151,74 +181,14 @@ export class Lists implements Play {
   private extend(turn: Turn, { name }: Slot): UntypedRow {
     return contentsOf(turn.add(name, this.elements++));
   }
-
-  private async read(
-    [kind, slot]: Step,
-    tables: Tables,
-    turn: Turn,
-    caller: Caller,
-    options: CallOptions,
-  ): Promise<void> {
-    const { list, shelf } = tables;
-    const { lists } = this;
-    if (kind === 'get') return turn.see(slot.name, itemsOf(await tables[slot.table].get(slot.key, options)));
-    const near = slot.table === 'list' ? slot : lists[2 * (slot.key as number)];
-    const { group, shelfId } = near.fixed;
-    const joined = { with: { shelf: true }, ...options };
-    const like = (column: string): Slot[] => lists.filter(({ fixed }) => fixed[column] === near.fixed[column]);
-    switch (kind) {
-      case 'join':
-        return seeLists(turn, [near], [await list.get(near.key, joined)]);
-      case 'group':
-        return seeLists(turn, like('group'), await list.find({ where: { group }, ...joined }));
-      case 'getMany':
-        return seeLists(
-          turn,
-          lists,
-          await list.getMany(
-            lists.map(({ key }) => key),
-            options,
-          ),
-        );
-      case 'ordered':
-        return seeLists(turn, lists, await list.find({ orderBy: { size: 'asc' }, limit: lists.length, ...joined }));
-      case 'scan':
-        return seeLists(turn, lists, await caller.collect(list.scan(joined)));
-      case 'aggregate': {
-        const query = { groupBy: { group: 'group', no: 'no' }, select: { items: { max: 'items' } }, ...options };
-        return seeLists(turn, lists, await list.aggregate(query));
-      }
-      default: {
-        const row = await shelf.get(shelfId, { with: { lists: true }, ...options });
-        turn.see(this.shelves[shelfId as number].name, itemsOf(row));
-        return seeLists(turn, like('shelfId'), row!.lists as UntypedRow[]);
-      }
-    }
-  }
 }
 
-/** `rows` are all that exist of the slots that were `asked` for, each perhaps with its shelf. */
-function seeLists(turn: Turn, asked: readonly Slot[], rows: readonly (UntypedRow | undefined)[]): void {
-  const unseen = new Set(asked.map(({ name }) => name));
-  for (const row of rows.filter((each) => each !== undefined)) {
-    const name = listName(row);
-    if (!unseen.delete(name)) throw new Violation('each-row-once', `${name} is listed twice, or was not asked for`);
-    turn.see(name, itemsOf(row));
-    if ('shelf' in row) turn.see(`shelf${row.shelfId as number}`, itemsOf(row.shelf as UntypedRow));
-  }
-  for (const name of unseen) turn.see(name, []);
+function describeSteps(steps: readonly Step[]): string {
+  return steps.map(([kind, { name }]) => `${kind} ${name}`).join(', ');
 }
 
 function isWrite([kind]: Step): boolean {
   return kind === 'append' || kind === 'edit';
-}
-
-function listName({ group, no }: UntypedRow): string {
-  return `list${group as number}.${no as number}`;
-}
-
-function itemsOf(row: UntypedRow | undefined): number[] {
-  return row === undefined || row.items === '' ? [] : (row.items as string).split(',').map(Number);
 }
 
 function contentsOf(items: readonly number[]): UntypedRow {

@@ -8,7 +8,7 @@ export type Tables = Transaction['tables'];
 export interface Caller {
   readonly tables: Grid['tables'];
   readonly options: CallOptions;
-  transact<Result>(callback: (tables: Tables) => Promise<Result>): Promise<Result>;
+  transact<Result>(callback: (tables: Tables) => Promise<Result>, idempotencyKey?: string): Promise<Result>;
   /** Now and then lets a few round trips pass, as an application does between calls. */
   dally(): Promise<void>;
   /** Takes a scan's rows, with a rest after the first. */

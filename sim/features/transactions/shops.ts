@@ -79,7 +79,12 @@ export class Shops implements Play {
         closingAt = Math.min(closingAt, this.world.now);
         return dice.chance(0.5)
           ? caller.tables.shop.delete(id, caller.options)
-          : caller.transact(({ shop }) => shop.delete(id).finally(() => caller.dally()));
+          : caller.transact(async ({ shop, clerk }) => {
+              // The cascade must also take a row that only this transaction has seen.
+              if ((await shop.get(id)) !== undefined) await clerk.put({ id: manager + 2, shopId: id });
+              await caller.dally();
+              return shop.delete(id);
+            });
       }),
       ended: ({ outcome }) => outcome.code === 'OK' && outcome.value === true && promised.closedShops.add(id),
     });

@@ -19,7 +19,7 @@ interface Survey {
 type Rows = readonly (UntypedRow | undefined)[];
 
 const ALL = ['cash', 'gold', 'silver'] as const;
-const JOINED = { with: { vault: true, pockets: true } };
+const JOINED = { with: { bank: true, pockets: true } };
 
 const surveys = {
   aggregate: {
@@ -28,15 +28,15 @@ const surveys = {
   },
   'dimension aggregate': {
     sees: ['gold'],
-    count: async ({ vault }, { options }) => ({
-      gold: sum(await vault.aggregate({ ...sumOf('gold'), ...options }), 'gold'),
+    count: async ({ bank }, { options }) => ({
+      gold: sum(await bank.aggregate({ ...sumOf('gold'), ...options }), 'gold'),
     }),
   },
   'joined aggregate': {
     sees: ['cash', 'gold'],
     async count({ wallet }, { options }) {
-      const select = { cash: { sum: 'cash' }, gold: { max: 'vault.gold' } };
-      const groups = await wallet.aggregate({ groupBy: { vault: 'vault.id' }, select, ...options });
+      const select = { cash: { sum: 'cash' }, gold: { max: 'bank.gold' } };
+      const groups = await wallet.aggregate({ groupBy: { bank: 'bank.id' }, select, ...options });
       return { cash: sum(groups, 'cash'), gold: sum(groups, 'gold') };
     },
   },
@@ -70,17 +70,17 @@ const surveys = {
   },
   'find from dimensions': {
     sees: ALL,
-    async count({ vault }, { options }) {
-      const vaults = await vault.find({ with: { wallets: { with: { pockets: true } } }, ...options });
-      return everything(vaults, childrenOf(vaults, 'wallets'));
+    async count({ bank }, { options }) {
+      const banks = await bank.find({ with: { wallets: { with: { pockets: true } } }, ...options });
+      return everything(banks, childrenOf(banks, 'wallets'));
     },
   },
   'an aggregate of each table': {
     sees: ['silver'],
     takesSteps: true,
-    async count({ vault, wallet, pocket }, { caller }) {
+    async count({ bank, wallet, pocket }, { caller }) {
       const sums: UntypedRow[] = [];
-      for (const table of [wallet, vault, pocket]) {
+      for (const table of [wallet, bank, pocket]) {
         sums.push(...(await table.aggregate(sumOf('silver'))));
         await caller.dally();
       }
@@ -119,13 +119,13 @@ function childrenOf(rows: Rows, inverse: string): UntypedRow[] {
   return rows.flatMap((row) => (row === undefined ? [] : (row[inverse] as UntypedRow[])));
 }
 
-/** Each version of a vault counts, so two wallets that disagree about theirs spoil the total. */
+/** Each version of a bank counts, so two wallets that disagree about theirs spoil the total. */
 function throughWallets(wallets: Rows): Totals {
-  const vaults = childrenOf(wallets, 'vault');
-  return everything([...new Map(vaults.map((vault) => [Object.values(vault).join(), vault])).values()], wallets);
+  const banks = childrenOf(wallets, 'bank');
+  return everything([...new Map(banks.map((bank) => [Object.values(bank).join(), bank])).values()], wallets);
 }
 
-function everything(vaults: Rows, wallets: Rows): Totals {
-  const silver = sum([...vaults, ...wallets, ...childrenOf(wallets, 'pockets')], 'silver');
-  return { cash: sum(wallets, 'cash'), gold: sum(vaults, 'gold'), silver };
+function everything(banks: Rows, wallets: Rows): Totals {
+  const silver = sum([...banks, ...wallets, ...childrenOf(wallets, 'pockets')], 'silver');
+  return { cash: sum(wallets, 'cash'), gold: sum(banks, 'gold'), silver };
 }

@@ -9,13 +9,14 @@ import type { World } from '../../world/world.ts';
 import type { Stage } from '../feature.ts';
 import type { Caller, Job, Play, Race, Tables } from './play.ts';
 
-/** Each refers to the one before, by `parentId`. */
-const TABLES = ['desk', 'party', 'trade'] as const;
-const ROWS = { desk: 2, party: 2, trade: 3 };
+/** Each refers to the one before, by `parentId`. A leg is a child fact, with its trade's id. */
+const TABLES = ['desk', 'party', 'trade', 'leg'] as const;
+const ROWS = { desk: 2, party: 2, trade: 3, leg: 2 };
 const JOINS: Readonly<Record<string, object>> = {
   desk: {},
   party: { with: { parent: true } },
   trade: { with: { parent: { with: { parent: true } } } },
+  leg: { with: { parent: { with: { parent: { with: { parent: true } } } } } },
 };
 const LAST_QUESTIONS = 3;
 
@@ -48,6 +49,7 @@ export class Trades implements Play {
       ...(this.hasMemos && { memo: fact({ ...common, history: { keep: '1s' } }) }),
       party: dimension({ ...common, references: under('desk') }),
       trade: fact({ ...common, references: under('party'), indexes: dice.some([['tag'], ['parentId']] as const, 0.4) }),
+      leg: fact({ ...common, references: { parent: { to: 'trade', by: ['id'], inverse: 'children' } } }),
     };
   }
 
@@ -63,7 +65,7 @@ export class Trades implements Play {
       dice
         .shuffled(TABLES)
         .slice(0, count)
-        .map((table) => this.entry(table, hot[table], 0.75));
+        .map((table) => this.entry(table, hot[table], table === 'leg' ? 0.5 : 0.75));
     return {
       transaction: () => this.write(entries(dice.int(2, 3))),
       rival: () => this.write(entries(1)),
@@ -107,7 +109,7 @@ export class Trades implements Play {
   private entry(table: (typeof TABLES)[number], id: number, putShare: number): Entry {
     const { dice } = this;
     const parents = table === 'desk' ? [] : idsOf(TABLES[TABLES.indexOf(table) - 1]);
-    const row = { id, tag: this.tags++, parentId: dice.pick([null, ...parents, ...parents]) };
+    const row = { id, tag: this.tags++, parentId: table === 'leg' ? id : dice.pick([null, ...parents, ...parents]) };
     return { table, id, row: dice.chance(putShare) ? row : undefined };
   }
 
@@ -141,7 +143,12 @@ export class Trades implements Play {
     const { dice } = this;
     const table = dice.pick([...TABLES, 'trade', this.hasMemos ? 'desk' : 'trade'] as const);
     const asked = table === 'desk' && this.hasMemos ? 'memo' : table;
-    const kinds = ['get', 'find', 'aggregate', ...(table === 'party' ? (['children'] as const) : [])] as const;
+    const kinds = [
+      'get',
+      'find',
+      'aggregate',
+      ...(table === 'party' || table === 'trade' ? (['children'] as const) : []),
+    ] as const;
     const question: Question = { table, kind: dice.pick(kinds), id: dice.pick(idsOf(table)), time: drawTime() };
     return {
       text: `recall from ${asked} ${JSON.stringify(question)}`,

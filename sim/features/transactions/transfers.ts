@@ -6,11 +6,11 @@ import type { Stage } from '../feature.ts';
 import { type Caller, type Job, loading, type Play, type Race, type Tables } from './play.ts';
 import { sum, type SurveyName, SURVEYS } from './surveys.ts';
 
-/** Cash is kept in wallets, gold in vaults, and silver in both and in pockets. */
+/** Cash is kept in wallets, gold in banks, and silver in both and in pockets. */
 type Currency = keyof Totals;
 
 interface Holder {
-  readonly table: 'vault' | 'wallet' | 'pocket';
+  readonly table: 'bank' | 'wallet' | 'pocket';
   readonly id: number;
 }
 
@@ -21,8 +21,8 @@ const FIRST_IDLE_ID = 100;
 export class Transfers implements Play {
   readonly tables: Play['tables'];
   private readonly dice: Dice;
-  private readonly vaults: readonly number[];
-  /** The first of them, one for each vault, stay open and with their vault, so that joins reach every vault. */
+  private readonly banks: readonly number[];
+  /** The first of them, one for each bank, stay open and with their bank, so that joins reach every bank. */
   private readonly wallets: readonly number[];
   /** Wallets that never change, so that reads rest and scans take several pieces. */
   private readonly idle: number;
@@ -30,20 +30,20 @@ export class Transfers implements Play {
 
   constructor({ dice, world }: Stage) {
     this.dice = dice;
-    this.vaults = [...Array(dice.int(2, 3)).keys()];
-    this.wallets = [...Array(this.vaults.length + dice.int(1, 4)).keys()];
+    this.banks = [...Array(dice.int(2, 3)).keys()];
+    this.wallets = [...Array(this.banks.length + dice.int(1, 4)).keys()];
     this.idle = dice.chance(0.04) ? dice.int(1500, 4000) : 0;
     if (this.idle > 0) world.reach('money moves in a large table');
-    const [inVaults, inWallets] = [START * this.vaults.length, START * this.wallets.length];
-    this.totals = { cash: inWallets + this.idle, gold: inVaults, silver: inVaults + inWallets };
+    const [inBanks, inWallets] = [START * this.banks.length, START * this.wallets.length];
+    this.totals = { cash: inWallets + this.idle, gold: inBanks, silver: inBanks + inWallets };
     this.tables = {
-      vault: dimension({ columns: { id: t.int(), gold: t.int(), silver: t.int() }, key: ['id'] }),
+      bank: dimension({ columns: { id: t.int(), gold: t.int(), silver: t.int() }, key: ['id'] }),
       wallet: fact({
-        columns: { id: t.int(), vaultId: t.int(), cash: t.int(), silver: t.int() },
+        columns: { id: t.int(), bankId: t.int(), cash: t.int(), silver: t.int() },
         key: ['id'],
-        references: { vault: { to: 'vault', by: ['vaultId'], inverse: 'wallets' } },
+        references: { bank: { to: 'bank', by: ['bankId'], inverse: 'wallets' } },
         checks: { covered: { cash: { gte: 0 } } },
-        indexes: dice.some([['cash'], ['vaultId']] as const, 0.4),
+        indexes: dice.some([['cash'], ['bankId']] as const, 0.4),
       }),
       pocket: fact({
         columns: { walletId: t.int(), no: t.int(), silver: t.int() },
@@ -59,8 +59,8 @@ export class Transfers implements Play {
       const wallet = (id: number, cash: number, silver: number): object => ({ ...this.emptyWallet(id), cash, silver });
       const wallets = Array.from({ length: this.idle }, (_, at) => wallet(FIRST_IDLE_ID + at, 1, 0));
       for (const id of this.wallets) wallets.splice(this.dice.int(0, wallets.length), 0, wallet(id, START, START));
-      const vaults = this.vaults.map((id) => ({ id, gold: START, silver: START }));
-      await tables.vault.insertMany(vaults, options);
+      const banks = this.banks.map((id) => ({ id, gold: START, silver: START }));
+      await tables.bank.insertMany(banks, options);
       await tables.wallet.insertMany(wallets, options);
     });
   }
@@ -71,7 +71,7 @@ export class Transfers implements Play {
     const [hot, ...others] = dice.shuffled(this.holdersOf(currency));
     const transaction = (): Job =>
       this.transfer(currency, ...(dice.shuffled([hot, dice.pick(others)]) as [Holder, Holder]));
-    const loose = (): number => dice.pick(this.wallets.slice(this.vaults.length));
+    const loose = (): number => dice.pick(this.wallets.slice(this.banks.length));
     return {
       transaction,
       rival: () =>
@@ -86,13 +86,13 @@ export class Transfers implements Play {
 
   private holdersOf(currency: Currency): Holder[] {
     const wallets = this.wallets.map((id): Holder => ({ table: 'wallet', id }));
-    const vaults = this.vaults.map((id): Holder => ({ table: 'vault', id }));
+    const banks = this.banks.map((id): Holder => ({ table: 'bank', id }));
     const pockets = this.wallets.slice(-2).map((id): Holder => ({ table: 'pocket', id }));
-    return { cash: wallets, gold: vaults, silver: [...wallets, ...vaults, ...pockets] }[currency];
+    return { cash: wallets, gold: banks, silver: [...wallets, ...banks, ...pockets] }[currency];
   }
 
   private emptyWallet(id: number): UntypedRow {
-    return { id, vaultId: id % this.vaults.length, cash: 0, silver: 0 };
+    return { id, bankId: id % this.banks.length, cash: 0, silver: 0 };
   }
 
   private transfer(currency: Currency, from: Holder, to: Holder): Job {
@@ -115,7 +115,7 @@ export class Transfers implements Play {
   /** Opens the wallet or the pocket if it must. */
   private async pay(tables: Tables, { table, id }: Holder, currency: Currency, amount: number): Promise<void> {
     const update = { [currency]: { increment: amount } };
-    if (table === 'vault') return void (await tables.vault.update(id, update));
+    if (table === 'bank') return void (await tables.bank.update(id, update));
     const wallet = await tables.wallet.get(id);
     if (table === 'wallet') {
       const row = wallet ?? this.emptyWallet(id);
@@ -126,7 +126,7 @@ export class Transfers implements Play {
   }
 
   private close(id: number): Job {
-    const heir = this.dice.pick(this.vaults);
+    const heir = this.dice.pick(this.banks);
     return {
       text: `close wallet ${id} in favour of wallet ${heir}`,
       writes: true,
@@ -143,12 +143,12 @@ export class Transfers implements Play {
   }
 
   private rehome(id: number): Job {
-    const vaultId = this.dice.pick(this.vaults);
+    const bankId = this.dice.pick(this.banks);
     return {
-      text: `give wallet ${id} to vault ${vaultId}`,
+      text: `give wallet ${id} to bank ${bankId}`,
       writes: true,
       earns: ['NOT_FOUND'],
-      run: ({ tables, options }) => tables.wallet.update(id, { vaultId }, options),
+      run: ({ tables, options }) => tables.wallet.update(id, { bankId }, options),
     };
   }
 
