@@ -17,6 +17,7 @@ import { Violation } from '../../world/violation.ts';
 import type { Activity, Burst, Feature, Stage } from '../feature.ts';
 import { Purses, TABLES, TOTAL_BALANCE } from './purses.ts';
 import { Heir } from './restoring.ts';
+import { Rivals } from './rivals.ts';
 
 const MOST_TAKES = 5;
 const PATIENCE_MS = 2000;
@@ -62,7 +63,8 @@ class Backups implements Activity {
   }
 
   async start(): Promise<void> {
-    const { cluster, dice } = this.stage;
+    const { world, cluster, dice } = this.stage;
+    void new Rivals(world, dice.fork(), cluster.map.schema!).race();
     await this.purses.open(cluster.clients[0].grid, RECOVERY_MS);
     this.isCutOff = false;
     this.bucket.slowRate = dice.pick([0, 0.02, 0.1]);

@@ -1,7 +1,11 @@
+import type { Host } from '../../../src/base/host.ts';
+import { sumBy } from '../../../src/base/sum.ts';
 import { clusterBackups } from '../../../src/client/backups.ts';
+import { connectThrough } from '../../../src/client/connect.ts';
 import { openLink } from '../../../src/client/link/link.ts';
 import { Archivist } from '../../../src/node/archive/archivist.ts';
 import { GridNode } from '../../../src/node/grid-node.ts';
+import { schemaFromJSON } from '../../../src/schema/index.ts';
 import type { SchemaModel } from '../../../src/schema/model.ts';
 import type { ClusterMap } from '../../../src/wire/cluster-map.ts';
 import { RECOVERY_MS } from '../../audit.ts';
@@ -59,6 +63,7 @@ export class Heir {
     const crashes = this.nodes.length > 1 && dice.chance(0.5);
     const crashed = crashes && world.sleep(dice.spread(2, 400)).then(() => this.crashOne());
     if (!crashes) bucket.failureRate = dice.pick([0, 0.02]);
+    const stopReading = dice.chance(0.5) ? await this.keepReading(host) : undefined;
     const first = await restore();
     bucket.failureRate = 0;
     await crashed;
@@ -70,6 +75,7 @@ export class Heir {
     if (!(allowed ?? ['OK']).includes(second.code)) {
       throw new Violation('backups', `two restores came to ${JSON.stringify(first)} and ${JSON.stringify(second)}`);
     }
+    await stopReading?.();
     await this.settle();
     this.compare();
     world.reach('a backup is restored');
@@ -96,6 +102,30 @@ export class Heir {
       await node.start();
     }
     await this.settle();
+  }
+
+  /** Counts the purses again and again: there must be none, or all. Returns what stops it. */
+  private async keepReading(host: Host): Promise<() => Promise<void>> {
+    const { world, backup } = this;
+    const urls = this.nodes.map(({ url }) => url);
+    const grid = await connectThrough(host, urls, {
+      schema: schemaFromJSON(backup.manifest.schema),
+      timeoutMs: RECOVERY_MS,
+    });
+    const all = sumBy(backup.manifest.segments, ({ table, rows }) => (table === 'purse' ? rows : 0));
+    let isStopped = false;
+    const read = async (): Promise<void> => {
+      while (!isStopped) {
+        const count = await grid.tables.purse.count();
+        if (count !== 0 && count !== all) throw new Violation('backups', `a restore showed ${count} of ${all} purses`);
+        await world.sleep(this.dice.spread(0.5, 30));
+      }
+    };
+    const reading = read();
+    return () => {
+      isStopped = true;
+      return reading;
+    };
   }
 
   private crashOne(): void {

@@ -46,7 +46,7 @@ export async function takeBackup(link: Link, plan: BackupPlan): Promise<BackupTa
   let retentionFailure: string | null = null;
   try {
     if (keep !== undefined) removed = await retain(series, link.map.cluster, keep);
-    const isTidy = removed.length === 0 && tidyVersion === manifest.version - 1;
+    const isTidy = removed.length === 0 && tidyVersion === manifest.version - 1 && base !== undefined;
     if (isTidy || (await collectGarbage(series))) tidyAfter.set(series.name, manifest.version);
   } catch (error) {
     retentionFailure = messageOf(error);
