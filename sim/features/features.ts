@@ -5,9 +5,10 @@ import { DATASETS } from './datasets/datasets.ts';
 import { DISKS } from './disks/disks.ts';
 import type { Feature } from './feature.ts';
 import { LIVE } from './live/live.ts';
+import { SQL } from './sql/accounts.ts';
 import { TRANSACTION_FEATURES } from './transactions/features.ts';
 
-export const FEATURES: readonly Feature[] = [...TRANSACTION_FEATURES, DISKS, BACKUPS, DATASETS, LIVE];
+export const FEATURES: readonly Feature[] = [...TRANSACTION_FEATURES, DISKS, BACKUPS, DATASETS, LIVE, SQL];
 
 /** Stands for no feature in a list of names. */
 export const PLAIN = 'plain';

@@ -5,6 +5,7 @@ import { DISK_BUGS } from './disks.ts';
 import { LIVE_BUGS } from './live.ts';
 import type { Bug } from './patch.ts';
 import { PLAIN_BUGS } from './plain.ts';
+import { SQL_BUGS } from './sql.ts';
 import { TRANSACTION_BUGS } from './transactions.ts';
 
 /** By the features, separated by commas, that the seeds which hunt them run. */
@@ -15,6 +16,7 @@ const BUGS_BY_FEATURES: Readonly<Record<string, readonly Bug[]>> = {
   backups: BACKUP_BUGS,
   datasets: DATASET_BUGS,
   live: LIVE_BUGS,
+  sql: SQL_BUGS,
 };
 
 export interface HuntedBug extends Bug {

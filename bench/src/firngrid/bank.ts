@@ -26,7 +26,7 @@ export class FirngridBank implements Bank {
   }
 
   static async open(branches: number): Promise<FirngridBank> {
-    const node = new NodeProcess(await freePort(), ['--coordinator', scratchDirectory(), '--backups', '0']);
+    const node = new NodeProcess(await freePort(), ['--coordinator', scratchDirectory(), '--backups', '0', '--memory']);
     await node.printed(/ready/);
     const grid = await firngrid.connect(node.url, { schema });
     await grid.tables.account.insertMany(

@@ -1,5 +1,6 @@
 import type { UntypedRow } from '../../../src/client/api.ts';
 import { connectThrough } from '../../../src/client/connect.ts';
+import { openRunner } from '../../../src/sql/runner.ts';
 import { RECOVERY_MS } from '../../audit.ts';
 import { attemptIn } from '../../workload/attempt.ts';
 import { type Deed, describeDeed, type Outcome } from '../../workload/calls.ts';
@@ -36,7 +37,10 @@ export class Crew {
   async hireMortal(): Promise<SimClient> {
     const { world, cluster } = this;
     const { process, host } = world.spawn(`${CLIENT_PREFIX}${world.processes.length}`);
-    const client = { process, grid: await connectThrough(host, cluster.urls, { timeoutMs: RECOVERY_MS }) };
+    const client = {
+      process,
+      grid: await connectThrough(host, cluster.urls, { timeoutMs: RECOVERY_MS, loadSql: openRunner }),
+    };
     this.mortals.set(client, new Set());
     return client;
   }
@@ -86,15 +90,16 @@ export class Crew {
     };
     return {
       tables: grid.tables,
+      sql: grid.sql,
       options,
       dally,
       async transact(callback, idempotencyKey) {
         let runs = 0;
         return grid.transaction(
-          async ({ tables }) => {
+          async ({ tables, sql }) => {
             if (++runs === 2) world.reach('a callback runs again');
             // A transaction may drop what its callback threw, and run it again.
-            return callback(tables).catch((error: unknown) => {
+            return callback(tables, sql).catch((error: unknown) => {
               if (error instanceof Violation) world.scheduler.fail(error);
               throw error;
             });

@@ -7,8 +7,12 @@ export type Tables = Transaction['tables'];
 /** A client, as one job may use it. */
 export interface Caller {
   readonly tables: Grid['tables'];
+  readonly sql: Grid['sql'];
   readonly options: CallOptions;
-  transact<Result>(callback: (tables: Tables) => Promise<Result>, idempotencyKey?: string): Promise<Result>;
+  transact<Result>(
+    callback: (tables: Tables, sql: Grid['sql']) => Promise<Result>,
+    idempotencyKey?: string,
+  ): Promise<Result>;
   /** Now and then lets a few round trips pass, as an application does between calls. */
   dally(): Promise<void>;
   /** Takes a scan's rows, with a rest after the first. */
