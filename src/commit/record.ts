@@ -35,6 +35,7 @@ export function record(
   mark: Mark | undefined,
 ): void {
   const { partition, term } = leadership;
+  node.store.keeper.isLoading = staged?.loaded !== undefined;
   const changes = staged === undefined ? [] : apply(node.store, node.replication.linker, partition, staged, stamp);
   if (staged?.loaded?.length) {
     changes.push(...loadedChanges(leadership, staged.loaded));

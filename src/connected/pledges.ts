@@ -6,7 +6,7 @@ import type { Store } from '../storage/store.ts';
 import type { Doom } from './messages.ts';
 
 /** How many references to one dimension row a prepared part would add and remove. */
-interface Pledge {
+export interface Pledge {
   added: number;
   removed: number;
 }
@@ -28,6 +28,8 @@ export function standings(
   }
   for (const { partition, replica } of leaderships) {
     for (const prepared of replica.ledger.prepared.values()) {
+      // A load refers only to its own tables, and `usesOf` counts it for those.
+      if (prepared.part[4] !== undefined) continue;
       const pledges = pledgesOf(store, partition, prepared);
       for (const name of (pledges.size < doomed.size ? pledges : doomed).keys()) {
         const [pledge, row] = [pledges.get(name), doomed.get(name)];
@@ -46,6 +48,19 @@ export function standings(
 function pledgesOf(store: Store, partition: number, prepared: Prepared): ReadonlyMap<string, Pledge> {
   if (known.has(prepared)) return known.get(prepared)!;
   const pledges = new Map<string, Pledge>();
+  addPledges(store, partition, prepared, pledges);
+  known.set(prepared, pledges);
+  return pledges;
+}
+
+/** With `target`, only those to that table. */
+export function addPledges(
+  store: Store,
+  partition: number,
+  prepared: Prepared,
+  pledges: Map<string, Pledge>,
+  target?: number,
+): void {
   const count = (table: number, key: Cells, kind: keyof Pledge): void => {
     if (key.includes(null)) return;
     const name = rowName(table, key);
@@ -54,15 +69,16 @@ function pledgesOf(store: Store, partition: number, prepared: Prepared): Readonl
   };
   for (const [index, puts, deletes] of prepared.part[0]) {
     const { table, segments } = store.tables[index];
+    const references = table.references.filter(
+      ({ to }) => to.kind === 'dimension' && to.index === (target ?? to.index),
+    );
+    if (references.length === 0) continue;
     const segment = segments[partition];
     const keys = [...puts.map((row) => pickCells(row, table.key)), ...deletes];
     const stored = keys.map((key) => segment?.find(key, segment.keyPositions) ?? 0).filter((slot) => slot !== 0);
-    for (const { to, columns } of table.references) {
-      if (to.kind === 'fact') continue;
+    for (const { to, columns } of references) {
       for (const row of puts) count(to.index, pickCells(row, columns), 'added');
       for (const slot of stored) count(to.index, segment!.readColumns(slot, columns), 'removed');
     }
   }
-  known.set(prepared, pledges);
-  return pledges;
 }

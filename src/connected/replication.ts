@@ -11,6 +11,7 @@ import { Declarer } from './declarer.ts';
 import { Holder } from './holder.ts';
 import { Home } from './home.ts';
 import { Linker } from './linker.ts';
+import { referencesLoaded } from './load-pledges.ts';
 import {
   CONTESTED,
   type Doom,
@@ -39,6 +40,7 @@ export class Replication {
   private readonly store: Store;
   private readonly leaderships: Leaderships;
   private readonly post: Post<ReplicationMessage>;
+  private readonly work: WorkQueue;
   private readonly sweeper: Sweeper;
   private readonly declarer: Declarer;
   /** The members known to hold, under the present map, every dimension row that their facts refer to. */
@@ -58,6 +60,7 @@ export class Replication {
     this.stamps = stamps;
     this.store = store;
     this.leaderships = leaderships;
+    this.work = work;
     this.post = {
       send: (to, message) => {
         if (to !== view.self.id) this.messagesToOthers++;
@@ -169,7 +172,10 @@ export class Replication {
 
   /** A reference counts until the write that removed it is on every backup, so the answer waits for them. */
   private doom(from: string, doom: Doom): void {
-    const found = standings(this.store, this.leaderships.all, doom, (key) => this.holder.usesOf(doom.table, key));
+    const { all } = this.leaderships;
+    const loaded = referencesLoaded(this.store, all, doom);
+    if (loaded === undefined) return this.work.add(() => this.linker.afterAllLinked(() => this.doom(from, doom)));
+    const found = standings(this.store, all, doom, (key) => this.holder.usesOf(doom.table, key) + loaded(key));
     const position = found.indexOf('referenced');
     const referenced = position >= 0 ? position : found.includes('contested') ? CONTESTED : UNREFERENCED;
     if (referenced === UNREFERENCED) this.holder.doom(doom);
