@@ -10,7 +10,11 @@ export const BACKUP_BUGS: readonly Bug[] = [
     'node.store.tables[next++].segments[partition]',
   ]),
   bug('a backup reuses a segment that has changed', [UPLOADER, 'known?.changes === changes', 'known !== undefined']),
-  bug('a backup commits after a failed upload', [UPLOADER, 'if (this.hasFailed) throw this.failures[0];', '']),
+  bug(
+    'a backup commits after a failed upload',
+    [UPLOADER, 'if (this.hasFailed) throw this.failures[0];', ''],
+    ['src/node/archive/take-backup.ts', 'await checkPresent(series, contents);', ''],
+  ),
   bug("garbage collection takes an open draft's uploads", [GARBAGE, '!openDrafts.has(draft) &&', '']),
   bug("garbage collection takes an open draft's base", [
     GARBAGE,

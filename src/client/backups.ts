@@ -71,7 +71,7 @@ export function clusterBackups(link: Link): Backups {
     take: (options) => run('take', options),
     list: (options) => run('list', options),
     verify: (options) => run('verify', options),
-    remove: async (options) => void (await run('remove', options)),
+    remove: (options) => run('remove', options),
     async restore(options = {}) {
       const backup = await run<Restorable>('restore', options);
       const { name, partitions } = backup.info;

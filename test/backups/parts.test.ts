@@ -116,7 +116,7 @@ describe('dealing a backup out anew', () => {
       read,
     }: {
       segments: readonly Ref[];
-      read(ref: Ref, none: null): Promise<Uint8Array>;
+      read: (ref: Ref, none: null) => Promise<Uint8Array>;
     }) => {
       const decoded = await Promise.all(
         segments.map(async (ref) => decodeSegment(ledger.model, await read(ref, null))),

@@ -6,7 +6,7 @@ import { buildDataset, publishDataset } from '../../src/datasets/index.ts';
 import { connect, defineSchema, dimension, fact, openBackups, openDataset, openGrid, t } from '../../src/index.ts';
 import { MemoryCoordinator } from '../../src/platform/memory-coordinator.ts';
 import { serveNode } from '../../src/platform/serve.ts';
-import { runCommand, scratchFolder } from '../support/processes.ts';
+import { runCommand, scratchFolder, until } from '../support/processes.ts';
 import { failureOf } from './ledger.ts';
 
 const schema = defineSchema({
@@ -62,6 +62,25 @@ describe('a bucket with a dataset, and a backup of a cluster that serves it', ()
     const dataset = await openDataset(bucket, { schema, kind: 'dataset', version: 1 });
     expect(await dataset.tables.product.count().finally(() => dataset.close())).to.equal(4);
     expect(() => dataset.tables.sale).to.throw(/does not hold the table sale/);
+  });
+});
+
+describe('nodes that each have a folder of their own', () => {
+  it('make no backup', async () => {
+    const coordinator = new MemoryCoordinator();
+    const buckets = [scratchFolder(), scratchFolder()];
+    const nodes = await Promise.all(
+      buckets.map((bucket) => serveNode({ coordinator, port: 0, partitions: 8, bucket })),
+    );
+    const grid = await connect(nodes[0].url, { schema });
+    try {
+      await until('a healthy cluster', async () => (await grid.status()).healthy);
+      await grid.tables.product.insertMany(Array.from({ length: 100 }, (_, id) => ({ id, name: 'tea' })));
+      expect((await failureOf(grid.backups.take())).message).to.match(/a folder must be shared/);
+      for (const bucket of buckets) expect(await openBackups({ bucket }).list()).to.eql([]);
+    } finally {
+      await Promise.all([grid, ...nodes].map((each) => each.close()));
+    }
   });
 });
 

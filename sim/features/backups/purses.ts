@@ -46,7 +46,7 @@ export class Purses {
     await purse.insertMany(rows, { timeoutMs });
   }
 
-  async write(untyped: Grid, timeoutMs: number): Promise<void> {
+  write(untyped: Grid, timeoutMs: number): Promise<unknown> {
     const { dice } = this;
     const grid = untyped as unknown as PurseGrid;
     const { vault, purse } = grid.tables;
@@ -55,11 +55,11 @@ export class Purses {
     const vaultId = dice.int(0, VAULTS - 1);
     switch (dice.pick(['move', 'move', 'move', 'recode', 'add', 'drop'])) {
       case 'recode':
-        return void (await vault.update(vaultId, { code: dice.int(0, 2 * VAULTS) }, options));
+        return vault.update(vaultId, { code: dice.int(0, 2 * VAULTS) }, options);
       case 'add':
-        return void (await purse.put({ id: spare, vaultId, balance: 0, moves: 0 }, options));
+        return purse.put({ id: spare, vaultId, balance: 0, moves: 0 }, options);
       case 'drop':
-        return void (await purse.delete(spare, options));
+        return purse.delete(spare, options);
       default:
         return this.move(grid, timeoutMs);
     }

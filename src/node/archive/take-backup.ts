@@ -39,6 +39,7 @@ export async function takeBackup(link: Link, plan: BackupPlan): Promise<BackupTa
     const capture = new Capture(link, plan, draft);
     const contents = await capture.run();
     if (capture.attempts > 1) tidyVersion = undefined;
+    await checkPresent(series, contents);
     checkInCharge(link, plan);
     return draft.commit(contents);
   });
@@ -52,6 +53,15 @@ export async function takeBackup(link: Link, plan: BackupPlan): Promise<BackupTa
     retentionFailure = messageOf(error);
   }
   return { ...infoOf(series, manifest), removed, retentionFailure };
+}
+
+/** Nodes that were given different buckets, or each a folder on its own host, must not seem to have made a backup. */
+async function checkPresent(series: Series, { segments }: Contents): Promise<void> {
+  const present = await series.segmentKeys();
+  const absent = segments.find((segment) => !present.has(series.segmentKey(segment)));
+  if (absent === undefined) return;
+  const cause = `what the leader of partition ${absent.partition} uploaded is not in the bucket`;
+  throw new GridError('PRECONDITION_FAILED', `${cause}; every node needs the same one, so a folder must be shared`);
 }
 
 function checkInCharge({ map }: Link, { taker }: BackupPlan): void {
@@ -100,7 +110,7 @@ class Capture {
   private async noteBase(): Promise<void> {
     const { series, base } = this.draft;
     if (base === undefined) return;
-    const present = new Set(await series.bucket.keys(series.segmentsFolder));
+    const present = await series.segmentKeys();
     for (const segment of base.segments) {
       if (present.has(series.segmentKey(segment))) addTo(this.stored, segment.partition, segment);
     }

@@ -38,7 +38,7 @@ export class BackupShelf {
   /** Reads every segment, and fails at one that is missing or damaged. */
   async verify(chosen: Chosen): Promise<BackupInfo> {
     const { series, manifest, info } = await this.open(chosen);
-    await mapParallel(manifest.segments, TRANSFERS, async (segment) => void (await series.download(segment)));
+    await mapParallel(manifest.segments, TRANSFERS, async (segment) => (await series.download(segment)).length);
     return info;
   }
 

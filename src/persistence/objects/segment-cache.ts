@@ -31,7 +31,7 @@ export class SegmentCache {
   }
 
   private async scan(): Promise<void> {
-    for (const name of (await this.disk.list().catch(() => [])).sort()) {
+    for (const name of await this.disk.list().catch(() => [])) {
       const [, hash, size] = FILE_NAME.exec(name) ?? [];
       if (hash !== undefined) this.note(hash, Number(size));
     }

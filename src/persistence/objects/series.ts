@@ -69,6 +69,11 @@ export class Series {
     return `${this.segmentsFolder}${hash}-${draft}`;
   }
 
+  /** Of every object that is stored as a segment, garbage included. */
+  async segmentKeys(): Promise<Set<string>> {
+    return new Set(await this.bucket.keys(this.segmentsFolder));
+  }
+
   /** Oldest first. */
   async versions(): Promise<number[]> {
     const names = (await this.bucket.keys(this.versionsFolder)).map((key) => key.slice(this.versionsFolder.length));
