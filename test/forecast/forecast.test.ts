@@ -8,7 +8,7 @@ import { hotRows } from '../../src/forecast/hot-spots.ts';
 import { planLayout } from '../../src/forecast/layout.ts';
 import { loadBatches } from '../../src/forecast/load-order.ts';
 import { compareStrategies } from '../../src/forecast/strategies.ts';
-import { openGrid } from '../../src/index.ts';
+import { openGrid, schemaFromJSON } from '../../src/index.ts';
 import { partitionOf } from '../../src/wire/hash.ts';
 import stores from './stores.ts';
 import tangle from './tangle.ts';
@@ -71,6 +71,17 @@ describe('made-up rows', () => {
       }
     });
   }
+
+  it('take more memory where a table has hidden entries', () => {
+    const json = stores.toJSON();
+    const bytesOf = (tables) => {
+      const dataSet = generateDataSet(schemaFromJSON({ ...json, tables }).model, { seed: 1, facts: 3000 });
+      return new Forecaster(dataSet, PARTITIONS).forecast(layoutOf(1, 0)).nodes[0].tables;
+    };
+    const [hidden, plain] = [json.tables, json.tables.map((table) => ({ ...table, unique: [] }))].map(bytesOf);
+    expect(hidden.line.led).to.equal(plain.line.led);
+    expect(hidden.line.bytes).to.be.above(plain.line.bytes * 1.15);
+  });
 
   it('leave the share unused that was asked for, and heed the skew', () => {
     const made = (skew) => {

@@ -281,7 +281,7 @@ describe('grid.transaction', () => {
   it('refuses grid.tables inside the callback, after awaits too, but not beside it or afterwards', async () => {
     await open(1);
     const { account } = at.tables;
-    let later;
+    let later = Promise.resolve(0);
     const beside = (async () => {
       for (let turn = 0; turn < 20; turn++) await Promise.all([sleep(0), account.get(0)]);
     })();
@@ -302,8 +302,22 @@ describe('grid.transaction', () => {
     expect(await later).to.equal(1);
   });
 
+  it("leaves a live query's listener free to use grid.tables while a callback runs", async () => {
+    const counts: Promise<number>[] = [];
+    const live = at.tables.account.watch({}, () => void counts.push(at.tables.account.count()));
+    await live.ready;
+    const meanwhile = intermission(() => open(1));
+    await at.grid.transaction(async ({ tables }) => {
+      await meanwhile();
+      while (live.current.length === 0) await tables.region.count();
+    });
+    await live.close();
+    expect((await Promise.all(counts)).at(-1)).to.equal(1);
+  });
+
   it('stops following promises once no callback is running', async () => {
-    const isFollowed = async () => (await null, executionAsyncId()) !== (await null, executionAsyncId());
+    const reactionId = () => Promise.resolve().then(executionAsyncId);
+    const isFollowed = async () => (await reactionId()) !== (await reactionId());
     expect(await at.grid.transaction(isFollowed)).to.equal(true);
     await sleep(1);
     expect(await isFollowed()).to.equal(false);

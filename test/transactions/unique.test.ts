@@ -1,7 +1,10 @@
 import { expect } from 'chai';
+import { connectThrough } from '../../src/client/connect.ts';
+import { LocalCluster } from '../../src/embed/local-cluster.ts';
+import { defineSchema, dimension, t } from '../../src/index.ts';
 import { expectRejection } from '../platform/rejection.ts';
 import { until } from '../support/processes.ts';
-import { ids, range, useGrid } from './fixture.ts';
+import { ids, range, schema, useGrid } from './fixture.ts';
 
 describe('unique', () => {
   const at = useGrid();
@@ -107,6 +110,26 @@ describe('unique', () => {
     expect(await idBy('m19999')).to.equal(19_999);
     expect(await customer.deleteMany({ where: { id: { gt: 1 } } })).to.equal(rows.length + 3);
     expect([await idBy('m19999'), await idBy('a')]).to.eql([undefined, 1]);
+  });
+
+  it('holds for a client whose schema leaves the constraint and its column out', async () => {
+    const cluster = new LocalCluster({});
+    await cluster.start();
+    const partial = defineSchema({
+      customer: dimension({ columns: { id: t.int(), no: t.int().nullable() }, key: ['id'] }),
+    });
+    const whole = await connectThrough(cluster.host, cluster.urls, { schema });
+    const part = await connectThrough(cluster.host, cluster.urls, { schema: partial });
+    try {
+      await whole.tables.customer.insert({ id: 1, email: 'a' });
+      expect(await part.tables.customer.put({ id: 1, no: 5 })).to.eql({ id: 1, no: 5 });
+      expect(await whole.tables.customer.getBy('email', 'a')).to.include({ no: 5 });
+      await part.tables.customer.delete(1);
+      await whole.tables.customer.insert({ id: 2, email: 'a' });
+    } finally {
+      await Promise.all([whole.close(), part.close()]);
+      await cluster.stop();
+    }
   });
 
   it('finds rows with getBy, and refuses what could never find one', async () => {
