@@ -10,7 +10,7 @@ import { FilterJoin, Sieve } from './sieve.ts';
 import { compileSieve } from './source/filters.ts';
 import { compileKey, compileMeasure, countsAllRows, type MeasureLoop } from './source/groups.ts';
 import { Program } from './source/program.ts';
-import { mayThrow, partsOf, staysInRow, tableWithin, type Term, workOf } from './terms.ts';
+import { mayThrow, partsOf, staysInRow, tableWithin, type Term, TEXT_WORK, workOf } from './terms.ts';
 import type { ValidPlan } from './validate.ts';
 
 /** A loop with one test runs without branching on it, but each loop has to be compiled. */
@@ -33,6 +33,8 @@ export class Kernels {
   readonly measures: readonly (MeasureLoop | undefined)[];
   readonly measuresCountRows: boolean;
   private readonly filterJoins: Map<Filter, FilterJoin> = new Map();
+  /** Measures often repeat a filter, which is then answered once. */
+  private readonly joinsByText: Map<string, FilterJoin> = new Map();
 
   constructor(store: Store, valid: ValidPlan) {
     const { plan, table } = valid;
@@ -45,10 +47,15 @@ export class Kernels {
     this.batchRows = Math.min(BATCH_ROWS, Math.ceil(SLICE_WORK / work));
     if (work <= MOST_JOINED_WORK) for (const filter of filters) this.addFilterJoins(table, filter);
     const conjuncts = conjunctsOf(plan.where);
-    this.ownSieves = this.sievesOf(table, conjuncts.filter(staysInRow));
+    const firstJoin =
+      plan.kind === 'groups' && table.kind === 'fact' ? conjuncts.findIndex(({ kind }) => kind === 'through') : -1;
+    // To read text costs more than to look up a join's answer, so such a test keeps its place after one.
+    const isOwn = (filter: Filter, at: number): boolean =>
+      staysInRow(filter) && (firstJoin < 0 || at < firstJoin || workOf(table, filter) < TEXT_WORK);
+    this.ownSieves = this.sievesOf(table, conjuncts.filter(isOwn));
     this.joinSieves = this.sievesOf(
       table,
-      conjuncts.filter((filter) => !staysInRow(filter)),
+      conjuncts.filter((filter, at) => !isOwn(filter, at)),
     );
     this.keys = groupBy.map((key, position) => this.keyOf(table, key, position));
     const isGrouped = groupBy.length > 0;
@@ -68,9 +75,13 @@ export class Kernels {
     const within = tableWithin(table, term);
     for (const part of partsOf(term)) this.addFilterJoins(within, part);
     if (term.kind !== 'through' || mayThrow(term)) return;
+    const text = `${table.index} ${JSON.stringify(term)}`;
+    const alike = this.joinsByText.get(text);
+    if (alike !== undefined) return void this.filterJoins.set(term, alike);
     const sieves = this.sievesOf(within, conjunctsOf(term.filter));
     const join = new FilterJoin(this.store, table.references[term.reference], this.joins.length, sieves);
     this.filterJoins.set(term, join);
+    this.joinsByText.set(text, join);
     this.joins.push(join);
   }
 

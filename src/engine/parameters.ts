@@ -10,15 +10,19 @@ import { FIRST_DAY, isTimestampInRange, LAST_DAY } from '../schema/time.ts';
 import { livesInArena } from '../storage/column.ts';
 import { Context } from './context.ts';
 import { StoredDictionary } from './values/dictionary.ts';
-import { LONE_ADDRESS, storeAlone } from './values/stored.ts';
+import { hintOf, LONE_ADDRESS, storeAlone } from './values/stored.ts';
 import { zoneNamed } from './values/zone.ts';
 
 const DECIMAL_BOUND = 10n ** BigInt(MAX_PRECISION);
+const HINTS_A_TUPLE = 16;
+const MOST_HINTS = 2 ** 20;
 const TEXT: ColumnType = { kind: 'text' };
 
 /** Tuples as nested maps that end in sets. Text and bytes stand there as their codes in `dictionaries`. */
 export interface TupleSet {
   readonly root: Branch;
+  /** 1 at the low bits of each first member, or of its `hintOf`. It answers most rows faster than `root` does. */
+  readonly hints: Uint8Array;
   readonly dictionaries: readonly (StoredDictionary | undefined)[];
 }
 
@@ -119,21 +123,35 @@ function isCell(cell: unknown, type: ColumnType): cell is Cell {
 
 function tupleSet(list: readonly Cell[], types: readonly ColumnType[]): TupleSet {
   const dictionaries = types.map((type) => (livesInArena(type) ? new StoredDictionary() : undefined));
-  const branchAt = (place: number): Branch => (place === types.length - 1 ? new Set() : new Map());
-  const root = branchAt(0);
+  const hints = new Uint8Array(
+    Math.min(2 ** (32 - Math.clz32(list.length / types.length)) * HINTS_A_TUPLE, MOST_HINTS),
+  );
+  const set = { root: branchAt(0, types), hints, dictionaries };
+  editTuples(set, list, types, true);
+  return set;
+}
+
+/** Adds the tuples to the set, or takes them out. */
+export function editTuples(set: TupleSet, list: readonly Cell[], types: readonly ColumnType[], adds: boolean): void {
+  const { root, hints, dictionaries } = set;
   let branch = root;
   for (let at = 0; at < list.length; at++) {
     const place = at % types.length;
-    const member =
-      dictionaries[place]?.codeOf(storeAlone(list[at] as string | Uint8Array), LONE_ADDRESS) ??
-      plainCell(list[at], types[place]);
+    const pages = dictionaries[place] && storeAlone(list[at] as string | Uint8Array);
+    const member = pages ? dictionaries[place]!.codeOf(pages, LONE_ADDRESS) : plainCell(list[at], types[place]);
+    const hint = pages ? hintOf(pages, LONE_ADDRESS) : typeof member === 'number' ? member : 0;
+    if (place === 0) hints[hint & (hints.length - 1)] = 1;
     if (branch instanceof Set) {
-      branch.add(member);
+      if (adds) branch.add(member);
+      else branch.delete(member);
       branch = root;
     } else {
-      if (!branch.has(member)) branch.set(member, branchAt(place + 1));
+      if (!branch.has(member)) branch.set(member, branchAt(place + 1, types));
       branch = branch.get(member)!;
     }
   }
-  return { root, dictionaries };
+}
+
+function branchAt(place: number, types: readonly ColumnType[]): Branch {
+  return place === types.length - 1 ? new Set() : new Map();
 }

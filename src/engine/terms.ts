@@ -7,7 +7,7 @@ export type Term = Filter | Expression;
 
 /** What these cost for each row, as `Context` counts. Any other term costs 1. */
 const WORK: Partial<Record<Term['kind'], number>> = { in: 15, like: 40, some: 50, related: 50, trunc: 30, div: 100 };
-const TEXT_WORK = 15;
+export const TEXT_WORK = 15;
 
 /** Leaves out what a `related` asks of the children, which may depend on the row that asks. */
 export function partsOf(term: Term): readonly Term[] {

@@ -22,6 +22,8 @@ export class LikePattern {
   private readonly tail: readonly number[] | undefined;
   private readonly searches: readonly Search[];
   private readonly shortest: number;
+  /** With no `_` and no case to ignore, the stretches as UTF-8, which spares decoding the text. */
+  private readonly encoded: readonly EncodedStretch[] | undefined;
 
   constructor(pattern: string, ignoreCase: boolean) {
     const stretches = stretchesOf(pattern, ignoreCase);
@@ -30,11 +32,14 @@ export class LikePattern {
     this.tail = stretches.length > 1 ? stretches.at(-1) : undefined;
     this.searches = stretches.slice(1, -1).map(searchFor);
     this.shortest = stretches.reduce((sum, stretch) => sum + stretch.length, 0);
+    const isPlain = !ignoreCase && !stretches.some((stretch) => stretch.includes(ANY));
+    this.encoded = isPlain ? stretches.map((stretch) => new EncodedStretch(stretch)) : undefined;
   }
 
   /** Tests the UTF-8 text from `start` up to `end`. */
   matches(bytes: Uint8Array, start: number, end: number): boolean {
     if (end - start < this.shortest) return false;
+    if (this.encoded !== undefined) return matchesEncoded(this.encoded, bytes, start, end);
     const points = end - start <= SHARED_POINTS.length ? SHARED_POINTS : new Int32Array(end - start);
     const length = decode(bytes, start, end, this.ignoreCase, points);
     const { head, tail, searches } = this;
@@ -46,6 +51,44 @@ export class LikePattern {
     for (let at = 0; at < searches.length && from >= 0; at++) from = searches[at](points, from, to);
     return from >= 0;
   }
+}
+
+class EncodedStretch {
+  readonly bytes: Uint8Array;
+  private readonly fallback: readonly number[];
+
+  constructor(stretch: readonly number[]) {
+    this.bytes = utf8.encode(stretch.map((point) => String.fromCodePoint(point)).join(''));
+    this.fallback = fallbacksOf(this.bytes);
+  }
+
+  isAt(text: Uint8Array, start: number): boolean {
+    const { bytes } = this;
+    for (let at = 0; at < bytes.length; at++) if (bytes[at] !== text[start + at]) return false;
+    return true;
+  }
+
+  /** As a `Search`. Most of the text is passed over in the first loop. */
+  endIn(text: Uint8Array, from: number, to: number): number {
+    const { bytes, fallback } = this;
+    const first = bytes[0];
+    for (let at = from, matched = 0; at < to; at++) {
+      if (matched === 0) while (at < to - 1 && text[at] !== first) at++;
+      while (matched > 0 && bytes[matched] !== text[at]) matched = fallback[matched - 1];
+      if (bytes[matched] === text[at] && ++matched === bytes.length) return at + 1;
+    }
+    return -1;
+  }
+}
+
+function matchesEncoded(stretches: readonly EncodedStretch[], text: Uint8Array, start: number, end: number): boolean {
+  const last = stretches.length - 1;
+  let from = start + stretches[0].bytes.length;
+  const to = last === 0 ? from : end - stretches[last].bytes.length;
+  if (from > to || (last === 0 && from !== end) || !stretches[0].isAt(text, start)) return false;
+  if (last > 0 && !stretches[last].isAt(text, to)) return false;
+  for (let at = 1; at < last && from >= 0; at++) from = stretches[at].endIn(text, from, to);
+  return from >= 0;
 }
 
 export function likeMatcher(pattern: string, ignoreCase: boolean): (text: string) => boolean {
@@ -119,17 +162,24 @@ function searchFor(stretch: readonly number[]): Search {
   };
 }
 
-function knuthMorrisPratt(stretch: readonly number[]): Search {
+/** For each start of the stretch, the length of the longest shorter start that it ends with. */
+function fallbacksOf(stretch: ArrayLike<number>): number[] {
   const fallback = [0];
-  const advance = (matched: number, point: number): number => {
-    let kept = matched;
-    while (kept > 0 && stretch[kept] !== point) kept = fallback[kept - 1];
-    return stretch[kept] === point ? kept + 1 : 0;
-  };
-  for (let at = 1; at < stretch.length; at++) fallback.push(advance(fallback[at - 1], stretch[at]));
+  for (let at = 1; at < stretch.length; at++) fallback.push(advance(stretch, fallback, fallback[at - 1], stretch[at]));
+  return fallback;
+}
+
+function advance(stretch: ArrayLike<number>, fallback: readonly number[], matched: number, point: number): number {
+  let kept = matched;
+  while (kept > 0 && stretch[kept] !== point) kept = fallback[kept - 1];
+  return stretch[kept] === point ? kept + 1 : 0;
+}
+
+function knuthMorrisPratt(stretch: readonly number[]): Search {
+  const fallback = fallbacksOf(stretch);
   return (points, from, to) => {
     for (let at = from, matched = 0; at < to; at++) {
-      matched = advance(matched, points[at]);
+      matched = advance(stretch, fallback, matched, points[at]);
       if (matched === stretch.length) return at + 1;
     }
     return -1;

@@ -4,7 +4,7 @@ import type { Rows } from '../../storage/rows.ts';
 import { SLOTS } from '../batch.ts';
 import type { Context } from '../context.ts';
 import { workOf } from '../terms.ts';
-import { isLike } from '../values/stored.ts';
+import { hintOf, isLike, isSameStored } from '../values/stored.ts';
 import { allOf, CHILD_WORK, comparePresent, valueOf } from './expressions.ts';
 import type { Body, Program, Row } from './program.ts';
 
@@ -55,9 +55,11 @@ function comparisonTest(body: Body, row: Row, filter: Of<'compare'>): string {
   const right = valueOf(body, row, filter.right);
   const operator = OPERATORS[filter.is];
   const test =
-    left.pages === undefined && left.type.kind !== 'float'
-      ? `${left.value} ${operator} ${right.value}`
-      : `${comparePresent(body, left, right)} ${operator} 0`;
+    left.pages !== undefined && filter.is === 'eq'
+      ? body.call(isSameStored, left.pages, left.value, right.pages!, right.value)
+      : left.pages === undefined && left.type.kind !== 'float'
+        ? `${left.value} ${operator} ${right.value}`
+        : `${comparePresent(body, left, right)} ${operator} 0`;
   return allOf([...left.present, ...right.present, test]);
 }
 
@@ -66,7 +68,12 @@ function membershipTest(body: Body, row: Row, filter: Of<'in'>): string {
   const types = values.map(({ type }) => type);
   const tuples = body.parameter(body.program.parameters.tuples(filter.param, types));
   let branch = body.bind(`${tuples}.root`);
-  const steps = values.map(({ pages, value }, at) => {
+  const [first, hints] = [body.temporary(), body.bind(`${tuples}.hints`)];
+  const { pages: firstPages } = values[0];
+  const hint =
+    firstPages === undefined ? `(typeof ${first} === 'number' ? ${first} : 0)` : body.call(hintOf, firstPages, first);
+  const isHinted = `(${first} = ${values[0].value}, ${hints}[${hint} & ${body.bind(`${hints}.length - 1`)}] === 1)`;
+  const steps = values.with(0, { ...values[0], value: first }).map(({ pages, value }, at) => {
     const member =
       pages === undefined ? value : `${body.bind(`${tuples}.dictionaries[${at}]`)}.find(${pages}, ${value})`;
     const from = branch;
@@ -74,7 +81,7 @@ function membershipTest(body: Body, row: Row, filter: Of<'in'>): string {
     branch = body.temporary();
     return `(${branch} = ${from}.get(${member})) !== undefined`;
   });
-  return allOf([...values.flatMap(({ present }) => present), ...steps]);
+  return allOf([...values.flatMap(({ present }) => present), isHinted, ...steps]);
 }
 
 function parentTest(body: Body, row: Row, through: Of<'through'>): string {

@@ -15,6 +15,8 @@ const DIRECT_PAIR_BITS = 7;
 /** Packed text of up to this many bytes, its tag among them, is recognized as three words. */
 const SHORT_BYTES = 12;
 const SHORT_BITS = 10;
+/** After the short values, `recent` has the code of each text of one byte, such as a flag. */
+const FLAGS = 4 << SHORT_BITS;
 const FIXSTR = 0xa0;
 /** By the length of the text: which bits of each word are its own. */
 const SHORT_MASKS = Int32Array.from({ length: 3 * SHORT_BYTES }, (_, at) => {
@@ -121,6 +123,7 @@ export class StoredDictionary extends Dictionary {
     const page = pages[address >>> PAGE_BITS];
     const start = address & OFFSET_MASK;
     const length = page[start] ^ FIXSTR;
+    if (length === 1 && recent.length > 0) return (recent[FLAGS + page[start + 1]] ||= this.intern(pages, address));
     if (length >= SHORT_BYTES || start + SHORT_BYTES > page.length || recent.length === 0)
       return this.intern(pages, address);
     const first = wordAt(page, start) & SHORT_MASKS[3 * length];
@@ -146,7 +149,7 @@ export class StoredDictionary extends Dictionary {
   }
 
   private intern(pages: Pages, address: number): number {
-    if (++this.searches === DIRECT_AFTER) this.recent = new Int32Array(4 << SHORT_BITS);
+    if (++this.searches === DIRECT_AFTER) this.recent = new Int32Array(FLAGS + 256);
     const hash = hashStored(pages, address);
     const code = this.search(hash, pages, address);
     if (code !== 0) return code;

@@ -38,6 +38,26 @@ export function compareWithKept(pages: Pages, address: number, kept: string): nu
   return length - kept.length;
 }
 
+/** Equal values have equal bytes, from the header on, so most others differ within the first two. */
+export function isSameStored(leftPages: Pages, left: number, rightPages: Pages, right: number): boolean {
+  const leftPage = leftPages[left >>> PAGE_BITS];
+  const rightPage = rightPages[right >>> PAGE_BITS];
+  const leftStart = left & OFFSET_MASK;
+  const rightStart = right & OFFSET_MASK;
+  if (leftPage[leftStart] !== rightPage[rightStart]) return false;
+  const length = valueEnd(rightPage, rightStart) - rightStart;
+  for (let at = 1; at < length; at++) if (leftPage[leftStart + at] !== rightPage[rightStart + at]) return false;
+  return true;
+}
+
+/** A weak hash, from the header and two bytes, by which most values can be ruled out of a list. */
+export function hintOf(pages: Pages, address: number): number {
+  const page = pages[address >>> PAGE_BITS];
+  const start = address & OFFSET_MASK;
+  const end = valueEnd(page, start);
+  return page[start] * 31 + page[(start + end) >>> 1] * 97 + page[end - 1];
+}
+
 export function isLike(pages: Pages, address: number, pattern: LikePattern, context: { work: number }): boolean {
   const page = pages[address >>> PAGE_BITS];
   const body = bodyStart(page, address & OFFSET_MASK);

@@ -5,7 +5,8 @@ import type { TableModel } from '../../schema/model.ts';
 import { NEVER } from './slots.ts';
 
 /** A node mostly has the answer of a `through` ready, for the price of a look-up. */
-const THROUGH_WORK = 4;
+const THROUGH_WORK = 5;
+const MOST_REPEATED_WORK = 1000;
 
 /** The filter without the tests that missing parameters decide: to compare with one is false, and it is null. */
 export function settled(filter: Filter, isMissing: (param: number) => boolean): Filter {
@@ -74,6 +75,7 @@ export function arranged(table: TableModel, filter: Filter): Filter {
 function arrangedParts(table: TableModel, kind: 'and' | 'or', given: readonly Filter[]): Filter {
   const join = kind === 'and' ? allOf : anyOf;
   const parts = kind === 'and' ? given.flatMap(conjunctsOf) : given;
+  const implied = kind === 'or' ? impliedBy(table, parts) : [];
   const byReference = new Map<number, Filter[]>();
   for (const part of parts) {
     if (part.kind === 'through')
@@ -86,11 +88,28 @@ function arrangedParts(table: TableModel, kind: 'and' | 'or', given: readonly Fi
   }));
   const others = parts.filter((part) => part.kind !== 'through');
   const costOf = (part: Filter): number =>
-    part.kind === 'through' && !visitsChildren(part) ? THROUGH_WORK : workOf(table, part);
+    part.kind === 'through' && !visitsChildren(part)
+      ? THROUGH_WORK
+      : workOf(table, part) + Number(part.kind === 'compare' && part.right.kind !== 'param');
   const safe = [...others.filter((part) => !mayThrow(part)), ...throughs].toSorted(
     (left, right) => costOf(left) - costOf(right),
   );
-  return join([...safe, ...others.filter(mayThrow)]);
+  return allOf([...implied, join([...safe, ...others.filter(mayThrow)])]);
+}
+
+/** Where every branch of an OR tests one referenced row, a single look-up rules out the rows that would fail them all. */
+function impliedBy(table: TableModel, branches: readonly Filter[]): Filter[] {
+  if (branches.length < 2 || branches.every(({ kind }) => kind === 'through')) return [];
+  return table.references.flatMap(({ index: reference, to }): Filter[] => {
+    const tests = branches.map((branch) =>
+      conjunctsOf(branch).find((part) => part.kind === 'through' && part.reference === reference),
+    );
+    const filters = tests.flatMap((test) => (test?.kind === 'through' && !visitsChildren(test) ? [test.filter] : []));
+    const through: Filter = { kind: 'through', reference, filter: anyOf(filters) };
+    return filters.length < branches.length || workOf(table, through) > MOST_REPEATED_WORK
+      ? []
+      : [{ ...through, filter: arrangedParts(to, 'or', filters) }];
+  });
 }
 
 /** The test is false on a null, so it is the same as to pass the referenced row. */

@@ -3,7 +3,7 @@ import { decimalType } from '../../plan/expression.ts';
 import { allOf, ALWAYS } from '../../plan/filters.ts';
 import type { Expression, Filter, Measure } from '../../plan/plan.ts';
 import type { Cell, IntegerCell } from '../../schema/cell.ts';
-import type { Expr } from '../expression.ts';
+import type { Expr, ExprOf } from '../expression.ts';
 import type { Aggregate } from '../select.ts';
 import type { Feed, PartialGroup } from '../stages/grouping.ts';
 import { cellReader } from '../values/cells.ts';
@@ -12,6 +12,8 @@ import { Numeric } from '../values/numeric.ts';
 import type { Value } from '../values/value.ts';
 import { isOversized } from './size.ts';
 import { all, type Branch, type Translator } from './translator.ts';
+
+type RowCount = (group: PartialGroup) => number;
 
 /** The measures of a plan for groups. A group's measures are counted from its end, as its keys are settled last. */
 export class Measures {
@@ -42,11 +44,15 @@ export class Measures {
     const test = filter === undefined ? ALWAYS : translator.truth(filter, true);
     if (test === undefined || isOversized(test)) return undefined;
     if (args.length === 0) return this.counting(test, undefined);
-    const builders = all(translator.branches(args[0]) ?? [undefined], (branch) => {
-      const tested = branch && { ...branch, where: allOf([test, branch.where]) };
-      return tested && !isOversized(tested.where)
-        ? this.builderFor(name as Measure['kind'], isDistinct, tested)
-        : undefined;
+    const branches = translator.branches(args[0])?.map(({ where, value }) => ({ where: allOf([test, where]), value }));
+    if (branches === undefined || branches.some(({ where }) => isOversized(where))) return undefined;
+    const builders = all(branches, (branch) => {
+      const { value, where } = branch;
+      if (value.kind !== 'constant') return this.builderFor(name as Measure['kind'], isDistinct, branch);
+      const others = branch === branches.at(-1) ? branches.slice(0, -1) : undefined;
+      return repeating(name, isDistinct, value, () =>
+        others === undefined ? this.rowsIn(where) : this.rowsOutside(others, test),
+      );
     });
     const feeds = builders?.map((build) => build());
     return feeds?.length === 1 ? feeds[0] : feeds && ((group, add) => feeds.forEach((feed) => feed(group, add)));
@@ -54,7 +60,6 @@ export class Measures {
 
   /** Measures are added only once every arm is known to have some. */
   private builderFor(name: Measure['kind'], isDistinct: boolean, { where, value }: Branch): (() => Feed) | undefined {
-    if (value.kind === 'constant') return this.repeating(name, isDistinct, value.value, value, where);
     const of = this.translator.value(value);
     if (of === undefined || isOversized(of)) return undefined;
     const read = this.readerFor(value, of);
@@ -73,33 +78,19 @@ export class Measures {
     };
   }
 
+  private rowsIn(where: Filter): RowCount {
+    return this.add('count', undefined, where) as RowCount;
+  }
+
+  /** The last arm has the rows that the others leave, which spares the nodes testing them again. */
+  private rowsOutside(others: readonly Branch[], test: Filter): RowCount {
+    const [whole, ...parts] = [test, ...others.map(({ where }) => where)].map((where) => this.rowsIn(where));
+    return (group) => parts.reduce((left, part) => left - part(group), whole(group));
+  }
+
   private counting(where: Filter, of: Expression | undefined): Feed {
     const count = this.add('count', of, where);
     return (group, add) => add(count(group) as number);
-  }
-
-  /** An arm that gives a literal needs only the number of its rows. */
-  private repeating(
-    name: Measure['kind'],
-    isDistinct: boolean,
-    value: Value,
-    { type }: Expr,
-    where: Filter,
-  ): (() => Feed) | undefined {
-    if (value === null) return () => () => undefined;
-    if (name === 'count' && !isDistinct) return () => this.counting(where, undefined);
-    const isSum = name === 'sum' && !isDistinct;
-    if (isSum && type.family === 'interval') return undefined;
-    const total = (count: number): Value => {
-      if (value instanceof Numeric) return value.times(new Numeric(count, 0));
-      return type.family === 'float' ? (value as number) * count : multiply(value as IntegerCell, count);
-    };
-    return () => {
-      const count = this.add('count', undefined, where);
-      return (group, add) => {
-        if (count(group) !== 0) add(isSum ? total(count(group) as number) : value);
-      };
-    };
   }
 
   /** An integer that SQL has cast to a numeric is still an integer in the plan. */
@@ -107,4 +98,27 @@ export class Measures {
     const planned = this.translator.typeOf(of);
     return cellReader(type.family === 'numeric' ? decimalType(scaleOf(planned)) : planned) ?? ((cell) => cell);
   }
+}
+
+/** An arm that gives a literal needs only the number of its rows. */
+function repeating(
+  name: string,
+  isDistinct: boolean,
+  { value, type }: ExprOf<'constant'>,
+  counter: () => RowCount,
+): (() => Feed) | undefined {
+  if (value === null) return () => () => undefined;
+  const isSum = name === 'sum' && !isDistinct;
+  if (isSum && type.family === 'interval') return undefined;
+  const total = (count: number): Value => {
+    if (!isSum) return name === 'count' && !isDistinct ? count : value;
+    if (value instanceof Numeric) return value.times(new Numeric(count, 0));
+    return type.family === 'float' ? (value as number) * count : multiply(value as IntegerCell, count);
+  };
+  return () => {
+    const count = counter();
+    return (group, add) => {
+      if (count(group) > 0) add(total(count(group)));
+    };
+  };
 }
