@@ -29,9 +29,10 @@ export const LIVE_BUGS: readonly Bug[] = [
   ]),
   bug('a semi-join keeps its first keys', [
     'src/client/live/step-source.ts',
-    '.includes(true)) this.discard();',
-    '.includes(true)) void 0;',
+    'if (amendments.length > 0)',
+    'if (false)',
   ]),
+  bug('a client does not wait for an amendment', [STREAMS, 'stream.unamended.add(node!);', '']),
   bug('the feed gives a change before the backups have it', [
     'src/live/changes.ts',
     'afterAllCommit(leaderships, (committed) => done(committed ? answer : undefined));',

@@ -78,8 +78,9 @@ export class Live {
     session.wanted = Math.max(session.wanted, stamp);
     session.silentTicks = 0;
     for (const order of orders) {
-      maintainer.unsubscribe(session, order[1]);
-      if (order[0] === ORDER.open) maintainer.subscribe(session, order[1], order[2], order[3]);
+      if (order[0] === ORDER.amend) maintainer.amend(session, order[1], order[2]);
+      else maintainer.unsubscribe(session, order[1]);
+      if (order[0] === ORDER.open) maintainer.subscribe(session, order);
     }
     maintainer.answer(session);
   }
@@ -106,5 +107,6 @@ function decodeRequest(bytes: Uint8Array): LiveRequest | undefined {
 
 function isOrder(order: Order): boolean {
   if (!Array.isArray(order) || !Number.isSafeInteger(order[1])) return false;
-  return order[0] === ORDER.close || (order[0] === ORDER.open && Array.isArray(order[3]));
+  if (order[0] === ORDER.open) return Array.isArray(order[3]) && Array.isArray(order[4]);
+  return order[0] === ORDER.close || order[0] === ORDER.amend;
 }

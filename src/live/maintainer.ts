@@ -4,7 +4,7 @@ import type { Staged } from '../commit/staged.ts';
 import type { Waiter } from '../connected/held.ts';
 import { afterAllCommit, type Leadership } from '../partition/leadership.ts';
 import type { Prepared } from '../partition/ledger.ts';
-import type { Params } from '../plan/plan.ts';
+import type { Amendment, ORDER, Order } from '../wire/live.ts';
 import { copiesGoodThrough, earliestPrepared } from './frontier.ts';
 import { Gaps } from './gaps.ts';
 import { Loader } from './loader.ts';
@@ -23,7 +23,7 @@ const FEW_LINKS = 64;
 
 type Steps = Generator<void, void, void>;
 
-interface Blocked {
+interface Visit {
   readonly shape: Shape;
   readonly place: number;
   readonly since: number;
@@ -44,7 +44,8 @@ export class Maintainer {
   private readonly loader: Loader;
   /** Changes that are not on all backups, and windows that are being refilled, each with its lowest stamp. */
   private readonly holds: Map<object, number> = new Map();
-  private blocked: Blocked[] = [];
+  /** Roots that wait for a copy, or that an amendment has reached. */
+  private owedVisits: Visit[] = [];
   private awaited: Prepared | undefined = undefined;
   private isRoundDue: boolean = false;
   private isInRound: boolean = false;
@@ -69,19 +70,35 @@ export class Maintainer {
     };
   }
 
-  subscribe(session: Session, stream: number, plan: unknown, params: Params): void {
+  subscribe(session: Session, [, stream, plan, params, keyParams]: Extract<Order, { 0: typeof ORDER.open }>): void {
     try {
       if (session.streams.size >= LIMITS.subscriptions) {
         throw new GridError('LIMIT_EXCEEDED', `one client may watch ${LIMITS.subscriptions} different queries`);
       }
-      const view = this.views.viewFor(plan, params);
+      const view = this.views.viewFor(plan, params, keyParams);
       if (view.subscriberCount++ === 0) this.loader.add(view);
       const subscriber = { session, stream, view, since: this.node.stamps.next() };
       session.streams.set(stream, subscriber);
       this.publisher.add(subscriber);
     } catch (error) {
-      const { code, message } = asGridError(error);
-      session.fail(stream, [code, message]);
+      session.fail(stream, asGridError(error));
+    }
+  }
+
+  amend(session: Session, stream: number, amendments: readonly Amendment[]): void {
+    const subscriber = session.streams.get(stream);
+    if (subscriber === undefined) return;
+    const { view } = subscriber;
+    const since = this.node.stamps.next();
+    try {
+      for (const amendment of amendments) {
+        for (const place of this.views.amend(view, amendment, since))
+          this.owedVisits.push({ shape: view.shape, place, since });
+      }
+      this.publisher.acknowledge(subscriber, since);
+    } catch (error) {
+      this.unsubscribe(session, stream);
+      session.fail(stream, asGridError(error));
     }
   }
 
@@ -153,7 +170,7 @@ export class Maintainer {
 
   private retry(): void {
     this.loader.retry();
-    const isWaiting = this.blocked.length + this.views.deltas.length > 0 || !this.publisher.isIdle;
+    const isWaiting = this.owedVisits.length + this.views.deltas.length > 0 || !this.publisher.isIdle;
     if (isWaiting || this.tracker.since < Infinity) this.wake();
   }
 
@@ -172,11 +189,11 @@ export class Maintainer {
 
   private *round(): Steps {
     let visits = 0;
-    for (const { shape, place, since } of this.blocked.splice(0)) {
+    for (const { shape, place, since } of this.owedVisits.splice(0)) {
       this.visit(shape, place, since);
       if (++visits % ROWS_PER_STEP === 0) yield;
     }
-    let last: Blocked | undefined;
+    let last: Visit | undefined;
     for (const cause of this.tracker.takeCauses()) {
       const { since } = cause;
       for (const position of cause.source.positions) {
@@ -200,7 +217,7 @@ export class Maintainer {
   }
 
   private visit(shape: Shape, place: number, since: number): void {
-    if (!this.views.visit(shape, place, since)) this.blocked.push({ shape, place, since });
+    if (!this.views.visit(shape, place, since)) this.owedVisits.push({ shape, place, since });
   }
 
   private rootsOf(shape: Shape, cause: Cause, position: Position): readonly number[] {
@@ -240,7 +257,7 @@ export class Maintainer {
     const { stamps, leaderships, replication } = this.node;
     let held = this.tracker.since;
     for (const stamp of this.holds.values()) held = Math.min(held, stamp);
-    for (const { since } of this.blocked) held = Math.min(held, since);
+    for (const { since } of this.owedVisits) held = Math.min(held, since);
     const prepared = earliestPrepared(leaderships.all);
     if (prepared !== undefined) {
       held = Math.min(held, prepared.stamp);

@@ -1,5 +1,6 @@
 import { GridError } from '../base/errors.ts';
 import { partsOf, type Term } from '../engine/terms.ts';
+import { ownColumnOf } from '../plan/filters.ts';
 import type { Field, Plan, RowSet } from '../plan/plan.ts';
 import type { ReferenceModel, TableModel } from '../schema/model.ts';
 
@@ -19,6 +20,8 @@ export class Position {
   readonly below: Position[] = [];
   /** The columns that the plan reads here, and whether each can decide that a root is in the result. */
   readonly columns: Map<number, boolean> = new Map();
+  /** The parameters whose lists the whole key is tested against here. */
+  readonly keyParams: Set<number> = new Set();
 
   constructor(table: TableModel, hop?: Hop) {
     this.table = table;
@@ -96,6 +99,8 @@ function addTerm(position: Position, term: Term | undefined, decides: boolean): 
   if (term.kind === 'column') {
     return term.path.reduce((from, index) => from.parent(index, decides), position).reads(term.column, decides);
   }
+  if (term.kind === 'in' && term.of.map(ownColumnOf).join() === position.table.key.join())
+    position.keyParams.add(term.param);
   let within = position;
   if (term.kind === 'through') within = position.parent(term.reference, decides);
   if (term.kind === 'some') within = position.children(term.referrer);

@@ -25,13 +25,15 @@ export class Publisher {
   private readonly newcomers: Map<View, Set<Subscriber>> = new Map();
   /** Those of their views that are loaded. */
   private readonly presentable: Set<View> = new Set();
+  /** The stamp from which each subscriber's latest amendment is in effect, until it has been told. */
+  private readonly amended: Map<Subscriber, number> = new Map();
 
   constructor(gaps: Gaps) {
     this.gaps = gaps;
   }
 
   get isIdle(): boolean {
-    return this.owed.size + this.presentable.size === 0;
+    return this.owed.size + this.presentable.size + this.amended.size === 0;
   }
 
   add(subscriber: Subscriber): void {
@@ -43,20 +45,25 @@ export class Publisher {
   remove(subscriber: Subscriber): void {
     const { view } = subscriber;
     view.subscribers.delete(subscriber);
+    this.amended.delete(subscriber);
     const newcomers = this.newcomers.get(view);
     if (newcomers?.delete(subscriber) !== true || newcomers.size > 0) return;
     this.newcomers.delete(view);
     this.presentable.delete(view);
   }
 
+  acknowledge(subscriber: Subscriber, stamp: number): void {
+    this.amended.set(subscriber, stamp);
+  }
+
   present(view: View): void {
     if (this.newcomers.has(view)) this.presentable.add(view);
   }
 
-  fail(view: View, { code, message }: GridError): void {
+  fail(view: View, error: GridError): void {
     for (const subscriber of [...view.subscribers, ...(this.newcomers.get(view) ?? [])]) {
       this.remove(subscriber);
-      subscriber.session.fail(subscriber.stream, [code, message]);
+      subscriber.session.fail(subscriber.stream, error);
       this.owed.add(subscriber.session);
     }
   }
@@ -90,6 +97,9 @@ export class Publisher {
   send(toAll: boolean): void {
     const { through } = this;
     for (const view of this.presentable) if (view.validFrom <= through) this.introduce(view);
+    for (const [subscriber, stamp] of this.amended) {
+      if (stamp <= through && this.amended.delete(subscriber)) this.give([subscriber], stamp, new Map());
+    }
     for (const session of this.owed) {
       const isAnswered = session.wanted <= through;
       if (isAnswered || toAll || session.hasNews) session.send(through, this.gaps);

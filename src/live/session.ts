@@ -1,3 +1,4 @@
+import type { GridError } from '../base/errors.ts';
 import type { Socket } from '../base/host.ts';
 import { encode } from '../wire/codec.ts';
 import type { Batch, News } from '../wire/live.ts';
@@ -47,9 +48,9 @@ export class Session implements GapReader {
     if (this.bytes >= FRAME_BYTES) this.send(this.through, gaps);
   }
 
-  fail(stream: number, failure: Failure): void {
+  fail(stream: number, { code, message }: GridError): void {
     this.streams.delete(stream);
-    this.failures.push([stream, failure]);
+    this.failures.push([stream, [code, message]]);
   }
 
   send(through: number, gaps: Gaps): void {

@@ -17,6 +17,7 @@ export class Shape {
   readonly name: string;
   readonly valid: ValidPlan;
   readonly root: Position;
+  readonly keyParams: readonly number[];
   /** Finds where a view's roots are. It takes the view's parameters, and then a limit. */
   readonly searchPlan: RowsPlan;
   readonly search: CompiledPlan;
@@ -28,7 +29,7 @@ export class Shape {
   private readonly evaluator: Evaluator;
   private readonly recorder: Recorder | undefined;
 
-  constructor(store: Store, name: string, plan: unknown, paramCount: number) {
+  constructor(store: Store, name: string, plan: unknown, paramCount: number, keyParams: readonly number[]) {
     const valid = validatePlan(store.schema, plan);
     if (valid.table.origin !== undefined) throw new GridError('INVALID_QUERY', 'a hidden table cannot be watched');
     this.name = name;
@@ -36,7 +37,8 @@ export class Shape {
     this.root = positionsOf(valid.table, valid.plan);
     this.searchPlan = searchPlanOf(valid, paramCount);
     this.search = compilePlan(store, this.searchPlan);
-    this.index = new ViewIndex(store, valid.table, valid.plan.where);
+    this.index = new ViewIndex(store, valid.table, valid.plan.where, keyParams);
+    this.keyParams = keyParams;
     this.evaluator = compileEvaluator(store, valid);
     this.recorder = compileRecorder(store, valid);
   }

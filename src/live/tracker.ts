@@ -7,6 +7,7 @@ import type { Rows } from '../storage/rows.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store } from '../storage/store.ts';
 import { NO_FLOATS, Vector } from '../storage/vector.ts';
+import { partitionOf } from '../wire/hash.ts';
 import { Backlinks } from './backlinks.ts';
 import type { Gaps } from './gaps.ts';
 import type { Position } from './positions.ts';
@@ -160,7 +161,7 @@ export class Tracker {
   }
 
   /** The places of the roots that reach the cause's row at this position; undefined if they are more than `most`. */
-  rootsOf({ place, since }: Cause, start: Position, most: number): number[] | undefined {
+  rootsOf({ place, since }: Pick<Cause, 'place' | 'since'>, start: Position, most: number): number[] | undefined {
     let places = [place];
     let latest = since;
     for (let position = start; position.hop !== undefined; position = position.hop.above) {
@@ -176,6 +177,15 @@ export class Tracker {
     // Roots that reached the row at `since` may have stopped doing so.
     this.gaps.add(since, latest);
     return places;
+  }
+
+  /** The places of the roots that reach a dimension's row at this position. */
+  rootsReaching(position: Position, key: Cells, since: number): number[] {
+    const { copies, segments } = this.store.tables[position.table.index];
+    const partition = position.inCopies ? 0 : partitionOf(key, copies.keyPositions, this.count);
+    const isHere = position.inCopies || this.node.leaderships.byPartition[partition] !== undefined;
+    const slot = isHere ? (position.inCopies ? copies : segments[partition])?.find(key, copies.keyPositions) : 0;
+    return slot ? this.rootsOf({ place: placeOf(partition, slot, this.count), since }, position, Infinity)! : [];
   }
 
   /** The latest stamp that a live row's result draws on. If that is `BLOCKED`, the waiter has been put in line. */

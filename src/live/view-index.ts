@@ -38,9 +38,12 @@ export class ViewIndex<V extends Indexed> {
   private readonly store: Store;
   private readonly clauses: readonly Clause<V>[];
 
-  constructor(store: Store, table: TableModel, where: Filter | undefined) {
+  /** `keyParams` change while a view is in the index, so they are not used. */
+  constructor(store: Store, table: TableModel, where: Filter | undefined, keyParams: readonly number[]) {
     this.store = store;
-    this.clauses = clausesOf(table, where).map(clauseOf<V>);
+    this.clauses = clausesOf(table, where).map((clause) =>
+      clauseOf<V>(clause.filter(({ param }) => !keyParams.includes(param))),
+    );
   }
 
   add(view: V): void {

@@ -1,6 +1,7 @@
 import type { Context } from '../engine/context.ts';
 import type { Params } from '../plan/plan.ts';
 import type { Cells } from '../schema/cell.ts';
+import { KeyList } from './key-list.ts';
 import { GroupsOutput, Output } from './outputs.ts';
 import type { Session } from './session.ts';
 import type { Shape } from './shape.ts';
@@ -25,8 +26,9 @@ export class View {
   readonly shape: Shape;
   readonly name: string;
   readonly serial: number;
-  readonly params: Params;
   readonly context: Context;
+  /** By parameter, the lists that its one subscriber may amend. */
+  readonly keyLists: ReadonlyMap<number, KeyList>;
   /** By place, what each root in the result gave when it was last evaluated. */
   readonly members: Map<number, Cells> = new Map();
   readonly windows: Windows | undefined;
@@ -45,16 +47,24 @@ export class View {
   weight: number = 0;
   /** The latest of its shape's visits to a root that it has been part of. */
   visit: number = 0;
+  private readonly given: Params;
 
   constructor(shape: Shape, name: string, serial: number, params: Params) {
     const { plan, table, parameters } = shape.valid;
     this.shape = shape;
     this.name = name;
     this.serial = serial;
-    this.params = params;
+    this.given = params;
     this.context = parameters.bind(params);
+    this.keyLists = new Map(
+      shape.keyParams.map((param) => [param, new KeyList(shape, this.context, param, params[param] as Cells)]),
+    );
     this.output = plan.kind === 'groups' ? new GroupsOutput(table, plan) : new Output();
     const isLimited = plan.kind === 'rows' && plan.limit !== undefined;
     this.windows = isLimited ? new Windows(plan, params[plan.limit] as number) : undefined;
+  }
+
+  get params(): Params {
+    return this.given.map((param, at) => this.keyLists.get(at)?.cells ?? param);
   }
 }

@@ -3,7 +3,7 @@ import { LIMITS } from '../base/limits.ts';
 import type { Waiter } from '../connected/held.ts';
 import type { Params } from '../plan/plan.ts';
 import { type Cells, compareCells } from '../schema/cell.ts';
-import { paramsName } from '../wire/live.ts';
+import { type Amendment, paramsName } from '../wire/live.ts';
 import type { Gaps } from './gaps.ts';
 import { bytesOf } from './outputs.ts';
 import type { Position } from './positions.ts';
@@ -14,7 +14,9 @@ import { type Delta, View } from './view.ts';
 
 /** What a view, and a root in one, take of memory besides their cells. */
 const VIEW_BYTES = 2048;
-const MEMBER_BYTES = 128;
+const MEMBER_BYTES = 192;
+/** For each character of a view's parameters as text. */
+const PARAM_BYTES = 16;
 const SHAPE_BYTES = 256 * 1024;
 
 /** A node's views: it shares them out, and brings them up to date one root at a time. */
@@ -43,14 +45,16 @@ export class Views {
   }
 
   /** The view that all who ask for this share. A new one has no subscribers yet. */
-  viewFor(plan: unknown, params: Params): View {
-    const shapeName = `${params.length} ${JSON.stringify(plan)}`;
-    const name = paramsName(params);
-    const shape = this.shapes.get(shapeName) ?? new Shape(this.node.store, shapeName, plan, params.length);
+  viewFor(plan: unknown, params: Params, keyParams: readonly number[]): View {
+    const shapeName = JSON.stringify([plan, params.length, keyParams]);
+    const text = paramsName(params);
+    // One that will be amended cannot be shared.
+    const name = keyParams.length === 0 ? text : String(this.serials);
+    const shape = this.shapes.get(shapeName) ?? new Shape(this.node.store, shapeName, plan, params.length, keyParams);
     const known = shape.views.get(name);
     if (known !== undefined) return known;
     const view = new View(shape, name, this.serials++, params);
-    const weight = VIEW_BYTES + 8 * name.length;
+    const weight = VIEW_BYTES + PARAM_BYTES * text.length;
     if (this.weight + weight > LIMITS.liveBytes) throw overweight();
     if (shape.views.size === 0) this.addShape(shape);
     shape.views.set(name, view);
@@ -114,6 +118,16 @@ export class Views {
     const rows = this.tracker.ledRows(view.shape.valid.table);
     rows.touch(place % store.partitionCount, slotAt(place, store.partitionCount), stamp);
     this.set(view, place, cells, stamp);
+  }
+
+  /** Returns the places of the roots that may now give something else. Throws if it is malformed, or finds no room. */
+  amend(view: View, [param, added, removed]: Amendment, stamp: number): number[] {
+    const list = view.keyLists.get(param)!;
+    const before = list.size;
+    const keys = [...list.edit(added, true), ...list.edit(removed, false)];
+    this.weigh(view, (list.size - before) * MEMBER_BYTES);
+    if (list.size > before && this.weight > LIMITS.liveBytes) throw overweight();
+    return keys.flatMap((key) => this.tracker.rootsReaching(list.position, key, stamp));
   }
 
   private set(view: View, place: number, after: Cells | undefined, stamp: number): void {

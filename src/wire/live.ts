@@ -5,12 +5,20 @@ import type { Failure } from './requests.ts';
 // Live queries have a socket of their own to each node, so a slow subscriber holds up no call. A socket lasts for one
 // generation of the map: the node closes it when any partition changes leader.
 
-export const ORDER = { open: 0, close: 1 } as const;
+export const ORDER = { open: 0, close: 1, amend: 2 } as const;
 
-/** `open` asks for a plan's result over all that the node leads, and then for its changes. */
+/** Keys, laid end to end, that join or leave a parameter's list. */
+export type Amendment = readonly [param: number, added: Cells, removed: Cells];
+
 export type Order =
-  | readonly [kind: typeof ORDER.open, stream: number, plan: Plan, params: Params]
-  | readonly [kind: typeof ORDER.close, stream: number];
+  /**
+   * Asks for a plan's result over all that the node leads, and then for its changes. `keyParams` are the lists that may
+   * be amended, each of which a dimension's key is tested against.
+   */
+  | readonly [kind: typeof ORDER.open, stream: number, plan: Plan, params: Params, keyParams: readonly number[]]
+  | readonly [kind: typeof ORDER.close, stream: number]
+  /** For a stream that has had its first batch. An empty batch answers it, at the stamp from which it is in effect. */
+  | readonly [kind: typeof ORDER.amend, stream: number, amendments: readonly Amendment[]];
 
 /** Asks for news through `stamp` at least. A frame with no orders and no new stamp is a ping. */
 export type LiveRequest = readonly [generation: number, stamp: number, orders: readonly Order[]];

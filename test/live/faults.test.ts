@@ -120,9 +120,10 @@ describe('a subscription', () => {
       const live = grid.tables.order.watch();
       const plan = { kind: 'rows', table: 3, orderBy: [], fields: [] };
       const orders = [
-        [0, 1, null, []],
-        [0, 1, { ...plan, table: 6 }, []],
-        [0, 1, { ...plan, limit: 0 }, ['x']],
+        [0, 1, null, [], []],
+        [0, 1, { ...plan, table: 6 }, [], []],
+        [0, 1, { ...plan, limit: 0 }, ['x'], []],
+        [0, 1, plan, [], [0]],
         [0, 1, plan],
         [7, 1],
       ];
@@ -138,7 +139,7 @@ describe('a subscription', () => {
         });
         await settle();
       }
-      expect(answers).to.eql(['closed', 'closed', 'true', 'true', 'true', 'closed', 'closed']);
+      expect(answers).to.eql(['closed', 'closed', 'true', 'true', 'true', 'true', 'closed', 'closed']);
       await grid.tables.order.delete(0);
       await settle();
       expect([live.state, live.current]).to.eql(['live', []]);

@@ -2,7 +2,7 @@ import { type GridError, messageOf } from '../../base/errors.ts';
 import type { Cancel, Socket } from '../../base/host.ts';
 import { memberById } from '../../wire/cluster-map.ts';
 import { decode, encode } from '../../wire/codec.ts';
-import { type Batch, type LiveRequest, type News, ORDER, type Order } from '../../wire/live.ts';
+import { type Amendment, type Batch, type LiveRequest, type News, ORDER, type Order } from '../../wire/live.ts';
 import type { Hello } from '../../wire/requests.ts';
 import { type Backoff, backoffMs } from '../link/backoff.ts';
 import { type Greeted, setback, type Setback, shakeHands } from '../link/handshake.ts';
@@ -52,7 +52,11 @@ export class Channel {
 
   add(stream: Stream): void {
     this.streams.set(stream.id, stream);
-    this.order([ORDER.open, stream.id, stream.plan, stream.params]);
+    this.order([ORDER.open, stream.id, stream.plan, stream.params, [...stream.keyLists.keys()]]);
+  }
+
+  amend({ id }: Stream, amendments: readonly Amendment[]): void {
+    this.order([ORDER.amend, id, amendments]);
   }
 
   remove({ id }: Stream): void {

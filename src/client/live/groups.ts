@@ -1,7 +1,7 @@
 import type { AggregateQuery } from '../../plan/aggregate-query.ts';
 import type { Group } from '../../plan/measure.ts';
 import { compareOrdered } from '../../plan/ordered-cells.ts';
-import type { Param, Params } from '../../plan/plan.ts';
+import type { Params } from '../../plan/plan.ts';
 import { type RowTest, rowTest } from '../../plan/row-test.ts';
 import { cellKey, tupleKey } from '../../plan/tuple-key.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
@@ -42,7 +42,7 @@ export class GroupsKeeper implements Keeper, Sink<Item> {
     this.bound = bound;
     this.width = query.step.plan.groupBy.length;
     this.passes = query.having && rowTest(query.having, bound);
-    this.source = new StepSource(opener, query.step, [...bound], this);
+    this.source = new StepSource(opener, query.step, bound, this);
   }
 
   add(item: Item): Item {
@@ -68,7 +68,7 @@ export class GroupsKeeper implements Keeper, Sink<Item> {
   }
 
   async read(reads: Reads, budget: Budget): Promise<Candidates> {
-    const execution = new Execution(reads, [...this.bound] as Param[], budget);
+    const execution = new Execution(reads, [...this.bound], budget);
     const groups = this.query.merge(await execution.read(this.query.step, decode as AnswerReader<Group[]>));
     return new Map(groups.map((group) => [tupleKey(group as Cell[], 0, this.width), this.candidateOf(group)]));
   }

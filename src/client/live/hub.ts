@@ -22,7 +22,9 @@ export class Hub implements Results {
   private readonly stirred: Set<Result> = new Set();
   /** Results that do not show what their streams have, or will have; those reread longest ago first. */
   private readonly behind: Set<Result> = new Set();
+  private toReread: Result[] = [];
   private rereads: number = 0;
+  private loadsSeen: number = 0;
   private cancelTick: Cancel | undefined = undefined;
   private isShowDue: boolean = false;
 
@@ -98,13 +100,17 @@ export class Hub implements Results {
     this.streams.tick(TICK_MS);
     this.show();
     for (const result of this.behind) result.tick();
+    const overdue = [...this.behind].filter(isOverdue);
+    // While streams are being loaded, most results have only to wait their turn, and reading them would delay that.
+    this.toReread = overdue.slice(0, this.streams.loads > this.loadsSeen ? MOST_REREADS : Infinity).toReversed();
+    this.loadsSeen = this.streams.loads;
     this.reread();
   }
 
   private reread(): void {
-    for (const result of this.behind) {
-      if (this.rereads === MOST_REREADS) return;
-      if (result.isRereading || result.behindTicks < (result.isShown ? PATIENT_TICKS : FIRST_PATIENT_TICKS)) continue;
+    while (this.rereads < MOST_REREADS && this.toReread.length > 0) {
+      const result = this.toReread.pop()!;
+      if (!this.behind.has(result) || !isOverdue(result)) continue;
       this.rereads++;
       void result.reread().then(() => {
         this.rereads--;
@@ -113,4 +119,8 @@ export class Hub implements Results {
       });
     }
   }
+}
+
+function isOverdue({ isRereading, behindTicks, isShown }: Result): boolean {
+  return !isRereading && behindTicks >= (isShown ? PATIENT_TICKS : FIRST_PATIENT_TICKS);
 }

@@ -1,6 +1,6 @@
 import { freeze } from 'immer';
 import { compareOrdered } from '../../plan/ordered-cells.ts';
-import type { Param, RowsPlan } from '../../plan/plan.ts';
+import type { Params, RowsPlan } from '../../plan/plan.ts';
 import type { Expansion, Projection } from '../../plan/projection.ts';
 import type { Step } from '../../plan/step.ts';
 import { tupleKey } from '../../plan/tuple-key.ts';
@@ -10,10 +10,8 @@ import type { AnswerReader } from '../cluster-link.ts';
 import { convertRows, recordReader, type Row } from '../reads/records.ts';
 import type { Opener } from './result.ts';
 import { StepSource } from './step-source.ts';
-import type { Sink } from './stream.ts';
+import type { Sink, Stream } from './stream.ts';
 
-/** A second step's streams, each for the keys that were new when it began, are made one again at this many. */
-const MOST_STREAMS = 16;
 const LEAST_UNWANTED = 64;
 const NO_BROODS: readonly Brood[] = [];
 
@@ -35,7 +33,7 @@ export abstract class Level implements Sink<Entry> {
   private readonly readRecord: AnswerReader<Row>;
   private readonly below: ReadonlyMap<Expansion, SecondStep>;
 
-  constructor(opener: Opener, step: Step<RowsPlan>, projection: Projection, bound: Param[]) {
+  constructor(opener: Opener, step: Step<RowsPlan>, projection: Projection, bound: Params) {
     this.source = new StepSource(opener, step, bound, this);
     this.compare = (left, right) => compareOrdered(step.plan.orderBy, left, right, 0);
     this.projection = projection;
@@ -102,14 +100,15 @@ interface Brood {
 /** The rows of a `with` that leads from a dimension back to what refers to it. */
 class SecondStep extends Level {
   private readonly expansion: Expansion;
-  private readonly bound: Param[];
+  private readonly bound: Params;
   private readonly width: number;
   private readonly broods: Map<unknown, Brood> = new Map();
+  private readonly chunks: { readonly stream: Stream; readonly broods: readonly Brood[] }[] = [];
   /** Those whose keys no stream has asked for, and those that have no owner. */
   private readonly unasked: Set<Brood> = new Set();
   private readonly unwanted: Set<Brood> = new Set();
 
-  constructor(opener: Opener, expansion: Expansion, bound: Param[]) {
+  constructor(opener: Opener, expansion: Expansion, bound: Params) {
     super(opener, expansion.step, expansion.projection, bound);
     this.expansion = expansion;
     this.bound = bound;
@@ -146,19 +145,22 @@ class SecondStep extends Level {
   }
 
   settle(): boolean {
-    const { source, broods, unasked, unwanted } = this;
-    if (!source.settleParams()) return false;
-    const isCrowded = source.streams.length >= MOST_STREAMS && unasked.size > 0;
-    if (isCrowded || unwanted.size > LEAST_UNWANTED + broods.size / 2) source.discard();
-    if (source.streams.length === 0) {
-      for (const { id } of unwanted) broods.delete(id);
-      unwanted.clear();
-      for (const brood of broods.values()) unasked.add(brood);
+    const { source, chunks, broods, unasked, unwanted } = this;
+    if (!source.settleKeys()) return false;
+    const isWasteful = unwanted.size > LEAST_UNWANTED + broods.size / 2;
+    // A new stream takes over those that are no larger, so there are few, and a key is seldom asked for again.
+    while (chunks.length > 0 && (isWasteful || chunks.at(-1)!.broods.length <= unasked.size)) {
+      const chunk = chunks.pop()!;
+      source.discard(chunk.stream);
+      for (const brood of chunk.broods) {
+        if (unwanted.delete(brood)) broods.delete(brood.id);
+        else unasked.add(brood);
+      }
     }
     if (unasked.size > 0) {
-      this.bound[this.expansion.keysSlot] = [...unasked].flatMap(({ key }) => key);
+      const keys = [...unasked].flatMap(({ key }) => key);
+      chunks.push({ stream: source.open(this.bound.with(this.expansion.keysSlot, keys)), broods: [...unasked] });
       unasked.clear();
-      source.open();
     }
     return source.isLoaded && this.settleBelow();
   }

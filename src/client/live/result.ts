@@ -1,10 +1,9 @@
 import { GridError, messageOf } from '../../base/errors.ts';
-import type { Params } from '../../plan/plan.ts';
-import type { Step } from '../../plan/step.ts';
+import type { Amendment } from '../../wire/live.ts';
 import type { Budget, Reads } from '../cluster-link.ts';
 import type { Link } from '../link/link.ts';
 import { type Candidates, type Change, Listing, type ListOrder } from './listing.ts';
-import type { Fed, Sink, Stream } from './stream.ts';
+import type { Fed, Stream, Wanted } from './stream.ts';
 import type { Streams } from './streams.ts';
 import type { Subscription } from './subscription.ts';
 
@@ -20,7 +19,8 @@ export interface Keeper {
 }
 
 export interface Opener {
-  open<Kept>(step: Step, bound: Params, sink: Sink<Kept>): Stream;
+  open(wanted: Wanted): Stream;
+  amend(stream: Stream, amendments: readonly Amendment[]): void;
   /** Takes the stream's items out of its sink. */
   discard(stream: Stream): void;
 }
@@ -77,10 +77,14 @@ export class Result implements Fed, Opener {
     this.hub.forget(this);
   }
 
-  open<Kept>(step: Step, bound: Params, sink: Sink<Kept>): Stream {
-    const stream = this.hub.streams.open(step, bound, sink, this);
+  open(wanted: Wanted): Stream {
+    const stream = this.hub.streams.open(wanted, this);
     this.streams.add(stream);
     return stream;
+  }
+
+  amend(stream: Stream, amendments: readonly Amendment[]): void {
+    this.hub.streams.amend(stream, amendments);
   }
 
   discard(stream: Stream): void {

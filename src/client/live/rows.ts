@@ -1,5 +1,5 @@
 import { ownColumnOf } from '../../plan/filters.ts';
-import type { Param, Params } from '../../plan/plan.ts';
+import type { Params } from '../../plan/plan.ts';
 import { tupleKey } from '../../plan/tuple-key.ts';
 import { type Cells, pickCells } from '../../schema/cell.ts';
 import type { Budget, Reads } from '../cluster-link.ts';
@@ -26,7 +26,7 @@ export class RowsKeeper extends Level implements Keeper {
 
   constructor(opener: Opener, shape: RowShape, bound: Params) {
     const { query, step } = shape;
-    super(opener, step, query.projection, [...bound]);
+    super(opener, step, query.projection, bound);
     const ordered = step.plan.orderBy.map(({ by }) => ownColumnOf(by));
     this.shape = shape;
     this.bound = bound;
@@ -61,7 +61,7 @@ export class RowsKeeper extends Level implements Keeper {
 
   async read(reads: Reads, budget: Budget): Promise<Candidates> {
     const { query, step } = this.shape;
-    const execution = new Execution(reads, [...this.bound] as Param[], budget);
+    const execution = new Execution(reads, [...this.bound], budget);
     const [rows, order] = await execution.rows(step, this.order.limit);
     await finishRows(execution, rows, query.projection);
     const width = step.plan.orderBy.length;

@@ -1,19 +1,19 @@
 import type { GridError } from '../../base/errors.ts';
-import type { Params } from '../../plan/plan.ts';
-import type { Step } from '../../plan/step.ts';
-import type { Batch, News } from '../../wire/live.ts';
+import type { Amendment, Batch, News } from '../../wire/live.ts';
 import { generationOf } from '../../wire/moments.ts';
 import { failureError } from '../link/call-error.ts';
 import type { Link } from '../link/link.ts';
 import { Channel, type ChannelEvents } from './channel.ts';
 import { Cut } from './cut.ts';
-import { type Fed, type Sink, Stream } from './stream.ts';
+import { type Fed, Stream, type Wanted } from './stream.ts';
 
 /** A client's streams, and the channels that feed them. */
 export class Streams implements ChannelEvents {
   readonly cut: Cut = new Cut();
   /** Why a channel last went down. */
   setback: string | undefined = undefined;
+  /** Counts the first batches that have been applied. */
+  loads: number = 0;
   private readonly link: Link;
   private readonly stirred: () => void;
   private readonly streams: Set<Stream> = new Set();
@@ -29,12 +29,19 @@ export class Streams implements ChannelEvents {
     this.stirred = stirred;
   }
 
-  open<Kept>(step: Step, bound: Params, sink: Sink<Kept>, fed: Fed): Stream {
-    this.followMap();
-    const stream = new Stream(this.ids++, step, bound, this.link.map, sink, fed);
+  open(wanted: Wanted, fed: Fed): Stream {
+    const stream = new Stream(this.ids++, wanted, this.link.map, fed);
     this.streams.add(stream);
     this.place(stream);
     return stream;
+  }
+
+  /** For a stream that is loaded. */
+  amend(stream: Stream, amendments: readonly Amendment[]): void {
+    for (const node of stream.nodes) {
+      stream.unamended.add(node!);
+      this.channels.get(node!)!.amend(stream, amendments);
+    }
   }
 
   close(stream: Stream): void {
@@ -93,8 +100,9 @@ export class Streams implements ChannelEvents {
   private apply(channel: Channel): void {
     const later: Batch[] = [];
     for (const batch of channel.batches) {
+      const stream = channel.streams.get(batch[0]);
       if (batch[1] > this.cut.stamp) later.push(batch);
-      else channel.streams.get(batch[0])?.apply(channel.node, batch);
+      else if (stream?.apply(channel.node, batch) === true) this.loads++;
     }
     channel.batches = later;
   }
