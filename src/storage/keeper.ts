@@ -25,6 +25,8 @@ export class Keeper {
   /** The serial of the next version to be kept. */
   serial: number = 0;
   mostBytes: number = LIMITS.snapshotBytes;
+  /** Set for each write. What a publish replaces does not count, so that it ends no pin: each needs a row once at most. */
+  isLoading: boolean = false;
   /** Oldest first. */
   private readonly pins: Set<Pin> = new Set();
   private readonly keeping: Set<Versioned> = new Set();
@@ -61,7 +63,7 @@ export class Keeper {
     const stamp = rows.stamps.values[slot];
     if (stamp > this.upTo) return;
     const cells = rows.read(slot);
-    const bytes = bytesOf(cells);
+    const bytes = this.isLoading ? 0 : bytesOf(cells);
     const { versions } = (rows.past ??= new Past([]));
     const peak = Math.max(until, versions.at(-1)?.peak ?? 0);
     versions.push({ cells, stamp, until, slot, serial: this.serial++, peak, bytes });

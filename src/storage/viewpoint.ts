@@ -41,6 +41,10 @@ export class Viewpoint {
     return table < this.overlays.length && this.overlays[table] !== undefined;
   }
 
+  isOverlaidIn(table: number, partition: number): boolean {
+    return this.isOverlaid(table) && this.overlays[table]!.touches(partition);
+  }
+
   /** Whether the table's segments may show other rows than it has. Once true it stays so. */
   differs(table: TableModel): boolean {
     const { index } = table;
@@ -55,7 +59,7 @@ export class Viewpoint {
     const segment = this.store.tables[table.index].segments[partition];
     return (
       (segment !== undefined && segment.lastStamp > this.stamp) ||
-      (this.isOverlaid(table.index) && this.overlays[table.index]!.touches(partition)) ||
+      this.isOverlaidIn(table.index, partition) ||
       this.historyOf(table)?.segment(partition) !== undefined
     );
   }

@@ -65,7 +65,7 @@ export class Diversion {
   }
 
   mayDifferIn({ table, partition, lastStamp }: Segment): boolean {
-    return lastStamp > this.viewpoint.stamp || this.viewpoint.overlays[table.index]?.touches(partition) === true;
+    return lastStamp > this.viewpoint.stamp || this.viewpoint.isOverlaidIn(table.index, partition);
   }
 
   /** Narrows the batch, which may have slots that are no longer live, to the rows that are stored as they are wanted. */
