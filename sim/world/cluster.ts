@@ -6,6 +6,7 @@ import { placementOf } from '../../src/cluster/placement.ts';
 import { GridNode } from '../../src/node/grid-node.ts';
 import type { NodeOptions } from '../../src/node/node-options.ts';
 import type { Schema } from '../../src/schema/index.ts';
+import { openRunner } from '../../src/sql/runner.ts';
 import type { ClusterMap, Member } from '../../src/wire/cluster-map.ts';
 import { CLIENT_PREFIX } from './describe-frame.ts';
 import { VirtualDisk } from './disk.ts';
@@ -118,7 +119,7 @@ export class SimCluster {
     let disk = this.disks.get(machine);
     if (disk === undefined) {
       this.disks.set(machine, (disk = new VirtualDisk(machine, this.world.scheduler, this.world.dice.fork())));
-      disk.latencyMs = this.diskShape!.latencyMs;
+      disk.latencyMs = this.diskShape!.latencyMs * this.world.dice.pick([0.2, 1, 1, 8]);
     }
     return disk;
   }
@@ -200,7 +201,7 @@ export class SimCluster {
 
   async connect(schema: Schema, timeoutMs: number = 10_000): Promise<SimClient> {
     const { process, host } = this.world.spawn(`${CLIENT_PREFIX}${this.world.processes.length}`);
-    const client = { process, grid: await connectThrough(host, this.urls, { schema, timeoutMs }) };
+    const client = { process, grid: await connectThrough(host, this.urls, { schema, timeoutMs, loadSql: openRunner }) };
     this.clients.push(client);
     return client;
   }

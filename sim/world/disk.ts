@@ -25,6 +25,8 @@ export class VirtualDisk {
   isFull: boolean = false;
   /** The next sync that has something to write fails, and forgets it, as Linux does. */
   failsNextSync: boolean = false;
+  /** Called just after a file has been made or removed. */
+  onNamesChange: (() => void) | undefined = undefined;
   private readonly machine: string;
   private readonly scheduler: Scheduler;
   private readonly dice: Dice;
@@ -52,8 +54,13 @@ export class VirtualDisk {
         this.call(process, () => {
           if (this.isFull) throw new DiskFull(location);
           files.set(prefix + name, { cached: new Uint8Array(bytes), lasting: new Uint8Array(bytes), dirty: new Set() });
+          this.onNamesChange?.();
         }),
-      remove: (name) => this.call(process, () => void files.delete(prefix + name)),
+      remove: (name) =>
+        this.call(process, () => {
+          files.delete(prefix + name);
+          this.onNamesChange?.();
+        }),
       open: (name) => this.call(process, () => this.open(process, prefix + name, location)),
       within: (folder) => this.mountedBy(process, `${prefix}${folder}/`),
     };

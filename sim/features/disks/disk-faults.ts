@@ -5,7 +5,7 @@ import type { SimNode } from '../../world/cluster.ts';
 import type { Stage } from '../feature.ts';
 import type { Supervisor } from './supervisor.ts';
 
-const WEIGHTS = { kill: 3, cutPower: 2, blackOut: 4, stop: 2, fill: 2, failSync: 2, corrupt: 3 };
+const WEIGHTS = { kill: 3, cutPower: 2, cutBetweenFiles: 3, blackOut: 4, stop: 2, fill: 2, failSync: 2, corrupt: 3 };
 type Kind = keyof typeof WEIGHTS;
 
 /** Faults that only a disk makes survivable, so none of them spares a partition's last copy. */
@@ -16,6 +16,7 @@ export class DiskFaults implements OtherFaults {
   private readonly inflict: Readonly<Record<Kind, (victim: SimNode) => void>> = {
     kill: (victim) => this.kill(victim),
     cutPower: (victim) => this.cutPower(victim),
+    cutBetweenFiles: (victim) => this.cutBetweenFiles(victim),
     blackOut: () => this.blackOut(),
     stop: (victim) => this.stop(victim),
     fill: (victim) => this.fill(victim),
@@ -46,6 +47,21 @@ export class DiskFaults implements OtherFaults {
   private cutPower(victim: SimNode): void {
     this.stage.cluster.crash(victim, true);
     this.supervisor.restartLater(victim.machine, true);
+  }
+
+  /** As a log turns over, or a checkpoint ends. */
+  private cutBetweenFiles({ machine }: SimNode): void {
+    const { world, cluster, dice, faults } = this.stage;
+    const disk = cluster.diskOf(machine);
+    const disarm = (): void => void (disk.onNamesChange = undefined);
+    disk.onNamesChange = () => {
+      const victim = cluster.nodes.find((node) => node.machine === machine);
+      if (victim === undefined || dice.chance(0.5)) return;
+      disarm();
+      world.reach('the power goes as a log file is made or removed');
+      this.cutPower(victim);
+    };
+    faults.lasting(`${machine} loses power when its files next change`, disarm, this.stage.setup.durationMs);
   }
 
   /** Often just as a client hears that a write succeeded. */

@@ -19,7 +19,7 @@ export const DISKS: Feature = {
   join(stage) {
     const { cluster, dice, faults } = stage;
     const logFileBytes = dice.pick([4096, 8192, 32_768]);
-    cluster.fitDisks({ logFileBytes, latencyMs: dice.spread(0.2, 10) });
+    cluster.fitDisks({ logFileBytes, latencyMs: dice.spread(0.3, 6) });
     const supervisor = new Supervisor(stage);
     faults.other = new DiskFaults(stage, supervisor);
     return {

@@ -38,7 +38,11 @@ export class Supervisor {
       if (cluster.freeMachines.includes(machine)) cluster.start(machine);
     };
     this.owed.add(machine);
-    faults.lasting(`${machine} is down`, restart, dice.pick([dice.spread(1, 300), dice.spread(100, 4000)]));
+    faults.lasting(
+      `${machine} is down`,
+      restart,
+      dice.pick([dice.spread(1, 300), dice.spread(100, 2000), dice.between(1500, 4500)]),
+    );
   }
 
   private stopped({ machine, node }: SimNode): void {
