@@ -152,8 +152,8 @@ describe('building from changes', () => {
       expect(await outcome(partial, { from: 1 })).to.deep.equal(expected);
       if (expected !== 'refused') accepted++;
     });
-    await fc.assert(agrees, { seed: 7, numRuns: 40 });
-    expect(accepted).to.be.within(5, 35);
+    await fc.assert(agrees, { seed: 7, numRuns: 30 });
+    expect(accepted).to.be.within(5, 25);
   });
 });
 

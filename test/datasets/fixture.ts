@@ -8,7 +8,7 @@ import { decodeSegment } from '../../src/storage/segment-format.ts';
 import { partitionOf } from '../../src/wire/hash.ts';
 
 /** All but `order` come from files. */
-export const schema = defineSchema({
+export const TABLES = {
   maker: dimension({
     columns: { id: t.int(), name: t.text(), ownerId: t.int().nullable() },
     key: ['id'],
@@ -38,7 +38,9 @@ export const schema = defineSchema({
     key: ['id'],
     references: { product: { to: 'product', by: ['productId'], inverse: 'orders' } },
   }),
-});
+};
+
+export const schema = defineSchema(TABLES);
 
 export const PARTITIONS = 4;
 

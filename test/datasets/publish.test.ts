@@ -10,10 +10,10 @@ import {
   unpublishDataset,
 } from '../../src/datasets/index.ts';
 import { openGrid } from '../../src/embed/open-grid.ts';
-import { schemaFromJSON } from '../../src/schema/index.ts';
+import { defineSchema, dimension, fact, schemaFromJSON, t } from '../../src/schema/index.ts';
 import { scratchFolder, until } from '../support/processes.ts';
 import { folderOf } from '../transfer/files.ts';
-import { FILES, PARTITIONS, refusal, schema } from './fixture.ts';
+import { FILES, PARTITIONS, refusal, schema, TABLES } from './fixture.ts';
 
 /** Version 2 reprices a, moves b's code to the new e, and loses b with its review and that one's reply. */
 const CHANGES = {
@@ -37,7 +37,9 @@ async function contents({ tables }: Shop): Promise<string[]> {
     with: { maker: true, reviews: { with: { replies: true } } },
   });
   return products.map(({ id, price, maker, reviews }) =>
-    [id, price, maker.name, ...reviews.map((each) => `${each.id}:${each.replies.map(({ text }) => text)}`)].join(' '),
+    [id, price, maker.name, ...reviews.map((each) => `${each.id}:${each.replies.map(({ text }) => text).join()}`)].join(
+      ' ',
+    ),
   );
 }
 
@@ -136,6 +138,28 @@ describe('publishing a dataset', () => {
     await grid.tables.order.insert({ id: 2, productId: 'e' });
     expect(await refusal(rollbackDataset(grid))).to.contain('it lacks product "e"');
     expect(await refusal(grid.tables.order.insert({ id: 3, productId: 'b' }))).to.contain('MISSING_REFERENCE');
+  });
+
+  it('is held back by a live dimension too, and never cascades into a live fact', async () => {
+    const own = defineSchema({
+      pick: dimension({
+        columns: { id: t.int(), productId: t.text() },
+        key: ['id'],
+        references: { product: { to: 'product', by: ['productId'] } },
+      }),
+      vote: fact({
+        columns: { id: t.int() },
+        key: ['id'],
+        references: { review: { to: 'review', by: ['id'], onDelete: 'cascade' } },
+      }),
+      ...TABLES,
+    });
+    const grid = (await serving(1, { schema: own })) as unknown as Grid<typeof own>;
+    await grid.tables.vote.insert({ id: 3 });
+    expect(await refusal(publishDataset(grid, location))).to.contain('lacks review 3, which a live row of vote refers');
+    await grid.tables.vote.delete(3);
+    await grid.tables.pick.insert({ id: 1, productId: 'b' });
+    expect(await refusal(publishDataset(grid, location))).to.match(/lacks product "b", which a live row of .*pick/);
   });
 
   it('loses live rows, or a table, only when told to', async () => {

@@ -52,7 +52,12 @@ export function drawVersions(dice: Dice): Contents[] {
   for (let version = 1; version <= VERSIONS; version++) {
     const former = versions.at(-1)!;
     const keeping = dice.pick([0, 0.4, 0.8]);
-    const draw = (table: keyof Contents, ids: number[], column?: string, targets?: readonly CatalogueRow[]) =>
+    const draw = (
+      table: keyof Contents,
+      ids: number[],
+      column?: string,
+      targets?: readonly CatalogueRow[],
+    ): CatalogueRow[] =>
       ids.map((each): CatalogueRow => {
         const row = former[table].find((old) => old.id === each);
         const isSound = column === undefined || targets!.some((target) => target.id === row?.[column]);

@@ -7,7 +7,7 @@ import { type CatalogueRow, type Contents, STOCKS, WARES } from './catalogue.ts'
 /** A read, and a way to tell whether its answer is that of a version. */
 export interface Probe {
   readonly name: string;
-  ask(tables: Grid['tables'], options: { timeoutMs: number }): Promise<unknown>;
+  readonly ask: (tables: Grid['tables'], options: { timeoutMs: number }) => Promise<unknown>;
   fits(answer: unknown, contents: Contents): boolean;
 }
 

@@ -2,7 +2,7 @@ import { GridError } from '../../base/errors.ts';
 import { buildModel } from '../../schema/build-model.ts';
 import { checkFilterToJSON } from '../../schema/check-filter.ts';
 import type { SchemaJSON } from '../../schema/json.ts';
-import type { SchemaModel, TableModel } from '../../schema/model.ts';
+import type { TableModel } from '../../schema/model.ts';
 import type { Budget } from '../cluster-link.ts';
 import type { Link } from '../link/link.ts';
 
@@ -18,7 +18,7 @@ export interface Layout {
  * Gives a cluster with no schema this one. Throws unless it stores these tables as they were made, and asks nothing of
  * their rows that was not checked. Indexes, defaults and other tables may differ.
  */
-export async function fitCluster(link: Link, layout: Layout, subject: string, budget: Budget): Promise<SchemaModel> {
+export async function fitCluster(link: Link, layout: Layout, subject: string, budget: Budget): Promise<void> {
   const { length } = link.map.partitions;
   if (layout.partitions !== length) {
     const remedy = `start it with --partitions ${layout.partitions}`;
@@ -34,8 +34,8 @@ export async function fitCluster(link: Link, layout: Layout, subject: string, bu
       if (checked.get(claim) !== detail) throw mismatch(`${subject} differs from the cluster in ${name}'s ${claim}`);
     }
   }
-  link.tables = cluster.stored;
-  return cluster;
+  // A grid's link has them already, and its transactions know them by identity.
+  if (link.tables.length === 0) link.tables = cluster.stored;
 }
 
 function claimsOf(table: TableModel): Map<string, string> {

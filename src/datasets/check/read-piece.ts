@@ -24,7 +24,11 @@ export function openInput(model: SchemaModel, { table, path, deletes }: Input, f
 }
 
 /** Turns a piece's lines into cells, runs the checks, and sends each row to its partition. Returns its conventions. */
-export async function readPiece(shop: Workshop, piece: Piece): Promise<(string | undefined)[]> {
+export async function readPiece(
+  shop: Workshop,
+  piece: Piece,
+  signal: AbortSignal | undefined,
+): Promise<(string | undefined)[]> {
   const file = await openInput(shop.model, piece, shop.job.format);
   const table = shop.model.tableByName.get(piece.table)!;
   const encode = rowEncoder(columnsView(file.table, file.table.columns), {});
@@ -32,6 +36,7 @@ export async function readPiece(shop: Workshop, piece: Piece): Promise<(string |
   const route = piece.deletes ? deleteRouter(shop, table) : putRouter(shop, table);
   const spellings = file.spellings();
   for await (const batch of file.rows(undefined, piece.stretch, spellings)) {
+    signal?.throwIfAborted();
     for (const { line, values } of batch) {
       let cells: Cells;
       try {

@@ -12,13 +12,18 @@ const STEPS: Readonly<Record<Wave, readonly ((shop: Workshop, partition: number)
   verify: [mergeEntries, checkTargets],
 };
 
-export async function runTask(job: Job, task: Task): Promise<TaskResult> {
+export async function runTask(job: Job, task: Task, signal?: AbortSignal): Promise<TaskResult> {
   let shop!: Workshop;
   let conventions: TaskResult['conventions'] = [];
   const spill = await SpillWriter.fill(task.spillPath, async (out) => {
     shop = new Workshop(job, task.wave === 'read' ? [] : task.spills, out);
-    if (task.wave === 'read') conventions = await readPiece(shop, task.piece);
-    else for (const partition of task.partitions) for (const step of STEPS[task.wave]) await step(shop, partition);
+    if (task.wave === 'read') conventions = await readPiece(shop, task.piece, signal);
+    else {
+      for (const partition of task.partitions) {
+        signal?.throwIfAborted();
+        for (const step of STEPS[task.wave]) await step(shop, partition);
+      }
+    }
   });
   return { spill, rewritten: shop.rewritten, first: shop.first, problems: shop.problems, conventions };
 }

@@ -26,7 +26,7 @@ export class Workers {
   /** The caller keeps no more than `count` open at a time. */
   async run(task: Task): Promise<TaskResult> {
     this.signal?.throwIfAborted();
-    if (this.count === 1) return runTask(this.job, task);
+    if (this.count === 1) return runTask(this.job, task, this.signal);
     const worker = this.idle.pop() ?? this.start();
     const reply = await this.ask(worker, task);
     this.idle.push(worker);
