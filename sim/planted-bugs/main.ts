@@ -34,7 +34,7 @@ const copy = mkdtempSync(join(tmpdir(), 'firngrid-planted-'));
 try {
   for (const path of COPIED) cpSync(path, join(copy, path), { recursive: true });
   symlinkSync(resolve('node_modules'), join(copy, 'node_modules'), 'junction');
-  console.log('| bug | caught by | seeds |\n| --- | --- | --- |');
+  console.log('| feature | bug | caught by | seeds |\n| --- | --- | --- | --- |');
   for (const bug of chosen) await report(bug);
 } finally {
   rmSync(copy, { recursive: true });
@@ -46,10 +46,10 @@ async function report(bug: HuntedBug): Promise<void> {
     if (output === '') throw new Error(`it survives ${budget} seeds`);
     const { seed, failure } = JSON.parse(output) as SeedResult;
     if ((await runSeed(seed, bug)).failure !== undefined) throw new Error(`seed ${seed} fails without it too`);
-    console.log(`| ${bug.name} | \`${failure!.checker}\` | ${seed - first + 1} |`);
+    console.log(`| ${bug.features.join()} | ${bug.name} | \`${failure!.checker}\` | ${seed - first + 1} |`);
     if (values.verbose) console.log(failure!.message);
   } catch (error) {
-    console.log(`| ${bug.name} | NOT CAUGHT: ${messageOf(error)} | |`);
+    console.log(`| ${bug.features.join()} | ${bug.name} | NOT CAUGHT: ${messageOf(error)} | |`);
     process.exitCode = 1;
   }
 }

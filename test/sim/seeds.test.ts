@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { FEATURES } from '../../sim/features/features.ts';
 import { runSeed, runSeeds, type SeedResult } from '../../sim/run.ts';
 import { drawSetup } from '../../sim/setup.ts';
 import { World } from '../../sim/world/world.ts';
@@ -6,7 +7,12 @@ import { World } from '../../sim/world/world.ts';
 const SEEDS = 40;
 
 /** Each once showed a bug. What a seed does changes with the code, so test/scenarios stages the worst by script. */
-const ONCE_FAILED = [2, 113, 895, 8201, 15665];
+const ONCE_FAILED: [features: string, ...seeds: number[]][] = [
+  ['plain', 2, 113, 895, 8201, 15665],
+  ['transfers', 11],
+  ['unique', 5],
+  ['transfers,lists,skew,cascades,history', 201],
+];
 
 const SITUATIONS = [
   'a node crashes',
@@ -33,6 +39,9 @@ const SITUATIONS = [
   'a write fails with PRECONDITION_FAILED',
   'a dimension row is deleted',
   'a delete cascades',
+  'a callback runs again',
+  'a client dies in the middle of a commit',
+  'a fault strikes in the middle of a commit',
   'a backup hears from an earlier leader',
   'a leader crashes with a write that its heir lacks',
   'a deleted row is put back and referred to again',
@@ -57,12 +66,23 @@ describe('the simulator', () => {
   it('passes its first seed with large tables', async () => {
     let seed = 1;
     while (drawSetup(new World(seed).dice.fork(), undefined).ballastRows === 0) seed++;
-    const { failure, reached } = await runSeed(seed);
+    const { failure, reached } = await runSeed(seed, { features: ['plain'] });
     expect([failure, reached['tables are large']]).to.deep.equal([undefined, 1]);
   });
 
+  it('runs the features that it is given, all together too', async () => {
+    const names = FEATURES.map(({ name }) => name);
+    const { features, failures } = await runSeeds({ first: 1, count: 2, features: names });
+    expect([features, failures]).to.deep.equal([Object.fromEntries(names.map((name) => [name, 2])), []]);
+    expect(await runSeed(1, { features: ['listz'] }).catch(String)).to.contain('no feature "listz"');
+  });
+
   it('passes the seeds that once failed', async () => {
-    for (const seed of ONCE_FAILED) expect((await runSeed(seed)).failure, `seed ${seed}`).to.equal(undefined);
+    for (const [names, ...seeds] of ONCE_FAILED) {
+      for (const seed of seeds) {
+        expect((await runSeed(seed, { features: names.split(',') })).failure, `seed ${seed}`).to.equal(undefined);
+      }
+    }
   });
 
   it('replays a seed alone, and traced, as it ran within the range', async () => {
