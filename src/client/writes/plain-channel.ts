@@ -44,8 +44,10 @@ export class PlainChannel implements Channel {
     if (this.needsTransaction(mutation)) {
       return this.transactor.write(budget, idempotencyKey, (attempt) => mutate(attempt, write)).then(finish);
     }
+    // Such an answer is only the number of rows, so it is not worth decoding.
+    const isCountOnly = mutation[0] === MUTATE.insert ? !mutation[2] : mutation[0] === MUTATE.put && !mutation[3];
     return this.link.write(this.partitionOf(mutation), mutation, budget, idempotencyKey, filter, (frame, start, end) =>
-      finish(decode(frame, start, end) as WriteResult),
+      finish(isCountOnly ? 1 : (decode(frame, start, end) as WriteResult)),
     );
   }
 
@@ -71,6 +73,7 @@ export class PlainChannel implements Channel {
   private needsTransaction(mutation: Mutation): boolean {
     switch (mutation[0]) {
       case MUTATE.insert:
+        if (mutation[1].length === 1) return this.hasEntries;
         return mutation[1].some(([index]) => this.link.tables[index].entryTables.length > 0);
       case MUTATE.delete:
         return this.deletesWidely;
