@@ -71,6 +71,7 @@ export class SimCluster {
   onServing: (started: SimNode) => void = () => {};
   /** Given to every node that starts. */
   archive: NodeOptions['archive'] = undefined;
+  onLog: (machine: string, message: string) => void = () => {};
   private diskShape: DiskShape | undefined = undefined;
   private readonly disks: Map<string, VirtualDisk> = new Map();
   private latestMap: ClusterMap | undefined = undefined;
@@ -160,6 +161,7 @@ export class SimCluster {
       logFileBytes: this.diskShape?.logFileBytes,
       log: (level, message) => {
         world.trace.print?.(`${machine} logs ${level}: ${message}`);
+        this.onLog(machine, message);
         for (const [sign, situation] of LOGGED_SITUATIONS) if (message.includes(sign)) world.reach(situation);
       },
     });

@@ -26,7 +26,7 @@ export class VirtualDisk {
   /** The next sync that has something to write fails, and forgets it, as Linux does. */
   failsNextSync: boolean = false;
   /** Called just after a file has been made or removed. */
-  onNamesChange: (() => void) | undefined = undefined;
+  onNamesChange: ((change: 'made' | 'removed') => void) | undefined = undefined;
   private readonly machine: string;
   private readonly scheduler: Scheduler;
   private readonly dice: Dice;
@@ -35,6 +35,10 @@ export class VirtualDisk {
     this.machine = machine;
     this.scheduler = scheduler;
     this.dice = dice;
+  }
+
+  get hasUnsyncedLog(): boolean {
+    return [...this.files].some(([path, { dirty }]) => dirty.size > 0 && path.endsWith('.log'));
   }
 
   /** The disk as one process sees it. Calls that are under way when the process ends never finish. */
@@ -54,12 +58,12 @@ export class VirtualDisk {
         this.call(process, () => {
           if (this.isFull) throw new DiskFull(location);
           files.set(prefix + name, { cached: new Uint8Array(bytes), lasting: new Uint8Array(bytes), dirty: new Set() });
-          this.onNamesChange?.();
+          this.onNamesChange?.('made');
         }),
       remove: (name) =>
         this.call(process, () => {
           files.delete(prefix + name);
-          this.onNamesChange?.();
+          this.onNamesChange?.('removed');
         }),
       open: (name) => this.call(process, () => this.open(process, prefix + name, location)),
       within: (folder) => this.mountedBy(process, `${prefix}${folder}/`),

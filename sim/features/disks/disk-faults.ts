@@ -54,9 +54,9 @@ export class DiskFaults implements OtherFaults {
     const { world, cluster, dice, faults } = this.stage;
     const disk = cluster.diskOf(machine);
     const disarm = (): void => void (disk.onNamesChange = undefined);
-    disk.onNamesChange = () => {
+    disk.onNamesChange = (change) => {
       const victim = cluster.nodes.find((node) => node.machine === machine);
-      if (victim === undefined || dice.chance(0.5)) return;
+      if (victim === undefined || (change === 'made' && dice.chance(0.85))) return;
       disarm();
       world.reach('the power goes as a log file is made or removed');
       this.cutPower(victim);

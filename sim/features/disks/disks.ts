@@ -1,6 +1,6 @@
 import type { Feature } from '../feature.ts';
 import { DiskFaults } from './disk-faults.ts';
-import { checkFolder } from './folders.ts';
+import { checkFolder, watchAcknowledgements } from './folders.ts';
 import { Supervisor } from './supervisor.ts';
 
 /**
@@ -22,6 +22,7 @@ export const DISKS: Feature = {
     cluster.fitDisks({ logFileBytes, latencyMs: dice.spread(0.3, 6) });
     const supervisor = new Supervisor(stage);
     faults.other = new DiskFaults(stage, supervisor);
+    watchAcknowledgements(stage);
     return {
       isIdle: () => supervisor.isIdle,
       inspect: () => checkFolder(cluster, dice.pick(cluster.nodes), logFileBytes),

@@ -15,6 +15,11 @@ export class Supervisor {
   constructor(stage: Stage) {
     this.stage = stage;
     stage.cluster.onStopped = (stopped) => this.stopped(stopped);
+    // Mending would hide damage that the node did to itself. A folder may lack a log if its first start was cut short.
+    stage.cluster.onLog = (machine, message) => {
+      if (this.corrupted !== machine && /is damaged: \d/.test(message))
+        stage.world.scheduler.fail(new Violation('durability', `nothing was corrupted, yet ${message}`));
+    };
     stage.cluster.onServing = ({ machine }) => {
       if (this.corrupted === machine) this.corrupted = undefined;
     };
