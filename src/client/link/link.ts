@@ -21,6 +21,7 @@ import { Call, NO_PARAMS, type Group } from './call.ts';
 import { type Caller, Dispatcher, REGROUP } from './dispatcher.ts';
 import { firstContact } from './first-contact.ts';
 import type { Greeted } from './handshake.ts';
+import { type Share, Shares } from './shares.ts';
 import { cellsBytes, changesBytes, mutationBytes, paramsBytes } from './sizes.ts';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
@@ -32,12 +33,6 @@ export interface LinkOptions {
   readonly timeoutMs?: number;
   /** For a grid that only shows what a bucket holds. */
   readonly readOnly?: boolean;
-}
-
-/** Those of a fan-out's items that one node serves. */
-interface Share extends Group {
-  readonly partitions: number[];
-  readonly items: number[];
 }
 
 export async function openLink(host: Host, urls: readonly string[], options: LinkOptions): Promise<Link> {
@@ -64,7 +59,7 @@ export class Link implements ClusterLink, Caller {
   private readonly dispatcher: Dispatcher;
   readonly timeoutMs: number;
   private readonly isReadOnly: boolean;
-  private everything: readonly Share[] = [];
+  private readonly shares: Shares;
 
   constructor(
     host: Host,
@@ -78,6 +73,7 @@ export class Link implements ClusterLink, Caller {
     this.timeoutMs = options.timeoutMs;
     this.isReadOnly = options.readOnly === true;
     this.dispatcher = new Dispatcher(host, seeds, hello, first, this);
+    this.shares = new Shares(this.dispatcher);
   }
 
   get map(): ClusterMap {
@@ -145,14 +141,14 @@ export class Link implements ClusterLink, Caller {
     };
     const gather = async (shares: readonly Share[]): Promise<T[]> => {
       const results = Array.from<T>({ length: keys.length });
-      for (const [{ items }, rows] of await this.fanOut(shares, ask))
+      for (const [{ items }, rows] of await this.shares.ask(shares, ask))
         items.forEach((item, at) => (results[item] = rows[at]));
       return results;
     };
-    const shares = this.sharesOf(partitions);
+    const shares = this.shares.of(partitions);
     if (shares.length !== 1) return gather(shares);
     // Most of a transaction's reads are of this kind, and each promise costs more inside one.
-    return ask(shares[0]).then((rows) => (rows === REGROUP ? gather(this.sharesOf(partitions)) : rows));
+    return ask(shares[0]).then((rows) => (rows === REGROUP ? gather(this.shares.of(partitions)) : rows));
   }
 
   async read<T>(
@@ -163,8 +159,8 @@ export class Link implements ClusterLink, Caller {
     budget: Budget,
     when?: When,
   ): Promise<T[]> {
-    const shares = partitions ? this.sharesOf([...new Set(partitions)]) : this.sharesOfEverything();
-    const answers = await this.fanOut<T>(shares, (share) =>
+    const shares = partitions ? this.shares.of([...new Set(partitions)]) : this.shares.ofEverything();
+    const answers = await this.shares.ask<T>(shares, (share) =>
       this.run(new Call(ASK.read, share, null, read, budget), statement, params, 0, when),
     );
     return answers.map(([, answer]) => answer);
@@ -173,7 +169,7 @@ export class Link implements ClusterLink, Caller {
   async holders(table: number, keys: readonly Cells[], budget: Budget): Promise<Holders & Interval> {
     const positions = partitionPositions(this.tables[table]);
     const partitions = keys.map((cells) => partitionOf(cells, positions, this.map.partitions.length));
-    const answered = await this.fanOut<Holders & Interval>(this.sharesOf(partitions), (share) => {
+    const answered = await this.shares.ask<Holders & Interval>(this.shares.of(partitions), (share) => {
       const body = { table, keys: share.items.flatMap((item) => keys[item]) };
       return this.run(new Call(ASK.holders, share, body, decode, budget), undefined, NO_PARAMS, cellsBytes(body.keys));
     });
@@ -199,7 +195,7 @@ export class Link implements ClusterLink, Caller {
     askedOf: (partitions: readonly number[]) => ChangesAsked,
     budget: Budget,
   ): Promise<(readonly [Group, ChangesAnswer])[]> {
-    return this.fanOut<ChangesAnswer>(this.sharesOf(partitions), (share) =>
+    return this.shares.ask<ChangesAnswer>(this.shares.of(partitions), (share) =>
       this.dispatcher.start(new Call(ASK.changes, share, askedOf(share.partitions), decode, budget)),
     );
   }
@@ -274,40 +270,6 @@ export class Link implements ClusterLink, Caller {
     const map = await this.dispatcher.start<ClusterMap | null>(call);
     if (map !== null) this.dispatcher.adopt(map);
     return this.map;
-  }
-
-  /** Asks for each share, and splits again any whose partitions have parted since. */
-  private async fanOut<T>(
-    shares: readonly Share[],
-    ask: (share: Share) => Promise<T | typeof REGROUP>,
-  ): Promise<(readonly [Share, T])[]> {
-    const parts = shares.map(async (share) => {
-      const answer = await ask(share);
-      if (answer !== REGROUP) return [[share, answer] as const];
-      return this.fanOut(this.sharesOf(share.partitions, share.items), ask);
-    });
-    return parts.length === 1 ? parts[0] : (await Promise.all(parts)).flat();
-  }
-
-  /** Item `items[i]`, or simply `i`, is in `partitions[i]`. */
-  private sharesOf(partitions: readonly number[], items?: readonly number[]): Share[] {
-    const { epoch, partitions: entries } = this.map;
-    const shares = new Map<string | null, Share>();
-    partitions.forEach((partition, at) => {
-      const { leader } = entries[partition];
-      let share = shares.get(leader);
-      if (!share) shares.set(leader, (share = { partitions: [], epoch, whole: false, items: [] }));
-      share.partitions.push(partition);
-      share.items.push(items ? items[at] : at);
-    });
-    return [...shares.values()];
-  }
-
-  private sharesOfEverything(): readonly Share[] {
-    if (this.everything[0]?.epoch !== this.map.epoch) {
-      this.everything = this.sharesOf([...this.map.partitions.keys()]).map((share) => ({ ...share, whole: true }));
-    }
-    return this.everything;
   }
 }
 
