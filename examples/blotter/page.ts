@@ -42,7 +42,9 @@ function cancelButton(id: number): HTMLElement {
   return button;
 }
 
-function watchDesk(desk: string | typeof skip): void {
+/** With no name, every desk. */
+function watchDesk(name: string): void {
+  const desk = name || skip;
   for (const live of subscriptions) void live.close();
 
   const trades = trade.watch({
@@ -52,12 +54,12 @@ function watchDesk(desk: string | typeof skip): void {
     with: { book: true, counterparty: { with: { parent: true } }, legs: { with: { instrument: true }, limit: 1 } },
     onError,
   });
-  renderer(trades, element('trades'), ({ id, tradedAt, book: { name }, counterparty, legs, status: stage }) => {
+  renderer(trades, element('trades'), ({ id, tradedAt, book: booked, counterparty, legs, status: stage }) => {
     const first = legs.at(0);
     return [
       cell(String(id), 'number'),
       cell(times.format(tradedAt)),
-      cell(name),
+      cell(booked.name),
       cell(counterparty.name),
       cell(counterparty.parent?.rating ?? '–'),
       cell(first?.instrument.name ?? '–'),
@@ -89,7 +91,7 @@ book.watchAggregate({ groupBy: ['desk'], onError }, (desks) => {
   const chosen = deskChoice.value;
   const options = desks.map(({ desk }) => new Option(desk, desk, false, desk === chosen));
   deskChoice.replaceChildren(new Option('All desks', ''), ...options);
-  if (deskChoice.value !== chosen) watchDesk(skip);
+  if (deskChoice.value !== chosen) watchDesk('');
 });
-deskChoice.addEventListener('change', () => watchDesk(deskChoice.value || skip));
-watchDesk(skip);
+deskChoice.addEventListener('change', () => watchDesk(deskChoice.value));
+watchDesk('');

@@ -7,8 +7,10 @@ import { Maintainer } from './maintainer.ts';
 import { Session } from './session.ts';
 import type { Surroundings } from './surroundings.ts';
 
-/** A browser lets a hidden page run its timers only once a minute. */
-const MOST_SILENT_TICKS = 3000;
+/** A hidden page's timers hardly run, but it answers a frame, so a silent client is sent one this often. */
+const PROMPT_TICKS = 20;
+/** A socket can die without closing, and its views would then be kept up for nobody. */
+const MOST_SILENT_TICKS = 100;
 /** Deltas pile up while something holds the frontier back, so after this long the node starts again. */
 const MOST_STUCK_TICKS = 100;
 
@@ -61,7 +63,10 @@ export class Live {
   }
 
   tick(): void {
-    for (const session of this.sessions) if (++session.silentTicks > MOST_SILENT_TICKS) session.close();
+    for (const session of this.sessions) {
+      if (++session.silentTicks > MOST_SILENT_TICKS) session.close();
+      else if (session.silentTicks % PROMPT_TICKS === 0) this.maintainer!.answer(session);
+    }
     this.maintainer?.tick();
     if ((this.maintainer?.stuckTicks ?? 0) > MOST_STUCK_TICKS) this.restart();
   }
@@ -107,6 +112,7 @@ function decodeRequest(bytes: Uint8Array): LiveRequest | undefined {
 
 function isOrder(order: Order): boolean {
   if (!Array.isArray(order) || !Number.isSafeInteger(order[1])) return false;
-  if (order[0] === ORDER.open) return Array.isArray(order[3]) && Array.isArray(order[4]);
-  return order[0] === ORDER.close || order[0] === ORDER.amend;
+  if (order[0] !== ORDER.open) return order[0] === ORDER.close || order[0] === ORDER.amend;
+  const [, , , params, keyParams] = order;
+  return Array.isArray(params) && Array.isArray(keyParams) && new Set(keyParams).size === keyParams.length;
 }

@@ -7,6 +7,7 @@ import { collectAround, type Tree, withInterval, withoutInterval } from '../../s
 import { Extreme, FloatSum } from '../../src/live/tallies.ts';
 import { Replica } from '../../src/partition/replica.ts';
 import { runTypeScript } from '../support/processes.ts';
+import { tsc } from '../types/compiler.ts';
 import { range } from './fixture.ts';
 
 const SEEDED = { seed: 1, numRuns: 200 };
@@ -101,6 +102,12 @@ describe('the parts of live queries', () => {
     expect(replicas.map(({ kept }) => [kept.hasAll([0], 1), kept.hasAll([0], 5)])).to.eql(
       replicas.map(() => [false, true]),
     );
+  });
+});
+
+describe('the types of live queries', () => {
+  it('follow from the query, and reject mistakes', () => {
+    expect(tsc(import.meta.dirname)).to.deep.equal({ status: 0, output: '' });
   });
 });
 

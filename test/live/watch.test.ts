@@ -1,5 +1,6 @@
 import { expect } from 'chai';
-import { failureOf, fill, range, recorder, simulate } from './fixture.ts';
+import { openGrid } from '../../src/index.ts';
+import { failureOf, fill, range, recorder, schema, simulate } from './fixture.ts';
 
 const DEEP = { customer: { with: { nation: { with: { region: true } } } } } as const;
 
@@ -154,7 +155,7 @@ describe('watch', () => {
 
   it('fails for a mistake in the query, through `ready` and `onError`', () =>
     simulate({ nodes: 1 }, async ({ grid }) => {
-      const watch = grid.tables.order.watch as any;
+      const { watch } = grid.tables.order as any;
       for (const [query, listener, message] of [
         [{ where: { totl: 1 } }, undefined, /unknown name "totl"/],
         [{ where: { total: 'one' } }, undefined, /order\.where\.total/],
@@ -189,6 +190,23 @@ describe('watch', () => {
         [],
       ]);
     }));
+
+  it("lets a listener use the grid while a transaction's callback is open, which itself may not watch", async () => {
+    await using grid = await openGrid({ schema, partitions: 4 });
+    await fill(grid);
+    const counts: Promise<number>[] = [];
+    const live = grid.tables.order.watch({}, () => void counts.push(grid.tables.order.count()));
+    await live.ready;
+    await counts[0];
+    const heard = new Promise<void>((resolve) => live.subscribe(resolve));
+    const open = grid.transaction(async (tx) => {
+      expect(() => grid.tables.order.watch()).to.throw(/inside a transaction/);
+      await tx.tables.region.get(0);
+      await heard;
+    });
+    await Promise.all([open, grid.tables.order.delete(1)]);
+    expect(await Promise.all(counts)).to.eql([16, 15]);
+  });
 
   it('ends with its signal, and with its grid', () =>
     simulate({ nodes: 1 }, async ({ grid }) => {

@@ -64,6 +64,9 @@ class Watching implements Activity {
     await Promise.all(open.map((subscriber) => subscriber.checkEnd()));
     for (const subscriber of open) subscriber.close();
     await this.checkFeed();
+    const isUnwatched = (): boolean => [...world.network.endpoints].every(({ other }) => !other.isLive);
+    if (!(await world.until(isUnwatched, RECOVERY_MS, 200)))
+      throw new Violation('live', 'a node keeps a socket that nobody watches');
     const timeline = new Timeline(this.first, writesIn(cluster, this.watched));
     for (const subscriber of this.subscribers) subscriber.checkShowings(timeline);
   }

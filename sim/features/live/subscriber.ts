@@ -26,7 +26,7 @@ export class Subscriber {
 
   constructor(cluster: SimCluster, client: SimClient, query: LiveQuery) {
     const { table, isAggregate, options } = query;
-    const { watch, watchAggregate } = client.grid.tables[table.name];
+    const calls = client.grid.tables[table.name];
     const onError = (error: Error): void =>
       cluster.world.scheduler.fail(error instanceof Violation ? error : this.violation(`it failed: ${error.stack}`));
     this.cluster = cluster;
@@ -34,7 +34,7 @@ export class Subscriber {
     this.query = query;
     client.process.run(() => {
       const all = { ...options, onError, timeoutMs: LIMITS.timeoutMs };
-      this.live = (isAggregate ? watchAggregate : watch)(all, (rows, changes) => this.heard(rows, changes));
+      this.live = calls[isAggregate ? 'watchAggregate' : 'watch'](all, (rows, changes) => this.heard(rows, changes));
     });
   }
 
@@ -46,10 +46,10 @@ export class Subscriber {
   /** On a cluster without faults it must come to follow its streams, not merely be read afresh. */
   async checkEnd(): Promise<void> {
     const { table, isAggregate, options } = this.query;
-    const { find, aggregate } = this.client.grid.tables[table.name];
+    const calls = this.client.grid.tables[table.name];
     let fresh: unknown;
     const isEqual = async (): Promise<boolean> => {
-      fresh = await (isAggregate ? aggregate : find)({ ...options, timeoutMs: RECOVERY_MS });
+      fresh = await calls[isAggregate ? 'aggregate' : 'find']({ ...options, timeoutMs: RECOVERY_MS });
       return this.live!.state === 'live' && isDeepStrictEqual(this.live!.current, fresh);
     };
     if (await this.cluster.world.until(isEqual, RECOVERY_MS, 200)) return;

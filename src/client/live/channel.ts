@@ -40,7 +40,7 @@ export class Channel {
   private failures: number = 0;
   private patienceMs: number = FIRST_PATIENCE_MS;
   private silentMs: number = 0;
-  private sincePingMs: number = 0;
+  private sentAt: number = 0;
 
   constructor(link: Link, node: string, generation: number, events: ChannelEvents) {
     this.link = link;
@@ -73,11 +73,8 @@ export class Channel {
   tick(elapsedMs: number): void {
     if (this.socket === undefined) return;
     this.silentMs += elapsedMs;
-    this.sincePingMs += elapsedMs;
     if (this.silentMs >= this.patienceMs) return this.lose(setback('silence', `node ${this.node} stopped answering`));
-    if (!this.isUp || this.sincePingMs < PING_MS) return;
-    this.sincePingMs = 0;
-    this.send([]);
+    this.pingIfDue();
   }
 
   close(): void {
@@ -136,6 +133,11 @@ export class Channel {
       for (const stream of this.streams.values()) this.add(stream);
     }
     this.events.heard(this, news);
+    this.pingIfDue();
+  }
+
+  private pingIfDue(): void {
+    if (this.isUp && this.link.host.clock.monotonic() - this.sentAt >= PING_MS) this.send([]);
   }
 
   private lose({ kind, error }: Setback): void {
@@ -158,6 +160,7 @@ export class Channel {
   }
 
   private send(orders: readonly Order[]): void {
+    this.sentAt = this.link.host.clock.monotonic();
     this.socket?.send(encode([this.generation, this.wanted, orders] satisfies LiveRequest));
   }
 }
