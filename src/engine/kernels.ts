@@ -75,8 +75,8 @@ export class Kernels {
     const within = tableWithin(table, term);
     for (const part of partsOf(term)) this.addFilterJoins(within, part);
     if (term.kind !== 'through' || mayThrow(term)) return;
-    const text = `${table.index} ${JSON.stringify(term)}`;
-    const alike = this.joinsByText.get(text);
+    const text = `${table.index} ${textOf(term)}`;
+    const alike = text.includes('related') ? undefined : this.joinsByText.get(text);
     if (alike !== undefined) return void this.filterJoins.set(term, alike);
     const sieves = this.sievesOf(within, conjunctsOf(term.filter));
     const join = new FilterJoin(this.store, table.references[term.reference], this.joins.length, sieves);
@@ -110,6 +110,12 @@ export class Kernels {
       (reference, through) => this.filterJoin(reference, through)?.place,
     );
   }
+}
+
+/** Equal for terms that ask the same, leaving aside arithmetic and what a `related` asks of the children. */
+function textOf(term: Term): string {
+  const settings = Object.entries(term).filter(([, value]) => typeof value !== 'object');
+  return `${settings.join()} ${term.kind === 'column' ? term.path.join() : ''}(${partsOf(term).map(textOf).join()})`;
 }
 
 /** Splits a key that is a referenced row's column, or a bucket of one, at its first reference. */

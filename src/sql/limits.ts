@@ -9,11 +9,12 @@ export const SQL_LIMITS = {
   sources: 64,
   /** Terms of one expression, once shorthands such as BETWEEN are written out. */
   terms: 100_000,
+  withQueries: 256,
   columns: 1664,
   parameters: 65_535,
   seriesRows: 1_000_000,
   /** The estimated size of the rows that one statement gathers over all its stages. */
   memoryBytes: 256 * MIB,
-  /** Digits of a numeric, on each side of the point. */
+  /** Decimal places of a numeric. It may have twice as many digits in all. */
   numericDigits: 4000,
 } as const;

@@ -11,6 +11,7 @@ import type { Column } from './expression.ts';
 import { type Block, planBlock } from './planner/block.ts';
 import type { Planning } from './planner/context.ts';
 import { linesOf } from './planner/describe.ts';
+import type { Select } from './select.ts';
 import type { Steps } from './stages/request.ts';
 import { checkBudget, Run } from './stages/run.ts';
 import { MomentViewpoint, TransactionViewpoint, type Viewpoint } from './stages/viewpoint.ts';
@@ -140,12 +141,17 @@ export class Prepared {
 
   private plan({ body }: BoundStatement, isInTransaction: boolean): Planned {
     const { steps, generated } = this.environment;
+    // BETWEEN and its like repeat a subquery, which would double the work with each level of nesting.
+    const blocks = new Map<Select, Block>();
     const planning: Planning = {
       steps,
       isInTransaction: isInTransaction || 'command' in body,
       shared: new Map(),
       wantsValues: false,
-      plan: (query, isNarrow) => planBlock(query, planning, isNarrow),
+      plan(query, isNarrow) {
+        if (!blocks.has(query)) blocks.set(query, planBlock(query, planning, isNarrow));
+        return blocks.get(query)!;
+      },
     };
     const plan =
       'command' in body

@@ -172,14 +172,14 @@ export class TpchData {
       const [part, quantity, shipped] = [random.upTo(this.parts), random.upTo(50), ordered + random.upTo(121)];
       const [cents, received, isOpen] = [quantity * priceOf(part), shipped + random.upTo(30), shipped > TODAY];
       const fields = [
-        ...[order, part, this.supplierOf(part, random.upTo(SUPPLIERS_A_PART) - 1), at + 1, quantity, money(cents)],
-        ...[
+        [order, part, this.supplierOf(part, random.upTo(SUPPLIERS_A_PART) - 1), at + 1, quantity, money(cents)],
+        [
           money(random.upTo(11) - 1),
           money(random.upTo(9) - 1),
           received > TODAY ? 'N' : random.pick(['R', 'A']),
           isOpen ? 'O' : 'F',
         ],
-        ...[
+        [
           DATES[shipped],
           DATES[ordered + 29 + random.upTo(61)],
           DATES[received],
@@ -187,7 +187,7 @@ export class TpchData {
           random.pick(MODES),
           prose(random, 4),
         ],
-      ];
+      ].flat();
       return { fields, isOpen, cents };
     });
   }

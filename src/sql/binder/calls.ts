@@ -6,6 +6,7 @@ import { DATE, TIMESTAMP, TIMESTAMPTZ } from '../values/types.ts';
 import { bindAggregate, isAggregate } from './aggregate-calls.ts';
 import { cast } from './coercion.ts';
 import { builtInName, handled } from './nodes.ts';
+import { placingRefusals } from './refusals.ts';
 import type { Scope } from './scope.ts';
 
 export const MOST_ARGUMENTS = 100;
@@ -69,7 +70,10 @@ function applyNamed(scope: Scope, name: string, args: readonly Expr[]): Applicat
       name,
       args.map(({ type }) => type),
     ) ?? refuseCall(name, args);
-  return { routine: chosen.routine(types), args: args.map((arg, at) => cast(scope, arg, types[at])) };
+  return {
+    routine: placingRefusals(scope, chosen.routine(types)),
+    args: args.map((arg, at) => cast(scope, arg, types[at])),
+  };
 }
 
 function plainArguments(scope: Scope, node: FuncCall): Expr[] {

@@ -1,6 +1,7 @@
 import type { Node, SelectStmt, WithClause } from 'libpg-query';
 import { fail, quoted, unsupported } from '../errors.ts';
 import type { Expr } from '../expression.ts';
+import { SQL_LIMITS } from '../limits.ts';
 import { stringsOf } from '../parse.ts';
 import type { ComputedSource, SetOperator } from '../select.ts';
 import { comparatorFor } from '../values/compare.ts';
@@ -24,10 +25,17 @@ export function bindWith(outer: Scope, clause: WithClause | undefined): Scope {
       fail('duplicateAlias', `WITH query name ${quoted(ctename)} specified more than once`, location);
     seen.add(ctename);
     if (!('SelectStmt' in ctequery!)) unsupported('INSERT, UPDATE or DELETE in WITH', location);
+    const { binding } = scope;
+    const { deepest } = binding;
+    binding.deepest = 0;
     const { query, args } = scope.nested(ctequery.SelectStmt);
+    const depth = binding.deepest - binding.depth;
+    binding.deepest = Math.max(deepest, binding.deepest);
     if (args.length > 0) unsupported("a WITH query that reads an outer query's row", location);
     const names = renamed(query.columns, stringsOf(aliascolnames)).map(({ name }) => name);
-    const withQuery = { query: settledQuery(scope, query), names, shared: { uses: 0 } };
+    const withQuery = { query: settledQuery(scope, query), names, shared: { uses: 0 }, depth };
+    if (seen.size > SQL_LIMITS.withQueries)
+      fail('statementTooComplex', `a WITH may have ${SQL_LIMITS.withQueries} queries`, location);
     return scope.with({ withQueries: new Map(scope.withQueries).set(ctename, withQuery) });
   }, outer);
 }

@@ -116,6 +116,7 @@ function bindNamed(scope: Scope, node: RangeVar): FromPart {
   if (withQuery !== undefined) {
     const { query, names, shared } = withQuery;
     shared.uses++;
+    scope.descend(withQuery.depth);
     return partOf({ kind: 'query', query, shared, args: [], columns: renamed(query.columns, names) }, alias, {
       alias: relname,
     });

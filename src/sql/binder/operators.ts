@@ -9,6 +9,7 @@ import { BOOL, TEXT, UNKNOWN } from '../values/types.ts';
 import type { SqlType } from '../values/value.ts';
 import { cast } from './coercion.ts';
 import { builtInName, handled, itemsOf } from './nodes.ts';
+import { placingRefusals } from './refusals.ts';
 import type { Scope } from './scope.ts';
 
 /** Each is bound as the negation of the other, so that later steps know half as many. */
@@ -138,7 +139,7 @@ function operatorFor(
   given: readonly SqlType[],
 ): { routine: Routine; types: readonly SqlType[] } {
   const { chosen, types } = scope.binding.names.library.choose(name, given) ?? refuseOperator(name, given);
-  return { routine: chosen.routine(types), types };
+  return { routine: placingRefusals(scope, chosen.routine(types)), types };
 }
 
 function refuseOperator(name: string, types: readonly SqlType[]): never {

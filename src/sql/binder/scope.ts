@@ -3,6 +3,7 @@ import { fail, quoted, SqlError, unsupported } from '../errors.ts';
 import { type Column, type Expr, keyOf, reference, refuseDepth } from '../expression.ts';
 import { SQL_LIMITS } from '../limits.ts';
 import type { Aggregate, Select } from '../select.ts';
+import type { Statement } from '../statement.ts';
 import { NO_MODIFIER } from '../values/cells.ts';
 import type { SqlType, Value } from '../values/value.ts';
 import type { Names } from './names.ts';
@@ -10,12 +11,17 @@ import { locationOf } from './nodes.ts';
 
 /** What all parts of one statement share while it is bound. */
 export interface Binding {
+  readonly statement: Statement;
   readonly names: Names;
   /** Filled in as their uses show their types. */
   readonly parameters: (SqlType | undefined)[];
   /** The parameters' values, if the plan is for one run only. */
   readonly values: readonly Value[] | undefined;
+  /** The part that is being bound, and how deep it lies. */
+  node: object;
   depth: number;
+  /** The greatest depth so far, counting that of the WITH queries used. */
+  deepest: number;
   /** Expressions and queries hold each other, so each reaches the other through these. */
   expression(scope: Scope, node: Node): Expr;
   query(scope: Scope, statement: SelectStmt): Select;
@@ -45,6 +51,7 @@ export interface WithQuery {
   readonly query: Select;
   readonly names: readonly string[];
   readonly shared: { uses: number };
+  readonly depth: number;
 }
 
 /** A query within another, and the outer values that are its inputs. */
@@ -117,15 +124,26 @@ export class Scope implements Setting {
 
   /** Counts a level of nesting, and gives the node's place to an error that has none. */
   within<T>(node: object, work: () => T): T {
+    const outer = this.binding.node;
     try {
-      if (++this.binding.depth > SQL_LIMITS.depth) refuseDepth();
+      this.binding.node = node;
+      this.binding.depth++;
+      this.descend(0);
       return work();
     } catch (error) {
       if (error instanceof SqlError) error.location ??= locationOf(node);
       throw error;
     } finally {
+      this.binding.node = outer;
       this.binding.depth--;
     }
+  }
+
+  /** Notes that something here goes this many levels deeper. */
+  descend(levels: number): void {
+    const { binding } = this;
+    binding.deepest = Math.max(binding.deepest, binding.depth + levels);
+    if (binding.deepest > SQL_LIMITS.depth) refuseDepth();
   }
 
   /** `qualifier` is empty, or a table's name, perhaps after its schema's. */

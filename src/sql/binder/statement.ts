@@ -21,13 +21,24 @@ export interface BoundStatement {
 
 /** With `values`, the parameters are taken as literals. */
 export function bindStatement(
-  { node, location }: Statement,
+  statement: Statement,
   names: Names,
   declared: readonly (SqlType | undefined)[],
   values?: readonly Value[],
 ): BoundStatement {
+  const { node, location } = statement;
   const parameters = Array.from(declared, (type) => (type === UNKNOWN ? undefined : type));
-  const scope = new Scope({ names, parameters, values, depth: 0, expression: bindExpression, query: bindQuery });
+  const scope = new Scope({
+    statement,
+    node,
+    names,
+    parameters,
+    values,
+    depth: 0,
+    deepest: 0,
+    expression: bindExpression,
+    query: bindQuery,
+  });
   try {
     const explain = 'ExplainStmt' in node ? handled(node.ExplainStmt, 'query', 'options') : undefined;
     const option = explain?.options && expectNode(explain.options[0], 'DefElem');

@@ -48,13 +48,15 @@ export class BlockContext {
     return { types: args.map(({ type }) => type), values: this.evaluators(args) };
   }
 
-  /** The stages that run the subqueries in some expressions. */
-  attaching(all: readonly Expr[], isNarrow: boolean): Stage[] {
+  /** The stages that run the subqueries in some expressions, except those whose keys are already `attached`. */
+  attaching(all: readonly Expr[], isNarrow: boolean, attached: Set<string> = new Set()): Stage[] {
     const found = findTerms(all, ({ kind }) => kind === 'subquery') as ExprOf<'subquery'>[];
-    return [...new Map(found.map((of) => [keyOf(of), of])).values()].flatMap((of) => [
-      ...this.attaching(of.args, isNarrow),
-      attachStage(of, this.planning.plan(of.query, isNarrow), this.argumentsOf(of.args), this.layout),
-    ]);
+    return found
+      .filter((of) => attached.size < attached.add(keyOf(of)).size)
+      .flatMap((of) => [
+        ...this.attaching(of.args, isNarrow),
+        attachStage(of, this.planning.plan(of.query, isNarrow), this.argumentsOf(of.args), this.layout),
+      ]);
   }
 
   needs(column: Column): boolean {

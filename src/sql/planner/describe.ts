@@ -1,9 +1,11 @@
 import { CAST, RELABEL } from '../binder/coercion.ts';
+import { fail } from '../errors.ts';
 import type { Expr } from '../expression.ts';
 import type { Sorting } from '../select.ts';
 import type { Note } from '../stages/run.ts';
 
 const LONGEST = 400;
+const MOST_LINES = 10_000;
 const WORDS = new Map([
   ['~~', 'LIKE'],
   ['~~*', 'ILIKE'],
@@ -21,8 +23,13 @@ export function describeOrder(order: readonly Sorting[]): string {
   return order.map(({ by, descending }) => describeAll([by]) + (descending ? ' DESC' : '')).join(', ');
 }
 
-export function linesOf(notes: readonly Note[], indent: string = ''): string[] {
-  return notes.flatMap(({ text, under }) => [indent + text.replace(/\p{Cc}/gu, ' '), ...linesOf(under, `${indent}  `)]);
+export function linesOf(notes: readonly Note[], indent: string = '', lines: string[] = []): string[] {
+  for (const { text, under } of notes) {
+    if (lines.length === MOST_LINES) fail('statementTooComplex', `EXPLAIN may give ${MOST_LINES} lines`);
+    lines.push(indent + text.replace(/\p{Cc}/gu, ' '));
+    linesOf(under, `${indent}  `, lines);
+  }
+  return lines;
 }
 
 function describe(of: Expr): string {

@@ -144,7 +144,7 @@ export class JoinOrder {
     unit: Exclude<Unit, LeftUnit>,
     local: readonly Expr[],
     keys: readonly Expr[],
-  ): { finish(): { supply: Supply; note: Note }; taken: readonly Expr[]; scan?: Scan } {
+  ): { finish: () => { supply: Supply; note: Note }; taken: readonly Expr[]; scan?: Scan } {
     const { context } = this;
     if (unit.kind !== 'tree') return { finish: computedSupply(unit, context, this.isNarrow), taken: [] };
     const scan = this.scans.get(unit)!;
@@ -190,8 +190,9 @@ export class JoinOrder {
       ...(early.length > 0 ? [early] : []),
       ...tests.filter((test, at) => !isEarly(test, at)).map((test) => [test]),
     ];
+    const attached = new Set<string>();
     return batches.flatMap((batch, at) => [
-      ...context.attaching(batch, this.isNarrow || at > 0),
+      ...context.attaching(batch, this.isNarrow || at > 0, attached),
       filterStage(context.evaluators(batch), note(`Filter: ${describeAll(batch, ' AND ')}`)),
     ]);
   }

@@ -127,7 +127,7 @@ function addInner(tree: Tree, members: readonly Member[], replacements: Replacem
   for (const { table, path } of members) {
     if (path.length > 0) tree.joined.push(table.view.table.name);
     table.columns.forEach((column, at) => {
-      const place = nearest({ path, column: table.view.columns[at] });
+      const place = nearest({ path, column: table.view.columns[at] }, true);
       const known = byPlace.get(placeKey(place));
       if (known?.type === column.type) return void replacements.set(column, reference(known));
       byPlace.set(placeKey(place), column);

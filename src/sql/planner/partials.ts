@@ -12,6 +12,7 @@ import { Numeric } from '../values/numeric.ts';
 import type { Value } from '../values/value.ts';
 import { isOversized } from './size.ts';
 import { all, type Branch, type Translator } from './translator.ts';
+import { isNeverNull } from './tree.ts';
 
 type RowCount = (group: PartialGroup) => number;
 
@@ -19,17 +20,15 @@ type RowCount = (group: PartialGroup) => number;
 export class Measures {
   readonly all: Measure[] = [];
   private readonly translator: Translator;
-  private readonly isNeverNull: (of: Expression) => boolean;
   private readonly places: Map<string, number> = new Map();
 
-  constructor(translator: Translator, isNeverNull: (of: Expression) => boolean) {
+  constructor(translator: Translator) {
     this.translator = translator;
-    this.isNeverNull = isNeverNull;
   }
 
   /** Gives what reads its result from a group. */
   add(kind: Measure['kind'], of?: Expression, where: Filter = ALWAYS): (group: PartialGroup) => Cell | Cell[] {
-    const isPlainCount = kind === 'count' && of !== undefined && this.isNeverNull(of);
+    const isPlainCount = kind === 'count' && of !== undefined && isNeverNull(this.translator.setting.table, of);
     const measure = { kind, of: isPlainCount ? undefined : of, where };
     const text = JSON.stringify(measure);
     if (!this.places.has(text)) this.places.set(text, this.all.unshift(measure));

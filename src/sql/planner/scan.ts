@@ -1,10 +1,7 @@
 import { describeAccess } from '../../plan/access-path.ts';
-import { allOf, anyOf, ownColumn } from '../../plan/filters.ts';
-import type { Expression, Filter, GroupsPlan, Ordering, Plan, RowsPlan } from '../../plan/plan.ts';
-import { tupleKey } from '../../plan/tuple-key.ts';
-import type { Cell } from '../../schema/cell.ts';
-import { tableAt } from '../../plan/expression-type.ts';
-import { type Column, columnsIn, constant, type Expr, list } from '../expression.ts';
+import { allOf, ALWAYS, ownColumn } from '../../plan/filters.ts';
+import type { Filter, GroupsPlan, Ordering, Plan, RowsPlan } from '../../plan/plan.ts';
+import { type Column, constant, type Expr, list } from '../expression.ts';
 import type { Sorting } from '../select.ts';
 import { fetchGroups, fetchRows, type Filler, type SentRecord } from '../stages/fetching.ts';
 import type { PartialGroup } from '../stages/grouping.ts';
@@ -13,30 +10,21 @@ import { type Bound, Request } from '../stages/request.ts';
 import { countOf } from '../stages/result.ts';
 import { type Note, note, notesOf, type Run, runStages, type Stage } from '../stages/run.ts';
 import { arrayOf } from '../values/arrays.ts';
-import { cellReader } from '../values/cells.ts';
 import { INT8 } from '../values/types.ts';
 import type { Row, Value } from '../values/value.ts';
 import type { BlockContext } from './context.ts';
 import { describeAll, describeOrder } from './describe.ts';
-import { cellsFiller, fieldsFor } from './fields.ts';
+import { fieldsFor } from './fields.ts';
+import { groupKeysFor } from './group-keys.ts';
+import { type KeyList, keyListFor } from './key-list.ts';
 import { Measures } from './partials.ts';
-import { expressionAt, treeTranslator } from './related.ts';
+import { treeTranslator } from './related.ts';
 import { isOversized } from './size.ts';
-import { isMissing, Slots } from './slots.ts';
-import { all, type Operand, type Translator } from './translator.ts';
-import { mayBeNull, nearest, type Place, placeKey, type Tree } from './tree.ts';
+import { Slots } from './slots.ts';
+import { all, type Translator } from './translator.ts';
+import { isNeverNull, type Place, type Tree } from './tree.ts';
 
-/** The keys of rows that nothing has thinned out probably match most of the table, so only a few are worth sending. */
-const FEW_KEYS = 1024;
-const MOST_KEYS = 200_000;
 const MOST_PUSHED = 256;
-
-/** The keys of the rows so far, which the tree's rows have to match. */
-interface KeyList {
-  readonly slot: number;
-  readonly most: number;
-  readonly parts: readonly { readonly at: number; readonly operand: Operand }[];
-}
 
 /** What the nodes are asked of one tree. It is told more while its SELECT is planned, and then `finish`ed. */
 export class Scan {
@@ -60,7 +48,7 @@ export class Scan {
     this.tree = tree;
     this.context = context;
     this.translator = treeTranslator(tree, this.slots);
-    this.measures = new Measures(this.translator, (of) => this.isNeverNull(of));
+    this.measures = new Measures(this.translator);
   }
 
   /** Whether the nodes will test it. */
@@ -73,20 +61,16 @@ export class Scan {
 
   /** `keys` are the tree's sides of a join's equalities. */
   narrowBy(keys: readonly Expr[], isNarrow: boolean): void {
-    const parts = keys.flatMap((key, at) => {
-      const operand = key.kind === 'column' || columnsIn([key]).length === 1 ? this.translator.operand(key) : undefined;
-      return operand?.expression.kind === 'column' ? [{ at, operand }] : [];
-    });
-    if (parts.length === 0) return;
-    this.keyList = { slot: this.slots.add(undefined, () => undefined), most: isNarrow ? MOST_KEYS : FEW_KEYS, parts };
-    this.notes.push(note(`Only rows that match so far on: ${describeAll(parts.map(({ at }) => keys[at]))}`));
+    this.keyList = keyListFor(keys, isNarrow, this.translator);
+    if (this.keyList !== undefined)
+      this.notes.push(note(`Only rows that match so far on: ${describeAll(this.keyList.sides)}`));
   }
 
   /** Has each node send only its first rows, if it can sort them. */
   takeFirst(order: readonly Sorting[], offset: Expr | undefined, limit: Expr): void {
     const orderBy = all(order, ({ by, descending, nullsFirst }): Ordering | undefined => {
       const of = by.isConstant ? undefined : this.translator.value(by);
-      return of && !isOversized(of) && (nullsFirst === descending || this.isNeverNull(of))
+      return of && !isOversized(of) && (nullsFirst === descending || isNeverNull(this.tree.root.table, of))
         ? { by: of, descending }
         : undefined;
     });
@@ -128,9 +112,9 @@ export class Scan {
       fetch: async (rows, keys, run) => {
         if (constants.length > 0) await runStages(constants, rows.slice(0, 1), run);
         const bound = request.bind(run);
-        if (this.keyList !== undefined) bound[this.keyList.slot] = await listedKeys(this.keyList, keys, run);
-        const isEmpty = this.keyList !== undefined && (bound[this.keyList.slot] as Cell[] | undefined)?.length === 0;
-        return { lists: [isEmpty ? [] : await fetch(bound, run)] };
+        const listed = await this.keyList?.cellsOf(keys, run);
+        if (listed !== undefined) bound[this.keyList!.slot] = listed;
+        return { lists: [listed?.length === 0 ? [] : await fetch(bound, run)] };
       },
     };
     return { supply, note: this.describe(request, constants) };
@@ -157,17 +141,7 @@ export class Scan {
   }
 
   private get where(): Filter {
-    const { keyList } = this;
-    const listed: Filter[] =
-      keyList === undefined
-        ? []
-        : [
-            anyOf([
-              isMissing(keyList.slot),
-              { kind: 'in', of: keyList.parts.map(({ operand }) => operand.expression), param: keyList.slot },
-            ]),
-          ];
-    return allOf([...listed, ...this.filters.values()]);
+    return allOf([this.keyList?.filter ?? ALWAYS, ...this.filters.values()]);
   }
 
   private request<P extends Plan>(draft: P): Request<P> {
@@ -194,39 +168,11 @@ export class Scan {
     return { request, fetch };
   }
 
-  /** A column that the keys decide is sent as its minimum, which costs a node less than one more key. */
   private groups(needed: readonly [Column, Place][]): Fetching {
     const { context, measures, partialSlot } = this;
-    const { layout } = context;
-    const exact = new Set(
-      needed.filter(([column]) => context.periodOf(column) === undefined).map(([, place]) => placeKey(place)),
-    );
-    const isDecided = ({ path, column }: Place): boolean =>
-      column.type.kind !== 'float' &&
-      path.some((via, at) =>
-        via.columns.every((position) =>
-          exact.has(placeKey(nearest({ path: path.slice(0, at), column: via.from.columns[position] }))),
-        ),
-      );
-    const keys = needed.filter(([, place]) => !isDecided(place));
-    const groupBy = keys.map(([column, place]): Expression => {
-      const unit = context.periodOf(column);
-      return unit === undefined ? expressionAt(place) : { kind: 'trunc', unit, of: expressionAt(place) };
-    });
-    const fillKeys = cellsFiller(
-      keys.map(([column, place], from) => ({ from, slot: layout.slotOf(column), type: place.column.type })),
-    );
-    const decided = needed
-      .filter(([, place]) => isDecided(place))
-      .map(([column, place]) => ({
-        slot: layout.slotOf(column),
-        cell: measures.add('min', expressionAt(place)),
-        read: cellReader(place.column.type),
-      }));
+    const { groupBy, names, fill: fillKeys } = groupKeysFor(needed, measures, context);
     const fill: Filler<PartialGroup> = (group, row) => {
-      fillKeys(group as Cell[], row);
-      for (const { slot, cell, read } of decided)
-        row[slot] = read === undefined ? (cell(group) as Cell) : read(cell(group) as Cell);
+      fillKeys(group, row);
       if (partialSlot !== undefined) row[partialSlot] = group as Value;
     };
     const request = this.request<GroupsPlan>({
@@ -236,13 +182,10 @@ export class Scan {
       groupBy,
       measures: measures.all,
     });
-    const keyNames = keys.map(([column]) =>
-      context.periodOf(column) === undefined ? column.name : `the ${context.periodOf(column)} of ${column.name}`,
-    );
-    this.notes.push(note(keys.length === 0 ? 'Aggregate' : `Group by: ${keyNames.join(', ')}`));
+    this.notes.push(note(names.length === 0 ? 'Aggregate' : `Group by: ${names.join(', ')}`));
     const fetch = async (bound: Bound, run: Run): Promise<Row[]> => {
       const step = request.stepFor(bound);
-      return step === null ? [] : fetchGroups(step, bound, fill, layout, run);
+      return step === null ? [] : fetchGroups(step, bound, fill, context.layout, run);
     };
     return { request, fetch };
   }
@@ -256,17 +199,6 @@ export class Scan {
       given.map((slot) => this.slots.all[slot].of!),
       true,
     );
-  }
-
-  private isNeverNull(of: Expression): boolean {
-    if (of.kind !== 'column')
-      return (
-        of.kind === 'param' ||
-        ('left' in of && of.kind !== 'div' && this.isNeverNull(of.left) && this.isNeverNull(of.right))
-      );
-    const { table } = this.tree.root;
-    const path = of.path.map((index, at) => tableAt(table, of.path.slice(0, at)).references[index]);
-    return !mayBeNull({ path, column: tableAt(table, of.path).columns[of.column] });
   }
 
   private describe(request: Request<Plan>, constants: readonly Stage[]): Note {
@@ -287,18 +219,5 @@ export class Scan {
 
 interface Fetching {
   readonly request: Request<Plan>;
-  fetch(bound: Bound, run: Run): Promise<Row[]>;
-}
-
-/** Undefined if they are too many to send. */
-async function listedKeys({ parts, most }: KeyList, keys: readonly Row[], run: Run): Promise<Cell[] | undefined> {
-  const seen = new Set<unknown>();
-  const listed: Cell[] = [];
-  await run.each(keys, (key) => {
-    if (seen.size > most) return;
-    const cells = parts.map(({ at, operand }) => operand.cellFor(key[at]));
-    if (cells.every((cell) => cell !== undefined) && seen.size < seen.add(tupleKey(cells, 0, cells.length)).size)
-      listed.push(...cells);
-  });
-  return seen.size > most ? undefined : listed;
+  readonly fetch: (bound: Bound, run: Run) => Promise<Row[]>;
 }

@@ -3,6 +3,8 @@ import type { ColumnType } from '../../schema/model.ts';
 import type { Expr } from '../expression.ts';
 import type { Value } from '../values/value.ts';
 
+const MOST_STEPS = 20_000;
+
 export const NEVER: Filter = { kind: 'or', filters: [] };
 
 /** Undefined where there is no such parameter: for a null, or a value that no cell could equal. */
@@ -19,6 +21,12 @@ export class Slots {
   readonly all: Slot[] = [];
   /** Set if more could have gone to the nodes had the statement's parameters been literals. */
   wantsValues: boolean = false;
+  private steps: number = 0;
+
+  /** Arms of a CASE are translated more than once, which nesting multiplies. Past a point, the client does the rest. */
+  takeStep(): boolean {
+    return ++this.steps <= MOST_STEPS;
+  }
 
   add(of: Expr | undefined, convert: Conversion): number {
     return this.all.push({ of, convert }) - 1;

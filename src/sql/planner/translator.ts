@@ -67,6 +67,7 @@ export class Translator {
 
   /** A plan's filters have two values and SQL's tests three, so this passes just the rows for which `of` is `wanted`. */
   truth(of: Expr, wanted: boolean): Filter | undefined {
+    if (!this.slots.takeStep()) return undefined;
     if (of.isConstant) return this.slots.test(of, (value) => value === wanted);
     if (of.kind === 'and' || of.kind === 'or') {
       const parts = all(of.args, (arg) => this.truth(arg, wanted));
@@ -188,9 +189,12 @@ export class Translator {
     const holds =
       is === 'eq' ? this.compare(is, left, right) : right?.isConstant ? this.matching(name, left, right) : undefined;
     if (holds === undefined || wanted) return holds;
-    const present = (of: Expr): Filter =>
-      of.isConstant ? this.slots.test(of, hasNoNull) : nullTest(this.operand(of)!.expression, false);
-    const fails = allOf([present(left), present(right), not(holds)]);
+    const present = all([left, right], (side) => {
+      const operand = side.isConstant ? undefined : this.operand(side);
+      return side.isConstant ? this.slots.test(side, hasNoNull) : operand && nullTest(operand.expression, false);
+    });
+    if (present === undefined) return undefined;
+    const fails = allOf([...present, not(holds)]);
     return name === '= any'
       ? anyOf([this.slots.test(right, (items) => (items as Value[] | null)?.length === 0), fails])
       : fails;

@@ -70,7 +70,7 @@ export function parseMoment(text: string, type: string): { days: number; time: n
   }
   const [, year, month, day, hours, minutes, seconds, fraction, , zoneHours, zoneMinutes, zoneSeconds] = Array.from(
     match,
-    (field = '0') => Number(field),
+    (field: string | undefined) => Number(field ?? 0),
   );
   const time = hours * HOUR + minutes * MINUTE + seconds * SECOND + roundHalfEven(fraction * SECOND);
   const isOffset = zoneHours <= LARGEST_OFFSET_HOURS && zoneMinutes < 60 && zoneSeconds < 60;

@@ -120,6 +120,6 @@ function divide(above: IntegerCell, below: IntegerCell, rounding: Rounding): Int
 function refuseSize(): never {
   return fail(
     'numericValueOutOfRange',
-    `a numeric may have ${SQL_LIMITS.numericDigits} digits on each side of its point`,
+    `a numeric may have ${SQL_LIMITS.numericDigits} decimal places, and twice as many digits`,
   );
 }

@@ -56,9 +56,9 @@ export const INTERVAL = define('interval', 'interval', 'interval', 1186, 1187, 1
 
 /** Those that a statement can name. */
 export const TYPES: readonly SqlType[] = [
-  ...[BOOL, INT2, INT4, INT8, OID, NUMERIC, FLOAT8, TEXT, VARCHAR, NAME, CHAR],
-  ...[UUID, JSON_TEXT, JSONB, BYTEA, DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL],
-];
+  [BOOL, INT2, INT4, INT8, OID, NUMERIC, FLOAT8, TEXT, VARCHAR, NAME, CHAR],
+  [UUID, JSON_TEXT, JSONB, BYTEA, DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL],
+].flat();
 
 /** Clients are told that it is text, which they all can read. */
 export function enumType(name: string, labels: readonly string[]): SqlType {

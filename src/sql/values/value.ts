@@ -56,7 +56,7 @@ export interface SqlType {
   /** Of a record. */
   readonly fields?: readonly SqlType[];
   /** Reads PostgreSQL's text form. Throws `SqlError`. */
-  parse(text: string): Value;
+  parse(this: void, text: string): Value;
   /** PostgreSQL's text form of a value that is not null. */
   format(value: Value): string;
 }

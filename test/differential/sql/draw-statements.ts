@@ -1,5 +1,5 @@
 import type { Dice } from '../dice.ts';
-import { quoted } from '../sql-values.ts';
+import { listed, quoted } from '../sql-values.ts';
 import { columnNamed, type Data, type Link, linksOf, type Table } from '../world.ts';
 import { familyOf, type Term, TermDrawer, type Used } from './draw-terms.ts';
 
@@ -45,14 +45,14 @@ export class StatementDrawer extends TermDrawer {
     const used = [{ table, alias: table.name }];
     const free = this.columns(used).filter(({ like }) => !like.identifying);
     const where = `where ${this.condition(used)} and ${this.test(used, 1)}`;
-    const returning = `returning ${table.key.map(quoted)}`;
+    const returning = `returning ${listed(table.key)}`;
     if (free.length === 0 || dice.chance(0.15))
       return { table, sql: `delete from ${table.name} ${where} ${returning}` };
     const target = dice.pick(free);
     const name = quoted(target.like.name);
     const value = dice.chance(0.5)
       ? this.constant(target, false)
-      : `(select o.${name} from ${table.name} o order by ${table.key.map(quoted)} limit 1)`;
+      : `(select o.${name} from ${table.name} o order by ${listed(table.key)} limit 1)`;
     if (dice.chance(0.7))
       return {
         table,
@@ -61,7 +61,7 @@ export class StatementDrawer extends TermDrawer {
     const action = dice.chance(0.3) ? 'nothing' : `update set ${name} = ${value} where ${this.test(used, 0)}`;
     return {
       table,
-      sql: `insert into ${table.name} select * from ${table.name} ${where} on conflict (${table.key.map(quoted)}) do ${action} ${returning}`,
+      sql: `insert into ${table.name} select * from ${table.name} ${where} on conflict (${listed(table.key)}) do ${action} ${returning}`,
     };
   }
 
@@ -97,7 +97,7 @@ export class StatementDrawer extends TermDrawer {
   private named({ table, alias }: Used): string {
     if (this.dice.chance(0.85)) return `${table.name} ${alias}`;
     const inner = this.use(table);
-    const ending = this.dice.chance(0.3) ? `order by ${table.key.map(quoted)} limit 7` : '';
+    const ending = this.dice.chance(0.3) ? `order by ${listed(table.key)} limit 7` : '';
     return `(select * from ${table.name} ${inner.alias} where ${this.test([inner], 0)} ${ending}) ${alias}`;
   }
 
@@ -186,7 +186,7 @@ export class StatementDrawer extends TermDrawer {
     return this.sorted(
       keys,
       (list) =>
-        `select ${[list, ...aggregates].join(', ')} ${this.body(from)} group by ${keys.map((_, at) => at + 1)} ${having}`,
+        `select ${[list, ...aggregates].join(', ')} ${this.body(from)} group by ${keys.map((_, at) => at + 1).join()} ${having}`,
     );
   }
 

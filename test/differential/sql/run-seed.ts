@@ -33,8 +33,8 @@ export async function runSqlSeed(oracle: SqlOracle, seed: number, statements: nu
   try {
     await oracle.reset(tables);
     const load = async (call: Call) => {
-      if ('value' in (await oracle.answer(call))) return void (await perform(grid, call));
-      if (call.method.endsWith('Many'))
+      if ('value' in (await oracle.answer(call))) await perform(grid, call);
+      else if (call.method.endsWith('Many'))
         for (const row of call.args[0]) await load({ ...call, method: 'put', args: [row] });
     };
     for (const table of tables) {
@@ -73,7 +73,7 @@ function difference(sql: string, expected: Answer, actual: Answer): string {
     0,
     wanted.rows.findIndex((row, place) => row !== got.rows[place]),
   );
-  return `should have ${wanted.count} rows of ${wanted.names} with ${wanted.rows[at]}\nbut has ${got.count} rows of ${got.names} with ${got.rows[at]}`;
+  return `should have ${wanted.count} rows of ${show(wanted.names)} with ${wanted.rows[at]}\nbut has ${got.count} rows of ${show(got.names)} with ${got.rows[at]}`;
 }
 
 function brief(answer: Answer): string {

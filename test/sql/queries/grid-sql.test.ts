@@ -78,7 +78,7 @@ describe('grid.sql', () => {
       'with recursive ▸r as (select 1) select 1': 'WITH RECURSIVE',
       'select ▸1 from line for update': 'FOR UPDATE',
       'select 1 into ▸copy from line': 'SELECT INTO',
-      'select 1 from ▸line tablesample system (1)': 'TABLESAMPLE',
+      'select 1 from line tablesample ▸system (1)': 'TABLESAMPLE',
       'select ▸percentile_cont(0.5) within group (order by qty) from line': 'percentile_cont',
       "select 'é' ▸similar to 'a'": 'SIMILAR TO',
       'select \'a\' ▸collate "de_DE"': 'collation',
@@ -86,6 +86,8 @@ describe('grid.sql', () => {
       'with ▸gone as (delete from line returning *) select 1': 'in WITH',
       'explain (▸analyze) select 1': 'ANALYZE',
       'select ▸ln(2.0)': 'ln(numeric)',
+      'select 1, ▸extract(julian from due) from orders': 'julian',
+      "select name ▸~ '(?=a)' from customer": 'regular expression',
       '▸create table x (a int)': 'CREATE TABLE',
       '▸truncate line': 'TRUNCATE',
       '▸begin': 'grid.transaction',
@@ -124,14 +126,15 @@ describe('grid.sql', () => {
 
   it('refuses statements past its limits', async () => {
     const doubling = Array.from({ length: 40 }).reduce(
-      (inner) => `select a + a as a from (${inner}) t`,
+      (inner: string) => `select a + a as a from (${inner}) t`,
       'select qty as a from line',
     );
     for (const sql of [
       `select ${'('.repeat(20_000)}1${')'.repeat(20_000)}`,
       `select 1${' + qty'.repeat(300)} from line`,
-      `select 1 from ${Array.from({ length: 65 }, (_, at) => `line l${at}`)}`,
-      doubling as string,
+      `select 1 from ${Array.from({ length: 65 }, (_, at) => `line l${at}`).join()}`,
+      doubling,
+      `with c0 as (select 1), ${Array.from({ length: 250 }, (_, at) => `c${at + 1} as (table c${at})`).join()} table c250`,
       `select repeat('ab', 2000000000)`,
       `select count(*) from generate_series(1, 1000000000)`,
       `select 'a' ~ '(((a{255}){255}){255})'`,
@@ -141,6 +144,12 @@ describe('grid.sql', () => {
       expect(await failure(grid.sql(sql)), sql.slice(0, 60)).to.include({ code: 'LIMIT_EXCEEDED' });
     }
     expect(await grid.sql(`select repeat('a', 5000) ~ '^(a+)+b' as found`)).to.deep.equal([{ found: false }]);
+  });
+
+  it('plans nested subqueries and CASEs in time that does not double with each level', async () => {
+    const between = `${'select 1 as n where ('.repeat(30)}select id from orders where id = 1${') between 0 and 5'.repeat(30)}`;
+    const coalesced = `select count(*) as n from orders where ${'coalesce('.repeat(40)}due${', due)'.repeat(40)} is null`;
+    for (const sql of [between, coalesced]) expect(await grid.sql(sql)).to.deep.equal([{ n: 1 }]);
   });
 
   it('stops a long statement when it is aborted or out of time', async () => {

@@ -7,7 +7,11 @@ import { EXPRESSIONS } from './expressions.ts';
 import { DDL, openShop, ROWS } from './shop.ts';
 import { QUERIES, WRITES } from './statements.ts';
 
-const SEEDS = [1, 2, 5];
+/** The last has found a bug, in its later statements. */
+const SEEDS = [
+  [1, 40],
+  [44, 200],
+];
 const TEXT = 25;
 /** Types that a user has made have oids from here on. */
 const FIRST_USER_OID = 16_384;
@@ -56,11 +60,11 @@ describe('SQL on the grid and on PostgreSQL', () => {
     );
   });
 
-  for (const seed of SEEDS) {
+  for (const [seed, statements] of SEEDS) {
     it(`agree on the schema, data and statements of seed ${seed}`, async () => {
-      const { fruitful, failure } = await runSqlSeed(oracle, seed, 60);
+      const { fruitful, failure } = await runSqlSeed(oracle, seed, statements);
       if (failure !== undefined) expect.fail(failure);
-      expect(fruitful).to.be.above(20);
+      expect(fruitful).to.be.above(statements / 4);
     });
   }
 });
