@@ -114,7 +114,7 @@ export class Settlement {
     const { id, other } = message;
     const decision = leadership.replica.ledger.decisions.get(id);
     if (message.type === 'decided' && !isPaced && leadership.replica.ledger.load?.id === id)
-      return this.pacer.add(() => this.handle(message, true));
+      return this.pacer.add(() => this.handle(message, true), leadership.replica.ledger.load.part);
     if (message.type === 'decided') return this.learn(home, message);
     if (message.type === 'learned') return void decision?.unaware.delete(other);
     if (decision === undefined && this.renewals.has(id)) return;

@@ -1,0 +1,160 @@
+import type { Socket } from 'node:net';
+import type { Database } from '../../sql/database.ts';
+import { quoted } from '../../sql/errors.ts';
+import { reportOf, SessionError } from '../sessions/session-error.ts';
+import type { Settings } from '../sessions/settings.ts';
+import { SqlSession } from '../sessions/sql-session.ts';
+import { type Fields, type Inbox, violation } from './inbox.ts';
+import type { Outbox } from './outbox.ts';
+import { type Portal, Statements } from './statements.ts';
+
+const EXTENDED_QUERY = 'PBDECH';
+/** What a client that began a COPY may still send, and a server that is not copying ignores. */
+const COPY_LEFTOVERS = 'dcf';
+
+/** An authenticated connection's simple and extended queries, one message after another. */
+export class Conversation {
+  readonly session: SqlSession;
+  private readonly socket: Socket;
+  private readonly inbox: Inbox;
+  private readonly outbox: Outbox;
+  private readonly statements: Statements = new Statements();
+  private readonly told: Map<string, string> = new Map();
+  private toldOf: Settings | undefined = undefined;
+  private skipsUntilSync: boolean = false;
+
+  constructor(socket: Socket, inbox: Inbox, outbox: Outbox, database: Database, settings: Settings) {
+    this.socket = socket;
+    this.inbox = inbox;
+    this.outbox = outbox;
+    this.session = new SqlSession(
+      database,
+      { warn: (report) => outbox.report('WARNING', report), deallocate: (name) => this.statements.close(name) },
+      settings,
+    );
+  }
+
+  /** Resolves when the client leaves, and rejects at an error after which the two would be out of step. */
+  async run(): Promise<void> {
+    const { inbox, outbox } = this;
+    this.ready();
+    while (!this.socket.destroyed) {
+      let message = inbox.take();
+      if (message === undefined) {
+        await outbox.flush();
+        message = await inbox.next();
+      } else if (outbox.isFull) await outbox.drain();
+      if (message === undefined || message.kind === 'X') return;
+      const { kind } = message;
+      const endsQuery = kind === 'S' || kind === 'Q';
+      if (!endsQuery && !EXTENDED_QUERY.includes(kind) && !COPY_LEFTOVERS.includes(kind))
+        throw violation(`invalid frontend message type ${kind.charCodeAt(0)}`);
+      if (this.skipsUntilSync && kind !== 'S') continue;
+      try {
+        const handling = this.handle(message);
+        if (handling !== undefined) await handling;
+      } catch (error) {
+        this.session.fail();
+        this.skipsUntilSync = true;
+        outbox.report('ERROR', reportOf(error));
+      }
+      if (endsQuery) this.ready();
+    }
+  }
+
+  private handle(message: Fields): Promise<void> | void {
+    const { statements, outbox, session } = this;
+    switch (message.kind) {
+      case 'Q':
+        return this.query(message.text());
+      case 'P':
+        statements.parse(session, message);
+        return outbox.message('1');
+      case 'B':
+        statements.bind(message);
+        return outbox.message('2');
+      case 'D':
+        return this.describe(isStatement(message), message.text());
+      case 'E':
+        return this.execute(message.text(), message.int32());
+      case 'C':
+        if (isStatement(message)) statements.close(message.text());
+        else statements.portals.delete(message.text());
+        return outbox.message('3');
+      case 'H':
+        return outbox.flush();
+      case 'S':
+        return session.endImplicit();
+      default:
+    }
+  }
+
+  private async query(text: string): Promise<void> {
+    const count = await this.session.runText(text, (command, answer) => {
+      if (command.columns !== undefined) this.outbox.describe(command.columns, []);
+      return this.send({ command, values: [], formats: [], answer, sent: 0 }, 0);
+    });
+    if (count === 0) this.outbox.message('I');
+  }
+
+  private describe(ofStatement: boolean, name: string): void {
+    const { outbox, statements } = this;
+    if (!ofStatement) {
+      const { command, formats } = statements.portal(name);
+      return outbox.describe(command?.columns, formats);
+    }
+    const { command, oids } = statements.statement(name);
+    outbox.message('t', () => {
+      outbox.int16(oids.length);
+      for (const oid of oids) outbox.int32(oid);
+    });
+    outbox.describe(command?.columns, []);
+  }
+
+  private async execute(name: string, mostRows: number): Promise<void> {
+    const portal = this.statements.portal(name);
+    const { command, values } = portal;
+    if (command === undefined) return this.outbox.message('I');
+    if (portal.answer === undefined) {
+      // A write that stands alone needs no block, and is tried again after a conflict.
+      const isLast = command.writes && this.session.status === 'I' && (await this.inbox.peek())?.kind === 'S';
+      portal.answer = await this.session.execute(command, values, isLast);
+    } else if (command.columns === undefined) {
+      throw new SessionError('notInPrerequisiteState', `portal ${quoted(name)} cannot be run`);
+    }
+    return this.send(portal, mostRows);
+  }
+
+  /** All the rows that are left, if `mostRows` is not positive. */
+  private async send(portal: Portal, mostRows: number): Promise<void> {
+    const { outbox } = this;
+    const { command, answer, formats, sent: first } = portal;
+    const end = Math.min(answer!.rows.length, mostRows > 0 ? first + mostRows : Infinity);
+    for (; portal.sent < end && !this.socket.destroyed; portal.sent++) {
+      outbox.row(answer!.rows[portal.sent], command!.columns!, formats);
+      if (outbox.isFull) await outbox.drain();
+    }
+    if (mostRows > 0 && end - first === mostRows) outbox.message('s');
+    else outbox.message('C', () => outbox.text(answer!.tag(end - first)));
+  }
+
+  private ready(): void {
+    const { outbox, session } = this;
+    const { status, settings } = session;
+    this.skipsUntilSync = false;
+    if (status !== 'T') this.statements.portals.clear();
+    for (const [name, value] of settings === this.toldOf ? [] : settings.reported()) {
+      if (this.told.get(name) !== value) outbox.message('S', () => [name, value].forEach((text) => outbox.text(text)));
+      this.told.set(name, value);
+    }
+    this.toldOf = settings;
+    outbox.message('Z', () => outbox.byte(status.charCodeAt(0)));
+  }
+}
+
+/** Describe and Close name a statement or a portal. */
+function isStatement(message: Fields): boolean {
+  const which = message.bytes(1).toString('latin1');
+  if (which !== 'S' && which !== 'P') throw violation('expected a statement or a portal');
+  return which === 'S';
+}

@@ -1,0 +1,19 @@
+import type { Column } from '../../sql/expression.ts';
+import type { Row, SqlType, Value } from '../../sql/values/value.ts';
+
+export interface Answer {
+  readonly rows: readonly Row[];
+  /** What PostgreSQL reports on completion. For a SELECT it counts the rows `sent`. */
+  tag(sent: number): string;
+}
+
+/** A statement of any kind, checked and ready to run in one session. */
+export interface Command {
+  readonly parameters: readonly SqlType[];
+  /** Undefined if it gives no rows. */
+  readonly columns: readonly Column[] | undefined;
+  readonly writes: boolean;
+  /** It may run in a block that has failed. */
+  readonly recovers: boolean;
+  run(values: readonly Value[]): Promise<Answer>;
+}
