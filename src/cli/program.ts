@@ -22,6 +22,7 @@ export function buildProgram(): Command {
     .action(async () => (await import('./demo/demo.ts')).runDemo());
   addServerCommands(program);
   addAdminCommands(program);
+  addSqlCommand(program);
   addImportCommand(program);
   addBackupCommands(program, withClientOptions);
   addDatasetCommands(program, withClientOptions, (command) => withFileOptions(withSqlOptions(command)));
@@ -85,6 +86,9 @@ function withClusterOptions(command: Command, portDescription: string): Command 
         commaList,
       ),
     )
+    .addOption(
+      option('--pg-port <port>', "also serve PostgreSQL's protocol, on this port").argParser(wholeNumber(0, 65_535)),
+    )
     .addOption(option('--memory', 'keep data in memory only'))
     .addOption(option('--data <folder>', 'where to keep data (default: see docs/durability.md)').conflicts('memory'));
 }
@@ -123,6 +127,15 @@ function addAdminCommands(program: Command): void {
     )
     .addOption(jsonOption())
     .action(async (path, options) => (await import('./commands/advise.ts')).runAdvise(path, DEFAULT_PORT, options));
+}
+
+function addSqlCommand(program: Command): void {
+  withClientOptions(program.command('sql'))
+    .description('run SQL; with no query, from a shell or from standard input')
+    .argument('[query]')
+    .addOption(jsonOption())
+    .addOption(option('--csv', 'print CSV').conflicts('json'))
+    .action(async (query, options) => (await import('./commands/sql.ts')).runSql(query, options));
 }
 
 function addImportCommand(program: Command): void {
