@@ -9,11 +9,11 @@ import { oneLine } from '../../world/describe-frame.ts';
 import type { Dice } from '../../world/dice.ts';
 import { Violation } from '../../world/violation.ts';
 import { keyText, type Shown } from './queries.ts';
-import type { Written } from './timeline.ts';
+import { type Safe, safeNow, type Written } from './timeline.ts';
 
 const SPELL_TIMEOUT_MS = 1500;
 
-type Fed = Pick<Written, 'table' | 'key' | 'row'>;
+type Fed = Pick<Written, 'table' | 'key' | 'row'> & { readonly safe: Safe };
 type Feed = ChangeFeed<RowChange<string, Shown, unknown>>;
 
 /** Reads the change feed in spells, as an app that keeps its cursor and is often restarted. */
@@ -50,7 +50,12 @@ export class Follower {
       for await (const { table: name, key, row, cursor } of feed) {
         const table = tables.find((each) => each.name === name)!;
         const cells = typeof key === 'object' ? (key as Shown) : { [table.key[0]]: key };
-        this.changes.push({ table, key: keyText(table.key, cells), row: row as Row | undefined });
+        this.changes.push({
+          table,
+          key: keyText(table.key, cells),
+          row: row as Row | undefined,
+          safe: safeNow(cluster),
+        });
         this.cursor = cursor;
         if (mayBreakOff && dice.chance(0.05)) break;
       }
@@ -63,18 +68,25 @@ export class Follower {
     this.isReading = false;
   }
 
-  /** Undefined if each key has had just the changes that were logged, in their order. */
+  /** Undefined if each key has had just the changes that were logged, in their order, and none too soon. */
   differenceFrom(logged: readonly Written[]): Violation | undefined {
-    const [fed, wanted] = [this.changes, logged].map((changes) => {
-      const byKey = new Map<string, (Row | undefined)[]>();
-      for (const { table, key, row } of changes) append(byKey, `${table.name} ${key}`, row);
-      return byKey;
-    });
-    const key = [...fed.keys(), ...wanted.keys()].find((name) => !isDeepStrictEqual(fed.get(name), wanted.get(name)));
-    if (key === undefined) return undefined;
-    return new Violation(
-      'live',
-      `for ${key} the feed gave ${oneLine(fed.get(key))}\n  and not ${oneLine(wanted.get(key))}`,
-    );
+    const [fed, written] = [byKey(this.changes), byKey(logged)];
+    for (const key of new Set([...fed.keys(), ...written.keys()])) {
+      const [given, wanted] = [fed.get(key) ?? [], written.get(key) ?? []];
+      const [rows, right] = [given, wanted].map((changes) => changes.map(({ row }) => row));
+      if (!isDeepStrictEqual(rows, right)) {
+        return new Violation('live', `for ${key} the feed gave ${oneLine(rows)}\n  and not ${oneLine(right)}`);
+      }
+      const early = wanted.find(({ partition, position }, at) => position >= given[at].safe[partition]);
+      if (early)
+        return new Violation('live', `the feed gave ${key} as ${oneLine(early.row)} before its backups had it`);
+    }
+    return undefined;
   }
+}
+
+function byKey<Change extends Pick<Written, 'table' | 'key'>>(changes: readonly Change[]): Map<string, Change[]> {
+  const grouped = new Map<string, Change[]>();
+  for (const change of changes) append(grouped, `${change.table.name} ${change.key}`, change);
+  return grouped;
 }
