@@ -100,7 +100,8 @@ export async function auditQuiet(cluster: SimCluster, driver: Driver, tables: re
   // Old versions expire by their stamps, which follow the clock that has been furthest ahead.
   const keepsHistory = cluster.nodes[0].node.store!.schema.tables.some(({ history }) => history !== undefined);
   await converge(cluster, LONGEST_LIFE_MS + SWEEP_MS + (keepsHistory ? greatestLeadOf(world) : 0), unexpired);
-  await converge(cluster, 0, findWrongEntries);
+  const wrongEntries = findWrongEntries(holdingsOf(cluster));
+  if (wrongEntries !== undefined) throw wrongEntries;
   const lookEveryMs = tables.some(({ ballast }) => ballast !== undefined) ? LINGER_MS : 500;
   await converge(cluster, LINGER_MS, (holdings) => findWrongCopies(holdings) ?? findStrayRows(holdings), lookEveryMs);
   const joins = tables.flatMap((table): Action[] => {

@@ -50,6 +50,7 @@ export function rounded(value: number): number {
 /** Not a greeting, a ping, a heartbeat or a bare acknowledgement. */
 function carriesWork(from: Endpoint, frame: Uint8Array): boolean {
   if (from.framesSent === 0) return false;
+  if (from.isLive) return true;
   if (isClient(from.machine)) return (decode(frame) as RequestFrame)[3].length > 0;
   if (sendsReplies(from)) {
     let replies = 0;

@@ -110,13 +110,13 @@ export function drawTables(dice: Dice, ballastRows: number, areFew: boolean = fa
   }
 
   const owner = makeTable('owner', 'dimension', numbered(2), 'counters');
-  const account = makeTable('account', 'fact', numbered(dice.int(4, 12)), 'counters');
-  refer(account, owner);
+  const tally = makeTable('tally', 'fact', numbered(dice.int(4, 12)), 'counters');
+  refer(tally, owner);
   if (ballastRows > 0) {
-    account.ballast = { rows: ballastRows, fillerLength: Math.floor(BALLAST_BYTES / ballastRows) };
+    tally.ballast = { rows: ballastRows, fillerLength: Math.floor(BALLAST_BYTES / ballastRows) };
     owner.ballast = { rows: Math.ceil(ballastRows / dice.pick([1, 1, 8])), fillerLength: 0 };
   }
-  const tables = [...dimensions, ...facts, owner, account];
+  const tables = [...dimensions, ...facts, owner, tally];
   for (const table of tables) {
     const candidates = [['tag'], ...table.references.filter(({ to }) => to.kind !== 'fact').map(({ by }) => [...by])];
     table.indexes.push(...dice.some(candidates, 0.25));

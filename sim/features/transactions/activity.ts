@@ -79,7 +79,8 @@ class Performance implements Activity {
     };
     const write = async (job: Job, client?: SimClient): Promise<void> => {
       const { outcome } = await this.run(job, client);
-      if (job.writes && outcome.code === 'OK' && dice.chance(0.3)) await this.run(race.witness());
+      if (job.writes && outcome.code === 'OK' && dice.chance(0.4))
+        await this.run(dice.chance(0.7) ? race.witness() : race.rival());
     };
     crew.open++;
     if (race.opening !== undefined) await this.run(race.opening);

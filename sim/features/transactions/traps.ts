@@ -25,7 +25,7 @@ export interface Sighting {
 export function setTrap(world: World, client: SimClient, moment: Moment, spring: (seen: Sighting) => void): Task {
   const { watchers } = world.network;
   const watcher: FrameWatcher = (from, frame) => {
-    if (from.machine !== client.process.machine || from.framesSent === 0) return;
+    if (from.machine !== client.process.machine || from.framesSent === 0 || from.isLive) return;
     for (const request of (decode(frame) as RequestFrame)[3]) {
       if (request[0] !== ASK.write || !isTransactionStep(request[4])) continue;
       const seen = sight(request[4]);
