@@ -53,7 +53,7 @@ function finisherFor(columns: readonly Column[]): Finisher {
 }
 
 /** An object cannot have a name twice, so a repeat gets a number: `id`, `id_1`. */
-function propertyNames(columns: readonly Column[]): string[] {
+export function propertyNames(columns: readonly Column[]): string[] {
   const taken = new Set(columns.map(({ name }) => name));
   const repeats = new Map<string, number>();
   return columns.map(({ name }) => {

@@ -1,3 +1,4 @@
+import type { Session } from '../../../src/client/transactions/session.ts';
 import type { Database } from '../../../src/sql/database.ts';
 import { sqlStateOf } from '../../../src/sql/errors.ts';
 import { arrayOf } from '../../../src/sql/values/arrays.ts';
@@ -32,12 +33,18 @@ export class SqlOracle extends Oracle {
   }
 }
 
-export async function askGrid(database: Database, sql: string, parameters: Texts = []): Promise<Answer> {
+export async function askGrid(
+  database: Database,
+  sql: string,
+  parameters: Texts = [],
+  transaction?: Session,
+): Promise<Answer> {
   try {
     const prepared = database.prepareText(sql);
     const { columns = [] } = prepared;
     const { rows, count } = await prepared.run(
       parameters.map((text, at) => (text === null ? null : prepared.parameters[at].parse(text))),
+      { transaction },
     );
     return {
       names: columns.map(({ name }) => name),

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Session } from '../../../src/client/transactions/session.ts';
 import { openGrid } from '../../../src/index.ts';
 import { Database } from '../../../src/sql/database.ts';
 import { Dice } from '../dice.ts';
@@ -12,6 +13,12 @@ import { StatementDrawer } from './draw-statements.ts';
 const QUERIES_A_WRITE = 10;
 /** A write may break several rules, and either side may name any of them. */
 const isViolation = (answer: Answer) => 'state' in answer && answer.state.startsWith('23');
+
+interface Asked {
+  readonly sql: string;
+  readonly parameters: Texts;
+  readonly expected: Answer;
+}
 
 export interface SqlSeedResult {
   /** Statements that gave or wrote some row. */
@@ -43,21 +50,29 @@ export async function runSqlSeed(oracle: SqlOracle, seed: number, statements: nu
     }
     const database = await Database.of(grid);
     let [fruitful, failure] = [0, undefined as string | undefined];
-    const compare = async (sql: string, parameters: Texts) => {
-      const [expected, actual] = [await oracle.ask(sql, parameters), await askGrid(database, sql, parameters)];
-      if ('count' in expected && expected.count > 0) fruitful++;
-      if (
-        isDeepStrictEqual(essence(sql, expected), essence(sql, actual)) ||
-        (isViolation(expected) && isViolation(actual))
-      )
-        return;
-      failure ??= `seed ${seed}\n${sql}\n${show(parameters)}\n${difference(sql, expected, actual)}`;
+    const compare = async (batch: readonly Asked[], transaction?: Session) => {
+      for (const { sql, parameters, expected } of batch) {
+        const actual = await askGrid(database, sql, parameters, transaction);
+        if ('count' in expected && expected.count > 0) fruitful++;
+        if (isViolation(expected) && isViolation(actual)) continue;
+        if (isDeepStrictEqual(essence(sql, expected), essence(sql, actual))) continue;
+        const where = transaction === undefined ? '' : `, in a transaction after ${batch[0].sql}`;
+        failure ??= `seed ${seed}${where}\n${sql}\n${show(parameters)}\n${difference(sql, expected, actual)}`;
+      }
     };
+    let batch: Asked[] = [];
+    const ask = async (sql: string, parameters: Texts) =>
+      batch.push({ sql, parameters, expected: await oracle.ask(sql, parameters) });
     for (let count = 1; count <= statements && failure === undefined; count++) {
       const drawer = new StatementDrawer(dice, tables, stored, isLarge ? 1 : 3);
       const write = count % QUERIES_A_WRITE === 0 ? drawer.write() : undefined;
-      await compare(...drawer.bound(write?.sql ?? drawer.query()));
-      if (write !== undefined) await compare(`select * from ${write.table.name}`, []);
+      await ask(...drawer.bound(write?.sql ?? drawer.query()));
+      if (write !== undefined) await ask(`select * from ${write.table.name}`, []);
+      if ((count + 1) % QUERIES_A_WRITE !== 0 && count < statements) continue;
+      // Every other write that succeeds stays uncommitted while the queries after it run.
+      const isHeld = 'rows' in batch[0].expected && (count + 1) % (2 * QUERIES_A_WRITE) === 0;
+      await (isHeld ? database.transaction((transaction) => compare(batch, transaction)) : compare(batch));
+      batch = [];
     }
     return { fruitful, failure };
   } finally {
