@@ -11,6 +11,7 @@ import { withAdmin } from './session.ts';
 export interface NodeProcess {
   readonly url: string;
   readonly pid: number;
+  readonly pgPort: number | undefined;
   /** Resolves to how it ended. */
   readonly ended: Promise<string>;
 }
@@ -18,6 +19,8 @@ export interface NodeProcess {
 export interface ClusterOptions {
   /** 0 takes any free port. */
   readonly ports: readonly number[];
+  /** Each node's port for the PostgreSQL protocol. */
+  readonly pgPorts?: readonly number[];
   /** One for each port. Without them, the nodes keep their data in memory. */
   readonly dataFolders?: readonly string[];
   readonly backups?: number;
@@ -55,9 +58,7 @@ export class ProcessCluster {
 
   /** Resolves once every node is a member and the cluster is healthy. */
   async start(options: ClusterOptions): Promise<NodeProcess[]> {
-    const nodes = await Promise.all(
-      options.ports.map((port, at) => this.startNode(port, options.dataFolders?.[at], options)),
-    );
+    const nodes = await Promise.all(options.ports.map((_, at) => this.startNode(at, options)));
     await untilHealthy(nodes);
     return nodes;
   }
@@ -70,17 +71,16 @@ export class ProcessCluster {
     this.sweeper.kill('SIGKILL');
   }
 
-  private startNode(
-    port: number,
-    data: string | undefined,
-    { backups, partitions, allowOrigins, variables, log }: ClusterOptions,
-  ): Promise<NodeProcess> {
+  private startNode(at: number, options: ClusterOptions): Promise<NodeProcess> {
+    const { backups, partitions, allowOrigins, variables, log } = options;
+    const [port, data] = [options.ports[at], options.dataFolders?.[at]];
     const settings = Object.entries({
       coordinator: this.folder,
       port,
       data,
       backups,
       partitions,
+      'pg-port': options.pgPorts?.[at],
       'allow-origin': allowOrigins?.join(),
     });
     const flags = settings.filter(([, value]) => value !== undefined).map(([name, value]) => `--${name}=${value}`);
@@ -111,7 +111,9 @@ export class ProcessCluster {
       });
       createInterface({ input: child.stdout }).on('line', (line) => {
         url ??= /ready at (\S+)/.exec(line)?.[1];
-        if (url !== undefined) resolve({ url, pid: child.pid!, ended });
+        const pgPort = /PostgreSQL on port (\d+)/.exec(line)?.[1];
+        if (url !== undefined)
+          resolve({ url, pid: child.pid!, pgPort: pgPort === undefined ? undefined : Number(pgPort), ended });
       });
       void ended.then((how) => {
         this.running.delete(child);
@@ -125,6 +127,11 @@ export class ProcessCluster {
     const pids = [...this.running.keys()].flatMap(({ pid }) => pid ?? []);
     this.sweeper.stdin.write(`${JSON.stringify(pids)}\n`);
   }
+}
+
+/** How a line that names a node ends. */
+export function postgresNote(pgPort: number | undefined): string {
+  return pgPort === undefined ? '' : `; PostgreSQL on port ${pgPort}`;
 }
 
 /** Node's arguments to run a file of this folder as this one runs: built, or from source through a loader. */

@@ -44,7 +44,6 @@ export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): P
       cluster.checkWhole();
       await sleep(1);
     }
-
     return grid as unknown as Grid<S>;
   } catch (error) {
     await (grid?.close() ?? stop());

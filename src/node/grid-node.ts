@@ -1,5 +1,4 @@
 import { customRandom } from 'nanoid';
-
 import { GridError } from '../base/errors.ts';
 import type { Acceptor, Cancel, Host } from '../base/host.ts';
 import { JoinProbe } from '../cluster/join-probe.ts';
@@ -32,7 +31,6 @@ const ID_LENGTH = 10;
 export class GridNode implements Process, FolderUser {
   /** A node with a disk learns its id from it, soon after it starts. */
   id: string;
-
   readonly host: Host;
   readonly keeper: MapKeeper;
   readonly stamps: Stamps;
@@ -53,7 +51,6 @@ export class GridNode implements Process, FolderUser {
   private reading: Promise<void> | undefined = undefined;
   private readonly doorway: Doorway;
   private readonly newId: () => string;
-
   private incarnation: Incarnation | undefined = undefined;
   /** The `since` of the last incarnation, which never comes back. */
   private lastSince: number = 0;

@@ -70,7 +70,7 @@ async function lock(folder: string): Promise<Release> {
   }
   const touch = (time: Date): Promise<unknown> => Promise.allSettled([utimes(path, time, time)]);
   let touching: Promise<unknown> | undefined;
-  const timer = setInterval(() => (touching = touch(new Date())), TOUCH_MS).unref();
+  const timer = setInterval(() => void (touching = touch(new Date())), TOUCH_MS).unref();
   return async (): Promise<void> => {
     clearInterval(timer);
     await touching;

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type Server } from 'node:http';
-import type { AddressInfo, Socket as TcpSocket } from 'node:net';
+import { createServer, type IncomingMessage } from 'node:http';
+import type { AddressInfo, Server, Socket as TcpSocket } from 'node:net';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { GridError } from '../base/errors.ts';
 import type { Acceptor } from '../base/host.ts';
@@ -56,7 +56,7 @@ function limitHello(webSocket: WebSocket, tcp: TcpSocket): void {
   webSocket.once('message', stopWaiting).once('close', stopWaiting);
 }
 
-async function bind(server: Server, { host, port }: ListenOptions): Promise<void> {
+export async function bind(server: Server, { host, port }: Pick<ListenOptions, 'host' | 'port'>): Promise<void> {
   try {
     await once(server.listen(port, host), 'listening');
   } catch (error) {

@@ -32,7 +32,7 @@ describe('the command line', () => {
     const optionsOf = (command) => [...command.options, ...command.commands.flatMap(optionsOf)];
     const options = optionsOf(buildProgram());
     expect(options.find(({ long }) => long === '--etcd-ca').envVar).to.equal('FIRNGRID_ETCD_CA');
-    for (const { envVar, long } of options) expect(envVar, long).to.match(/^FIRNGRID_[A-Z_]+$/);
+    for (const { envVar, long } of options) expect(envVar, long).to.match(/^FIRNGRID_[A-Z\d_]+$/);
   });
 
   it('fails with one line', async () => {

@@ -1,11 +1,12 @@
-import { readdirSync } from 'node:fs';
+import { cpSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
-import { connect } from '../../src/index.ts';
-import { run, start } from '../cli/built-package.ts';
+import { connect, openGrid } from '../../src/index.ts';
+import { run, start, succeed } from '../cli/built-package.ts';
 import { range, schema } from '../scenarios/stage.ts';
 import { freePorts, scratchFolder, until } from '../support/processes.ts';
+import { sampleRows, sampleSchema } from './sample.ts';
 
 const ROUNDS = Number(process.env.KILL_ROUNDS ?? 2);
 const WRITERS = 32;
@@ -58,6 +59,14 @@ describe('real processes with disks', () => {
       await Promise.all(nodes.map((node) => node.end()));
     }
   }).timeout(60_000 + ROUNDS * 10_000);
+
+  it('get a new map from firngrid recover', async () => {
+    const data = scratchFolder();
+    cpSync(join(import.meta.dirname, 'format-1/node-1'), join(data, 'node-1'), { recursive: true });
+    expect(await succeed(['recover', '--coordinator', data, join(data, 'node-1')])).to.include('rebuilt the map');
+    const grid = await openGrid({ schema: sampleSchema, dir: data });
+    expect(await grid.tables.thing.count().finally(() => grid.close())).to.equal(sampleRows.length);
+  });
 
   it('come back after Ctrl-C of dev, whose folder is locked meanwhile', async () => {
     const data = scratchFolder();

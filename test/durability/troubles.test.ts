@@ -7,7 +7,7 @@ import { diskScenario, ORDERS } from './stage.ts';
 
 function flipByteOfLog(cluster: SimCluster, machine: string) {
   const [name, file] = [...cluster.diskOf(machine).files].findLast(
-    ([path, { cached }]) => /log$/.test(path) && cached[0],
+    ([path, { cached }]) => path.endsWith('.log') && cached[0],
   )!;
   const at = file.cached.findLastIndex((byte) => byte !== 0);
   file.cached[at] = file.lasting[at] ^= 1;

@@ -35,7 +35,6 @@ const SETTINGS = [
   'plan_cache_mode=force_generic_plan',
   'max_parallel_workers_per_gather=0',
   'jit=off',
-
   'autovacuum=off',
   'timezone=UTC',
 ];

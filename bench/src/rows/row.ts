@@ -1,6 +1,5 @@
 import type { Cluster } from '../firngrid/cluster.ts';
 import { profile } from '../firngrid/profiles.ts';
-
 import { entrant, runContest, type Contest } from '../measure/contest.ts';
 import type { Figure, Result } from '../measure/figure.ts';
 import { driveFor } from '../measure/timing.ts';

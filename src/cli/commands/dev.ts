@@ -1,13 +1,14 @@
 import { resolve } from 'node:path';
 import { DEFAULT_FOLDER, nodeFoldersIn } from '../../platform/node-folders.ts';
 import { type ArchiveFlags, archiveVariables } from '../bucket-options.ts';
-import { ProcessCluster } from '../process-cluster.ts';
+import { postgresNote, ProcessCluster } from '../process-cluster.ts';
 import { onStopSignal } from '../signals.ts';
 import { print, printError } from '../terminal.ts';
 
 interface DevOptions extends ArchiveFlags {
   readonly nodes: number;
   readonly port: number;
+  readonly pgPort?: number;
   readonly data?: string;
   readonly memory?: boolean;
   readonly allowOrigin?: readonly string[];
@@ -19,9 +20,8 @@ export async function runDev(options: DevOptions): Promise<void> {
   const { port, backups, partitions, data = DEFAULT_FOLDER } = options;
   const dataFolders = options.memory ? undefined : await nodeFoldersIn(data, options.nodes);
   const count = dataFolders?.length ?? options.nodes;
-  const portOf = (index: number): number => (port === 0 ? 0 : port + index);
-  if (portOf(count - 1) > 65_535) throw new Error(`${count} nodes from port ${port} would pass port 65535`);
-  const ports = Array.from({ length: count }, (_, index) => portOf(index));
+  const ports = portsFrom(port, count);
+  const pgPorts = options.pgPort === undefined ? undefined : portsFrom(options.pgPort, count);
 
   const signalled = new Promise<void>(onStopSignal);
   const cluster = new ProcessCluster(dataFolders && resolve(data));
@@ -33,6 +33,7 @@ export async function runDev(options: DevOptions): Promise<void> {
     const nodes = await Promise.race([
       cluster.start({
         ports,
+        pgPorts,
         dataFolders,
         backups,
         partitions,
@@ -44,8 +45,8 @@ export async function runDev(options: DevOptions): Promise<void> {
     ]);
     if (nodes === undefined) return;
     print(
-      ...nodes.map(({ url, pid }) => `node ${url} (pid ${pid})`),
-      `add a node with: firngrid node --port ${portOf(count)} --coordinator ${shellWord(cluster.folder)}${options.memory ? ' --memory' : ''}`,
+      ...nodes.map(({ url, pid, pgPort }) => `node ${url} (pid ${pid})${postgresNote(pgPort)}`),
+      `add a node with: firngrid node --port ${port === 0 ? 0 : port + count} --coordinator ${shellWord(cluster.folder)}${options.memory ? ' --memory' : ''}`,
       `cluster ready at ${nodes[0].url}; its data is in ${options.memory ? 'memory only' : cluster.folder}, and Ctrl-C ends it`,
     );
     for (const { url, ended } of nodes) void ended.then((how) => log(`${url} ended (${how})`));
@@ -54,6 +55,11 @@ export async function runDev(options: DevOptions): Promise<void> {
     stopping = true;
     await cluster.stop();
   }
+}
+
+function portsFrom(first: number, count: number): number[] {
+  if (first + count - 1 > 65_535) throw new Error(`${count} nodes from port ${first} would pass port 65535`);
+  return Array.from({ length: count }, (_, index) => (first === 0 ? 0 : first + index));
 }
 
 function shellWord(text: string): string {

@@ -1,10 +1,10 @@
-import type { Coordinator } from '../../base/coordinator.ts';
-import type { Disk } from '../../base/disk.ts';
 import { type DataFolderLock, lockDataFolder } from '../../platform/folder-lock.ts';
 import { lockDefaultFolder } from '../../platform/node-folders.ts';
-import { serveNode } from '../../platform/serve.ts';
+import { type ServedNode, serveNode, type ServeOptions } from '../../platform/serve.ts';
 import { type ArchiveFlags, archiveOptionsOf } from '../bucket-options.ts';
 import { coordinatorFrom, type CoordinatorOptions } from '../coordinator-options.ts';
+import { openPostgresPort } from '../postgres-port.ts';
+import { postgresNote } from '../process-cluster.ts';
 import { readSecret } from '../secret.ts';
 import { onStopSignal } from '../signals.ts';
 import { print, printError } from '../terminal.ts';
@@ -13,6 +13,7 @@ interface NodeOptions extends CoordinatorOptions, ArchiveFlags {
   readonly data?: string;
   readonly memory?: boolean;
   readonly port: number;
+  readonly pgPort?: number;
   readonly host: string;
   readonly advertise?: string;
   readonly zone?: string;
@@ -25,10 +26,21 @@ interface NodeOptions extends CoordinatorOptions, ArchiveFlags {
 
 export async function runNode(options: NodeOptions): Promise<void> {
   const coordinator = await coordinatorFrom(options);
+  const secret = await readSecret(options.secret, options.secretFile);
   const lock = await lockFolder(options);
+  let announce!: (url: string) => void;
+  const url = new Promise<string>((resolve) => (announce = resolve));
+  let postgres: Awaited<ReturnType<typeof openPostgresPort>> | undefined;
   try {
-    await serve(options, coordinator, lock?.disk);
+    if (options.pgPort !== undefined)
+      postgres = await openPostgresPort({ host: options.host, port: options.pgPort, secret, url });
+    await serve(options, { coordinator, secret, disk: lock?.disk }, (served) => {
+      announce(served.url);
+      print(`node ${served.node.id} is ready at ${served.url} (pid ${process.pid})${postgresNote(postgres?.port)}`);
+    });
   } finally {
+    announce('');
+    await postgres?.close();
     await lock?.release();
   }
 }
@@ -38,11 +50,12 @@ async function lockFolder({ memory, data, coordinator, port }: NodeOptions): Pro
   return data === undefined ? lockDefaultFolder(coordinator, port) : lockDataFolder(data);
 }
 
-async function serve(options: NodeOptions, coordinator: Coordinator, disk: Disk | undefined): Promise<void> {
+async function serve(
+  options: NodeOptions,
+  { coordinator, secret, disk }: Pick<ServeOptions, 'coordinator' | 'secret' | 'disk'>,
+  ready: (served: ServedNode) => void,
+): Promise<void> {
   const { port, host, advertise, zone, backups, partitions } = options;
-
-  const secret = await readSecret(options.secret, options.secretFile);
-
   let onSignal: () => void = stopAtOnce;
   onStopSignal(() => onSignal());
   const served = await serveNode({
@@ -60,7 +73,7 @@ async function serve(options: NodeOptions, coordinator: Coordinator, disk: Disk 
     ...(await archiveOptionsOf(options)),
   });
   const signalled = new Promise<void>((resolve) => (onSignal = resolve));
-  print(`node ${served.node.id} is ready at ${served.url} (pid ${process.pid})`);
+  ready(served);
 
   if (disk !== undefined) log('info', `its data is in ${disk.location}`);
 
