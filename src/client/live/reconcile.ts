@@ -8,16 +8,18 @@ const immer = new Immer({ autoFreeze: true });
 
 /** A frozen row equal to `next`, made of `previous` wherever that is equal too. */
 export function reconcile<T>(previous: T | undefined, next: T): T {
-  if (isEqual(previous, next)) return previous!;
-  if (!areAlike(previous, next)) return freeze(next, true);
-  const patched = immer.produce(previous as Tree, (draft) => {
-    for (const [name, was] of Object.entries(previous as Tree)) {
-      const value = reconcilePart(was, (next as Tree)[name]);
-      if (value !== was) draft[name] = value;
-    }
-  });
-  // immer leaves the result of a recipe within a recipe unfrozen.
-  return freeze(patched as T);
+  if (Object.is(previous, next)) return next;
+  if (!areAlike(previous, next)) return isEqual(previous, next) ? previous! : freeze(next, true);
+  const changed: (readonly [string, unknown])[] = [];
+  for (const name of Object.keys(previous as Tree)) {
+    const was = (previous as Tree)[name];
+    const value = reconcilePart(was, (next as Tree)[name]);
+    if (!Object.is(value, was)) changed.push([name, value]);
+  }
+  if (changed.length === 0) return previous!;
+  return immer.produce(previous as Tree, (draft) => {
+    for (const [name, value] of changed) draft[name] = value;
+  }) as T;
 }
 
 function reconcilePart(previous: unknown, next: unknown): unknown {
