@@ -7,6 +7,7 @@ import { Archivist } from '../../../src/node/archive/archivist.ts';
 import { GridNode } from '../../../src/node/grid-node.ts';
 import { schemaFromJSON } from '../../../src/schema/index.ts';
 import type { SchemaModel } from '../../../src/schema/model.ts';
+import type { Version } from '../../../src/storage/past.ts';
 import type { ClusterMap } from '../../../src/wire/cluster-map.ts';
 import { RECOVERY_MS } from '../../audit.ts';
 import { checkSame, type Committed, holdingsIn, rowsOf } from '../../checkers/backups.ts';
@@ -18,9 +19,12 @@ import { VirtualCoordinator } from '../../world/coordinator.ts';
 import { CLIENT_PREFIX } from '../../world/describe-frame.ts';
 import type { Dice } from '../../world/dice.ts';
 import { urlOf } from '../../world/network.ts';
-import type { Process } from '../../world/process.ts';
+import { type Process, WALL_START } from '../../world/process.ts';
 import { Violation } from '../../world/violation.ts';
 import type { World } from '../../world/world.ts';
+
+/** No simulated clock is further ahead. */
+const CLOCK_MARGIN_MS = 600_000;
 
 /** A second cluster, which has nothing of the first but its bucket. */
 export class Heir {
@@ -152,9 +156,13 @@ export class Heir {
   private compare(): void {
     const restored: Holdings = { map: this.map, stores: new Map(this.nodes.map(({ node }) => [node.id, node.store])) };
     const stored = holdingsIn(this.backup, this.schema, this.map);
-    // Rows that are due go as soon as they are restored.
-    for (const table of this.schema.stored.filter(({ ttlColumn, origin }) => ttlColumn === undefined || origin)) {
-      checkSame(`the restored ${table.name}`, rowsOf(restored, table), rowsOf(stored, table));
+    const soon = 1000 * (WALL_START + this.world.now + CLOCK_MARGIN_MS);
+    for (const table of this.schema.stored) {
+      // Rows that are due go as soon as they are restored.
+      const lasts = ({ cells }: Version): boolean =>
+        table.ttlColumn === undefined || Number(cells[table.ttlColumn] ?? Infinity) > soon;
+      const [actual, wanted] = [restored, stored].map((holdings) => rowsOf(holdings, table).filter(lasts));
+      checkSame(`the restored ${table.name}`, actual, wanted);
     }
   }
 }
