@@ -7,7 +7,7 @@ import { SLICE_WORK } from './context.ts';
 import { type GroupKey, KeyJoin } from './group-key.ts';
 import type { Join } from './join.ts';
 import { FilterJoin, Sieve } from './sieve.ts';
-import { compileSieve } from './source/filters.ts';
+import { compileSieve, isRange } from './source/filters.ts';
 import { compileKey, compileMeasure, countsAllRows, type MeasureLoop } from './source/groups.ts';
 import { Program } from './source/program.ts';
 import { mayThrow, partsOf, staysInRow, tableWithin, type Term, TEXT_WORK, workOf } from './terms.ts';
@@ -85,7 +85,8 @@ export class Kernels {
     this.joins.push(join);
   }
 
-  private sievesOf(table: TableModel, filters: readonly Filter[]): Sieve[] {
+  private sievesOf(table: TableModel, tests: readonly Filter[]): Sieve[] {
+    const filters = withRanges(tests);
     const rest: Filter[] = filters.length > MOST_SIEVES ? [{ kind: 'and', filters: filters.slice(MOST_SIEVES) }] : [];
     return [...filters.slice(0, MOST_SIEVES), ...rest].map((filter) => {
       const join = filter.kind === 'through' ? this.filterJoin(table.references[filter.reference], filter) : undefined;
@@ -110,6 +111,18 @@ export class Kernels {
       (reference, through) => this.filterJoin(reference, through)?.place,
     );
   }
+}
+
+/** Two bounds of one column make one sieve, which spares a pass over most of the batch. */
+function withRanges(tests: readonly Filter[]): Filter[] {
+  const filters: Filter[] = [];
+  for (const test of tests) {
+    const last = filters.at(-1);
+    if (last !== undefined && isRange([last, test]))
+      filters[filters.length - 1] = { kind: 'and', filters: [last, test] };
+    else filters.push(test);
+  }
+  return filters;
 }
 
 /** Equal for terms that ask the same, leaving aside arithmetic and what a `related` asks of the children. */

@@ -1,3 +1,4 @@
+import { testedColumn } from '../../plan/access-path.ts';
 import type { Filter } from '../../plan/plan.ts';
 import type { TableModel } from '../../schema/model.ts';
 import type { Rows } from '../../storage/rows.ts';
@@ -17,10 +18,18 @@ export type SieveLoop = (rows: Rows, context: Context, count: number) => number;
 
 export function compileSieve(program: Program, table: TableModel, filter: Filter): SieveLoop {
   const name = program.define('sieve', table, 'count', (body, row) => {
-    const step = `${program.constant(SLOTS)}[kept] = slot;\nkept += ${testOf(body, row, filter)};`;
+    // With `&` there is no branch for the processor to mispredict.
+    const tests = filter.kind === 'and' && isRange(filter.filters) ? filter.filters : [filter];
+    const step = `${program.constant(SLOTS)}[kept] = slot;\nkept += ${tests.map((test) => testOf(body, row, test)).join(' & ')};`;
     return `let kept = 0;\n${body.batchLoop(workOf(table, filter), step)}\nreturn kept;`;
   });
   return program.link(name) as SieveLoop;
+}
+
+/** Whether they are two comparisons of one of the row's own columns with parameters. */
+export function isRange(tests: readonly Filter[]): boolean {
+  const [low, high] = tests.map((test) => (test.kind === 'compare' ? testedColumn(test) : -1));
+  return tests.length === 2 && low >= 0 && low === high;
 }
 
 /** The source of a test that gives true or false. */
