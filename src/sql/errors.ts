@@ -34,7 +34,6 @@ const STATES = {
   undefinedFunction: '42883',
   undefinedTable: '42P01',
   undefinedParameter: '42P02',
-  ambiguousParameter: '42P08',
   invalidColumnReference: '42P10',
   indeterminateDatatype: '42P18',
   outOfMemory: '53200',

@@ -42,7 +42,7 @@ export function localised(given: Select): LocalSelect {
   return { ...withReplaced(select, replacements), from: withoutTautologies(from) };
 }
 
-export function equatedColumns(condition: Expr): [Column, Column] | undefined {
+function equatedColumns(condition: Expr): [Column, Column] | undefined {
   if (!isCall(condition, '=')) return undefined;
   const [left, right] = condition.args;
   return left.kind === 'column' && right.kind === 'column' ? [left.column, right.column] : undefined;

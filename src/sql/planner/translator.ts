@@ -285,7 +285,7 @@ export function nullTest(of: Expression, isWanted: boolean): Filter {
   return isWanted ? { kind: 'isNull', of } : not({ kind: 'isNull', of });
 }
 
-export function unitOf(name: Expr): TimeUnit | undefined {
+function unitOf(name: Expr): TimeUnit | undefined {
   return TIME_UNITS.find((unit) => name.kind === 'constant' && (name.value as string | null)?.toLowerCase() === unit);
 }
 

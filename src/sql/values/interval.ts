@@ -117,7 +117,7 @@ export class Interval {
   }
 }
 
-export const NO_TIME = new Interval(0, 0, 0);
+const NO_TIME = new Interval(0, 0, 0);
 
 /** `HH:MM:SS`, with as many decimal places as it needs. */
 export function formatTime(micros: IntegerCell): string {
