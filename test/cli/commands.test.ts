@@ -136,7 +136,7 @@ describe('dev', () => {
     await once(server, 'listening');
     const port = String((server.address() as AddressInfo).port);
     const temporary = scratchFolder();
-    await expectFailure(['dev', '--nodes', '1', '--port', port], port, { TMPDIR: temporary }).finally(() =>
+    await expectFailure(['dev', '--memory', '--nodes', '1', '--port', port], port, { TMPDIR: temporary }).finally(() =>
       server.close(),
     );
     expect(readdirSync(temporary)).to.eql([]);

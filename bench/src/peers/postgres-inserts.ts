@@ -37,9 +37,15 @@ export async function insertPools(
         .query({ name: `insert${lines.length}`, text, values })
         .catch(renamed);
     };
-    return { name: `${size} connections`, client: { insert, joined: (id) => postgres.tunings[0].client.joined(id) } };
+    return {
+      name: `${size} connections`,
+      client: { insert, joined: async (id) => postgres.tunings[0].client.joined(id) },
+    };
   });
-  return { tunings, close: async () => void (await Promise.all(clients.map((client) => client.end()))) };
+  const close = async (): Promise<void> => {
+    await Promise.all(clients.map((client) => client.end()));
+  };
+  return { tunings, close };
 }
 
 function renamed(error: pg.DatabaseError): never {
