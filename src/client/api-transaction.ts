@@ -11,7 +11,7 @@ export interface TransactionOptions extends CallOptions {
 
 export type UniquesOf<N extends keyof T, T extends Tables> = T[N]['types']['unique'];
 
-/** A value of one column is given bare, one of several as an object. A null never finds a row. */
+/** A value of one column is given bare, one of several as an object. A null is refused. */
 export type UniqueValueOf<N extends keyof T, T extends Tables, Name extends keyof UniquesOf<N, T>> = UniquesOf<
   N,
   T

@@ -1,6 +1,8 @@
 import { expect } from 'chai';
+import { LIMITS } from '../../src/base/limits.ts';
+import { openGrid } from '../../src/index.ts';
 import { expectRejection } from '../platform/rejection.ts';
-import { ids, intermission, range, useGrid } from './fixture.ts';
+import { ids, intermission, range, schema, useGrid } from './fixture.ts';
 
 describe('cascades from dimensions', () => {
   const at = useGrid();
@@ -52,6 +54,24 @@ describe('cascades from dimensions', () => {
         await meanwhile();
       });
       expect(await at.tables.order.count({ where: { customerId: id } })).to.equal(0);
+    }
+  });
+
+  it('take many rows, but are refused by name past the limit of a transaction', async () => {
+    const grid = await openGrid({ schema, partitions: 4 });
+    const { customer, order } = grid.tables;
+    const { transactionRows } = LIMITS;
+    try {
+      await customer.insert({ id: 1 });
+      await order.insertMany(range(17_000).map((id) => ({ id, customerId: 1 })));
+      Object.assign(LIMITS, { transactionRows: 17_000 });
+      await expectRejection(customer.delete(1), 'LIMIT_EXCEEDED', /deleting customer 1 cascades to more rows of order/);
+      expect(await order.count()).to.equal(17_000);
+      Object.assign(LIMITS, { transactionRows: 17_001 });
+      expect([await customer.delete(1), await order.count()]).to.eql([true, 0]);
+    } finally {
+      Object.assign(LIMITS, { transactionRows });
+      await grid.close();
     }
   });
 

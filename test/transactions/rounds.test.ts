@@ -33,6 +33,11 @@ describe("a transaction's requests", () => {
       expect(await sentBy(transferTo(near))).to.eql(['get', 'get', 'commit']);
       expect(await sentBy(transferTo(far))).to.eql(['get', 'get', 'prepare', 'commit']);
       expect(await sentBy(({ tables: { sample } }) => sample.get(0))).to.eql(['get']);
+      const conditional = async ({ tables: { sample } }) => {
+        await sample.update(0, { count: 1 }, { if: { not: { id: 1 } } });
+        await sample.update(far, { count: 1 }, { if: { id: { in: [far] } } });
+      };
+      expect(await sentBy(conditional)).to.eql(['get', 'get', 'prepare', 'commit']);
       const withinAnOrder = async ({ tables: { order, line } }) => {
         const { lines } = await order.get(1, { with: { customer: true, lines: true } });
         await line.insert({ orderId: 1, no: lines.length + 1, qty: 1 });

@@ -39,6 +39,15 @@ describe('partitionBy outside the key', () => {
     expect([await order.get(50), await item.count()]).to.eql([undefined, 21]);
   });
 
+  it('keeps the last of several puts of a key that name different partitions', async () => {
+    const { order, item } = at.tables;
+    await order.putMany(range(8, 100).map((id) => ({ id })));
+    await item.putMany(
+      range(8).flatMap((id) => [100, 100 + id, 100].map((orderId, qty) => ({ id: 500 + id, orderId, qty }))),
+    );
+    expect(await item.getMany(range(8, 500))).to.eql(range(8, 500).map((id) => ({ id, orderId: 100, qty: 2 })));
+  });
+
   it('moves a row whose partition columns change', async () => {
     const { item } = at.tables;
     for (const orderId of range(8)) {

@@ -255,6 +255,10 @@ describe('grid.transaction', () => {
       Array(4).fill({ run: (await balances())[4], at: new Date(5), big: 2n ** 60n }),
     );
     expect(runs).to.equal(before);
+    for (const result of [new Map([[1, 2]]), { found: [new Set()] }, '\ud800', () => 1]) {
+      const altered = at.grid.transaction(() => result, { idempotencyKey: 'altered' });
+      await expectRejection(altered, 'INVALID_QUERY', /must be plain data/);
+    }
     const huge = at.grid.transaction(() => 'x'.repeat(LIMITS.transactionResultBytes), { idempotencyKey: 'huge' });
     await expectRejection(huge, 'LIMIT_EXCEEDED', /result/);
   });

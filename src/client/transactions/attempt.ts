@@ -1,22 +1,23 @@
-import type { Field, RowsPlan } from '../../plan/plan.ts';
+import { ALWAYS } from '../../plan/filters.ts';
+import type { Filter, RowsPlan } from '../../plan/plan.ts';
+import { rowTest } from '../../plan/row-test.ts';
 import { type Cells, pickCells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { partitionOf } from '../../wire/hash.ts';
-import type { Budget, Statement, WriteFilter } from '../cluster-link.ts';
+import type { Budget, WriteFilter } from '../cluster-link.ts';
 import type { Link } from '../link/link.ts';
-import { rawFields } from '../reads/raw-fields.ts';
-import { partitionsOfKeys, type RawRow } from '../reads/raw-rows.ts';
+import { partitionsOfKeys } from '../reads/raw-rows.ts';
 import { recordReader } from '../reads/records.ts';
+import type { Selection } from '../writes/selection.ts';
 import type { Guard } from './guard.ts';
-import { keysQuery, rangeQuery } from './queries.ts';
+import { listingQuery } from './listing.ts';
+import { keysQuery } from './queries.ts';
 import { ReadSet } from './read-set.ts';
 import { RowCache } from './row-cache.ts';
 import { Slot, UNREAD } from './slot.ts';
 
 /** How an attempt reads: as usual; from a pin; or, where a key should be new, not at all until that proves wrong. */
 export type Outlook = 'loose' | 'pinned' | 'hopeful';
-
-const listings: WeakMap<Statement, Statement> = new WeakMap();
 
 /** One try at a transaction: the rows that it has found, with its own writes in them. */
 export class Attempt {
@@ -45,40 +46,30 @@ export class Attempt {
     return undefined;
   }
 
-  /** The rows that pass a filter, after the first `version` writes. `partitions` is null for all. */
-  async select(
-    { statement, params }: WriteFilter,
-    partitions: readonly number[] | null,
-    version: number,
-    budget: Budget,
-  ): Promise<Slot[]> {
+  /** The rows that pass a filter, after the first `version` writes. */
+  async select(selection: Selection, version: number, budget: Budget): Promise<Slot[]> {
     const { cache } = this;
-    const table = this.link.tables[statement.plan.table];
-    const fields = rawFields(table);
-    const answers = await this.reads.ask(rangeQuery(listingOf(statement, fields), partitions, params, version), budget);
-    const read = recordReader<[RawRow[]]>(fields);
-    return answers
-      .flatMap((answer) => read(answer, 0, answer.length)[0])
-      .map(({ cells, stamp }) => {
-        const partition = partitionOf(cells, table.partitionBy, cache.partitionCount);
-        return cache.add(new Slot(table, pickCells(cells, table.key), partition, cells, stamp));
-      });
+    const table = this.link.tables[selection.filter.statement.plan.table];
+    const { rows } = await this.reads.ask(listingQuery(table, selection, version, cache.countOutside(table)), budget);
+    return rows.flat().map(({ cells, stamp }) => {
+      const partition = partitionOf(cells, table.partitionBy, cache.partitionCount);
+      return cache.add(new Slot(table, pickCells(cells, table.key), partition, cells, stamp));
+    });
   }
 
   /** Whether the slot's row, which must exist, passes a filter now. */
   async passes(slot: Slot, { statement, params }: WriteFilter, budget: Budget): Promise<boolean> {
     const { cache } = this;
-    const read = recordReader<unknown[]>((statement.plan as RowsPlan).fields);
+    const { where = ALWAYS, fields } = statement.plan as RowsPlan;
+    if (isOnRow(where)) return rowTest(where, params)(slot.row!);
+    const read = recordReader<unknown[]>(fields);
     const query = keysQuery(statement, [cache.partitionOf(slot, slot.row!)], [slot.key], params, read, cache.version);
     return (await this.reads.ask(query, budget))[0] !== null;
   }
 }
 
-function listingOf(statement: Statement, fields: readonly Field[]): Statement {
-  let listing = listings.get(statement);
-  if (listing === undefined) {
-    const { table, where } = statement.plan;
-    listings.set(statement, (listing = { plan: { kind: 'rows', table, where, orderBy: [], fields } }));
-  }
-  return listing;
+/** Whether an `if` tests only the row's own columns. */
+function isOnRow(filter: Filter): boolean {
+  if ('filters' in filter) return filter.filters.every(isOnRow);
+  return filter.kind === 'not' ? isOnRow(filter.filter) : filter.kind !== 'through' && filter.kind !== 'some';
 }

@@ -1,28 +1,33 @@
+import { GridError } from '../../base/errors.ts';
 import { ownColumn } from '../../plan/filters.ts';
 import type { RowsPlan } from '../../plan/plan.ts';
 import type { ReferenceModel } from '../../schema/model.ts';
 import type { Budget, Statement } from '../cluster-link.ts';
+import { describeRow, hasCode } from '../link/call-error.ts';
 import type { Attempt } from './attempt.ts';
-import type { Slot } from './slot.ts';
+import { byTable, type Slot } from './slot.ts';
 
 const statements: WeakMap<ReferenceModel, Statement> = new WeakMap();
 
-/** The rows that refer to any of `parents` now, the transaction's own writes included. */
+/** The rows that refer to any of `parents` after the transaction's first `version` writes. */
 export async function childrenOf(
   attempt: Attempt,
   reference: ReferenceModel,
   parents: readonly Slot[],
   budget: Budget,
+  version: number = attempt.cache.version,
 ): Promise<Slot[]> {
   const { cache } = attempt;
   const stored = parents.filter((parent) => parent.stored !== undefined);
   const partitions = reference.to.kind === 'fact' ? [...new Set(stored.map(({ partition }) => partition))] : null;
   const filter = { statement: statementOf(reference), params: [stored.flatMap(({ key }) => key)] };
   // The nodes are asked only for stored rows, which spares sending them every write.
-  const found = stored.length === 0 ? [] : await attempt.select(filter, partitions, 0, budget);
+  const found = stored.length === 0 ? [] : await attempt.select({ filter, partitions }, 0, budget);
   return [
-    ...found.filter(({ wasWritten }) => !wasWritten),
-    ...parents.flatMap(({ key }) => cache.writtenWith(reference.from, reference.columns, key, cache.version)),
+    ...found.filter((slot) => !slot.wasWrittenBy(version)),
+    ...parents
+      .flatMap(({ key }) => cache.writtenWith(reference.from, reference.columns, key, version))
+      .filter((slot) => slot.wasWrittenBy(version)),
   ];
 }
 
@@ -38,17 +43,21 @@ export async function deleteWithCascades(attempt: Attempt, slots: readonly Slot[
     });
     for (const parents of byTable(removed.flat())) {
       for (const reference of parents[0].table.referrers) {
-        if (reference.onDelete === 'cascade') searches.push(childrenOf(attempt, reference, parents, budget));
+        if (reference.onDelete !== 'cascade') continue;
+        const search = childrenOf(attempt, reference, parents, budget);
+        searches.push(search.catch((error: unknown) => Promise.reject(explained(error, slots, reference))));
       }
     }
     level = searches.length === 0 ? [] : await Promise.all(searches);
   }
 }
 
-function byTable(slots: readonly Slot[]): Iterable<Slot[]> {
-  const groups = new Map<unknown, Slot[]>();
-  for (const slot of slots) if (!groups.get(slot.table)?.push(slot)) groups.set(slot.table, [slot]);
-  return groups.values();
+function explained(error: unknown, roots: readonly Slot[], { from }: ReferenceModel): unknown {
+  if (!hasCode(error, 'LIMIT_EXCEEDED')) return error;
+  const [{ table, key }] = roots;
+  const subject = roots.length === 1 ? describeRow(table, key) : `${roots.length} rows of ${table.name}`;
+  const cause = `cascades to more rows of ${from.name} than one transaction can hold; delete those first, with deleteMany`;
+  return new GridError('LIMIT_EXCEEDED', `deleting ${subject} ${cause}`, { cause: error });
 }
 
 function statementOf(reference: ReferenceModel): Statement {

@@ -75,10 +75,10 @@ export async function revise(
 export async function mutateWhere(
   attempt: Attempt,
   mutation: WhereMutation,
-  { filter, partitions }: Selection,
+  selection: Selection,
   budget: Budget,
 ): Promise<number> {
-  const slots = await attempt.select(filter, partitions, attempt.cache.version, budget);
+  const slots = await attempt.select(selection, attempt.cache.version, budget);
   if (mutation[0] === MUTATE.delete) await deleteWithCascades(attempt, slots, budget);
   else for (const slot of slots) edit(attempt, slot, mutation[3]);
   return slots.length;

@@ -63,6 +63,16 @@ export class RowCache {
     return this.tables.get(table)?.find(key);
   }
 
+  /** How many slots other tables have. */
+  countOutside(table: TableModel): number {
+    return this.slots - (this.tables.get(table)?.all.length ?? 0);
+  }
+
+  /** The slots of the writes after the first `from`, up to the first `to`. */
+  writtenBetween(from: number, to: number): Set<Slot> {
+    return new Set(this.journal.slice(from, to));
+  }
+
   /** Returns the slot that the key has already, if it has one. */
   add(slot: Slot): Slot {
     let slots = this.tables.get(slot.table);
@@ -84,7 +94,7 @@ export class RowCache {
 
   /** Undoes every write after `version`. */
   rollBack(version: number): void {
-    for (const slot of new Set(this.journal.slice(version))) this.append(slot, slot.rowAt(version));
+    for (const slot of this.writtenBetween(version, this.version)) this.append(slot, slot.rowAt(version));
   }
 
   charge(bytes: number): void {
@@ -104,9 +114,7 @@ export class RowCache {
     let index = (slots.indexes ??= new Map<readonly number[], ColumnIndex>()).get(columns);
     if (index === undefined) {
       slots.indexes.set(columns, (index = new Map()));
-      for (const [at, slot] of this.journal.entries()) {
-        if (slot.table === table) addToIndex(index, columns, slot, slot.rowAt(at + 1));
-      }
+      for (const slot of slots.written) for (const row of slot.writtenRows()) addToIndex(index, columns, slot, row);
     }
     return [...(index.get(nameOf(cells)) ?? NONE)].filter((slot) => hasCells(slot.rowAt(version), columns, cells));
   }
@@ -138,7 +146,7 @@ export class RowCache {
 
   private append(slot: Slot, row: Cells | undefined): void {
     const { written, indexes } = this.tables.get(slot.table)!;
-    if (!slot.wasWritten) written.push(slot);
+    if (!slot.wasWrittenBy(this.version)) written.push(slot);
     slot.write(this.journal.push(slot), row);
     if (indexes !== undefined) for (const [columns, index] of indexes) addToIndex(index, columns, slot, row);
   }

@@ -20,6 +20,7 @@ export class Slot {
   /** 0 for no row. */
   readonly stamp: number;
   private latest: Version | undefined = undefined;
+  private firstWrite: number = 0;
 
   constructor(table: TableModel, key: Cells, partition: number, stored: Cells | undefined, stamp: number) {
     this.table = table;
@@ -37,8 +38,14 @@ export class Slot {
     return this.row !== this.stored;
   }
 
-  get wasWritten(): boolean {
-    return this.latest !== undefined;
+  /** Whether any of the transaction's first `version` writes was to it. */
+  wasWrittenBy(version: number): boolean {
+    return this.latest !== undefined && this.firstWrite <= version;
+  }
+
+  /** Every row that it has been given, the latest first. */
+  *writtenRows(): Generator<Cells | undefined> {
+    for (let each = this.latest; each !== undefined; each = each.earlier) yield each.row;
   }
 
   /** The row after the transaction's first `version` writes. */
@@ -49,6 +56,13 @@ export class Slot {
   }
 
   write(number: number, row: Cells | undefined): void {
+    this.firstWrite ||= number;
     this.latest = { number, row, earlier: this.latest };
   }
+}
+
+export function byTable(slots: Iterable<Slot>): Iterable<Slot[]> {
+  const groups = new Map<unknown, Slot[]>();
+  for (const slot of slots) if (!groups.get(slot.table)?.push(slot)) groups.set(slot.table, [slot]);
+  return groups.values();
 }

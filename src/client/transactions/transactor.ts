@@ -13,6 +13,7 @@ import type { Link } from '../link/link.ts';
 import { Attempt, type Outlook } from './attempt.ts';
 import { Commit, type Receipt } from './commit.ts';
 import { Guard } from './guard.ts';
+import { isFaithfulCopy } from './plain-data.ts';
 import { NOT_APPLIED } from './read-set.ts';
 import { Turns } from './turns.ts';
 
@@ -145,6 +146,7 @@ export class Transactor {
     let result: Uint8Array;
     try {
       result = encode(value);
+      if (!isFaithfulCopy(value, decode(result))) throw new Error('a repeat would get something else');
     } catch (error) {
       throw new GridError('INVALID_QUERY', `${subject} must be plain data (${messageOf(error)})`, { cause: error });
     }

@@ -13,7 +13,7 @@ import type { Generated } from './generated.ts';
 import { scopedKey } from './options.ts';
 import { placeRows, type Placed } from './placement.ts';
 import type { UserRow } from './row-encoder.ts';
-import { Share, sharesParentsFirst } from './shares.ts';
+import { keyAt, Share, sharesParentsFirst } from './shares.ts';
 
 const BATCH_ROWS = 16_384;
 const BATCH_BYTES = 4 * 1024 * 1024;
@@ -34,6 +34,8 @@ export class BulkLoad {
   private readonly run: BulkRun;
   private readonly partitionCount: number;
   private shares: Map<number, Share> = new Map();
+  /** Where puts of one key can name different partitions, they all join the share of the first, to keep their order. */
+  private readonly shareByKey: Map<unknown, Share> | undefined;
   private read: number = 0;
   private batchStart: number = 0;
   private batchBytes: number = 0;
@@ -49,6 +51,7 @@ export class BulkLoad {
     this.options = options;
     this.run = new BulkRun(link, this.table, kind.method, options);
     this.partitionCount = link.map.partitions.length;
+    this.shareByKey = kind.method === 'putMany' && this.table.locator !== undefined ? new Map() : undefined;
   }
 
   async load(rows: RowSource): Promise<number> {
@@ -57,7 +60,7 @@ export class BulkLoad {
   }
 
   private loadArray(rows: readonly unknown[]): Promise<void> {
-    const isLong = rows.length > BATCH_ROWS && !refersAcrossPartitions(this.table);
+    const isLong = rows.length > BATCH_ROWS && !refersAcrossPartitions(this.table) && this.shareByKey === undefined;
     const placed = isLong ? placeRows(this.table, rows, this.partitionCount) : undefined;
     if (placed) return this.run.send(this.stepsOf(this.convertOnDemand(placed)));
     for (let at = 0; at < rows.length && !this.run.failed; at++) this.add(rows[at]);
@@ -142,6 +145,14 @@ export class BulkLoad {
   }
 
   private shareOf(cells: Cells): Share {
+    const { shareByKey } = this;
+    if (shareByKey === undefined) return this.partitionShareOf(cells);
+    const key = keyAt(cells, this.table.key);
+    if (!shareByKey.has(key)) shareByKey.set(key, this.partitionShareOf(cells));
+    return shareByKey.get(key)!;
+  }
+
+  private partitionShareOf(cells: Cells): Share {
     const partition = partitionOf(cells, this.table.partitionBy, this.partitionCount);
     let share = this.shares.get(partition);
     if (!share) {
@@ -154,6 +165,7 @@ export class BulkLoad {
   private async sendBatch(): Promise<void> {
     const { shares, batchStart, read } = this;
     this.shares = new Map();
+    this.shareByKey?.clear();
     this.batchStart = read;
     this.batchBytes = 0;
     if (this.run.failed)

@@ -1,16 +1,14 @@
-import { sum } from '../../base/sum.ts';
-import type { GroupsPlan } from '../../plan/plan.ts';
 import type { Step as PlanStep } from '../../plan/step.ts';
 import { isInEntries } from '../../schema/entries.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { liesOnCycle } from '../../schema/table-groups.ts';
-import { decode } from '../../wire/codec.ts';
 import { MUTATE } from '../../wire/requests.ts';
 import type { WriteOptions } from '../api.ts';
 import type { Budget } from '../cluster-link.ts';
 import { hasCode } from '../link/call-error.ts';
 import type { Link } from '../link/link.ts';
 import { mutationBytes, paramsBytes } from '../link/sizes.ts';
+import { countRows } from '../transactions/listing.ts';
 import { mutateWhere } from '../transactions/mutations.ts';
 import type { Transactor } from '../transactions/transactor.ts';
 import { BulkRun, JOINT_ROWS, type Step } from './bulk-run.ts';
@@ -57,7 +55,7 @@ export async function writeWhereJointly(
   const maySplit = key === undefined && !rowsInteract(table, mutation);
   const all = selection.partitions ?? [...link.map.partitions.keys()];
   try {
-    const count = maySplit && all.length > 1 ? await countRows(link, selection, link.budget(options)) : 0;
+    const count = maySplit && all.length > 1 ? await countRows(link, table, selection, link.budget(options)) : 0;
     const pending = split(all, Math.ceil(count / JOINT_ROWS));
     for (let next = pending.pop(); next !== undefined && !run.failed; next = pending.pop()) {
       const partitions = next;
@@ -91,13 +89,6 @@ function rowsInteract(table: TableModel, mutation: WhereMutation): boolean {
 function split(partitions: readonly number[], wanted: number): (readonly number[])[] {
   const count = Math.max(1, Math.min(wanted, partitions.length));
   return Array.from({ length: count }, (_, part) => partitions.filter((__, at) => at % count === part));
-}
-
-async function countRows(link: Link, { filter, partitions }: Selection, budget: Budget): Promise<number> {
-  const { table, where } = filter.statement.plan;
-  const plan: GroupsPlan = { kind: 'groups', table, where, groupBy: [], measures: [{ kind: 'count' }] };
-  const answers = await link.read({ plan }, partitions, filter.params, decode, budget);
-  return sum((answers as number[][][]).flat(2));
 }
 
 /**

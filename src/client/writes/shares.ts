@@ -78,6 +78,6 @@ export function sharesParentsFirst(level: Level, shares: Iterable<Share>): Share
   });
 }
 
-function keyAt(row: Cells, columns: readonly number[]): unknown {
+export function keyAt(row: Cells, columns: readonly number[]): unknown {
   return tupleKey(pickCells(row, columns), 0, columns.length);
 }
