@@ -46,8 +46,8 @@ export class Lane {
     return false;
   }
 
-  /** Once the leadership has ended, nothing else would wake the write that has the turn. */
-  close(): void {
-    this.turns.peek()?.resume();
+  /** For when what they wait for may never come: the leadership has ended, or a transaction has lost its primary. */
+  wake(): void {
+    for (const write of [this.turns.peek(), ...this.blocked]) write?.resume();
   }
 }

@@ -93,6 +93,11 @@ export class Settlement {
     if (prepared !== undefined || mark[0] === MARK.decide) this.log(home.leadership, mark);
   }
 
+  /** Nobody can decide it until its primary has a leader again. */
+  isStranded({ primary }: Prepared): boolean {
+    return this.view.map.partitions[primary].leader === null;
+  }
+
   renew(id: string): void {
     this.renewals.delete(id);
     this.renewals.set(id, this.ticks);

@@ -23,26 +23,32 @@ export function checkStep(validator: MutationValidator, step: TransactionStep, p
 }
 
 function checkPart(validator: MutationValidator, part: Part, partition: number): void {
-  const [changes, expected, provided, referrers] = list(part) as Part;
-  expect(part.length === 4, 'its part');
+  const [changes, expected, provided, referrers] = sized(part, 4);
   expect(list(changes).length < 2 || new Set(changes.map(([table]) => table)).size === changes.length, 'its tables');
   for (const change of changes) {
-    const [index, puts, deletes] = list(change) as typeof change;
+    const [index, puts, deletes] = sized(change, 3);
     const table = validator.checkBatch([index, puts], partition);
     expect(table.origin?.table.history?.table !== table, 'writing history');
     for (const key of list(deletes)) validator.checkKeyIn(index, key, partition);
   }
   for (const each of list(expected)) {
-    const [table, keys, stamps] = list(each) as typeof each;
+    const [table, keys, stamps] = sized(each, 3);
     validator.tableAt(table);
     for (const key of list(keys)) validator.checkKeyIn(table, key, partition);
     expect(list(stamps).length === keys.length, 'its stamps');
   }
   for (const each of list(provided)) {
-    const [table, keys] = list(each) as typeof each;
+    const [table, keys] = sized(each, 2);
+    validator.tableAt(table);
     for (const key of list(keys)) validator.partitionOfKey(table, key);
   }
   checkPartitions(validator, referrers);
+}
+
+/** A part is logged as it came, so it may carry nothing unchecked. */
+function sized<Tuple extends readonly unknown[]>(tuple: Tuple, length: number): Tuple {
+  expect(list(tuple).length === length, 'its part');
+  return tuple;
 }
 
 function checkPartitions({ partitionCount }: MutationValidator, partitions: readonly number[]): void {

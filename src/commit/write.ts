@@ -50,13 +50,13 @@ export abstract class Write implements Waiter {
     if (!this.request.responder.awaits(this.request.writeNumber)) return this.refuse(ABANDONED);
     if (this.repeatsEarlier()) return;
     if (this.leadership.noRoom !== undefined && this.needsRoom) return this.refuse(this.leadership.noRoom);
-    let isReady: boolean;
+    let isReady = false;
     try {
       isReady = this.prepare();
     } catch (error) {
       if (!(error instanceof GridError)) throw error;
-      if (error.code !== 'CONFLICT' && this.claims === undefined && this.awaitsEarlier()) return;
-      return this.log(this.context.stamps.next(), undefined, { failure: this.failureOf(error) });
+      if (error.code === 'CONFLICT' || this.claims !== undefined || !this.awaitsEarlier())
+        return this.log(this.context.stamps.next(), undefined, { failure: this.failureOf(error) });
     }
     if (isReady) this.finish();
     else if (this.claims?.obstacle !== undefined) this.refuse(this.claims.obstacle);
@@ -93,7 +93,7 @@ export abstract class Write implements Waiter {
   protected awaitsEarlier(): boolean {
     for (const prepared of this.leadership.replica.ledger.prepared.values()) {
       if (prepared.stamp > this.arrivalStamp || prepared.part[0].length === 0) continue;
-      prepared.afterSettled(() => this.resumeLater());
+      this.awaitDecision(prepared);
       return true;
     }
     return false;
@@ -102,7 +102,7 @@ export abstract class Write implements Waiter {
   protected awaitLocks(holder: Prepared, wanted: Locks | 'all'): void {
     if (this.wanted === undefined) this.context.laneOf(this.home).blocked.add(this);
     this.wanted = wanted;
-    holder.afterSettled(() => this.resumeLater());
+    this.awaitDecision(holder);
   }
 
   protected newClaims(): Claims {
@@ -139,6 +139,11 @@ export abstract class Write implements Waiter {
     if (earlier === 'abandoned') this.refuse(ABANDONED);
     else this.conclude(earlier, false);
     return true;
+  }
+
+  private awaitDecision(prepared: Prepared): void {
+    if (this.context.settlement.isStranded(prepared)) this.lostPartition = prepared.primary;
+    else prepared.afterSettled(() => this.resumeLater());
   }
 
   private resumeLater(): void {

@@ -66,13 +66,18 @@ export class Writes implements WriteContext {
 
   tick(leaderships: readonly Leadership[]): void {
     this.settlement.tick(leaderships);
+    for (const leadership of leaderships) {
+      const { prepared } = leadership.replica.ledger;
+      if (prepared.size > 0 && [...prepared.values()].some((each) => this.settlement.isStranded(each)))
+        this.lanes.get(leadership)?.wake();
+    }
     this.watched = this.watched.filter(({ isOver }) => !isOver);
     for (const write of this.watched) write.tick();
   }
 
   ended(leadership: Leadership): void {
     this.settlement.ended(leadership);
-    this.lanes.get(leadership)?.close();
+    this.lanes.get(leadership)?.wake();
   }
 
   private start(write: Write): void {

@@ -25,8 +25,11 @@ export function locksOf(schema: SchemaModel, changes: readonly TableChange[], ex
     for (const deleted of deletes) lock(table, deleted, LOCK.write | LOCK.delete);
     for (const row of puts) {
       lock(table, pickCells(row, key), LOCK.write);
-      for (const { to, columns } of references)
+      for (const { to, columns } of references) {
         if (to.kind === 'fact') lock(to.index, pickCells(row, columns), LOCK.keep);
+        // A child must match its parent's partition columns, which an overwrite can change if they are outside the key.
+        if (to.locator !== undefined) lock(to.index, pickCells(row, columns), LOCK.read);
+      }
     }
   }
   return locks;

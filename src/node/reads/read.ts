@@ -80,9 +80,11 @@ export abstract class Read implements Waiter {
   /** Writes the whole answer, or says why it cannot yet. */
   protected abstract step(out: ByteWriter): Pause | undefined;
 
-  /** False if there are none. Otherwise the read is resumed once they are all decided. */
+  /** False if there are none. Otherwise the read is resumed once they are all decided, or refused if one cannot be. */
   protected waitsFor(prepared: readonly Prepared[]): boolean {
     if (prepared.length === 0) return false;
+    this.lostPartition ??= prepared.find((each) => this.node.writes.settlement.isStranded(each))?.primary;
+    if (this.lostPartition !== undefined) return true;
     this.pending++;
     afterAllSettled(prepared, () => --this.pending === 0 && this.node.work.add(() => this.resume()));
     return true;
