@@ -12,6 +12,7 @@ const ENTRY_MASK = LEAF_ENTRIES - 1;
 /** An entry is three words: the rank of its first cell, its partition and its slot. */
 const WORDS = 3;
 const PROBE_SLOT = 1;
+const ANY_PARTITION = -1;
 const LEAVES_COUNTED_EXACTLY = 32;
 
 class Leaf {
@@ -47,6 +48,7 @@ export class OrderedIndex {
   private readonly probe: Column[] = [];
   private sought: readonly Column[] = this.probe;
   private soughtSlot: number = 0;
+  private soughtPartition: number = ANY_PARTITION;
   private soughtRank: number = 0;
   private soughtWidth: number = 0;
 
@@ -63,7 +65,7 @@ export class OrderedIndex {
 
   /** Call after the row's cells are written. */
   add(segment: Segment, slot: number): void {
-    this.aim(segment.columns, slot, this.order.length);
+    this.aim(segment.columns, slot, this.order.length, segment.partition);
     if (this.leaves.length === 0) this.insertLeaf(0, new Leaf());
     let number = this.findLeaf(1);
     let leaf = this.leaves[number];
@@ -94,7 +96,7 @@ export class OrderedIndex {
   /** Call before the row's cells change. */
   remove(segment: Segment, slot: number): void {
     invariant(this.size > 0, 'a row that leaves an index is in it');
-    this.aim(segment.columns, slot, this.order.length);
+    this.aim(segment.columns, slot, this.order.length, segment.partition);
     const number = this.findLeaf(1);
     const leaf = this.leaves[number];
     const at = this.findEntry(leaf, 1) - 1;
@@ -114,7 +116,7 @@ export class OrderedIndex {
   seek(cells: Cells, after: boolean): number {
     if (cells.length === 0 || this.size === 0) return after ? this.leaves.length * LEAF_ENTRIES : 0;
     for (let at = 0; at < cells.length; at++) this.probe[this.order[at]].set(PROBE_SLOT, cells[at]);
-    this.aim(this.probe, PROBE_SLOT, cells.length);
+    this.aim(this.probe, PROBE_SLOT, cells.length, ANY_PARTITION);
     const least = after ? 1 : 0;
     const number = this.findLeaf(least);
     return this.positionOf(number, this.findEntry(this.leaves[number], least));
@@ -156,7 +158,8 @@ export class OrderedIndex {
     return number * LEAF_ENTRIES + (at < this.leaves[number].size ? at : LEAF_ENTRIES);
   }
 
-  private aim(columns: readonly Column[], slot: number, width: number): void {
+  private aim(columns: readonly Column[], slot: number, width: number, partition: number): void {
+    this.soughtPartition = partition;
     this.sought = columns;
     this.soughtSlot = slot;
     this.soughtWidth = width;
@@ -201,7 +204,8 @@ export class OrderedIndex {
       const difference = compareSlots(columns[column], slot, this.sought[column], this.soughtSlot);
       if (difference !== 0) return difference;
     }
-    return 0;
+    // A row that moves is in its new partition and its old one until both have committed.
+    return this.soughtPartition === ANY_PARTITION ? 0 : words[at * WORDS + 1] - this.soughtPartition;
   }
 
   private mergeWithNext(number: number): boolean {

@@ -30,6 +30,7 @@ export const schema = defineSchema({
   item: fact({
     columns: { id: t.int(), orderId: t.int(), qty: t.int().default(1) },
     key: ['id'],
+    indexes: [['qty']],
     references: { order: { to: 'order', by: ['orderId'], inverse: 'items', onDelete: 'cascade' } },
   }),
   note: fact({

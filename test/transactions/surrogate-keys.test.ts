@@ -64,6 +64,13 @@ describe('partitionBy outside the key', () => {
     expect((await at.tables.order.get(5, { with: { items: true } }))!.items).to.have.length(20);
   });
 
+  it('keeps an index true while rows move between the partitions of a node', async () => {
+    const { item } = at.tables;
+    for (const orderId of range(20)) expect(await item.updateMany({ where: {}, set: { orderId } })).to.equal(20);
+    const found = await item.find({ where: { qty: 1 }, orderBy: { qty: 'asc' }, limit: 30 });
+    expect(found).to.eql(range(20, 100).map((id) => ({ id, orderId: 19, qty: 1 })));
+  });
+
   it('has children that share its partition columns, and move only with it', async () => {
     const { item, note, order } = at.tables;
     const [{ notes }] = (await order.insert({ id: 50, items: [{ id: 1, notes: [{}] as any }] })).items as any;
