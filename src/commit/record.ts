@@ -2,7 +2,7 @@ import type { Stamps } from '../cluster/stamps.ts';
 import type { WorkQueue } from '../cluster/work-queue.ts';
 import type { Replication } from '../connected/replication.ts';
 import type { Leadership } from '../partition/leadership.ts';
-import type { Mark } from '../partition/ledger.ts';
+import { MARK, type Mark } from '../partition/ledger.ts';
 import type { Receipt } from '../partition/messages.ts';
 import type { Store } from '../storage/store.ts';
 import { apply } from './apply.ts';
@@ -36,6 +36,7 @@ export function record(
 ): void {
   const { partition, term } = leadership;
   node.store.keeper.isLoading = staged?.loaded !== undefined;
+  if (mark?.[0] === MARK.prepare) node.replication.mayHavePrepared = true;
   const changes = staged === undefined ? [] : apply(node.store, node.replication.linker, partition, staged, stamp);
   if (staged?.loaded?.length) {
     changes.push(...loadedChanges(leadership, staged.loaded));

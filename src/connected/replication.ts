@@ -35,6 +35,8 @@ export class Replication {
   messagesToOthers: number = 0;
   /** The clock when a home here last lost a holder. The holds say nothing about earlier stamps. */
   releasedAt: number = 0;
+  /** False only while no partition led here has a prepared part, which spares a read a look at each. */
+  mayHavePrepared: boolean = false;
   private readonly stamps: Stamps;
   private readonly view: MapView;
   private readonly store: Store;
@@ -81,6 +83,7 @@ export class Replication {
 
   began(leadership: Leadership): void {
     this.homes[leadership.partition] = new Home(leadership, this.view, this.store, this.post);
+    this.mayHavePrepared ||= hasPrepared(leadership);
     this.linker.takeUp(leadership.partition);
   }
 
@@ -105,6 +108,7 @@ export class Replication {
 
   tick(): void {
     this.askedWhoIsResolved = false;
+    this.mayHavePrepared &&= this.leaderships.all.some(hasPrepared);
     this.holder.tick();
     this.linker.tick();
     this.sweeper.tick();
@@ -196,4 +200,8 @@ export class Replication {
     const home = this.homes[partition];
     return home?.leadership.term === term ? home : undefined;
   }
+}
+
+function hasPrepared({ replica }: Leadership): boolean {
+  return replica.ledger.prepared.size > 0;
 }

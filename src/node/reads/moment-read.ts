@@ -78,7 +78,11 @@ export class MomentRead extends Read implements Sight {
   private *run(): Steps<(out: ByteWriter) => void> {
     const { node, plan, leaderships, keys } = this;
     const { pinned, validating } = this.when ?? UNTIMED;
-    let prepared = preparedBy(leaderships, plan.tables.written, pinned?.[0] ?? Infinity);
+    let prepared = preparedBy(
+      node.replication.mayHavePrepared ? leaderships : [],
+      plan.tables.written,
+      pinned?.[0] ?? Infinity,
+    );
     if (pinned === undefined && this.waitsFor(prepared)) {
       // They may have been acknowledged already, at stamps that this node's clock has yet to reach.
       yield 'blocked';
@@ -87,7 +91,8 @@ export class MomentRead extends Read implements Sight {
     this.begin();
     if (validating !== undefined) refuseOthers(prepared, validating);
     else if (this.waitsFor(prepared)) yield 'blocked';
-    const partitions = leaderships.map(({ partition }) => partition);
+    const partitions =
+      leaderships === node.leaderships.all ? node.reading.ledPartitions : leaderships.map(({ partition }) => partition);
     const write = yield* keys === undefined
       ? plan.run(partitions, this.params, this.gate, this)
       : plan.fetch(partitions, keys, this.params, this.gate, this);

@@ -45,8 +45,7 @@ export class ReadRequests {
   read([, id, , asked, params, when]: Asking<typeof ASK.read>, plan: CompiledPlan, epoch: number): void {
     if (asked === null && epoch < this.node.leadsSince) return this.refuse(id, NOT_LEADER);
     if (asked !== null && (!Array.isArray(asked) || new Set(asked).size < asked.length)) throw malformed('partitions');
-    const { all } = this.node.leaderships;
-    const leaderships = asked !== null ? this.open(asked) : all.every(({ isOpen }) => isOpen) ? all : undefined;
+    const leaderships = asked === null ? this.node.leaderships.all : this.open(asked);
     if (leaderships === undefined) return this.refuse(id, NOT_LEADER);
     this.start(
       new MomentRead(this.node, this.replies, id, plan, params, leaderships),

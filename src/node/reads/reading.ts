@@ -18,6 +18,7 @@ export class Reading {
   private readonly node: Serving;
   private pinnedGeneration: number = 0;
   private ticks: number = 0;
+  private led: readonly [of: readonly Leadership[], partitions: readonly number[]] = [[], []];
 
   constructor(node: Serving, post: Post<VersionMessage>, clock: Clock) {
     this.node = node;
@@ -27,6 +28,12 @@ export class Reading {
 
   get generation(): number {
     return generationOf(this.node.view.map);
+  }
+
+  get ledPartitions(): readonly number[] {
+    const { all } = this.node.leaderships;
+    if (this.led[0] !== all) this.led = [all, all.map(({ partition }) => partition)];
+    return this.led[1];
   }
 
   handle(from: string, message: VersionMessage): void {
