@@ -92,7 +92,7 @@ export const TRANSACTION_BUGS: Readonly<Record<string, readonly Bug[]>> = {
   cascades: [
     bug("a cascade misses the transaction's own rows", [
       'src/client/transactions/children.ts',
-      'reference.columns, key, cache.version)',
+      'reference.columns, key, version)',
       'reference.columns, key, 0)',
     ]),
     bug('a parent is not kept for a prepared child', [

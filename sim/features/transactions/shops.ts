@@ -63,6 +63,7 @@ export class Shops implements Play {
       { ...watched, opening, transaction: close, rival },
       { ...watched, opening, transaction: close, rival: mostly(() => venture.amend()) },
       { ...watched, opening, transaction: () => venture.supply(), rival: mostly(close) },
+      { ...watched, opening, transaction: () => venture.supply(), rival: mostly(() => venture.refund()) },
       { ...watched, transaction: () => opening, rival: mostly(() => venture.amend()) },
     ]);
   }

@@ -17,6 +17,8 @@ export class Venture {
   private readonly promised: Promised;
   private readonly id: number;
   private readonly manager: number;
+  /** One that may be deleted at any time. */
+  private readonly spareSale: number;
   private lastSale: number;
   private isBegun: boolean = false;
   private foundedAt: number = Infinity;
@@ -27,6 +29,7 @@ export class Venture {
     this.dice = dice;
     this.promised = promised;
     this.id = id;
+    this.spareSale = -1 - id;
     this.lastSale = this.manager = id * IDS;
   }
 
@@ -36,6 +39,7 @@ export class Venture {
     const items = [{ no: 0, fromId: id % 2 === 0 ? id : null }];
     const inserts = this.dice.shuffled<(tables: Tables) => Promise<unknown>>([
       ({ sale }) => sale.insert({ id: manager, clerkId: manager, items }),
+      ({ sale }) => sale.insert({ id: this.spareSale, clerkId: HEAD_OFFICE }),
       ({ shop }) => shop.insert({ id, managerId: manager }),
       ({ clerk }) => clerk.insertMany([manager, manager + 1].map((each) => ({ id: each, shopId: id }))),
     ]);
@@ -67,16 +71,21 @@ export class Venture {
     };
   }
 
-  /** Makes sales in other partitions refer to the shop, by a reference that does not cascade. */
+  /** Adds items in two partitions. The second, which waits prepared, needs the spare sale and the shop. */
   supply(): Job {
-    const rows = [HEAD_OFFICE, this.manager].map((saleId) => ({ saleId, no: 2 + this.id, fromId: this.id }));
-    const isFar = this.dice.chance(0.7);
+    const no = 2 + this.id;
+    const rows = [
+      { saleId: HEAD_OFFICE, no, fromId: null },
+      { saleId: this.spareSale, no, fromId: this.id },
+    ];
     return write(`supply from shop ${this.id}`, ['MISSING_REFERENCE'], (caller) =>
-      caller.transact(async ({ sale, item }) => {
-        if (isFar) await sale.put({ id: -this.id, clerkId: HEAD_OFFICE });
-        await item.putMany(isFar ? rows.slice(0, 1) : rows);
-      }),
+      caller.transact(({ item }) => item.putMany(rows)),
     );
+  }
+
+  refund(): Job {
+    const id = this.spareSale;
+    return write(`refund sale ${id}`, [], ({ tables, options }) => tables.sale.delete(id, options));
   }
 
   /** A write that needs the first sale, and nothing else. */
