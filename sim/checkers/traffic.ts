@@ -1,9 +1,9 @@
-import { isClient } from '../world/describe-frame.ts';
+import { isClient, PEER_HEADER_BYTES } from '../world/describe-frame.ts';
 import type { FrameWatcher, VirtualNetwork } from '../world/network.ts';
 import { Violation } from '../world/violation.ts';
 import { append } from './append.ts';
 
-/** The sizes of the frames from one node to another, by a name for the pair. */
+/** The sizes of the frames with messages from one node to another, by a name for the pair. */
 export type Traffic = ReadonlyMap<string, readonly number[]>;
 
 /** A number in a heartbeat may come to need a wider encoding. */
@@ -12,6 +12,8 @@ const SLACK_BYTES = 8;
 export async function trafficDuring(network: VirtualNetwork, activity: () => Promise<unknown>): Promise<Traffic> {
   const traffic = new Map<string, number[]>();
   const watcher: FrameWatcher = ({ machine, remote }, frame) => {
+    // A bare acknowledgement carries no message, and two may fall closer together than their heartbeats.
+    if (frame.length === PEER_HEADER_BYTES) return;
     if (!isClient(machine) && !isClient(remote)) append(traffic, `${machine} to ${remote}`, frame.length);
   };
   network.watchers.add(watcher);

@@ -16,7 +16,7 @@ interface Quarry extends Sighting {
   readonly crew: Crew;
   readonly client: SimClient;
   /** Starts a write and a read of the same rows, through other clients. */
-  harass(): void;
+  readonly harass: () => void;
 }
 
 /** It begins before the step has left, and undoes its own faults. */

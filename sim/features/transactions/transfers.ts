@@ -113,16 +113,16 @@ export class Transfers implements Play {
   }
 
   /** Opens the wallet or the pocket if it must. */
-  private async pay(tables: Tables, { table, id }: Holder, currency: Currency, amount: number): Promise<void> {
+  private async pay(tables: Tables, { table, id }: Holder, currency: Currency, amount: number): Promise<unknown> {
     const update = { [currency]: { increment: amount } };
-    if (table === 'bank') return void (await tables.bank.update(id, update));
+    if (table === 'bank') return tables.bank.update(id, update);
     const wallet = await tables.wallet.get(id);
     if (table === 'wallet') {
       const row = wallet ?? this.emptyWallet(id);
-      return void (await tables.wallet.put({ ...row, [currency]: (row[currency] as number) + amount }));
+      return tables.wallet.put({ ...row, [currency]: (row[currency] as number) + amount });
     }
     if (wallet === undefined) await tables.wallet.insert(this.emptyWallet(id));
-    await tables.pocket.upsert({ walletId: id, no: Math.abs(amount) % 2, silver: amount }, { update });
+    return tables.pocket.upsert({ walletId: id, no: Math.abs(amount) % 2, silver: amount }, { update });
   }
 
   private close(id: number): Job {
