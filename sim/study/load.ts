@@ -26,7 +26,10 @@ export async function loadData(grid: Grid, dataSet: DataSet, partitionCount: num
  */
 async function loadBatch({ tables }: Grid, { table, rows }: Batch, partitionCount: number): Promise<void> {
   // Rows that may refer to each other must stay in one call.
-  if (liesOnCycle(table)) return void (await tables[table.name].insertMany(rows, PATIENTLY));
+  if (liesOnCycle(table)) {
+    await tables[table.name].insertMany(rows, PATIENTLY);
+    return;
+  }
   const placed = placeRows(table, rows, partitionCount);
   const ordered = placed?.flatMap((share) => share?.positions.map((position) => rows[position]) ?? []) ?? rows;
   for (let start = 0; start < ordered.length; start += ROWS_PER_CALL) {
