@@ -63,7 +63,8 @@ export function checkCopies({ nodes }: SimCluster, forecast: Forecast, when: str
   const promise = `copies equal the forecast ${when}`;
   let total = 0;
   for (const [position, { machine, node }] of nodes.entries()) {
-    for (const { table, copies } of node.store!.tables) {
+    for (const table of node.store!.schema.tables) {
+      const { copies } = node.store!.tables[table.index];
       const wanted = forecast.nodes[position].tables[table.name].copies;
       if (copies.size !== wanted)
         return { promise, kept: false, detail: `${machine} has ${copies.size} copies of ${table.name}, not ${wanted}` };
