@@ -35,7 +35,7 @@ export function plainTable(transactor: Transactor, parts: TableParts): UntypedTa
   };
   return {
     ...writesOf(parts, new PlainChannel(transactor, parts), calling),
-    ...watchingCalls(transactor.link, view, admit),
+    ...watchingCalls(transactor, view, admit),
     get: (key, options) => (guard.isInside ? calling(() => reader.get(key, options)) : reader.get(key, options)),
     getMany: (keys, options) => calling(() => reader.getMany(keys, options)),
     getBy: (name, value, options) =>

@@ -10,7 +10,7 @@ import type { Scope } from './where.ts';
 
 export interface ResolvedPath {
   readonly expression: Expression;
-  /** Nullable also if a reference on the way is. */
+  /** Nullable also if it lies in another row, which inside a transaction may be missing. */
   readonly column: ColumnModel;
 }
 
@@ -21,14 +21,12 @@ export function resolvePath(root: TableView, place: Place, dotted: string): Reso
   const last = names.pop()!;
   if (names.length > LIMITS.queryDepth) throw place.tooLarge(`a path follows over ${LIMITS.queryDepth} references`);
   let view = root;
-  let nullable = false;
   const path = names.map((name) => {
     const relation = view.relations.get(name);
     if (relation === undefined) throw place.unknown(`reference of ${view.table.name}`, name, view.relations.keys());
     if (relation.kind === 'children') {
       throw place.error(`"${name}" leads to many rows; start from ${relation.view.table.name} instead`);
     }
-    nullable ||= relation.reference.nullable;
     view = relation.view;
     return relation.reference.index;
   });
@@ -37,7 +35,7 @@ export function resolvePath(root: TableView, place: Place, dotted: string): Reso
   if (column === undefined) throw place.unknown(`column of ${view.table.name}`, last, view.columnByName.keys());
   return {
     expression: { kind: 'column', path, column: column.index },
-    column: nullable ? { ...column, nullable } : column,
+    column: path.length > 0 ? { ...column, nullable: true } : column,
   };
 }
 

@@ -1,6 +1,7 @@
 import type { Budget, CallOptions } from '../client/cluster-link.ts';
 import type { SqlAccess } from '../client/sql.ts';
 import type { Attempt } from '../client/transactions/attempt.ts';
+import { refuseMissingTargets } from '../client/transactions/missing-targets.ts';
 import { Session } from '../client/transactions/session.ts';
 import type { Generated } from '../client/writes/generated.ts';
 import type { Names } from './binder/names.ts';
@@ -100,7 +101,7 @@ export class Prepared {
       if (this.command === 'EXPLAIN') return Promise.resolve(resultOf(linesOf(plan.notes).map((line) => [line])));
       if (plan instanceof Writer) return this.write(plan, values, budget, session);
       if (session !== undefined)
-        return session.read((version) => select(plan, this.runIn(session, version, values, budget)));
+        return session.read((version) => this.runIn(session, version, values, budget, (run) => select(plan, run)));
       const runAt = (viewpoint: Viewpoint): Run => new Run(values, viewpoint, budget, link.host.clock);
       if (plan.get !== undefined) return plan.get(link, runAt(new MomentViewpoint(link))).then(resultOf);
       return link.moments.run(this, budget, (reads) => select(plan, runAt(new MomentViewpoint(reads))));
@@ -116,22 +117,30 @@ export class Prepared {
     session: Session | undefined,
   ): Promise<Result> {
     const work = (within: Session): Promise<Result> =>
-      writer.run(within.attempt, this.runIn(within, within.attempt.cache.version, values, budget));
+      this.runIn(within, within.attempt.cache.version, values, budget, (run) => writer.run(within.attempt, run));
     if (session !== undefined) return session.change(() => work(session));
     return this.environment.transactor.write(budget, undefined, (attempt) => work(new Session(attempt)));
   }
 
-  private runIn(session: Session, version: number, values: readonly Value[], budget: Budget): Run {
+  private runIn(
+    session: Session,
+    version: number,
+    values: readonly Value[],
+    budget: Budget,
+    work: (run: Run) => Promise<Result>,
+  ): Promise<Result> {
     const { attempt } = session;
     const { clock } = attempt.link.host;
     if (!beginnings.has(attempt)) beginnings.set(attempt, clock.now());
-    return new Run(
+    const run = new Run(
       values,
       new TransactionViewpoint(session, this.environment.parts, version),
       budget,
       clock,
       beginnings.get(attempt),
     );
+    if (version === 0 || !this.bound.joins) return work(run);
+    return refuseMissingTargets(attempt, version, budget).then(() => work(run));
   }
 
   private planFor(values: readonly Value[], isInTransaction: boolean): Block | Writer {

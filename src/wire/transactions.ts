@@ -74,7 +74,7 @@ export const RENEW_MS = 500;
 export const LONGEST_TRANSACTION_ID = 64;
 
 export function isTransactionStep(mutation: readonly [number, ...unknown[]]): mutation is TransactionStep {
-  return mutation?.[0] >= TRANSACT.prepare;
+  return typeof mutation?.[0] === 'number' && mutation[0] >= TRANSACT.prepare;
 }
 
 export function partOf(step: TransactionStep): Part | null {

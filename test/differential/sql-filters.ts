@@ -72,7 +72,10 @@ export function goesBack(source: Source, where: Data | null = {}): boolean {
 function linkSql(source: Source, link: Link, part: Data | null): string[] {
   const { inner, from } = across(source, link);
   const exists = (test: string) => `exists (select ${from} and ${test})`;
-  if (part === null || 'isNull' in part) return [`${part?.isNull === false ? '' : 'not '}${exists('true')}`];
+  if (part === null || 'isNull' in part) {
+    const isSet = all(link.pairs.map(([own]) => `${source.alias}.${quoted(own)} is not null`));
+    return [part?.isNull === false ? `(${isSet})` : `not (${isSet})`];
+  }
   if (!link.many) return [exists(whereSql(inner, part))];
   return Object.entries(part).map(([quantifier, where]) => {
     const test = whereSql(inner, where);

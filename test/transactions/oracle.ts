@@ -27,13 +27,6 @@ export class TransactionOracle extends Oracle {
     return outcome;
   }
 
-  /** Whether it could commit as it is. */
-  async isSound(): Promise<boolean> {
-    const isSound = await this.db.exec('savepoint trial; set constraints all immediate').then(Boolean, () => false);
-    await this.db.exec('rollback to trial');
-    return isSound;
-  }
-
   /** Undefined if it commits. A transaction may break several rules, and the grid may then name any of their kind. */
   async commit(): Promise<readonly string[] | undefined> {
     return this.db.exec('commit').then(

@@ -6,7 +6,7 @@ import { drawTables } from '../differential/draw-schema.ts';
 import { WriteDrawer } from '../differential/draw-writes.ts';
 import type { Outcome } from '../differential/oracle.ts';
 import { agrees, perform, schemaOf, show } from '../differential/trial.ts';
-import { type Call, type Data, linksOf, READS, type Table, tableNamed } from '../differential/world.ts';
+import { type Call, type Data, READS, type Table } from '../differential/world.ts';
 import type { TransactionOracle } from './oracle.ts';
 
 const TRANSACTIONS = 10;
@@ -59,25 +59,15 @@ export async function runSeed(oracle: TransactionOracle, seed: number) {
     expect.fail(context);
   };
 
-  /** While a reference has no target, a filter or ordering on the target's key may use the referring columns instead. */
-  function withoutJoinedFilters(call: Call): Call {
-    const { table, method, args } = call;
-    if (!READS.includes(method) && !args.some((arg) => arg?.if !== undefined || arg?.where !== undefined)) return call;
-    const links = linksOf(tables, tableNamed(tables, table)).filter(({ many }) => !many);
-    return { table, method: 'find', args: [{ with: Object.fromEntries(links.map(({ name }) => [name, true])) }] };
-  }
-
   /** The oracle goes first, so that each call can be drawn to suit the rows that the calls before it have left. */
   async function rehearse(draws: (() => Call)[]) {
     const steps: [Call, Outcome][] = [];
     await oracle.begin();
-    let isSound = true;
     for (const draw of draws) {
-      const call = isSound ? draw() : withoutJoinedFilters(draw());
+      const call = draw();
       steps.push([call, await oracle.answer(call)]);
       if (READS.includes(call.method)) continue;
       if (draws.length === 1) break;
-      isSound = await oracle.isSound();
       stored.set(call.table, ((await oracle.answer(findAll({ name: call.table }))) as any).value);
     }
     history.push(steps.map(([call]) => call));

@@ -315,6 +315,13 @@ describe('grid.transaction', () => {
       await meanwhile();
       while (live.current.length === 0) await tables.region.count();
     });
+    let isWriting = true;
+    const asking = at.grid.transaction(async () => {
+      while (isWriting) await at.grid.status();
+    });
+    for (const balance of range(10)) await at.tables.account.put({ id: 0, balance });
+    isWriting = false;
+    await asking;
     await live.close();
     expect((await Promise.all(counts)).at(-1)).to.equal(1);
   });

@@ -6,7 +6,7 @@ import { openLink } from '../../../src/client/link/link.ts';
 import { Archivist } from '../../../src/node/archive/archivist.ts';
 import { GridNode } from '../../../src/node/grid-node.ts';
 import { schemaFromJSON } from '../../../src/schema/index.ts';
-import type { SchemaModel } from '../../../src/schema/model.ts';
+import type { SchemaModel, TableModel } from '../../../src/schema/model.ts';
 import type { Version } from '../../../src/storage/past.ts';
 import type { ClusterMap } from '../../../src/wire/cluster-map.ts';
 import { RECOVERY_MS } from '../../audit.ts';
@@ -157,10 +157,15 @@ export class Heir {
     const restored: Holdings = { map: this.map, stores: new Map(this.nodes.map(({ node }) => [node.id, node.store])) };
     const stored = holdingsIn(this.backup, this.schema, this.map);
     const soon = 1000 * (WALL_START + this.world.now + CLOCK_MARGIN_MS);
+    const isDue = ({ ttlColumn }: TableModel, { cells }: Version): boolean =>
+      ttlColumn !== undefined && Number(cells[ttlColumn] ?? Infinity) <= soon;
     for (const table of this.schema.stored) {
-      // Rows that are due go as soon as they are restored.
-      const lasts = ({ cells }: Version): boolean =>
-        table.ttlColumn === undefined || Number(cells[table.ttlColumn] ?? Infinity) > soon;
+      // Rows that are due go as soon as they are restored, and take their unique entries along.
+      const owner = table.origin?.table.entryTables.includes(table) ? table.origin : undefined;
+      const dueEntries = (owner ? rowsOf(stored, owner.table) : [])
+        .filter((row) => isDue(owner!.table, row))
+        .map(({ cells }) => owner!.columns.map((column) => cells[column]).join());
+      const lasts = (row: Version): boolean => !isDue(table, row) && !dueEntries.includes(row.cells.join());
       const [actual, wanted] = [restored, stored].map((holdings) => rowsOf(holdings, table).filter(lasts));
       checkSame(`the restored ${table.name}`, actual, wanted);
     }

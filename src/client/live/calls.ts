@@ -1,6 +1,7 @@
 import type { TableView } from '../../plan/view.ts';
 import type { UntypedTable } from '../api.ts';
 import type { Link } from '../link/link.ts';
+import type { Transactor } from '../transactions/transactor.ts';
 import { Hub } from './hub.ts';
 import { TableWatcher } from './table-watcher.ts';
 
@@ -8,14 +9,15 @@ const hubs = new WeakMap<Link, Hub>();
 
 /** A table's live queries. `admit` throws where the table may not be used. */
 export function watchingCalls(
-  link: Link,
+  transactor: Transactor,
   view: TableView,
   admit: () => void,
 ): Pick<UntypedTable, 'watch' | 'watchAggregate'> {
+  const { link } = transactor;
   let known: TableWatcher | undefined;
   const watcher = (): TableWatcher => {
     admit();
-    if (!hubs.has(link)) hubs.set(link, new Hub(link));
+    if (!hubs.has(link)) hubs.set(link, new Hub(transactor));
     return (known ??= new TableWatcher(hubs.get(link)!, view));
   };
   return {

@@ -3,6 +3,8 @@ import type { Cancel } from '../../base/host.ts';
 import type { Params } from '../../plan/plan.ts';
 import { paramsName } from '../../wire/live.ts';
 import type { Link } from '../link/link.ts';
+import type { Guard } from '../transactions/guard.ts';
+import type { Transactor } from '../transactions/transactor.ts';
 import { type KeeperMaker, Result, type Results } from './result.ts';
 import { Streams } from './streams.ts';
 
@@ -16,6 +18,7 @@ const MOST_REREADS = 2;
 export class Hub implements Results {
   readonly link: Link;
   readonly streams: Streams;
+  private readonly guard: Guard;
   /** By the query's shape, and then by its values. */
   private readonly results: Map<object, Map<string, Result>> = new Map();
   /** Results whose streams have changed since they were last looked at. */
@@ -28,8 +31,9 @@ export class Hub implements Results {
   private cancelTick: Cancel | undefined = undefined;
   private isShowDue: boolean = false;
 
-  constructor(link: Link) {
+  constructor({ link, guard }: Transactor) {
     this.link = link;
+    this.guard = guard;
     this.streams = new Streams(link, () => this.show());
   }
 
@@ -92,7 +96,8 @@ export class Hub implements Results {
     }
     for (const result of stirred) floor = Math.max(floor, result.floor);
     streams.ask(floor);
-    for (const tell of tellings) tell();
+    // In one process, news can arrive under the mark of a transaction's callback that happened to send something.
+    for (const tell of tellings) this.guard.outside(tell, undefined);
   }
 
   private tick(): void {

@@ -97,8 +97,7 @@ function parentTest(body: Body, row: Row, through: Of<'through'>): string {
   const reference = row.table.references[through.reference];
   const parent = body.parent(row, reference);
   const slot = body.temporary();
-  const inner = testOf(body, { ...parent, slot, optional: false }, through.filter);
-  const test = parent.optional ? `${slot} !== 0 && ${inner}` : inner;
+  const test = `${slot} !== 0 && ${testOf(body, { ...parent, slot, optional: false }, through.filter)}`;
   const place = body.program.maskPlace?.(reference, through);
   if (place === undefined) return `(${slot} = ${parent.slot}, ${test})`;
   const mask = body.bind(`context.memos[${place}]`);

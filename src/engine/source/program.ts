@@ -13,7 +13,7 @@ export interface Row {
   readonly table: TableModel;
   readonly rows: string;
   readonly slot: string;
-  /** It was reached by a nullable reference, so the slot may be 0. */
+  /** The slot may be 0: a reference may be null, and inside a transaction any may lack its target. */
   readonly optional: boolean;
 }
 
@@ -142,7 +142,7 @@ export class Body {
   /** Slot 0 links to slot 0, so a chain of hops needs testing only at its end. */
   parent(row: Row, reference: ReferenceModel): Row {
     const slot = `${this.bind(`${row.rows}.links[${reference.index}].values`)}[${row.slot}]`;
-    return { table: reference.to, rows: this.rowsOf(reference.to), slot, optional: row.optional || reference.nullable };
+    return { table: reference.to, rows: this.rowsOf(reference.to), slot, optional: true };
   }
 
   firstChild(row: Row, reference: ReferenceModel): Row {

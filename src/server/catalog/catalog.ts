@@ -47,6 +47,13 @@ function catalogOf(objects: SchemaObjects): Extension {
     functions: [
       ...sessionFunctions(),
       ...definitionFunctions(objects),
+      sqlFunction(
+        '||',
+        [arrayOf(TEXT), arrayOf(TEXT)],
+        arrayOf(TEXT),
+        (left: string[] | null, right: string[] | null) => (left && right ? [...left, ...right] : (left ?? right)),
+        { takesNull: true },
+      ),
       sqlFunction('pg_partition_ancestors', [OID], regclass, () => [], { returnsSet: true }),
     ],
   };

@@ -119,7 +119,7 @@ function columnTables({ tables }: SchemaObjects): MemoryRelation[] {
       'pg_attribute',
       `attrelid:oid attname:name atttypid:oid attlen:int2 attnum:int2 atttypmod:int4 attndims:int2 attnotnull:bool
        atthasdef:bool attidentity:char= attgenerated:char= attisdropped:bool attislocal:bool=t attinhcount:int2
-       attcollation:oid attstorage:char=p attcompression:char= attstattarget:text attacl:text[]`,
+       attcollation:oid attstorage:char=p attcompression:char= attstattarget:int2=-1 attacl:text[]`,
       columns.map(({ of, column, fallback }) => ({
         attrelid: of,
         attname: column.name,

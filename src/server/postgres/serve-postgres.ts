@@ -4,7 +4,7 @@ import { messageOf } from '../../base/errors.ts';
 import type { Grid } from '../../client/api.ts';
 import { isLoopback, withoutBrackets } from '../../platform/addresses.ts';
 import { bind } from '../../platform/listener.ts';
-import { invalidOption } from '../../platform/options.ts';
+import { invalidOption } from '../../base/options.ts';
 import type { Database } from '../../sql/database.ts';
 import { databaseWithCatalog } from '../catalog/catalog.ts';
 import { reportOf, SessionError } from '../sessions/session-error.ts';

@@ -112,6 +112,7 @@ function bindItem(scope: Scope, node: Node, before: Namespace): FromPart {
 
 function bindNamed(scope: Scope, node: RangeVar): FromPart {
   const { schemaname, relname = '', alias } = handled(node, 'schemaname', 'relname', 'inh', 'relpersistence', 'alias');
+  scope.binding.sources++;
   const withQuery = schemaname === undefined ? scope.withQueries.get(relname) : undefined;
   if (withQuery !== undefined) {
     const { query, names, shared } = withQuery;

@@ -22,6 +22,8 @@ export interface Binding {
   depth: number;
   /** The greatest depth so far, counting that of the WITH queries used. */
   deepest: number;
+  /** How many tables and WITH queries it has named to read from. */
+  sources: number;
   /** Expressions and queries hold each other, so each reaches the other through these. */
   expression(scope: Scope, node: Node): Expr;
   query(scope: Scope, statement: SelectStmt): Select;

@@ -16,6 +16,8 @@ import { Scope } from './scope.ts';
 export interface BoundStatement {
   readonly body: Select | Write;
   readonly isExplained: boolean;
+  /** It reads from more than one place, so its plan may rely on foreign keys. */
+  readonly joins: boolean;
   readonly parameters: readonly SqlType[];
 }
 
@@ -36,6 +38,7 @@ export function bindStatement(
     values,
     depth: 0,
     deepest: 0,
+    sources: 'UpdateStmt' in node || 'DeleteStmt' in node ? 1 : 0,
     expression: bindExpression,
     query: bindQuery,
   });
@@ -44,7 +47,12 @@ export function bindStatement(
     const option = explain?.options && expectNode(explain.options[0], 'DefElem');
     if (option !== undefined) unsupported(`the option ${option.defname!.toUpperCase()} of EXPLAIN`, option.location);
     const body = bindBody(scope, explain?.query ?? node);
-    return { body, isExplained: explain !== undefined, parameters: parameters.map((type) => type ?? TEXT) };
+    return {
+      body,
+      isExplained: explain !== undefined,
+      joins: scope.binding.sources > 1,
+      parameters: parameters.map((type) => type ?? TEXT),
+    };
   } catch (error) {
     if (error instanceof SqlError) error.location ??= location;
     throw error;

@@ -1,0 +1,128 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { expect } from 'chai';
+import fc from 'fast-check';
+import { POSTGRES_LIMITS } from '../../src/server/postgres/limits.ts';
+import { servePostgres } from '../../src/server/postgres/serve-postgres.ts';
+import { failureOf, served } from './fixture.ts';
+
+const word = (value: number, length: number) => {
+  const bytes = Buffer.alloc(length);
+  bytes.writeIntBE(value, 0, length);
+  return bytes;
+};
+
+/** Text is a C string, and a number 16 bits. */
+function message(kind: string, ...fields: (string | number | Buffer)[]) {
+  const body = Buffer.concat(
+    fields.map((field) =>
+      typeof field === 'string' ? Buffer.from(`${field}\0`) : typeof field === 'number' ? word(field, 2) : field,
+    ),
+  );
+  return Buffer.concat([Buffer.from(kind), word(body.length + 4, 4), body]);
+}
+
+const STARTUP = message('', 3, 0, 'user', 'analyst', '');
+const [SYNC, END, EXECUTE] = [message('S'), message('X'), message('E', '', 0, 0)];
+const run = (text: string) => [message('P', '', text, 0), message('B', '', '', 0, 0, 0), EXECUTE];
+
+describe("PostgreSQL's messages", () => {
+  let fixture: Awaited<ReturnType<typeof served>>;
+
+  /** The replies up to the server's closing, with an error as its code. */
+  async function replies(...sent: Buffer[]) {
+    const socket = connect(fixture.address.port, '127.0.0.1');
+    const chunks: Buffer[] = [];
+    socket.on('data', (chunk) => chunks.push(chunk)).on('error', () => {});
+    socket.write(Buffer.concat(sent));
+    await once(socket, 'close');
+    const bytes = Buffer.concat(chunks);
+    const all = [];
+    for (let at = 0; at < bytes.length; at += 1 + bytes.readInt32BE(at + 1)) {
+      const [kind, body] = [String.fromCharCode(bytes[at]), bytes.subarray(at + 5, at + 1 + bytes.readInt32BE(at + 1))];
+      all.push({ kind: kind === 'E' ? body.toString().split('\0')[2].slice(1) : kind, body });
+    }
+    return all;
+  }
+
+  const kinds = async (...sent: Buffer[]) =>
+    (await replies(STARTUP, ...sent, END))
+      .map(({ kind }) => kind)
+      .join(' ')
+      .replace(/^R K (S )+Z ?/, '');
+
+  before(async () => (fixture = await served()));
+  after(() => fixture.close());
+
+  it('skip to the next Sync after an error, and undo the writes since the last', async () => {
+    const insert = (id: number) => run(`insert into customer values (${id}, 'a')`);
+    expect(
+      await kinds(
+        ...insert(1),
+        ...run('select 1 / (1 - tier) from customer'),
+        ...insert(2),
+        SYNC,
+        ...insert(3),
+        ...insert(4),
+        SYNC,
+      ),
+    ).to.equal('1 2 C 1 2 22012 Z 1 2 C 1 2 C Z');
+    expect((await fixture.grid.tables.customer.find({ orderBy: { id: 'asc' } })).map(({ id }) => id)).to.deep.equal([
+      3n,
+      4n,
+    ]);
+  });
+
+  it('carry parameters and results in binary format', async () => {
+    const parse = message('P', '', "select $1 + 1, 'é'", 1, word(23, 4));
+    const bind = message('B', '', '', 1, 1, 1, word(4, 4), word(-8, 4), 2, 1, 0);
+    const row = (await replies(STARTUP, parse, bind, EXECUTE, SYNC, END)).find(({ kind }) => kind === 'D')!;
+    expect(row.body).to.deep.equal(Buffer.concat([word(2, 2), word(4, 4), word(-7, 4), word(2, 4), Buffer.from('é')]));
+  });
+
+  it('answer an empty query, and refuse text that is not UTF-8', async () => {
+    expect(await kinds(message('Q', ' '), message('Q', Buffer.from([0xff, 0])))).to.equal('I Z 22021 Z');
+  });
+
+  it('tell a newer client the version', async () => {
+    const [first] = await replies(message('', 3, 2, 'user', 'analyst', '_pq_.new', 'on', ''), END);
+    expect(first).to.deep.equal({ kind: 'v', body: message('', 3, 0, 0, 1, '_pq_.new').subarray(4) });
+  });
+
+  it('are refused by their length alone when too long', async () => {
+    expect((await replies(word(POSTGRES_LIMITS.startupBytes + 1, 4))).map(({ kind }) => kind)).to.deep.equal(['54000']);
+    expect(await kinds(Buffer.from('Q'), word(POSTGRES_LIMITS.messageBytes + 1, 4))).to.equal('54000');
+  });
+
+  it('open portals up to the limit', async () => {
+    const binds = Array.from({ length: POSTGRES_LIMITS.portals + 1 }, (_, at) => message('B', `p${at}`, '', 0, 0, 0));
+    expect(await kinds(message('P', '', 'select 1', 0), ...binds, SYNC)).to.equal(
+      `1 ${'2 '.repeat(POSTGRES_LIMITS.portals)}54000 Z`,
+    );
+  });
+
+  it('never end in an internal error or a hang, whatever their bytes', async () => {
+    const types = [16, 20, 1700, 1082, 1184, 1186, 2950, 3802, 1007, 1231];
+    const bytes = fc.uint8Array({ maxLength: 24, size: 'max' }).map((each) => Buffer.from(each));
+    const junk = fc.tuple(fc.constantFrom(...'QPBDECHSF'), bytes).map(([kind, body]) => [message(kind, body)]);
+    const value = fc
+      .tuple(fc.constantFrom(...types), fc.constantFrom(4, 8, 16, 24), bytes)
+      .map(([oid, length, body]) => {
+        const given = body.subarray(0, length);
+        return [
+          message('P', '', 'select $1', 1, word(oid, 4)),
+          message('B', '', '', 1, 1, 1, word(given.length, 4), given, 0),
+          EXECUTE,
+        ];
+      });
+    const property = fc.asyncProperty(fc.array(fc.oneof(junk, value), { maxLength: 12 }), async (groups) => {
+      expect(await kinds(...groups.flatMap((group) => [...group, SYNC]))).to.not.include('XX000');
+    });
+    await fc.assert(property, { seed: 9, numRuns: 150 });
+  });
+
+  it('are not served beyond loopback without a secret', async () => {
+    const serving = servePostgres({ host: '0.0.0.0', port: 0, openGrid: async () => fixture.grid });
+    expect((await failureOf(serving)).message).to.include('needs a secret');
+  });
+});
