@@ -112,7 +112,10 @@ function decodeRequest(bytes: Uint8Array): LiveRequest | undefined {
 
 function isOrder(order: Order): boolean {
   if (!Array.isArray(order) || !Number.isSafeInteger(order[1])) return false;
-  if (order[0] !== ORDER.open) return order[0] === ORDER.close || order[0] === ORDER.amend;
+  if (order[0] === ORDER.amend) {
+    return Array.isArray(order[2]) && order[2].every((lists) => Array.isArray(lists[1]) && Array.isArray(lists[2]));
+  }
+  if (order[0] !== ORDER.open) return order[0] === ORDER.close;
   const [, , , params, keyParams] = order;
   return Array.isArray(params) && Array.isArray(keyParams) && new Set(keyParams).size === keyParams.length;
 }

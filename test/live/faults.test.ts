@@ -126,6 +126,7 @@ describe('a subscription', () => {
         [0, 1, plan, [], [0]],
         [0, 1, plan],
         [7, 1],
+        [2, 1, [[0, { length: 2 ** 40 }, []]]],
       ];
       const answers: string[] = [];
       for (const frame of [Uint8Array.of(0xc1), encode(null), ...orders.map((order) => encode([1, 0, [order]]))]) {
@@ -139,7 +140,7 @@ describe('a subscription', () => {
         });
         await settle();
       }
-      expect(answers).to.eql(['closed', 'closed', 'true', 'true', 'true', 'true', 'closed', 'closed']);
+      expect(answers).to.eql(['closed', 'closed', 'true', 'true', 'true', 'true', 'closed', 'closed', 'closed']);
       await grid.tables.order.delete(0);
       await settle();
       expect([live.state, live.current]).to.eql(['live', []]);
