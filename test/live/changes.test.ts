@@ -112,6 +112,30 @@ describe('the change feed', () => {
       expect((await waiting).done).to.equal(true);
     }));
 
+  it('ends at once when it is closed during an outage', () =>
+    simulate({ nodes: 3, backups: 0 }, async ({ grid, cluster, world }) => {
+      const feed = grid.changes({ timeoutMs: 60_000 });
+      await feed.ready;
+      cluster.crash(cluster.nodes[0]);
+      const waiting = feed.next();
+      await world.sleep(200);
+      expect(await Promise.race([feed.close().then(() => 'closed'), world.sleep(50)])).to.equal('closed');
+      expect((await waiting).done).to.equal(true);
+    }));
+
+  it('gives nothing that it has fetched once it is aborted or its grid is closed, and keeps its place', () =>
+    simulate({ nodes: 1 }, async ({ grid }) => {
+      const aborting = new AbortController();
+      const [aborted, open] = [grid.changes({ signal: aborting.signal }), grid.changes()];
+      await grid.tables.ticket.insertMany(range(3).map((id) => ({ id, queue: 0 })));
+      await Promise.all([aborted.next(), open.next()]);
+      aborting.abort(new Error('enough'));
+      expect((await failureOf(aborted.next())).message).to.match(/aborted \(enough\)/);
+      expect((await first(2, grid.changes({ after: aborted.cursor }))).map(({ key }) => key)).to.eql([1, 2]);
+      await grid.close();
+      expect((await open.next()).done).to.equal(true);
+    }));
+
   it('resumes after a grid on disk has restarted, and not on another', async () => {
     const dir = scratchFolder();
     let cursor: string;

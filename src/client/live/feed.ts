@@ -25,6 +25,10 @@ export class Feed implements ChangeFeed<Change> {
   private readonly changes: AsyncGenerator<Change, undefined, void> = this.follow();
   /** By the table's position. */
   private readonly makers: Map<number, ChangeMaker> = new Map();
+  /** Ends the request that is out, which could otherwise wait for an outage to pass. */
+  private readonly ending: AbortController = new AbortController();
+  /** The caller's. */
+  private signal: AbortSignal | undefined = undefined;
   private calls: CallOptions = {};
   private reader: FeedReader | undefined = undefined;
   private firstSets: readonly ChangeSet[] = [];
@@ -35,7 +39,7 @@ export class Feed implements ChangeFeed<Change> {
     this.link = link;
     this.ready = this.start(views, options);
     // Iterating throws the same error.
-    this.ready.catch(() => {});
+    this.ready.catch(() => this.abort());
   }
 
   get cursor(): string | undefined {
@@ -52,6 +56,7 @@ export class Feed implements ChangeFeed<Change> {
 
   return(): Promise<IteratorResult<Change>> {
     this.isClosed = true;
+    this.abort();
     return this.changes.return(undefined);
   }
 
@@ -62,6 +67,11 @@ export class Feed implements ChangeFeed<Change> {
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
+
+  private readonly abort = (): void => {
+    this.signal?.removeEventListener('abort', this.abort);
+    this.ending.abort(this.signal?.reason ?? 'the feed was closed');
+  };
 
   private async start(views: ReadonlyMap<string, TableView>, options: ChangesOptions<string>): Promise<void> {
     const { link } = this;
@@ -74,7 +84,10 @@ export class Feed implements ChangeFeed<Change> {
       if (view === undefined) throw place.unknown('table', String(name), views.keys());
       this.makers.set(view.table.index, changeMaker(view));
     }
-    this.calls = { signal, timeoutMs };
+    this.signal = link.budget({ signal }).signal;
+    this.signal?.addEventListener('abort', this.abort);
+    if (this.signal?.aborted === true) this.abort();
+    this.calls = { signal: this.ending.signal, timeoutMs };
     const [tables, budget] = [[...this.makers.keys()], link.budget(this.calls)];
     if (after === undefined || after === null) {
       this.reader = await FeedReader.fromNow(link, tables, budget);
@@ -100,6 +113,8 @@ export class Feed implements ChangeFeed<Change> {
       }
     } catch (error) {
       if (!this.isClosed && !this.link.closed) throw error;
+    } finally {
+      this.abort();
     }
     return undefined;
   }
@@ -108,6 +123,8 @@ export class Feed implements ChangeFeed<Change> {
     const [partition, position, , table, isDelete, bytes] = set;
     const [reader, make, rows] = [this.reader!, this.makers.get(table)!, decode(bytes) as Cells[]];
     for (let at = reader.cursor.rowsGiven(partition, position) ?? 0; at < rows.length; at++) {
+      // The next request then says why the feed has ended.
+      if (this.ending.signal.aborted || this.link.closed) return;
       reader.gave(set, at + 1, at + 1 === rows.length);
       yield make(rows[at], isDelete, reader.cursor.text);
     }
