@@ -140,7 +140,9 @@ export class Tracker {
     const since = doubtedAt <= this.began ? Math.min(doubtedAt + 1, stamp) : stamp;
     const columns = this.note(source, placeOf(0, slot, this.count), since, true).columns!;
     row.forEach((cell, column) => {
-      if (!sameCell(cell, rows.columns[column].get(slot))) columns.add(column);
+      const before = rows.columns[column].get(slot);
+      // A float keeps the sign of its zero.
+      if (!(typeof cell === 'number' ? Object.is(cell, before) : sameCell(cell, before))) columns.add(column);
     });
     this.gaps.add(since, stamp);
   }

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { openGrid } from '../../src/index.ts';
+import { defineSchema, dimension, fact, type Grid, openGrid, t } from '../../src/index.ts';
 import { failureOf, fill, range, recorder, schema, simulate } from './fixture.ts';
 
 const DEEP = { customer: { with: { nation: { with: { region: true } } } } } as const;
@@ -190,6 +190,38 @@ describe('watch', () => {
         [],
       ]);
     }));
+
+  it("tells `onError` of an async listener's throw", () =>
+    simulate({ nodes: 1 }, async ({ grid, settle }) => {
+      const errors: string[] = [];
+      const listen = (): unknown => Promise.reject(new Error('oops'));
+      const live = grid.tables.order.watch({ onError: ({ message }) => errors.push(message) }, listen);
+      await settle();
+      expect([errors, live.state]).to.eql([['oops'], 'live']);
+    }));
+
+  it('follows a float from 0 to -0, in a row and in one that it refers to', () => {
+    const using = defineSchema({
+      site: dimension({ columns: { id: t.int(), level: t.float() }, key: ['id'] }),
+      reading: fact({
+        columns: { id: t.int(), siteId: t.int(), level: t.float() },
+        key: ['id'],
+        references: { site: { to: 'site', by: ['siteId'] } },
+      }),
+    });
+    return simulate<Grid<typeof using>>({ nodes: 1, using }, async ({ grid: { tables }, settle }) => {
+      await tables.site.insert({ id: 1, level: 0 });
+      await tables.reading.insert({ id: 1, siteId: 1, level: 0 });
+      const live = tables.reading.watch({ with: { site: true } });
+      await live.ready;
+      await tables.site.update(1, { level: -0 });
+      await settle();
+      expect(live.current[0].site.level).to.eql(-0);
+      await tables.reading.update(1, { level: -0 });
+      await settle();
+      expect(live.current[0].level).to.eql(-0);
+    });
+  });
 
   it("lets a listener use the grid while a transaction's callback is open, which itself may not watch", async () => {
     await using grid = await openGrid({ schema, partitions: 4 });

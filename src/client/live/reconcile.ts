@@ -18,7 +18,11 @@ export function reconcile<T>(previous: T | undefined, next: T): T {
   }
   if (changed.length === 0) return previous!;
   return immer.produce(previous as Tree, (draft) => {
-    for (const [name, value] of changed) draft[name] = value;
+    for (const [name, value] of changed) {
+      // Immer would not put one zero in place of the other.
+      if (value === 0) draft[name] = null;
+      draft[name] = value;
+    }
   }) as T;
 }
 

@@ -130,12 +130,17 @@ export class Subscription {
   }
 
   /** A listener that throws must not keep the others from hearing. */
-  private guarded(call: () => void): void {
+  private guarded(call: () => unknown): void {
     try {
-      call();
+      const result = call();
+      if (result instanceof Promise) result.catch((error: unknown) => this.reportThrown(error));
     } catch (error) {
-      this.report(error instanceof Error ? error : new Error(messageOf(error), { cause: error }));
+      this.reportThrown(error);
     }
+  }
+
+  private reportThrown(error: unknown): void {
+    this.report(error instanceof Error ? error : new Error(messageOf(error), { cause: error }));
   }
 
   private report(error: Error): void {
