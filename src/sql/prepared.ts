@@ -117,7 +117,9 @@ export class Prepared {
     session: Session | undefined,
   ): Promise<Result> {
     const work = (within: Session): Promise<Result> =>
-      this.runIn(within, within.attempt.cache.version, values, budget, (run) => writer.run(within.attempt, run));
+      this.runIn(within, within.attempt.cache.version, values, budget, (run) =>
+        writer.run(within.attempt, run).catch((error: unknown) => Promise.reject(placed(error, this.statement))),
+      );
     if (session !== undefined) return session.change(() => work(session));
     return this.environment.transactor.write(budget, undefined, (attempt) => work(new Session(attempt)));
   }

@@ -6,7 +6,7 @@ import { SQL_LIMITS } from '../limits.ts';
 import { stringsOf } from '../parse.ts';
 import type { ComputedSource, From, Source, TableSource } from '../select.ts';
 import { modifierOfColumn, typeOfColumn } from '../values/cells.ts';
-import { INT } from '../values/types.ts';
+import { TALLY } from '../values/types.ts';
 import type { Row, Value } from '../values/value.ts';
 import { type Application, bindSetCall } from './calls.ts';
 import { bindTest, cast, settled, settledQuery, sharedType } from './coercion.ts';
@@ -72,7 +72,7 @@ export function functionSource({ routine, args }: Application, name: string, isN
       routine.takesNull !== true && values.includes(null) ? [] : (routine.run(...(values as never[])) as Value[]);
     return items.map((item, at) => (isNumbered ? [item, at + 1] : [item]));
   };
-  const columns = [newColumn(name, routine.returns), ...(isNumbered ? [newColumn('ordinality', INT)] : [])];
+  const columns = [newColumn(name, routine.returns), ...(isNumbered ? [newColumn('ordinality', TALLY)] : [])];
   return { kind: 'rows', name: routine.name, args, columns, rows };
 }
 

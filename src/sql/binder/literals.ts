@@ -6,7 +6,7 @@ import { SQL_LIMITS } from '../limits.ts';
 import { arrayOf } from '../values/arrays.ts';
 import { MODIFIER_BASE, NO_MODIFIER, numericModifier } from '../values/cells.ts';
 import { Numeric } from '../values/numeric.ts';
-import { BOOL, holds, INT, INT4, INTERVAL, NUMERIC, readInteger, UNKNOWN, VARCHAR } from '../values/types.ts';
+import { BOOL, holds, INT4, INTERVAL, NUMERIC, readInteger, TALLY, UNKNOWN, VARCHAR } from '../values/types.ts';
 import type { SqlType } from '../values/value.ts';
 import { cast, withModifier } from './coercion.ts';
 import { builtInName, handled } from './nodes.ts';
@@ -31,7 +31,7 @@ export function bindLiteral(node: A_Const): Expr {
     return expr({ kind: 'constant', value: sval === undefined ? null : (sval.sval ?? ''), location }, UNKNOWN);
   const integer = readInteger(fval.fval!);
   if (integer === undefined) return constant(Numeric.parse(fval.fval!), NUMERIC);
-  const type = [INT4, INT].find((candidate) => holds(candidate, integer));
+  const type = [INT4, TALLY].find((candidate) => holds(candidate, integer));
   return type === undefined ? constant(new Numeric(integer, 0), NUMERIC) : constant(integer, type);
 }
 

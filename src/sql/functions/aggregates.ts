@@ -5,7 +5,7 @@ import { comparatorFor } from '../values/compare.ts';
 import { add } from '../values/integers.ts';
 import type { Interval } from '../values/interval.ts';
 import { Numeric } from '../values/numeric.ts';
-import { FLOAT8, INT, INT8, integerIn, NUMERIC, TEXT } from '../values/types.ts';
+import { FLOAT8, INT8, integerIn, NUMERIC, TALLY, TEXT } from '../values/types.ts';
 import type { SqlType, Value } from '../values/value.ts';
 import type { Routine } from './function.ts';
 import { squareRoot } from './numbers.ts';
@@ -32,7 +32,7 @@ export interface Spread {
 /** Its values are counts, so that one step takes a row or a node's count of many. */
 export const COUNT: Aggregator = {
   name: 'count',
-  returns: INT,
+  returns: TALLY,
   step: (total: number | null, count: number) => (total ?? 0) + count,
   finish: (total) => total ?? 0,
 };
@@ -52,8 +52,8 @@ export const STRING_AGG: Aggregator = {
 export function sumOf(type: SqlType): Aggregator | undefined {
   switch (type.family) {
     case 'integer':
-      if (type === INT8) return folding('sum', NUMERIC, add, (total) => new Numeric(total, 0));
-      return folding<IntegerCell>('sum', INT, add, (total) => integerIn(INT, total));
+      if (type === INT8 || type === TALLY) return folding('sum', NUMERIC, add, (total) => new Numeric(total, 0));
+      return folding<IntegerCell>('sum', TALLY, add, (total) => integerIn(TALLY, total));
     case 'numeric':
       return folding<Numeric>('sum', type, (total, value) => total.plus(value));
     case 'float':

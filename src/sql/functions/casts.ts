@@ -17,6 +17,7 @@ import {
   JSONB,
   NUMERIC,
   OID,
+  TALLY,
   TEXT,
   TIMESTAMPTZ,
   UNKNOWN,
@@ -36,7 +37,7 @@ export interface Cast {
   readonly run: Implementation | undefined;
 }
 
-const WIDENING = [INT2, INT4, INT, INT8, NUMERIC, FLOAT8];
+const WIDENING = [INT2, INT4, INT, TALLY, INT8, NUMERIC, FLOAT8];
 /** PostgreSQL turns a float into a numeric through this many digits. */
 const FLOAT_DIGITS = 15;
 

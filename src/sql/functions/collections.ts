@@ -5,7 +5,7 @@ import { shifted } from '../values/calendar.ts';
 import { add } from '../values/integers.ts';
 import type { Interval } from '../values/interval.ts';
 import { jsonAsText, jsonKind, jsonMember, jsonParts } from '../values/json.ts';
-import { INT, INT4, INT8, INTERVAL, JSON_TEXT, JSONB, TEXT, TIMESTAMP, TIMESTAMPTZ } from '../values/types.ts';
+import { INT, INT4, INT8, INTERVAL, JSON_TEXT, JSONB, TALLY, TEXT, TIMESTAMP, TIMESTAMPTZ } from '../values/types.ts';
 import type { Value } from '../values/value.ts';
 import { genericFunction, type SqlFunction, sqlFunction } from './function.ts';
 import { joined } from './strings.ts';
@@ -36,7 +36,7 @@ export const COLLECTION_FUNCTIONS: readonly SqlFunction[] = [
       ),
   ]),
   genericFunction('unnest', ['array'], ([{ element }]) => [element!, (items: Items) => items], SET),
-  ...[INT4, INT, INT8].flatMap((type) =>
+  ...[INT4, INT, TALLY, INT8].flatMap((type) =>
     [
       [type, type],
       [type, type, type],

@@ -1,5 +1,5 @@
 import { fail } from '../errors.ts';
-import { FLOAT8, INT, INT4, TEXT, TIMESTAMPTZ, UNKNOWN } from '../values/types.ts';
+import { FLOAT8, INT, INT4, TALLY, TEXT, TIMESTAMPTZ, UNKNOWN } from '../values/types.ts';
 import type { SqlType } from '../values/value.ts';
 import { castBetween, IMPLICIT } from './casts.ts';
 import { COLLECTION_FUNCTIONS } from './collections.ts';
@@ -63,7 +63,8 @@ function costOf(given: SqlType, wanted: Parameter, operands: readonly SqlType[])
   const preference = wanted === TEXT ? 1 : PREFERRED.includes(wanted) ? 2 : 3;
   if (given === UNKNOWN) return operands.includes(wanted) ? 0 : preference;
   if (castBetween(given, wanted)?.context === IMPLICIT) return CONVERSION + preference;
-  // Clients know these two as bigint and text, though they stand in for an integer and an enum.
-  const standsIn = (given === INT && wanted === INT4) || (given.family === 'enum' && wanted === TEXT);
+  // Clients know these as bigint and text, though they stand in for an integer and an enum.
+  const standsIn =
+    ((given === INT || given === TALLY) && wanted === INT4) || (given.family === 'enum' && wanted === TEXT);
   return standsIn ? 1.5 * CONVERSION : Infinity;
 }

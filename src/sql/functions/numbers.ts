@@ -4,7 +4,7 @@ import { fail, unsupported } from '../errors.ts';
 import { SQL_LIMITS } from '../limits.ts';
 import { add, magnitude, multiply, negate, quotient, remainder, roundHalfEven, subtract } from '../values/integers.ts';
 import { Numeric } from '../values/numeric.ts';
-import { FLOAT8, INT, INT2, INT4, INT8, integerIn, NUMERIC } from '../values/types.ts';
+import { FLOAT8, INT, INT2, INT4, INT8, integerIn, NUMERIC, TALLY } from '../values/types.ts';
 import { genericFunction, type SqlFunction, sqlFunction } from './function.ts';
 
 const SIGNIFICANT_DIGITS = 16;
@@ -91,7 +91,7 @@ const FLOAT_SINGLES: Record<string, (value: number) => number> = {
 };
 
 export const NUMBER_FUNCTIONS: readonly SqlFunction[] = [
-  ...[INT2, INT4, INT, INT8].flatMap((type) => [
+  ...[INT2, INT4, INT, TALLY, INT8].flatMap((type) => [
     ...Object.entries(INTEGER_PAIRS).map(([name, run]) =>
       sqlFunction(name, [type, type], type, (left: IntegerCell, right: IntegerCell) =>
         integerIn(type, run(left, right)),

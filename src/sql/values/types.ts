@@ -23,10 +23,12 @@ export const BOOL = define('boolean', 'bool', 'boolean', 16, 1000, 1, parseBoole
 export const INT2 = integerType('int2', 'smallint', 21, 1005, 2);
 export const INT4 = integerType('int4', 'integer', 23, 1007, 4);
 /**
- * A `t.int()` column, or a count. It is a `bigint` in range and to clients, but it stands in for `integer` too: functions
- * take it, its sum is a `bigint`, and `grid.sql` gives it as a number.
+ * A `t.int()` column. It is a `bigint` in range and to clients, but it stands in for `integer` too: functions take it,
+ * its sum is a `bigint`, and `grid.sql` gives it as a number.
  */
 export const INT = integerType('int8', 'bigint', 20, 1016, 8);
+/** A count, a sum of integers or a long literal: a true `bigint`, whose sum is a `numeric`, but a number in `grid.sql`. */
+export const TALLY = integerType('int8', 'bigint', 20, 1016, 8);
 export const INT8 = integerType('int8', 'bigint', 20, 1016, 8);
 export const OID = integerType('oid', 'oid', 26, 1028, 4);
 export const NUMERIC = define('numeric', 'numeric', 'numeric', 1700, 1231, -1, (text) => Numeric.parse(text));

@@ -165,7 +165,9 @@ function bindAssignments(outer: Scope, target: Target, nodes: readonly Node[]): 
   const sets = nodes.map((node) => handled(expectNode(node, 'ResTarget'), 'name', 'val'));
   const columns = columnsNamed(target, sets);
   const values = sets.map(({ val }, at) => bindValue(scope, assignedNode(val!), target.columns[columns[at]]));
+  const { table, columns: shown } = target.view;
   return {
+    keyLocation: sets.find((_, at) => table.key.includes(shown[columns[at]].index))?.location,
     assigned: columns.filter((_, at) => values[at] !== undefined),
     defaulted: columns.filter((_, at) => values[at] === undefined),
     values: values.filter((value) => value !== undefined),

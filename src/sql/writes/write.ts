@@ -36,6 +36,8 @@ export interface Assignments {
   readonly assigned: readonly number[];
   /** Those that are set to DEFAULT. */
   readonly defaulted: readonly number[];
+  /** Where a column of the key is first set, if one is. */
+  readonly keyLocation: number | undefined;
 }
 
 export interface Change extends Common, Assignments {

@@ -76,13 +76,20 @@ export class Writer {
     return [...outcomes.values()];
   }
 
-  private updated(stored: Cells, { assigned, defaulted }: Assignments, values: readonly Row[number][]): Cells {
+  private updated(
+    stored: Cells,
+    { assigned, defaulted, keyLocation }: Assignments,
+    values: readonly Row[number][],
+  ): Cells {
     const { key, name } = this.table;
     const cells = stored.slice();
     assigned.forEach((position, at) => this.rows.set(cells, position, values[at]));
     for (const position of defaulted) this.rows.set(cells, position, undefined);
     if (hasCells(cells, key, pickCells(stored, key))) return cells;
-    return unsupported(`changing the key of a row of ${quoted(name)}, other than by a DELETE and an INSERT,`);
+    return unsupported(
+      `changing the key of a row of ${quoted(name)}, other than by a DELETE and an INSERT,`,
+      keyLocation,
+    );
   }
 
   private async insert(

@@ -27,6 +27,12 @@ describe('grid.sql', () => {
     ).to.deep.equal([{ n: 3, q: 13, a: '4.3333333333333333' }]);
   });
 
+  it('finds a row by a key that is a long literal', async () => {
+    expect(await plan('select * from orders where id = 3000000000')).to.deep.equal(
+      (await plan('select * from orders where id = 3')).map((line) => line.replace('3', '3000000000')),
+    );
+  });
+
   it('keeps an order with no customer in ON, and drops it in WHERE', async () => {
     const join = 'select o.id from orders o left join customer c on c.id = o.customer_id';
     expect(await grid.sql(`${join} and c.country = 'GB' where o.id <= 3`)).to.have.length(3);
@@ -100,7 +106,8 @@ describe('grid.sql', () => {
       expect(error.message).to.include(name).and.include(`character ${error.position}`);
     }
     expect(await failure(grid.sql('select 1; delete from line'))).to.include({ position: 11 });
-    expect((await failure(grid.sql('update orders set id = id + 10'))).message).to.include('changing the key');
+    const { message, position } = await failure(grid.sql('update orders set due = null, id = id + 10'));
+    expect([message.includes('changing the key'), position]).to.deep.equal([true, 31]);
     expect((await failure(grid.sql(`update customer set extra = '[12345678901234567890]'`))).message).to.include(
       'cannot hold',
     );

@@ -27,6 +27,9 @@ export const QUERIES: Record<string, string[]> = {
     select status, count(*) from orders group by status having count(*) > 1 or status = 'paid' order by 1 desc; select 1 from orders having false; select 1 from orders having true;
     select sum(distinct qty)::int8, count(distinct product_id), sum(1), sum(price / 3) from line join product on id = product_id; select avg(placed - timestamptz '2023-01-01') from orders;
     select qty + 1 from line group by qty + 1; select no from line group by qty; select id from orders where count(*) > 0; select sum(count(*)) from line; select count(*) from line group by 1;
+    select sum(n) / count(*), sum(n + 1) / 5, max(n) / 2 from (select count(*) n from line group by order_id) t;
+    with t as (select sum(qty::int) s from line group by order_id) select 100 * s / (select sum(s) from t) from t;
+    select sum(qty * 3000000000) / 7, sum(3000000000) / 7 from line; select sum((select count(*) from line where order_id = o.id)) / 2 from orders o;
     select sum(name) from customer; select extra from customer group by extra; select count(extra) from customer`),
   'order and limits':
     each(`select name from customer order by name; select email from customer order by email desc, id limit 3; select id from orders order by due nulls first limit 2 offset 1;
