@@ -4,6 +4,7 @@ import { LIMITS } from '../base/limits.ts';
 import { mapParallel } from '../base/parallel.ts';
 import { validateSchema } from '../client/agree-schema.ts';
 import { DEFAULT_PARTITIONS } from '../node/node-options.ts';
+import { newestWhole } from '../persistence/objects/backup-shelf.ts';
 import { Draft } from '../persistence/objects/draft.ts';
 import { collectGarbage } from '../persistence/objects/garbage.ts';
 import type { Manifest, StoredSegment } from '../persistence/objects/manifest.ts';
@@ -99,9 +100,9 @@ async function earlierVersion(
     if (isSameSchema && (partitions ?? base.partitions) === base.partitions) return base;
     throw invalidOption('a version made from changes keeps the schema and the partitions of the one that it changes');
   }
+  if (schema !== undefined) return newestWhole(series);
   if ((await series.versions()).length > 0) return series.manifest();
-  if (schema === undefined) throw invalidOption(`the first version of ${series.name} needs a schema`);
-  return undefined;
+  throw invalidOption(`the first version of ${series.name} needs a schema`);
 }
 
 /** The names of the tables that the new version holds, those of unique entries included. */
@@ -133,9 +134,10 @@ async function storeSegments(
   const filled = rewritten.filter(({ rows }) => rows > 0);
   const stored = await mapParallel(filled, TRANSFERS, async (segment) => {
     signal?.throwIfAborted();
-    return (
-      known.get(segment.hash) ?? draft.series.upload(draft.id, segment, await readFile(segment.path), segment.hash)
-    );
+    const equal = known.get(segment.hash);
+    // Building again is how a damaged dataset is mended.
+    if (equal !== undefined && (await draft.series.hasIntact(equal))) return equal;
+    return draft.series.upload(draft.id, segment, await readFile(segment.path), segment.hash);
   });
   const kept = base?.segments.filter((segment) => !replaced.has(placeOf(segment))) ?? [];
   return [...kept, ...stored].sort((a, b) => a.partition - b.partition || (a.table < b.table ? -1 : 1));

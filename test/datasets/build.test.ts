@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import fc from 'fast-check';
@@ -38,6 +38,28 @@ describe('building a dataset', () => {
     const again = await buildDataset(folderOf({ ...FILES, 'product.csv': product }), location);
     expect(again).to.deep.include({ version: 2, written: 0 });
     expect(await hashes(location, 2)).to.deep.equal(await hashes(location, 1));
+  });
+
+  it('shares no segment that is damaged or missing', async () => {
+    const { location } = await built();
+    const rows = await storedRows(location);
+    const series = await seriesAt(location);
+    const [damaged, missing] = (await series.manifest()).segments.map((each) =>
+      join(location, series.segmentKey(each)),
+    );
+    appendFileSync(damaged, '!');
+    rmSync(missing);
+    expect(await buildDataset(folderOf(FILES), location)).to.deep.include({ version: 2, written: 2 });
+    expect(await storedRows(location)).to.deep.equal(rows);
+  });
+
+  it('goes on after a damaged manifest, if it is given the schema', async () => {
+    const { location } = await built();
+    const rows = await storedRows(location);
+    appendFileSync(join(location, (await seriesAt(location)).manifestKey(1)), '!');
+    expect(await refusal(buildDataset(folderOf(FILES), location))).to.match(/^DATA_DAMAGED .*0000000001/);
+    expect(await buildDataset(folderOf(FILES), location, FIRST)).to.deep.include({ version: 2 });
+    expect(await storedRows(location)).to.deep.equal(rows);
   });
 
   const mistakes: [file: keyof typeof FILES, lines: string, error: string][] = [

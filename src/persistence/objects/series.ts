@@ -135,6 +135,12 @@ export class Series {
     return bytes;
   }
 
+  /** Reads the segment back. False if it is missing or damaged. */
+  async hasIntact(segment: StoredSegment): Promise<boolean> {
+    const bytes = await this.bucket.get(this.segmentKey(segment));
+    return bytes !== undefined && hashOf(bytes) === segment.hash;
+  }
+
   private damage(segment: StoredSegment, problem: string): GridError {
     return damaged(this.segmentKey(segment), `(table ${segment.table}, partition ${segment.partition}) ${problem}`);
   }
