@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { type BackupInfo, openBackups, openDataset, openGrid, type OpenGridOptions } from '../../src/index.ts';
+import { decodeManifest, encodeManifest } from '../../src/persistence/objects/manifest.ts';
 import { scratchFolder, until } from '../support/processes.ts';
 import {
   contentsOf,
@@ -146,6 +147,19 @@ describe('backups', () => {
       expect(await contentsOf(heir)).to.eql({ owners: [], accounts: [], entries: [] });
     }
     expect((await grid.backups.take()).uploadedBytes).to.equal(bytes.length);
+    await heir.backups.restore();
+    expect(await contentsOf(heir)).to.eql(await contentsOf(grid));
+  });
+
+  it("uploads a damaged segment again in a day's first backup", async () => {
+    const grid = await filled();
+    await grid.backups.take();
+    const [segment, version] = [pathOf('segments', 3), pathOf('versions', 0)];
+    flipLastByte(segment);
+    const manifest = decodeManifest(version, readFileSync(version));
+    writeFileSync(version, encodeManifest({ ...manifest, createdAt: manifest.createdAt - 24 * 3_600_000 }));
+    expect((await grid.backups.take()).uploadedBytes).to.equal(readFileSync(segment).length);
+    const heir = await open();
     await heir.backups.restore();
     expect(await contentsOf(heir)).to.eql(await contentsOf(grid));
   });

@@ -1,6 +1,7 @@
 import { GridError, messageOf } from '../../base/errors.ts';
 import type { Cancel } from '../../base/host.ts';
 import { LIMITS } from '../../base/limits.ts';
+import { mapParallel } from '../../base/parallel.ts';
 import { type Backoff, backoffMs } from '../../client/link/backoff.ts';
 import { hasCode } from '../../client/link/call-error.ts';
 import type { Link } from '../../client/link/link.ts';
@@ -10,7 +11,7 @@ import { infoOf, newestWhole, retain } from '../../persistence/objects/backup-sh
 import { Draft } from '../../persistence/objects/draft.ts';
 import { collectGarbage } from '../../persistence/objects/garbage.ts';
 import type { Contents } from '../../persistence/objects/manifest.ts';
-import type { Series } from '../../persistence/objects/series.ts';
+import { type Series, TRANSFERS } from '../../persistence/objects/series.ts';
 import { buildModel } from '../../schema/build-model.ts';
 import { addTo } from '../../storage/past.ts';
 import { type BackupTaken, JOB_PARTITION, type StoredSegment } from '../../wire/archive.ts';
@@ -18,6 +19,7 @@ import { type BackupTaken, JOB_PARTITION, type StoredSegment } from '../../wire/
 const ATTEMPTS = 12;
 const RETRY: Backoff = { firstMs: 100, longestMs: 10_000 };
 const RENEW_MS = 250;
+const DAY_MS = 24 * 3_600_000;
 
 export interface BackupPlan {
   readonly series: Series;
@@ -106,14 +108,19 @@ class Capture {
     }
   }
 
-  /** An object that has gone from the bucket is uploaded again, so that one loss does not spoil every later backup. */
+  /**
+   * An object that is gone or damaged is uploaded again, so that it does not spoil every later backup. Only reading
+   * shows damage, so each day's first backup does that.
+   */
   private async noteBase(): Promise<void> {
     const { series, base } = this.draft;
     if (base === undefined) return;
     const present = await series.segmentKeys();
-    for (const segment of base.segments) {
-      if (present.has(series.segmentKey(segment))) addTo(this.stored, segment.partition, segment);
-    }
+    const isNewDay = Math.floor(this.link.host.clock.now() / DAY_MS) !== Math.floor(base.createdAt / DAY_MS);
+    const listed = base.segments.filter((segment) => present.has(series.segmentKey(segment)));
+    const intact = isNewDay ? await mapParallel(listed, TRANSFERS, (segment) => series.hasIntact(segment)) : undefined;
+    for (const [at, segment] of listed.entries())
+      if (intact?.[at] !== false) addTo(this.stored, segment.partition, segment);
   }
 
   private async capture(moment: Moment): Promise<Contents> {
