@@ -1,6 +1,8 @@
+import { GridError } from '../base/errors.ts';
 import { mapParallel } from '../base/parallel.ts';
 import { sum } from '../base/sum.ts';
 import type { CallOptions } from '../client/cluster-link.ts';
+import { hasCode } from '../client/link/call-error.ts';
 import type { Link } from '../client/link/link.ts';
 import type { SegmentSet } from '../client/loads/load-segments.ts';
 import type { Published, Version } from '../client/loads/publishing.ts';
@@ -69,10 +71,15 @@ export async function withVersion(
   choice: VersionChoice,
   use: (version: Version) => Promise<Published>,
 ): Promise<Published> {
-  const series = await Series.choose(await openBucket(bucket, choice.signal), ['dataset'], choice.name);
+  const opened = await openBucket(bucket, choice.signal);
+  const location = addressOf(bucket);
+  const series = await Series.choose(opened, ['dataset'], choice.name).catch((error: unknown) => {
+    // A rollback looks in a place that its caller did not name.
+    throw hasCode(error, 'NOT_FOUND') ? new GridError('NOT_FOUND', `${location}: ${error.message}`) : error;
+  });
   const manifest = await series.manifest(choice.version);
   const { name } = series;
-  const about = { name, version: manifest.version, build: manifest.draft, location: addressOf(bucket) };
+  const about = { name, version: manifest.version, build: manifest.draft, location };
   const set: SegmentSet<StoredSegment> = {
     ...manifest,
     series: { kind: 'dataset', name },

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect } from 'chai';
-import { buildDataset, publishDataset } from '../../src/datasets/index.ts';
+import { buildDataset, publishDataset, rollbackDataset } from '../../src/datasets/index.ts';
 import { connect, defineSchema, dimension, fact, openBackups, openDataset, openGrid, t } from '../../src/index.ts';
 import { MemoryCoordinator } from '../../src/platform/memory-coordinator.ts';
 import { serveNode } from '../../src/platform/serve.ts';
@@ -56,6 +56,19 @@ describe('a bucket with a dataset, and a backup of a cluster that serves it', ()
       }
     });
   }
+
+  it('says why a restore over a dataset fails, and where a rollback looked', async () => {
+    const grid = await openGrid({ schema, partitions: 4, bucket });
+    try {
+      for (const version of [1, 2]) await publishDataset(grid, bucket, { version });
+      expect((await failureOf(grid.backups.restore())).message).to.contain('a restore needs an empty cluster');
+      const elsewhere = scratchFolder();
+      const { code, message } = await failureOf(rollbackDataset(grid, { bucket: elsewhere }));
+      expect([code, message]).to.eql(['NOT_FOUND', `${elsewhere}: the bucket has no dataset named catalogue`]);
+    } finally {
+      await grid.close();
+    }
+  });
 
   it('opens the one that is named, and offers no table that the dataset lacks', async () => {
     expect((await failureOf(openDataset(bucket))).message).to.match(/the dataset catalogue, the backup main: say/);

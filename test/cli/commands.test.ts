@@ -164,7 +164,7 @@ describe('node', () => {
       await grid.tables.city.insertMany(Array.from({ length: 100 }, (_, id) => ({ id, name: 'Oslo' })));
       await until('both to lead', async () => (await grid.status()).nodes.every(({ leads }) => leads > 0));
       expect(await nodes[0].end('SIGTERM')).to.equal(0);
-      await expectFailure(['drain', urls[1]], 'its data would be lost', env);
+      await expectFailure(['drain', urls[1]], 'if it runs with --memory its data would be lost', env);
       expect(await grid.tables.city.count()).to.equal(100);
     } finally {
       await grid.close();

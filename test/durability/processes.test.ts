@@ -72,8 +72,10 @@ describe('real processes with disks', () => {
     const data = scratchFolder();
     const counts: number[] = [];
     for (const round of range(2)) {
-      const dev = start(['dev', '--nodes', '2', '--port', '0', '--partitions', '4', '--data', data]);
+      const flags = ['--partitions', '4', '--data', data, '--bucket', scratchFolder()];
+      const dev = start(['dev', '--nodes', '2', '--port', '0', ...flags]);
       const [, url] = await dev.printed(/ready at (ws:[^;]+);/);
+      await dev.printed(/give it the same bucket and backup options/);
       const grid = await connect(url, { schema });
       await grid.tables.order.insert({ id: round });
       counts.push(await grid.tables.order.count());

@@ -47,6 +47,7 @@ export async function runDev(options: DevOptions): Promise<void> {
     print(
       ...nodes.map(({ url, pid, pgPort }) => `node ${url} (pid ${pid})${postgresNote(pgPort)}`),
       `add a node with: firngrid node --port ${port === 0 ? 0 : port + count} --coordinator ${shellWord(cluster.folder)}${options.memory ? ' --memory' : ''}`,
+      ...(options.bucket === undefined ? [] : ['give it the same bucket and backup options, which every node needs']),
       `cluster ready at ${nodes[0].url}; its data is in ${options.memory ? 'memory only' : cluster.folder}, and Ctrl-C ends it`,
     );
     for (const { url, ended } of nodes) void ended.then((how) => log(`${url} ended (${how})`));

@@ -11,9 +11,8 @@ export function runDrain(name: string, options: ClientOptions & { readonly force
       throw new Error(`${JSON.stringify(name)} is not the id or URL of a member; the members are ${known}`);
     }
     if (!options.force && !members.some((member) => member !== node && member.state === 'active')) {
-      throw new Error(
-        `no other node can take over from ${node.url}, so its data would be lost; --force stops it anyway`,
-      );
+      const effect = 'the cluster would stop, and if it runs with --memory its data would be lost';
+      throw new Error(`no other node can take over from ${node.url}, so ${effect}; --force stops it anyway`);
     }
     const { timeoutMs = LIMITS.timeoutMs } = await linkOptions(options);
     await admin.drain(node.id, { timeoutMs });

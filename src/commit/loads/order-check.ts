@@ -10,6 +10,7 @@ import { datasetOf, recordsIn } from './published.ts';
 
 const LONGEST_NAME = 64;
 const LONGEST_PUBLISHING = 256 * 1024;
+const NEEDS_EMPTY = 'a restore needs an empty cluster';
 
 /** As `MutationValidator.check`, for a load's step. */
 export function checkLoadStep(store: Store, step: LoadStep, partition: number): void {
@@ -56,14 +57,13 @@ export function checkClaim(store: Store, partition: number, order: LoadOrder): v
   for (const table of tablesOf(store, order)) {
     const { name } = table.origin?.table ?? table;
     const owner = datasetOf(store, partition, table);
-    if (owner !== undefined && owner !== publishing?.dataset)
-      throw new GridError(
-        'PRECONDITION_FAILED',
-        `${name} is published from the dataset ${owner}; unpublish that first`,
-      );
+    if (owner !== undefined && owner !== publishing?.dataset) {
+      const remedy = publishing === null ? NEEDS_EMPTY : 'unpublish that first';
+      throw new GridError('PRECONDITION_FAILED', `${name} is published from the dataset ${owner}; ${remedy}`);
+    }
     if (owner !== undefined || publishing?.replacesLive || !store.tables[table.index].segments[partition]?.size)
       continue;
-    const remedy = publishing === null ? 'a restore needs an empty cluster' : 'to lose them, publish with --allow-drop';
+    const remedy = publishing === null ? NEEDS_EMPTY : 'to lose them, publish with --allow-drop';
     throw new GridError('PRECONDITION_FAILED', `${name} has live rows; ${remedy}`);
   }
 }
