@@ -102,7 +102,7 @@ function addAdminCommands(program: Command): void {
   withClientOptions(program.command('drain'))
     .description("hand a node's partitions over, and wait until it has left")
     .argument('<node>', 'its id or URL')
-    .addOption(option('--force', 'stop even the last node, and lose the data'))
+    .addOption(option('--force', 'stop even the last node; in memory, its data is lost'))
     .action(async (node, options) => (await import('./commands/drain.ts')).runDrain(node, options));
 
   const schema = program.command('schema').description('push, show or get advice on a schema');
