@@ -14,7 +14,7 @@ import type { Planning } from './planner/context.ts';
 import { linesOf } from './planner/describe.ts';
 import type { Select } from './select.ts';
 import type { Steps } from './stages/request.ts';
-import { checkBudget, Run } from './stages/run.ts';
+import { checkBudget, Run, type RunBudget } from './stages/run.ts';
 import { MomentViewpoint, TransactionViewpoint, type Viewpoint } from './stages/viewpoint.ts';
 import { placed, type Statement } from './statement.ts';
 import { TEXT } from './values/types.ts';
@@ -31,7 +31,7 @@ export interface Result {
   readonly count: number;
 }
 
-export interface RunOptions extends CallOptions {
+export interface RunOptions extends CallOptions, Pick<RunBudget, 'hold'> {
   /** From `Database.transaction`. Without one, a statement is a transaction of its own. */
   readonly transaction?: Session;
 }
@@ -95,7 +95,8 @@ export class Prepared {
       this.checkCount(values.length);
       const session = options?.transaction;
       const { link } = this.environment.transactor;
-      const budget = session === undefined ? link.budget(options) : session.budget(options);
+      const time = session === undefined ? link.budget(options) : session.budget(options);
+      const budget: RunBudget = options?.hold === undefined ? time : { ...time, hold: options.hold };
       if (budget.signal !== undefined) checkBudget(budget, link.host.clock);
       const plan = this.planFor(values, session !== undefined);
       if (this.command === 'EXPLAIN') return Promise.resolve(resultOf(linesOf(plan.notes).map((line) => [line])));

@@ -47,6 +47,17 @@ show application_name;
 start transaction read only;
 delete from customer;
 rollback;
+begin read only;
+reset all;
+delete from customer;
+rollback;
+begin;
+discard all;
+rollback;
+set transaction read only;
+set transaction read only \; delete from customer;
+set local application_name = 'brief' \; show application_name;
+select current_setting('standard_conforming_strings');
 delete from "order" \; select 1 / 0;
 update customer set tier = 7 \; begin \; delete from "order" where id = 1;
 commit;
@@ -86,6 +97,7 @@ describe('psql', () => {
     const differences = theirs
       .replaceAll('|analyst', '|firngrid')
       .replace(/(PRIMARY KEY|CONSTRAINT), btree/g, '$1, hash')
+      .replace('0::numeric', "'0.00'")
       .replaceAll('order_customer_id_fkey', 'order_customer_fkey');
     expect(ours).to.equal(differences);
   });

@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import pg from 'pg';
 import postgres from 'postgres';
+import { HeldRows, MOST_HELD_BYTES } from '../../src/server/sessions/held-rows.ts';
 import { until } from '../support/processes.ts';
 import { failureOf, LONG_QUERY, served } from './fixture.ts';
 
@@ -90,6 +91,51 @@ describe('the pg package', () => {
     await client.query('commit');
     expect((await failureOf(other.query('commit'))).code).to.equal('40001');
     expect((await other.query('select name from customer where id = 1')).rows).to.deep.equal([{ name: 'Adafirst' }]);
+  });
+
+  it('shows one moment to a transaction that only reads, while others write', async () => {
+    const other = await open();
+    const total = async () => (await client.query('select sum(tier) from customer')).rows[0].sum;
+    await client.query('begin');
+    for (let round = 0; round < 3; round++) {
+      expect(await total()).to.equal('2');
+      await other.query('update customer set tier = tier + 1');
+    }
+    await client.query('commit');
+    expect(await total()).to.equal('8');
+  });
+
+  it('refuses a write that comes with SET TRANSACTION READ ONLY', async () => {
+    expect((await failureOf(client.query('set transaction read only; delete from customer'))).code).to.equal('25006');
+    expect((await client.query('delete from customer')).rowCount).to.equal(2);
+  });
+
+  it('refuses rows that all connections together have no room for, and frees those that it has sent', async () => {
+    const others = new HeldRows();
+    others.add(MOST_HELD_BYTES - 1_000_000);
+    try {
+      const series = (count: number) => client.query('select * from generate_series(1, $1::int)', [count]);
+      expect((await failureOf(series(100_000))).code).to.equal('53200');
+      for (let round = 0; round < 10; round++) expect((await series(3000)).rowCount).to.equal(3000);
+      expect(await client.query('select * from generate_series(1, 3000);'.repeat(10))).to.have.length(10);
+    } finally {
+      others.close();
+    }
+  });
+
+  it('answers what tools ask on connecting', async () => {
+    const answers = {
+      'select pg_catalog.version()': [['PostgreSQL 18.0 (firngrid)']],
+      'select current_schema(), session_user': [['public', 'firngrid']],
+      'show transaction isolation level': [['serializable']],
+      "select current_setting('server_version_num')::int / 100": [[1800]],
+      "select t.oid, typarray from pg_type t join pg_namespace ns on typnamespace = ns.oid where typname = 'hstore'":
+        [],
+      'set session characteristics as transaction isolation level read committed': [],
+    };
+    for (const [text, rows] of Object.entries(answers))
+      expect((await client.query({ text, rowMode: 'array' })).rows, text).to.deep.equal(rows);
+    expect((await failureOf(client.query("select current_setting('application_name')"))).code).to.equal('0A000');
   });
 
   it('keeps nothing of a connection that goes in a transaction', async () => {
@@ -186,7 +232,7 @@ describe('the postgres package', () => {
     query.catch((error) => (failure = error));
     await until('the statement to start', () => Reflect.get(query, 'active'));
     await new Promise((resolve) => setTimeout(resolve, 200));
-    query.cancel();
+    void query.cancel();
     expect((await until('the cancellation', () => failure)).code).to.equal('57014');
     expect(await sql`select 1 as one`).to.deep.equal([{ one: 1 }]);
   });

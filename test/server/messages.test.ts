@@ -73,6 +73,15 @@ describe("PostgreSQL's messages", () => {
     ]);
   });
 
+  it('stop with a client that goes while its rows are sent', async () => {
+    const socket = connect(fixture.address.port, '127.0.0.1');
+    const text = "select repeat('x', 1000) from generate_series(1, 30000); insert into customer values (9, 'late')";
+    socket.write(Buffer.concat([STARTUP, message('Q', text)]));
+    for await (const chunk of socket) if (chunk.includes('xxxx')) break;
+    for (let round = 0; round < 50; round++) await kinds(message('Q', 'select count(*) from customer'));
+    expect(await fixture.grid.tables.customer.get(9n)).to.equal(undefined);
+  });
+
   it('carry parameters and results in binary format', async () => {
     const parse = message('P', '', "select $1 + 1, 'é'", 1, word(23, 4));
     const bind = message('B', '', '', 1, 1, 1, word(4, 4), word(-8, 4), 2, 1, 0);
@@ -104,7 +113,9 @@ describe("PostgreSQL's messages", () => {
   it('never end in an internal error or a hang, whatever their bytes', async () => {
     const types = [16, 20, 1700, 1082, 1184, 1186, 2950, 3802, 1007, 1231];
     const bytes = fc.uint8Array({ maxLength: 24, size: 'max' }).map((each) => Buffer.from(each));
-    const junk = fc.tuple(fc.constantFrom(...'QPBDECHSF'), bytes).map(([kind, body]) => [message(kind, body)]);
+    const junk = fc
+      .tuple(fc.constantFrom(...'QPBDECHSF'.split('')), bytes)
+      .map(([kind, body]) => [message(kind, body)]);
     const value = fc
       .tuple(fc.constantFrom(...types), fc.constantFrom(4, 8, 16, 24), bytes)
       .map(([oid, length, body]) => {

@@ -61,6 +61,12 @@ describe('firngrid sql', () => {
     expect(stderr).to.equal('error 42703: column "nope" does not exist (at character 8)\n');
   });
 
+  it('keeps the lines of a text as they are, and takes a shortcut after a comment', () => {
+    expect(piped("-- tables\n\n\\dt\nselect length('\n\ufeff\n-- \n');").stdout).to.equal(
+      'table\ncustomer\norder\nlength\n7\n',
+    );
+  });
+
   it('says that a transaction left open was rolled back', () => {
     const { stderr, status } = piped('begin;\ndelete from customer');
     expect([stderr.includes('rolled back'), status]).to.deep.equal([true, 1]);

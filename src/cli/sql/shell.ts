@@ -44,9 +44,11 @@ export async function runShell(session: SqlSession, run: Runner): Promise<boolea
   prompt();
   try {
     for await (const line of lines) {
-      const shortcut = pending.trim() === '' && line.trimStart().startsWith('\\') ? line.trim() : undefined;
+      const shortcut = pending === '' && line.trimStart().startsWith('\\') ? line.trim() : undefined;
       if (shortcut === '\\q' || (pending === '' && /^\s*(quit|exit)\s*;?\s*$/.test(line))) return true;
-      pending = shortcut === undefined ? `${pending}${line.replace(/^\ufeff/, '')}\n`.trimStart() : queryFor(shortcut);
+      if (shortcut !== undefined) pending = queryFor(shortcut);
+      else if (pending !== '') pending += `${line}\n`;
+      else if (!/^\s*(--|$)/.test(line)) pending = `${line.trimStart()}\n`;
       if (shortcut !== undefined || (line.includes(';') && isComplete(session, pending))) {
         isRunning = true;
         if (!(await run(pending)) && !terminal) return false;
@@ -73,6 +75,6 @@ function isComplete({ database }: SqlSession, text: string): boolean {
     return last !== undefined && 'TransactionStmt' in last.node;
   } catch (error) {
     if (!(error instanceof SqlError) || error.position === undefined) return true;
-    return !/^unterminated/.test(error.reason) && error.position <= Array.from(text).length;
+    return !error.reason.startsWith('unterminated') && error.position <= Array.from(text).length;
   }
 }

@@ -7,7 +7,7 @@ import { type Implementation, type Parameter, type SqlFunction, sqlFunction } fr
 import { arrayOf } from '../../sql/values/arrays.ts';
 import { BOOL, INT4, NAME, OID, TEXT } from '../../sql/values/types.ts';
 import type { SqlType } from '../../sql/values/value.ts';
-import { SERVER_VERSION } from '../sessions/settings.ts';
+import { constantSetting, SERVER_VERSION } from '../sessions/settings.ts';
 import { identifier, typeName } from './definitions.ts';
 import { informationSchema } from './information-schema.ts';
 import { oidOf, SchemaObjects } from './objects.ts';
@@ -98,6 +98,7 @@ function sessionFunctions(): SqlFunction[] {
       all ? [SYSTEM_SCHEMA, USER_SCHEMA] : [USER_SCHEMA],
     ),
     sqlFunction('version', [], TEXT, () => `PostgreSQL ${SERVER_VERSION} (firngrid)`),
+    sqlFunction('current_setting', [TEXT], TEXT, constantSetting),
     sqlFunction('pg_get_userbyid', [OID], NAME, () => DATABASE),
     sqlFunction('pg_encoding_to_char', [INT4], NAME, () => 'UTF8'),
     sqlFunction('pg_is_in_recovery', [], BOOL, () => false),
@@ -128,6 +129,7 @@ function definitionFunctions({ indexes, constraints }: SchemaObjects): SqlFuncti
     ...overloads('pg_get_indexdef', indexPart, [OID], [OID, INT4, BOOL]),
     ...overloads('pg_get_expr', (expression: string) => expression, [TEXT, OID], [TEXT, OID, BOOL]),
     ...overloads('pg_get_statisticsobjdef_columns', () => null, [OID]),
+    ...overloads('pg_get_triggerdef', () => null, [OID], [OID, BOOL]),
     ...overloads('obj_description', () => null, [OID], [OID, NAME]),
     ...overloads('col_description', () => null, [OID, INT4]),
   ];

@@ -65,7 +65,8 @@ function fixedTables(): MemoryRelation[] {
     table(
       'pg_database',
       `oid:oid=5 datname:name=${DATABASE} datdba:oid=10 encoding:int4=6 datlocprovider:char=c datistemplate:bool
-       datallowconn:bool=t datcollate:text=C datctype:text=C datlocale:text daticurules:text datacl:text[]`,
+       datallowconn:bool=t datcollate:text=C datctype:text=C datlocale:text daticulocale:text
+       daticurules:text datacl:text[]`,
       [{}],
     ),
     table(
@@ -90,7 +91,7 @@ function fixedTables(): MemoryRelation[] {
   ];
 }
 
-function classes({ tables, indexes }: SchemaObjects): MemoryRelation {
+function classes({ tables, indexes, constraints }: SchemaObjects): MemoryRelation {
   return table(
     'pg_class',
     `oid:oid relname:name relnamespace:oid=2200 reltype:oid reloftype:oid relowner:oid=10 relam:oid reltablespace:oid
@@ -104,6 +105,8 @@ function classes({ tables, indexes }: SchemaObjects): MemoryRelation {
         relhasindex: true,
         relnatts: each.columns.length,
         relchecks: each.checks.length,
+        // An older psql looks for foreign keys only where PostgreSQL would have their triggers.
+        relhastriggers: constraints.some(({ reference }) => reference?.from === each || reference?.to === each),
       })),
       ...indexes.map(({ oid, name, columns }) => ({ oid, relname: name, relkind: 'i', relnatts: columns.length })),
     ],

@@ -59,6 +59,7 @@ export class Conversation {
         outbox.report('ERROR', reportOf(error));
       }
       if (endsQuery) this.ready();
+      this.session.held.keepOnly(this.statements.heldBytes);
     }
   }
 
@@ -92,7 +93,7 @@ export class Conversation {
   private async query(text: string): Promise<void> {
     const count = await this.session.runText(text, (command, answer) => {
       if (command.columns !== undefined) this.outbox.describe(command.columns, []);
-      return this.send({ command, values: [], formats: [], answer, sent: 0 }, 0);
+      return this.send({ command, values: [], formats: [], answer, sent: 0, bytes: 0 }, 0);
     });
     if (count === 0) this.outbox.message('I');
   }
@@ -118,7 +119,9 @@ export class Conversation {
     if (portal.answer === undefined) {
       // A write that stands alone needs no block, and is tried again after a conflict.
       const isLast = command.writes && this.session.status === 'I' && (await this.inbox.peek())?.kind === 'S';
+      const { bytes } = this.session.held;
       portal.answer = await this.session.execute(command, values, isLast);
+      portal.bytes = this.session.held.bytes - bytes;
     } else if (command.columns === undefined) {
       throw new SessionError('notInPrerequisiteState', `portal ${quoted(name)} cannot be run`);
     }
@@ -134,6 +137,8 @@ export class Conversation {
       outbox.row(answer!.rows[portal.sent], command!.columns!, formats);
       if (outbox.isFull) await outbox.drain();
     }
+    // The statements that came with this one must not run on, or commit, for a client that has gone.
+    if (this.socket.destroyed) throw new SessionError('queryCanceled', 'the connection has closed');
     if (mostRows > 0 && end - first === mostRows) outbox.message('s');
     else outbox.message('C', () => outbox.text(answer!.tag(end - first)));
   }

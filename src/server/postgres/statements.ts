@@ -34,6 +34,8 @@ export interface Portal {
   readonly formats: readonly number[];
   answer: Answer | undefined;
   sent: number;
+  /** The estimated size of its answer. */
+  bytes: number;
 }
 
 /** One connection's prepared statements and portals. Those with no name are replaced without being closed. */
@@ -41,6 +43,12 @@ export class Statements {
   readonly portals: Map<string, Portal> = new Map();
   private readonly parsed: Map<string, Parsed> = new Map();
   private characters: number = 0;
+
+  get heldBytes(): number {
+    let bytes = 0;
+    for (const portal of this.portals.values()) bytes += portal.bytes;
+    return bytes;
+  }
 
   parse(session: SqlSession, message: Fields): void {
     const [name, text, declared] = [message.text(), message.text(), message.list(() => message.int32())];
@@ -81,7 +89,7 @@ export class Statements {
       const type = command!.parameters[at];
       return bytes && (isBinaryAt(given, at) ? fromBinary(type, bytes) : type.parse(textOf(bytes)));
     });
-    this.portals.set(name, { command, values, formats, answer: undefined, sent: 0 });
+    this.portals.set(name, { command, values, formats, answer: undefined, sent: 0, bytes: 0 });
   }
 
   statement(name: string): Parsed {

@@ -40,8 +40,11 @@ export class Block {
     this.settings = { local, lasting: settings };
   }
 
-  /** The grid's transaction, which begins with the first statement that needs it. */
-  async transaction(): Promise<Session> {
+  /**
+   * The grid's transaction, which begins with the first statement that needs it. If that `onlyReads`, it pins a snapshot:
+   * otherwise any write to what it had read would fail its next query.
+   */
+  async transaction(onlyReads: boolean): Promise<Session> {
     if (this.failure !== undefined) throw this.failure;
     if (this.opened !== undefined) return this.opened.session;
     const session = await new Promise<Session>((begun, failed) => {
@@ -54,6 +57,7 @@ export class Block {
       this.ended.catch((error: unknown) => failed((this.failure = error)));
     });
     this.opened = { session, firstVersion: session.attempt.cache.version };
+    if (onlyReads) await session.attempt.reads.confirm();
     return session;
   }
 

@@ -15,5 +15,7 @@ export interface Command {
   readonly writes: boolean;
   /** It may run in a block that has failed. */
   readonly recovers: boolean;
+  /** It sets something until the block ends, so statements that come with it need one. */
+  readonly isLocal?: boolean;
   run(values: readonly Value[]): Promise<Answer>;
 }

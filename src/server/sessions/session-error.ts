@@ -7,6 +7,7 @@ const STATES = {
   featureNotSupported: '0A000',
   characterNotInRepertoire: '22021',
   invalidBinaryRepresentation: '22P03',
+  activeTransaction: '25001',
   readOnlyTransaction: '25006',
   noActiveTransaction: '25P01',
   inFailedTransaction: '25P02',

@@ -94,6 +94,13 @@ export class Settings {
   }
 }
 
+/** For one that is the same in every session. */
+export function constantSetting(name: string): string {
+  const { takes, isFixed, initial } = settingNamed(name);
+  if (takes === undefined || isFixed) return initial;
+  throw new SessionError('featureNotSupported', `current_setting is not supported for ${quoted(name)}; use SHOW`);
+}
+
 export function settingNamed(name: string): Setting {
   const setting = BY_NAME.get(name.toLowerCase());
   if (setting !== undefined) return setting;

@@ -6,6 +6,7 @@ import type { Statement } from '../../sql/statement.ts';
 import type { SqlType, Value } from '../../sql/values/value.ts';
 import { Block } from './block.ts';
 import type { Answer, Command } from './command.ts';
+import { HeldRows } from './held-rows.ts';
 import { type Report, SessionError } from './session-error.ts';
 import { Settings } from './settings.ts';
 import { utilityOf } from './utilities.ts';
@@ -22,6 +23,7 @@ export class SqlSession {
   readonly events: SessionEvents;
   /** What RESET goes back to. */
   readonly initial: Settings;
+  readonly held: HeldRows = new HeldRows();
   block: Block | undefined = undefined;
   private lasting: Settings;
   private running: AbortController = new AbortController();
@@ -59,12 +61,13 @@ export class SqlSession {
   /** Statements that come together are atomic together, so a write that is not the `last` of them opens a block. */
   execute(command: Command, values: readonly Value[], isLast: boolean): Promise<Answer> {
     this.admit(command.recovers);
-    if (command.writes && !isLast) this.block ??= new Block(this.database, this.lasting, true);
+    if ((command.writes || command.isLocal) && !isLast) this.block ??= new Block(this.database, this.lasting, true);
     return command.run(values);
   }
 
   /** Runs every statement of a text, and returns how many there were. It leaves no implicit block open. */
   async runText(text: string, show: (command: Command, answer: Answer) => Promise<void> | void): Promise<number> {
+    const { bytes } = this.held;
     try {
       const statements = this.database.split(text);
       for (const [at, statement] of statements.entries()) {
@@ -73,6 +76,7 @@ export class SqlSession {
         const answer = await this.execute(command, [], isLast);
         if (isLast) await this.endImplicit();
         await show(command, answer);
+        this.held.keepOnly(bytes);
       }
       return statements.length;
     } catch (error) {
@@ -115,7 +119,9 @@ export class SqlSession {
     const local = change(this.settings);
     if (block !== undefined)
       block.settings = { local, lasting: isLocal ? block.settings.lasting : change(block.settings.lasting) };
-    else if (!isLocal) this.lasting = local;
+    else if (isLocal)
+      this.events.warn({ sqlState: '25P01', message: 'this SET has no effect outside a transaction block' });
+    else this.lasting = local;
   }
 
   deallocate(name: string | undefined): void {
@@ -132,6 +138,7 @@ export class SqlSession {
   close(): void {
     this.cancel();
     this.rollBack();
+    this.held.close();
   }
 
   private admit(recovers: boolean): void {
@@ -147,11 +154,12 @@ export class SqlSession {
       throw new SessionError('readOnlyTransaction', `cannot execute ${prepared.command} in a read-only transaction`);
     const { signal } = this.running;
     const { timeoutMs } = this.settings;
+    const hold = (bytes: number): void => this.held.add(bytes);
     const began = performance.now();
     this.isRunning = true;
     try {
-      const transaction = this.block && (await this.block.transaction());
-      const { rows, count } = await prepared.run(values, { signal, timeoutMs, transaction });
+      const transaction = this.block && (await this.block.transaction(!writes));
+      const { rows, count } = await prepared.run(values, { signal, timeoutMs, transaction, hold });
       return { rows, tag: (sent) => prepared.tag(writes ? count : sent) };
     } catch (error) {
       // A write that may have been applied keeps the code that says so.

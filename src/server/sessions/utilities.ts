@@ -21,6 +21,8 @@ export function utilityOf(session: SqlSession, statement: Statement): Command | 
     }
     if (!('DiscardStmt' in node) || node.DiscardStmt.target !== 'DISCARD_ALL') return undefined;
     return utility('DISCARD ALL', () => {
+      if (session.block !== undefined)
+        throw new SessionError('activeTransaction', 'DISCARD ALL cannot run inside a transaction block');
       session.deallocate(undefined);
       session.configure(() => session.initial, false);
     });
@@ -89,9 +91,14 @@ function withModes(settings: Settings, modes: readonly Node[] = [], prefix: '' |
 
 function setCommand(session: SqlSession, statement: VariableSetStmt, location: number): Command {
   const { kind, name = '', args = [], is_local: isLocal = false } = statement;
-  const set = (tag: string, change: (settings: Settings) => Settings, onlyHere: boolean = isLocal): Command =>
-    utility(tag, () => session.configure(change, onlyHere));
-  if (kind === 'VAR_RESET_ALL') return set('RESET', () => session.initial);
+  const set = (tag: string, change: (settings: Settings) => Settings, onlyHere: boolean = isLocal): Command => ({
+    ...utility(tag, () => session.configure(change, onlyHere)),
+    isLocal: onlyHere,
+  });
+  if (kind === 'VAR_RESET_ALL')
+    return set('RESET', (settings) =>
+      session.initial.with('transaction_read_only', settings.get('transaction_read_only')),
+    );
   if (kind === 'VAR_SET_VALUE') return set('SET', (settings) => settings.with(name, args.map(constantText).join(', ')));
   if (kind === 'VAR_SET_DEFAULT' || kind === 'VAR_RESET')
     return set(kind === 'VAR_RESET' ? 'RESET' : 'SET', (settings) => settings.with(name, session.initial.get(name)));

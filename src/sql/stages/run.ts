@@ -28,11 +28,16 @@ export interface Note {
   readonly under: readonly Note[];
 }
 
+export interface RunBudget extends Budget {
+  /** Is told of the bytes that the run gathers, and may throw to end it. */
+  readonly hold?: (bytes: number) => void;
+}
+
 /** One run of a statement, at one moment of the cluster. */
 export class Run {
   readonly parameters: readonly Value[];
   readonly viewpoint: Viewpoint;
-  readonly budget: Budget;
+  readonly budget: RunBudget;
   private readonly clock: Clock;
   private startedAt: number | undefined;
   private remembered: Map<object | string, unknown> | undefined = undefined;
@@ -41,7 +46,7 @@ export class Run {
   private restedAt: number = 0;
 
   /** `startedAt` is the wall time that `now()` gives; by default, that of its first use. */
-  constructor(parameters: readonly Value[], viewpoint: Viewpoint, budget: Budget, clock: Clock, startedAt?: number) {
+  constructor(parameters: readonly Value[], viewpoint: Viewpoint, budget: RunBudget, clock: Clock, startedAt?: number) {
     this.parameters = parameters;
     this.viewpoint = viewpoint;
     this.budget = budget;
@@ -60,6 +65,7 @@ export class Run {
 
   hold(bytes: number): void {
     this.bytes += bytes;
+    this.budget.hold?.(bytes);
     if (this.bytes <= SQL_LIMITS.memoryBytes) return;
     const limit = `${SQL_LIMITS.memoryBytes / 2 ** 20} MiB`;
     fail('outOfMemory', `the statement gathers more than ${limit} of rows; filter, group or limit them sooner`);
