@@ -1,3 +1,4 @@
+import { cellsBytes } from '../client/link/sizes.ts';
 import { encode } from '../wire/codec.ts';
 import type { TableChange } from '../wire/transactions.ts';
 
@@ -6,10 +7,12 @@ const MIB = 1024 * 1024;
 export const KEPT_FOR = 24 * 3600 * 1e6;
 /** They move with the partition, in one frame. */
 const MOST_BYTES = 32 * MIB;
+/** A write's rows are cut into sets of about this size, since a feed is sent each set in one frame. */
+const FULL_SET_BYTES = MIB;
 /** What a set costs besides its rows. */
 const SET_BYTES = 200;
 
-/** The rows that one write put in one table, or the keys that it deleted. */
+/** Rows that one write put in one table, or keys that it deleted. */
 export interface KeptSet {
   readonly stamp: number;
   /** The lowest stamp of this set and all later ones: a transaction may commit below what is already logged. */
@@ -92,12 +95,13 @@ export class KeptChanges {
       this.wantedAt = 0;
       return;
     }
+    // A feed's own entry comes after its position was checked, and must not drop what it is about to read.
+    if (changes.length === 0) return;
     while (this.byteLength > MOST_BYTES) this.dropOldest();
     for (const [table, puts, deletes] of changes) {
       if (table >= this.tableCount) continue;
-      // The encoder's own bytes are part of a large buffer.
-      if (deletes.length > 0) this.push({ stamp, floor: stamp, table, isDelete: true, rows: copyOf(deletes) });
-      if (puts.length > 0) this.push({ stamp, floor: stamp, table, isDelete: false, rows: copyOf(puts) });
+      this.pushRows(stamp, table, true, deletes);
+      this.pushRows(stamp, table, false, puts);
     }
   }
 
@@ -117,14 +121,18 @@ export class KeptChanges {
     return [this.wantedAt, this.tableCount, this.start, [...this.completeFrom], sets];
   }
 
+  private pushRows(stamp: number, table: number, isDelete: boolean, all: TableChange[1]): void {
+    for (let from = 0, to = 0; from < all.length; from = to) {
+      for (let bytes = 0; bytes < FULL_SET_BYTES && to < all.length; to++) bytes += cellsBytes(all[to]);
+      // The encoder's own bytes are part of a large buffer.
+      this.push({ stamp, floor: stamp, table, isDelete, rows: new Uint8Array(encode(all.slice(from, to))) });
+    }
+  }
+
   private push(set: KeptSet): void {
     const { sets } = this;
     for (let at = sets.length - 1; at >= this.dropped && sets[at]!.floor > set.floor; at--) sets[at]!.floor = set.floor;
     sets.push(set);
     this.byteLength += SET_BYTES + set.rows.length;
   }
-}
-
-function copyOf(rows: TableChange[1]): Uint8Array {
-  return new Uint8Array(encode(rows));
 }

@@ -4,7 +4,7 @@
  */
 export type ChangesAsked = readonly [tables: readonly number[], positions: readonly number[] | null];
 
-/** The rows that one write put in one table of one partition, or the keys that it deleted, as a msgpack list. */
+/** Rows that one write put in one table of one partition, or keys that it deleted, as a msgpack list. */
 export type ChangeSet = readonly [
   partition: number,
   position: number,

@@ -14,6 +14,9 @@ const PING_MS = 500;
 const FIRST_PATIENCE_MS = 2000;
 const LONGEST_PATIENCE_MS = 32_000;
 const ORDERS_PER_FRAME = 256;
+/** A channel starts again once a batch has waited this long for other nodes, and this much more has come behind it. */
+const LONGEST_WAIT_MS = 5000;
+const MOST_WAITING_BYTES = 16 * 1024 * 1024;
 
 export interface ChannelEvents {
   heard(channel: Channel, news: News): void;
@@ -41,6 +44,10 @@ export class Channel {
   private patienceMs: number = FIRST_PATIENCE_MS;
   private silentMs: number = 0;
   private sentAt: number = 0;
+  /** The stamp of one batch that is not applied yet, and the time and the bytes heard since it was chosen. */
+  private waitingStamp: number = 0;
+  private waitingMs: number = 0;
+  private waitingBytes: number = 0;
 
   constructor(link: Link, node: string, generation: number, events: ChannelEvents) {
     this.link = link;
@@ -74,6 +81,9 @@ export class Channel {
     if (this.socket === undefined) return;
     this.silentMs += elapsedMs;
     if (this.silentMs >= this.patienceMs) return this.lose(setback('silence', `node ${this.node} stopped answering`));
+    if (this.isOverfull(elapsedMs)) {
+      return this.lose(setback('closed', `too many changes from node ${this.node} waited for a node that is behind`));
+    }
     this.pingIfDue();
   }
 
@@ -82,9 +92,20 @@ export class Channel {
     this.socket?.close();
     this.socket = this.cancel = undefined;
     this.isUp = false;
-    this.through = this.wanted = 0;
+    this.through = this.wanted = this.waitingStamp = 0;
     this.batches = [];
     this.orders = [];
+  }
+
+  /** Bytes alone would not do: a large result waits for a moment too, and would be loaded again and again. */
+  private isOverfull(elapsedMs: number): boolean {
+    if (this.batches.some(([, stamp]) => stamp <= this.waitingStamp)) {
+      this.waitingMs += elapsedMs;
+      return this.waitingMs >= LONGEST_WAIT_MS && this.waitingBytes > MOST_WAITING_BYTES;
+    }
+    this.waitingStamp = this.batches.at(-1)?.[1] ?? 0;
+    this.waitingMs = this.waitingBytes = 0;
+    return false;
   }
 
   private dial(): void {
@@ -126,6 +147,7 @@ export class Channel {
       return this.lose(setback('closed', `node ${this.node} sent a malformed frame (${messageOf(error)})`));
     }
     this.silentMs = 0;
+    this.waitingBytes += frame.length;
     this.through = news[0];
     if (news[2].length > 0) this.failures = 0;
     if (!this.isUp) {

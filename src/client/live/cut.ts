@@ -1,3 +1,6 @@
+/** More pile up only while a node stays behind. They are then taken for one, which bars more and so is safe. */
+const MOST_GAPS = 10_000;
+
 /** Chooses the stamps at which results are shown, avoiding the gaps that nodes have told of. */
 export class Cut {
   /** Every batch up to this has been applied. */
@@ -36,6 +39,6 @@ export class Cut {
       if (last !== undefined && from <= last[1]) last[1] = Math.max(last[1], until);
       else merged.push([from, until]);
     }
-    this.gaps = merged;
+    this.gaps = merged.length > MOST_GAPS ? [[merged[0][0], merged.at(-1)![1]]] : merged;
   }
 }
