@@ -49,6 +49,16 @@ describe('update by recipe', () => {
     expect(await the.tables.sample.count({ where: { at, text: 'x' } })).to.equal(1);
   });
 
+  it('puts one zero in place of the other', async () => {
+    const { sample } = the.tables;
+    for (const ratio of [0, -0]) {
+      for (const recipe of [(draft: any) => void (draft.ratio = ratio), () => ({ ratio })]) {
+        await sample.update(1, { ratio: -ratio });
+        expect(Object.is((await sample.update(1, recipe)).ratio, ratio)).to.equal(true);
+      }
+    }
+  });
+
   it("leaves the caller's objects unfrozen", async () => {
     const doc = { increment: 1 };
     expect((await the.tables.sample.update(1, (draft) => void (draft.doc = doc))).doc).to.deep.equal(doc);

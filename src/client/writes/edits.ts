@@ -17,6 +17,14 @@ const NUMERIC: ReadonlySet<string> = new Set(['int', 'bigint', 'float', 'decimal
 // Freezing would reach the caller's own objects, once a recipe assigns one to the draft.
 const immer = new Immer({ autoFreeze: false });
 
+/** immer would not put one zero in place of the other. */
+const SIGNED_ZEROS: ProxyHandler<UserRow> = {
+  set(draft: UserRow, name: string, value: unknown): boolean {
+    if (value === 0 && Object.is(draft[name], -value)) draft[name] = null;
+    return Reflect.set(draft, name, value);
+  },
+};
+
 /** Turns patches and recipes into edits. `key` is that of the row being changed; undefined when there are many. */
 export class EditBuilder {
   private readonly view: TableView;
@@ -49,7 +57,8 @@ export class EditBuilder {
     const { columns } = this.view;
     // immer lets a change inside a Date or bytes through to the base, unnoticed, so cells are compared instead.
     const before = columns.map((column) => this.storedCell(column, row[column.name]));
-    const after = immer.produce(row, (draft) => {
+    const after = immer.produce(row, (bare) => {
+      const draft = new Proxy(bare, SIGNED_ZEROS);
       const result = recipe(draft);
       if (this.standsForRow(result, draft, row)) Object.assign(draft, result);
       if (!(result instanceof Promise)) return;
