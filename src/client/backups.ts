@@ -7,6 +7,7 @@ import {
   JOB_PARTITION,
   type Restorable,
   type StoredSegment,
+  versionRemoved,
 } from '../wire/archive.ts';
 import type { Failure } from '../wire/requests.ts';
 import type { CallOptions } from './cluster-link.ts';
@@ -74,24 +75,30 @@ export function clusterBackups(link: Link): Backups {
     remove: (options) => run('remove', options),
     async restore(options = {}) {
       const backup = await run<Restorable>('restore', options);
-      const { name, partitions } = backup.info;
+      const { name, version, partitions } = backup.info;
       if (partitions !== link.map.partitions.length) {
         const cause = `the backup has ${partitions} partitions and the cluster has ${link.map.partitions.length}`;
         const remedies = `start a cluster with --partitions ${partitions}, or give the restore the bucket too (--bucket)`;
         throw new GridError('SCHEMA_MISMATCH', `${cause}; ${remedies}, so that it can deal the rows out anew`);
       }
       const series = { kind: 'backup', name } as const;
-      await restoreSegments(link, { ...backup, partitions, series, read: unfetched }, options);
+      let listed: Promise<(BackupInfo | DamagedBackup)[]> | undefined;
+      const read = async (segment: StoredSegment, obstacle: Failure | null): Promise<never> => {
+        if (obstacle !== null) throw new GridError(obstacle[0], `nothing was restored: ${obstacle[1]}`);
+        listed ??= run('list', { name, signal: options.signal, timeoutMs: options.timeoutMs });
+        const isThere = (await listed).some((each) => each.version === version);
+        throw isThere ? missing(segment) : versionRemoved('backup', name, version);
+      };
+      await restoreSegments(link, { ...backup, partitions, series, read }, options);
       return backup.info;
     },
   };
 }
 
-/** A leader could not fetch the segment, and this side has no bucket to send it from. */
-function unfetched({ table, partition, hash, draft }: StoredSegment, obstacle: Failure | null): never {
-  if (obstacle !== null) throw new GridError(obstacle[0], `nothing was restored: ${obstacle[1]}`);
+/** A leader did not find the segment, and this side has no bucket to send it from. */
+function missing({ table, partition, hash, draft }: StoredSegment): GridError {
   const segment = `the segment ${hash}-${draft} (table ${table}, partition ${partition})`;
-  throw new GridError('DATA_DAMAGED', `nothing was restored: ${segment} is missing from its leader's bucket`);
+  return new GridError('DATA_DAMAGED', `nothing was restored: ${segment} is missing from its leader's bucket`);
 }
 
 /** A mistyped `version` must not restore the newest backup instead. */

@@ -10,4 +10,4 @@ export {
   type RollbackOptions,
   unpublishDataset,
 } from './publish.ts';
-export { type DatasetVersion, listDatasets } from './versions.ts';
+export { type DamagedVersion, type DatasetVersion, listDatasets } from './versions.ts';

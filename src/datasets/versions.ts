@@ -7,9 +7,11 @@ import type { Link } from '../client/link/link.ts';
 import type { SegmentSet } from '../client/loads/load-segments.ts';
 import type { Published, Version } from '../client/loads/publishing.ts';
 import { withResplit } from '../embed/resplit.ts';
+import { unlessDamaged } from '../persistence/objects/backup-shelf.ts';
 import type { Manifest, StoredSegment } from '../persistence/objects/manifest.ts';
 import { Series, TRANSFERS } from '../persistence/objects/series.ts';
 import { type BucketOptions, openBucket } from '../platform/buckets.ts';
+import type { DamagedBackup } from '../wire/archive.ts';
 import { addressOf } from './location.ts';
 
 export interface DatasetVersion {
@@ -26,12 +28,16 @@ export interface DatasetVersion {
   readonly writtenBytes: number;
 }
 
+/** A version whose manifest cannot be read. */
+export type DamagedVersion = DamagedBackup;
+
 /** The versions of every dataset in the bucket: by name, then oldest first. */
-export async function listDatasets(bucket: BucketOptions): Promise<DatasetVersion[]> {
-  const listed: DatasetVersion[] = [];
+export async function listDatasets(bucket: BucketOptions): Promise<(DatasetVersion | DamagedVersion)[]> {
+  const listed: (DatasetVersion | DamagedVersion)[] = [];
   for (const series of await Series.all(await openBucket(bucket), 'dataset')) {
-    const describe = async (version: number): Promise<DatasetVersion[]> => {
-      const manifest = await series.find(version);
+    const describe = async (version: number): Promise<typeof listed> => {
+      const manifest = await unlessDamaged(series.find(version));
+      if (manifest instanceof GridError) return [{ name: series.name, version, damage: manifest.message }];
       return manifest === undefined ? [] : [describeVersion(series, manifest)];
     };
     listed.push(...(await mapParallel(await series.versions(), TRANSFERS, describe)).flat());
@@ -83,7 +89,7 @@ export async function withVersion(
   const set: SegmentSet<StoredSegment> = {
     ...manifest,
     series: { kind: 'dataset', name },
-    read: (segment) => series.download(segment),
+    read: (segment) => series.download(segment, manifest.version),
   };
   const { length } = link.map.partitions;
   if (length === manifest.partitions) return use({ ...set, ...about });

@@ -14,7 +14,7 @@ export async function restoreVersion(
 ): Promise<void> {
   const { length } = link.map.partitions;
   const { kind, name } = series;
-  const set = { ...manifest, read: (segment: StoredSegment) => series.download(segment) };
+  const set = { ...manifest, read: (segment: StoredSegment) => series.download(segment, manifest.version) };
   if (length === manifest.partitions) await restoreSegments(link, { ...set, series: { kind, name } }, options);
   else await withResplit(set, length, (resplit) => restoreSegments(link, resplit, options));
 }

@@ -1,3 +1,4 @@
+import { GridError } from '../base/errors.ts';
 import type { SchemaJSON } from '../schema/json.ts';
 import type { Pinned } from './moments.ts';
 import type { Failure } from './requests.ts';
@@ -79,6 +80,11 @@ export interface BackupTaken extends BackupInfo {
   readonly removed: readonly number[];
   /** Why old backups or their segments could not be removed, if so. The new backup is whole all the same. */
   readonly retentionFailure: string | null;
+}
+
+/** Retention takes a version's segments after its manifest, so that their absence is then no damage. */
+export function versionRemoved(kind: string, name: string, version: number): GridError {
+  return new GridError('NOT_FOUND', `version ${version} of the ${kind} ${name} was removed while it was being read`);
 }
 
 export interface Restorable {

@@ -4,6 +4,7 @@ import { expect } from 'chai';
 import type { Grid } from '../../src/client/api.ts';
 import {
   buildDataset,
+  type DatasetVersion,
   listDatasets,
   publishDataset,
   rollbackDataset,
@@ -75,7 +76,7 @@ describe('publishing a dataset', () => {
     expect(await contents(grid)).to.deep.equal(CONTENTS[1]);
     expect(await ordered()).to.deep.nested.include({ price: '1.50', 'maker.name': 'Acme' });
 
-    const [, second] = await listDatasets(location);
+    const [, second] = (await listDatasets(location)) as DatasetVersion[];
     const published = await publishDataset(grid, location);
     expect(published).to.deep.include({ version: 2, previous: 1, sentSegments: second.written });
     expect(published.sentBytes).to.equal(second.writtenBytes).and.to.be.below(second.bytes);
@@ -229,7 +230,7 @@ describe('publishing a dataset', () => {
     const bucket = scratchFolder();
     cpSync(location, bucket, { recursive: true });
     const grid = await open({ bucket });
-    const [first] = await listDatasets(bucket);
+    const [first] = (await listDatasets(bucket)) as DatasetVersion[];
     expect(await publishDataset(grid, bucket, { version: 1 })).to.deep.include({
       sentBytes: 0,
       fetchedBytes: first.bytes,

@@ -2,6 +2,7 @@ import { counted, formatBytes, tabulate } from '../../base/format.ts';
 import type { BackupInfo, Backups } from '../../client/backups.ts';
 import { openBackups } from '../../embed/open-backups.ts';
 import { bucketAt, type BucketFlags } from '../bucket-options.ts';
+import { damageLines } from '../damage-lines.ts';
 import { type ClientOptions, linkOptions } from '../session.ts';
 import { print, printJson } from '../terminal.ts';
 
@@ -26,7 +27,10 @@ export async function runTake(options: BackupOptions): Promise<void> {
 export async function runList(options: BackupOptions): Promise<void> {
   const backups = await (await backupsOf(options)).list({ name: options.backupName });
   if (options.json) return printJson(backups);
-  if (backups.length === 0) return print('there are no backups');
+  if (backups.length === 0) {
+    const named = options.backupName === undefined ? '' : ` named ${options.backupName}`;
+    return print(`${options.bucket ?? "the nodes' bucket"} holds no backup${named}`);
+  }
   const rows = backups.flatMap((backup) => {
     if ('damage' in backup) return [];
     const { name, version, takenAt, cluster, partitions, bytes, uploadedBytes } = backup;
@@ -35,7 +39,7 @@ export async function runList(options: BackupOptions): Promise<void> {
   });
   print(
     ...tabulate([['name', 'version', 'taken', 'cluster', 'partitions', 'rows', 'size', 'new'], ...rows], 4),
-    ...backups.flatMap((backup) => ('damage' in backup ? `${backup.name} ${backup.version}: ${backup.damage}` : [])),
+    ...damageLines(backups),
   );
 }
 

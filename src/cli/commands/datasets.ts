@@ -6,6 +6,7 @@ import { listDatasets, withVersion } from '../../datasets/versions.ts';
 import { parseNodeUrl } from '../../base/node-url.ts';
 import { realHost } from '../../platform/host.ts';
 import { bucketAt, type BucketFlags } from '../bucket-options.ts';
+import { damageLines } from '../damage-lines.ts';
 import { interruptible } from '../interruptible.ts';
 import { type ClientOptions, linkOptions } from '../session.ts';
 import { print, printJson } from '../terminal.ts';
@@ -20,11 +21,16 @@ export async function runList(location: string, options: Options): Promise<void>
   const versions = await listDatasets(await bucketAt(location, options));
   if (options.json) return printJson(versions);
   if (versions.length === 0) return print(`${location} holds no dataset`);
-  const lines = versions.map(({ name, version, builtAt, partitions, rows, bytes, writtenBytes }) => {
+  const lines = versions.flatMap((listed) => {
+    if ('damage' in listed) return [];
+    const { name, version, builtAt, partitions, rows, bytes, writtenBytes } = listed;
     const sizes = [sum(Object.values(rows)), formatBytes(bytes), formatBytes(writtenBytes)];
-    return [name, String(version), builtAt.toISOString(), partitions, ...sizes];
+    return [[name, String(version), builtAt.toISOString(), partitions, ...sizes]];
   });
-  print(...tabulate([['dataset', 'version', 'built', 'partitions', 'rows', 'size', 'new'], ...lines], 3));
+  print(
+    ...tabulate([['dataset', 'version', 'built', 'partitions', 'rows', 'size', 'new'], ...lines], 3),
+    ...damageLines(versions),
+  );
 }
 
 export async function runPublish(location: string, number: number | undefined, options: Options): Promise<void> {

@@ -38,7 +38,8 @@ export class BackupShelf {
   /** Reads every segment, and fails at one that is missing or damaged. */
   async verify(chosen: Chosen): Promise<BackupInfo> {
     const { series, manifest, info } = await this.open(chosen);
-    await mapParallel(manifest.segments, TRANSFERS, async (segment) => (await series.download(segment)).length);
+    const { segments, version } = manifest;
+    await mapParallel(segments, TRANSFERS, async (segment) => (await series.download(segment, version)).length);
     return info;
   }
 
@@ -93,7 +94,7 @@ export function infoOf({ name }: Series, manifest: Manifest): BackupInfo {
   };
 }
 
-async function unlessDamaged<Result>(pending: Promise<Result>): Promise<Result | GridError> {
+export async function unlessDamaged<Result>(pending: Promise<Result>): Promise<Result | GridError> {
   try {
     return await pending;
   } catch (error) {

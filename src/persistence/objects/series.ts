@@ -1,6 +1,7 @@
 import type { Bucket } from '../../base/bucket.ts';
 import { GridError } from '../../base/errors.ts';
 import { describeValue } from '../../schema/value-error.ts';
+import { versionRemoved } from '../../wire/archive.ts';
 import { damaged, decodeManifest, hashOf, type Manifest, type StoredSegment } from './manifest.ts';
 
 /** How many objects one job moves at a time, which also bounds its memory. */
@@ -122,11 +123,12 @@ export class Series {
     return segment;
   }
 
-  /** A segment's bytes, checked against its hash. */
-  async download(segment: StoredSegment): Promise<Uint8Array> {
+  /** A segment's bytes, checked against its hash. Give its `version` unless an open draft keeps it from removal. */
+  async download(segment: StoredSegment, version?: number): Promise<Uint8Array> {
     const bytes = await this.downloadIfThere(segment);
-    if (bytes === undefined) throw this.damage(segment, 'is missing');
-    return bytes;
+    if (bytes !== undefined) return bytes;
+    const isRemoved = version !== undefined && !(await this.versions()).includes(version);
+    throw isRemoved ? versionRemoved(this.kind, this.name, version) : this.damage(segment, 'is missing');
   }
 
   async downloadIfThere(segment: StoredSegment): Promise<Uint8Array | undefined> {
