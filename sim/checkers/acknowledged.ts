@@ -16,7 +16,7 @@ interface Version {
 
 /** Looks into the stores at the moment when a write to one row is acknowledged. */
 export class AcknowledgedWrites {
-  /** By row name: the last version that all in-sync nodes were seen to agree on, which no failover can undo. */
+  /** By row name: the last acknowledged version that all in-sync nodes were seen to have, which nothing can undo. */
   private readonly settled: Map<string, Version> = new Map();
   /** By the name of a dimension row: the writes to counters that refer to it, as they always do. */
   private readonly dependents: Map<string, { readonly call: Call; readonly stamp: number }[]> = new Map();
@@ -42,8 +42,10 @@ export class AcknowledgedWrites {
     if (earlier !== undefined && earlier.tag !== version.tag && earlier.stamp >= version.stamp) {
       throw violationIn(call, 'stamps', `the stamp of ${name} went from ${earlier.stamp} to ${version.stamp}`);
     }
+    // A later version may not be synced yet, and a power cut would undo it.
+    if (version.tag !== written.tag) return;
     this.settled.set(name, version);
-    if (table.role === 'counters' && version.tag === written.tag) this.checkOrder(call, written, version.stamp);
+    if (table.role === 'counters') this.checkOrder(call, written, version.stamp);
   }
 
   /** A write to a dimension row is stamped above the facts that referred to it before. */

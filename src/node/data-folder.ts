@@ -150,6 +150,7 @@ export class DataFolder {
       ...this.ownerFor(() => log.onRoomChange?.()),
       sealed: (batch) => {
         if ((user.keeper.map!.disks?.length ?? 0) > 1) recent.add(batch);
+        else recent.clear();
       },
     };
     const journal = new Journal(owner, end, this.owedBytes);

@@ -20,6 +20,11 @@ export class RecentEntries {
     while (this.bytes > MOST_BYTES) this.dropOldest();
   }
 
+  /** Call for a batch that is not added: the entries before a gap would pass for all that a replica has missed. */
+  clear(): void {
+    while (this.batches.length > 0) this.dropOldest();
+  }
+
   tick(isAnyoneAway: boolean): void {
     const oldest = ++this.ticks - KEPT_TICKS;
     if (isAnyoneAway) this.wantedAtTick = this.ticks;

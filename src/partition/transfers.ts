@@ -1,3 +1,4 @@
+import { invariant } from '../base/errors.ts';
 import { sumBy } from '../base/sum.ts';
 import type { Post } from '../cluster/peers.ts';
 import { TICK_MS } from '../cluster/timing.ts';
@@ -55,6 +56,10 @@ export class Transfers {
   private send({ partition, term, replica }: Leadership, follower: Follower): number {
     const { attempt, position } = follower;
     const entries = position![1] > 0 ? replica.log?.missedSince(partition, position!) : undefined;
+    invariant(
+      entries === undefined || position![1] + entries.length === replica.length,
+      'a catch-up has every missed entry',
+    );
     const message: LeaderMessage =
       entries === undefined
         ? { type: 'replace', partition, term, attempt, snapshot: replica.snapshot(this.store) }

@@ -9,6 +9,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
 import { expect } from 'chai';
 import { defineSchema, dimension, fact, openGrid, t } from '../../src/index.ts';
 import { recoverMap } from '../../src/node/recover-map.ts';
@@ -127,9 +128,15 @@ describe('openGrid with a folder', () => {
     });
   }
 
-  it('refuses a later format', async () => {
+  it('refuses a later format, and tells that from a damaged version', async () => {
     const dir = copyOf(filled);
-    edit(join(dir, 'node-1/identity'), (bytes) => bytes.write('firngrid 2'));
+    const identity = join(dir, 'node-1/identity');
+    edit(identity, (bytes) => bytes.write('firngrid 2'));
+    await expectRejection(visit(dir, 0), 'UNAVAILABLE', /identity fails its checksum/);
+    edit(identity, (bytes) => {
+      const [, text] = /^firngrid 2 \w+ (.*)/.exec(bytes.toString())!;
+      return bytes.write(`firngrid 2 ${crc32(`2 ${text}`).toString(16).padStart(8, '0')}`);
+    });
     await expectRejection(visit(dir, 0), 'SCHEMA_MISMATCH', /has format 2/);
   });
 

@@ -12,6 +12,7 @@ const ONCE_FAILED: [features: string, ...seeds: number[]][] = [
   ['transfers', 11],
   ['unique', 5],
   ['transfers,lists,skew,cascades,history', 201],
+  ['transfers,lists,skew,unique,history,disks', 3980, 6408, 7465],
 ];
 
 const SITUATIONS = [

@@ -65,13 +65,16 @@ export function syncedLine(serial: number): Uint8Array {
   return lineOf(String(serial).padStart(SERIAL_DIGITS, '0'));
 }
 
+/** It covers the version, or damage there would pass for a later release's folder. */
+function checksumOf(version: number | string, text: string): string {
+  return crc32(`${version} ${text}`).toString(16).padStart(8, '0');
+}
+
 function lineOf(text: string): Uint8Array {
-  return Buffer.from(`firngrid ${LOG_VERSION} ${crc32(text).toString(16).padStart(8, '0')} ${text}\n`);
+  return Buffer.from(`firngrid ${LOG_VERSION} ${checksumOf(LOG_VERSION, text)} ${text}\n`);
 }
 
 function parseLine(bytes: Uint8Array): { readonly version: number; readonly text: string } | undefined {
   const [, version, checksum, text] = LINE.exec(Buffer.from(bytes).toString()) ?? [];
-  return text !== undefined && crc32(text) === Number.parseInt(checksum, 16)
-    ? { version: Number(version), text }
-    : undefined;
+  return text !== undefined && checksumOf(version, text) === checksum ? { version: Number(version), text } : undefined;
 }
