@@ -126,7 +126,8 @@ class Accounts implements Play {
       text: `count the money in SQL, by ${name}`,
       writes: false,
       run: async ({ sql, options }) =>
-        checkTotals(name, (await sql<{ cash: number }>(text, [], options))[0], {}, totals),
+        // A sum of sums is numeric, and so comes as a string.
+        checkTotals(name, { cash: Number((await sql(text, [], options))[0].cash) }, {}, totals),
     };
   }
 }
