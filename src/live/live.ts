@@ -18,6 +18,8 @@ const MOST_STUCK_TICKS = 100;
 export class Live {
   private readonly node: Surroundings;
   private readonly sessions: Set<Session> = new Set();
+  /** Those that have yet to make a request. */
+  private readonly newcomers: Set<Session> = new Set();
   private maintainer: Maintainer | undefined = undefined;
   private generation: number = 0;
 
@@ -28,6 +30,7 @@ export class Live {
   accept(socket: Socket): { receive(bytes: Uint8Array): void; closed(): void } {
     const { view, work } = this.node;
     const session = new Session(socket);
+    this.newcomers.add(session);
     const gate = new EpochGate<LiveRequest>(view, (request) => this.handle(session, request));
     return {
       receive: (bytes) =>
@@ -39,6 +42,7 @@ export class Live {
         }),
       closed: () => {
         session.isClosed = true;
+        this.newcomers.delete(session);
         gate.close();
         work.add(() => this.forget(session));
       },
@@ -63,6 +67,7 @@ export class Live {
   }
 
   tick(): void {
+    for (const session of this.newcomers) if (++session.silentTicks > MOST_SILENT_TICKS) session.close();
     for (const session of this.sessions) {
       if (++session.silentTicks > MOST_SILENT_TICKS) session.close();
       else if (session.silentTicks % PROMPT_TICKS === 0) this.maintainer!.answer(session);
@@ -74,6 +79,7 @@ export class Live {
   private handle(session: Session, [generation, stamp, orders]: LiveRequest): void {
     const { view, stamps, replication } = this.node;
     if (session.isClosed) return;
+    this.newcomers.delete(session);
     const isServing = view.map.schema !== null && replication.linker.isAllLinked;
     if (generation !== generationOf(view.map) || !isServing) return session.close();
     this.generation = generation;

@@ -13,6 +13,7 @@ const ONCE_FAILED: [features: string, ...seeds: number[]][] = [
   ['unique', 5],
   ['transfers,lists,skew,cascades,history', 201],
   ['transfers,lists,skew,unique,history,disks', 3980, 6408, 7465],
+  ['datasets,live,backups,sql,cascades', 442],
 ];
 
 const SITUATIONS = [
