@@ -1,12 +1,12 @@
+import { type Markup, markup, named } from '../../src/server/drawing/markup.ts';
+import { badge, type Section } from '../../src/server/drawing/parts.ts';
+import { drawRing } from '../../src/server/drawing/ring.ts';
+import { STYLE } from '../../src/server/drawing/style.ts';
 import type { Findings } from '../study/findings.ts';
-import { type Markup, markup, named } from './markup.ts';
 import { memorySection, skewSection } from './memory.ts';
 import { latencySection, messagesSection } from './operations.ts';
-import { badge, type Section } from './parts.ts';
-import { ringSection } from './ring.ts';
 import { snowflakeSection } from './snowflake.ts';
 import { copiesSection, strategiesSection } from './strategies.ts';
-import { STYLE } from './style.ts';
 import { timelineSection } from './timeline.ts';
 import { describeScenario, describeSetup, headlinesOf, warningsOf } from './verdict.ts';
 
@@ -44,6 +44,11 @@ ${sections.map(({ id, title, body }) => markup`<section id="${id}"><h2>${title}<
 </body>
 </html>
 `.source;
+}
+
+function ringSection({ nodes, partitions }: Findings): Section {
+  const holders = partitions.map(({ leader, backups }) => [leader, ...backups]);
+  return { id: 'ring', title: 'The ring', body: drawRing(nodes, holders, ['run']) };
 }
 
 function answer(findings: Findings): Markup {

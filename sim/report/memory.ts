@@ -1,16 +1,14 @@
 import { counted, formatBytes, percent } from '../../src/base/format.ts';
+import { columnChart, roundUpBytes, type Series } from '../../src/server/drawing/charts.ts';
+import { type Markup, markup, named } from '../../src/server/drawing/markup.ts';
+import { formatNumber, mean, most } from '../../src/server/drawing/numbers.ts';
+import { barred, figure, folded, legend, type Section, table } from '../../src/server/drawing/parts.ts';
+import { drawSkew, FULLEST_FIRST } from '../../src/server/drawing/skew.ts';
 import type { Findings, NodeFindings } from '../study/findings.ts';
-import { columnChart, roundUpBytes, type Series, type Tick } from './charts.ts';
-import { bytesOf, formatNumber, mean, most, share } from './figures.ts';
-import { type Markup, markup, named } from './markup.ts';
-import { barred, figure, folded, legend, type Section, table } from './parts.ts';
+import { bytesOf } from './figures.ts';
 
 /** Up to this many nodes, a row for each says more than a chart. */
 const MOST_LISTED_NODES = 8;
-const FULLEST_FIRST: readonly Tick[] = [
-  { at: 0, label: 'fullest' },
-  { at: 100, label: 'emptiest' },
-];
 
 export function memorySection({ nodes }: Findings): Section {
   const sorted = nodes.toSorted((a, b) => bytesOf(b) - bytesOf(a));
@@ -51,13 +49,6 @@ function listNodes(nodes: readonly NodeFindings[]): Markup {
 }
 
 export function skewSection({ partitions, hotRows, nodes }: Findings): Section {
-  const values = partitions.map(({ rows }) => rows).sort((a, b) => b - a);
-  const empty = values.filter((rows) => rows === 0).length;
-  const chart = columnChart({
-    series: [{ label: 'Rows', tone: 'blue', values }],
-    ticks: FULLEST_FIRST,
-    format: formatNumber,
-  });
   const hot = table(
     ['Table', 'Key', 'Rows that refer to it', 'Nodes with a copy'],
     hotRows.map((row) => [
@@ -68,8 +59,10 @@ export function skewSection({ partitions, hotRows, nodes }: Findings): Section {
     ]),
     2,
   );
-  const body = markup`<p>The fullest partition has ${counted(values[0], 'row')}, ${share(values[0], mean(values)).toFixed(1)} times the mean${empty === 0 ? '' : `, and ${formatNumber(empty)} have none`}. A partition is never split, so more nodes do not help a full one.</p>
-${figure('Rows in each partition', ['run'], chart)}
+  const body = markup`${drawSkew(
+    partitions.map(({ rows }) => rows),
+    ['run'],
+  )}
 <p>${hotRows.length === 0 ? 'No node copies any dimension row.' : 'A change to a dimension row waits for every node that has a copy of it. Joins to it cost nothing extra.'}</p>
 ${hotRows.length === 0 ? [] : figure('The dimension rows that most nodes copy', ['computed'], hot)}`;
   return { id: 'skew', title: 'Skew and hot keys', body };

@@ -1,7 +1,7 @@
+import { markup, named } from '../../src/server/drawing/markup.ts';
+import { formatDuration, formatNumber, most } from '../../src/server/drawing/numbers.ts';
+import { barred, figure, type Section, table } from '../../src/server/drawing/parts.ts';
 import type { Findings } from '../study/findings.ts';
-import { formatDuration, formatNumber, most } from './figures.ts';
-import { markup, named } from './markup.ts';
-import { barred, figure, type Section, table } from './parts.ts';
 
 export function messagesSection({ operations }: Findings): Section {
   const busiest = most(operations.flatMap(({ clientMessages, peerMessages }) => [clientMessages, peerMessages]));

@@ -1,10 +1,11 @@
 import { counted, formatBytes } from '../../src/base/format.ts';
 import { ASSUMPTIONS } from '../../src/forecast/strategies.ts';
+import { lineChart, roundUpBytes, type Series, spaced } from '../../src/server/drawing/charts.ts';
+import { type Content, type Markup, markup, named } from '../../src/server/drawing/markup.ts';
+import { formatNumber, most } from '../../src/server/drawing/numbers.ts';
+import { barred, figure, folded, type Section, table, type Tone } from '../../src/server/drawing/parts.ts';
 import type { Findings, SizeFindings, StrategyFindings, StrategyName } from '../study/findings.ts';
-import { lineChart, roundUpBytes, type Series, spaced } from './charts.ts';
-import { formatNumber, formatSaving, most, STRATEGY_LABELS, strategyOf } from './figures.ts';
-import { type Content, type Markup, markup, named } from './markup.ts';
-import { barred, figure, folded, type Section, table, type Tone } from './parts.ts';
+import { formatSaving, STRATEGY_LABELS, strategyOf } from './figures.ts';
 import { studiedSize } from './verdict.ts';
 
 const MEANINGS: Readonly<Record<StrategyName, string>> = {

@@ -1,8 +1,8 @@
+import { type Chart, lineChart, roundUp, type Series, spaced, tickLabels } from '../../src/server/drawing/charts.ts';
+import { type Content, type Markup, markup, named } from '../../src/server/drawing/markup.ts';
+import { formatDuration, formatNumber, share } from '../../src/server/drawing/numbers.ts';
+import { figure, type Section, table, type Tone } from '../../src/server/drawing/parts.ts';
 import type { Findings, Sample, Timeline, TimelineEvent } from '../study/findings.ts';
-import { type Chart, lineChart, roundUp, type Series, spaced, tickLabels } from './charts.ts';
-import { formatDuration, formatNumber, share } from './figures.ts';
-import { type Content, type Markup, markup, named } from './markup.ts';
-import { figure, type Section, table, type Tone } from './parts.ts';
 import { describeScenario } from './verdict.ts';
 
 /** Room for two digits in the narrowest window. Numbers that fit neither of two rows are left to the table. */

@@ -1,7 +1,8 @@
 import { counted, formatBytes, percent } from '../../src/base/format.ts';
 import { sum } from '../../src/base/sum.ts';
+import { formatDuration, formatNumber, mean, most } from '../../src/server/drawing/numbers.ts';
 import type { Findings, SizeFindings, Source } from '../study/findings.ts';
-import { bytesOf, formatDuration, formatNumber, formatSaving, mean, most, strategyOf } from './figures.ts';
+import { bytesOf, formatSaving, strategyOf } from './figures.ts';
 
 /** Copies above this share of full replication's are little saved. */
 const LITTLE_SAVED = 0.5;

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { BOX, layOut } from '../../sim/report/layout.ts';
+import { BOX, layOut } from '../../src/server/drawing/layout.ts';
 import { madeUp } from './made-up.ts';
 
 const [, template] = madeUp().tables;
@@ -11,6 +11,7 @@ describe("the snowflake's layout", () => {
     const property = fc.property(graphs, (graph) => {
       const tables = graph.map((targets, at) => ({
         ...template,
+        markedRows: 0,
         name: `t${at}`,
         references: targets.map((to) => ({ name: 'to', to: `t${to % graph.length}` })),
       }));

@@ -1,4 +1,4 @@
-import { printable } from '../../src/base/format.ts';
+import { printable } from '../../base/format.ts';
 
 /** HTML that is ready to send. Any plain string is text, and is escaped on its way in. */
 export interface Markup {

@@ -1,15 +1,23 @@
-import { sum } from '../../src/base/sum.ts';
-import type { TableFindings } from '../study/findings.ts';
-import { mean, most } from './figures.ts';
+import { sum } from '../../base/sum.ts';
+import { mean, most } from './numbers.ts';
 
 export const BOX = { width: 140, height: 54 } as const;
 const COLUMN_GAP = 60;
 const BOX_PITCH = BOX.height + 14;
 const LANE_PITCH = 16;
 
+export interface DrawnTable {
+  readonly name: string;
+  readonly kind: 'fact' | 'dimension';
+  readonly references: readonly { readonly to: string }[];
+  readonly rows: number;
+  /** The rows that a dimension's bar stands for. */
+  readonly markedRows: number;
+}
+
 /** A table's box, or a lane that carries references past a column. `y` is its middle. */
 export interface Place {
-  readonly table: TableFindings | undefined;
+  readonly table: DrawnTable | undefined;
   readonly column: number;
   readonly x: number;
   y: number;
@@ -36,10 +44,10 @@ interface Edge {
 }
 
 /** Sets each table to the right of all that refer to it, so that no line crosses a box. */
-export function layOut(tables: readonly TableFindings[]): Layout {
+export function layOut(tables: readonly DrawnTable[]): Layout {
   const { order, edges } = walk(tables);
   const places = new Map<string, Place>();
-  const placeOf = (id: string, column: number, table?: TableFindings): Place => {
+  const placeOf = (id: string, column: number, table?: DrawnTable): Place => {
     if (!places.has(id)) places.set(id, { table, column, x: column * (BOX.width + COLUMN_GAP), y: 0, before: [] });
     return places.get(id)!;
   };
@@ -61,12 +69,12 @@ export function layOut(tables: readonly TableFindings[]): Layout {
 }
 
 /** Depth first from the facts. In `order`, every edge runs forwards. */
-function walk(tables: readonly TableFindings[]): { order: TableFindings[]; edges: Edge[] } {
+function walk(tables: readonly DrawnTable[]): { order: DrawnTable[]; edges: Edge[] } {
   const byName = new Map(tables.map((table) => [table.name, table]));
   const states = new Map<string, 'open' | 'done'>();
-  const order: TableFindings[] = [];
+  const order: DrawnTable[] = [];
   const edges: Edge[] = [];
-  const visit = (table: TableFindings): void => {
+  const visit = (table: DrawnTable): void => {
     const { name } = table;
     if (states.has(name)) return;
     states.set(name, 'open');

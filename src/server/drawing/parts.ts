@@ -1,10 +1,13 @@
-import { sum } from '../../src/base/sum.ts';
-import type { Source } from '../study/findings.ts';
-import { share } from './figures.ts';
+import { sum } from '../../base/sum.ts';
+
+import { share } from './numbers.ts';
 import { type Content, type Markup, markup } from './markup.ts';
 
 /** A colour of the style sheet. */
 export type Tone = 'blue' | 'sky' | 'amber' | 'violet' | 'green' | 'red' | 'grey';
+
+/** Where a study's figure comes from. */
+export type Badge = 'run' | 'computed' | 'simulated time';
 
 export interface Section {
   readonly id: string;
@@ -12,11 +15,11 @@ export interface Section {
   readonly body: Markup;
 }
 
-export function badge(source: Source | 'simulated time'): Markup {
+export function badge(source: Badge): Markup {
   return markup`<span class="badge ${source}">${source}</span>`;
 }
 
-export function figure(caption: string, sources: readonly (Source | 'simulated time')[], body: Content): Markup {
+export function figure(caption: string, sources: readonly Badge[], body: Content): Markup {
   return markup`<figure><figcaption><span>${caption}</span>${sources.map(badge)}</figcaption>${body}</figure>\n`;
 }
 

@@ -1,9 +1,8 @@
-import { counted } from '../../src/base/format.ts';
-import { sum } from '../../src/base/sum.ts';
-import type { Findings, NodeFindings } from '../study/findings.ts';
-import { formatNumber, most } from './figures.ts';
+import { counted } from '../../base/format.ts';
+import { sum } from '../../base/sum.ts';
+import { formatNumber, most } from './numbers.ts';
 import { type Markup, markup, named } from './markup.ts';
-import { figure, type Section, table } from './parts.ts';
+import { type Badge, figure, table } from './parts.ts';
 
 const OUTER_RADIUS = 150;
 const LEADERS_WIDTH = 30;
@@ -12,20 +11,31 @@ const BACKUPS_WIDTH = 26;
 const MOST_COLOURS = 8;
 const GOLDEN_ANGLE = 137.5;
 
+export interface RingNode {
+  readonly name: string;
+  readonly zone: string | null;
+  /** Partitions. */
+  readonly leads: number;
+  readonly backs: number;
+}
+
 interface Group {
   readonly name: string;
-  readonly nodes: readonly NodeFindings[];
+  readonly nodes: readonly RingNode[];
   readonly colour: string;
 }
 
-export function ringSection({ nodes, partitions }: Findings): Section {
+/** Each partition is given as the names of its holders, the leader first. One with none leaves a gap. */
+export function drawRing(
+  nodes: readonly RingNode[],
+  partitions: readonly (readonly string[])[],
+  badges: readonly Badge[],
+): Markup {
   const byZone = nodes.length > MOST_COLOURS && nodes.some(({ zone }) => zone !== null);
   const groups = groupsOf(nodes, ({ name, zone }) => (byZone ? (zone ?? 'no zone') : name));
   const rank = new Map(groups.flatMap((group) => group.nodes).map(({ name }, at) => [name, at]));
   const rankAt = (names: readonly string[], band: number): number => rank.get(names[band]) ?? -1;
-  const holders = partitions
-    .map(({ leader, backups }) => [leader, ...backups])
-    .sort((a, b) => rankAt(a, 0) - rankAt(b, 0) || rankAt(a, 1) - rankAt(b, 1));
+  const holders = partitions.toSorted((a, b) => rankAt(a, 0) - rankAt(b, 0) || rankAt(a, 1) - rankAt(b, 1));
   const backups = most(holders.map(({ length }) => length - 1));
   const bands = Array.from({ length: backups + 1 }, (_, band) => {
     const pitch = BACKUPS_WIDTH / backups;
@@ -35,14 +45,13 @@ export function ringSection({ nodes, partitions }: Findings): Section {
   });
   const picture = markup`<svg class="ring" viewBox="-150 -150 300 300" role="img" aria-label="Partitions by their leaders and backups">${bands}<text class="large" y="-2">${counted(nodes.length, 'node')}</text><text y="22">${counted(partitions.length, 'partition')}</text></svg>`;
   const zones = new Map(nodes.map(({ name, zone }) => [name, zone]));
-  const exposed = holders.filter((names) => new Set(names.map((name) => zones.get(name) ?? name)).size === 1).length;
+  const exposed = holders.filter((names) => new Set(names.map((name) => zones.get(name) ?? name)).size <= 1).length;
   const unit = nodes.some(({ zone }) => zone !== null) ? 'zone' : 'node';
-  const body = markup`<p>The partitions go round the ring, grouped by leader and coloured by ${byZone ? 'zone' : 'node'}: leaders on the outside, their backups within. ${exposed === 0 ? `Every partition would outlive the loss of any one ${unit}.` : markup`<strong>${counted(exposed, 'partition')} would not outlive the loss of one ${unit}.</strong>`}</p>
-${figure('Who holds each partition', ['run'], markup`<div class="beside">${picture}${shares(groups, nodes, byZone)}</div>`)}`;
-  return { id: 'ring', title: 'The ring', body };
+  return markup`<p>The partitions go round the ring, grouped by leader and coloured by ${byZone ? 'zone' : 'node'}: leaders on the outside, their backups within. ${exposed === 0 ? `Every partition would outlive the loss of any one ${unit}.` : markup`<strong>${counted(exposed, 'partition')} would not outlive the loss of one ${unit}.</strong>`}</p>
+${figure('Who holds each partition', badges, markup`<div class="beside">${picture}${shares(groups, nodes, byZone)}</div>`)}`;
 }
 
-function groupsOf(nodes: readonly NodeFindings[], nameOf: (node: NodeFindings) => string): Group[] {
+function groupsOf(nodes: readonly RingNode[], nameOf: (node: RingNode) => string): Group[] {
   return [...new Set(nodes.map(nameOf))].map((name, at) => ({
     name,
     nodes: nodes.filter((node) => nameOf(node) === name),
@@ -68,7 +77,7 @@ function drawArcs({ name, nodes, colour }: Group, holders: readonly string[], ra
   return markup`<path fill="none" stroke="${colour}" stroke-width="${width}" d="${arcs}"><title>${name}</title></path>`;
 }
 
-function shares(groups: readonly Group[], nodes: readonly NodeFindings[], byZone: boolean): Markup {
+function shares(groups: readonly Group[], nodes: readonly RingNode[], byZone: boolean): Markup {
   if (groups.length > MOST_COLOURS) {
     const range = (counts: readonly number[]): string[] => [Math.min(...counts), most(counts)].map(formatNumber);
     return table(

@@ -1,5 +1,5 @@
-import { sum } from '../../src/base/sum.ts';
-import { most, share } from './figures.ts';
+import { sum } from '../../base/sum.ts';
+import { most, share } from './numbers.ts';
 import { type Content, type Markup, markup } from './markup.ts';
 import { legend, type Tone } from './parts.ts';
 
