@@ -58,6 +58,10 @@ class Compiled implements CompiledPlan {
     this.prefetch = this.rowsCode?.prefetch;
   }
 
+  get plan(): CompiledPlan['plan'] {
+    return this.valid.plan;
+  }
+
   writeRow(segment: Segment, slot: number, params: Params, out: ByteWriter): void {
     if (this.rowsCode === undefined) throw new GridError('INVALID_QUERY', 'a plan for groups cannot get rows by key');
     const context = this.contextFor(params);

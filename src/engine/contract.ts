@@ -1,4 +1,4 @@
-import type { Params } from '../plan/plan.ts';
+import type { Params, Plan } from '../plan/plan.ts';
 import type { Cells } from '../schema/cell.ts';
 import type { ReferenceModel, TableModel } from '../schema/model.ts';
 import type { Version } from '../storage/past.ts';
@@ -56,6 +56,7 @@ export type Answering = Generator<Pause, (out: ByteWriter) => void, void>;
 
 /** A plan compiled for one node's store. Its methods throw a GridError for bad parameters or too large a result. */
 export interface CompiledPlan {
+  readonly plan: Plan;
   readonly table: TableModel;
   readonly reach: Reach;
   readonly tables: PlanTables;

@@ -22,7 +22,8 @@ import { Doorway } from './doorway.ts';
 import { Incarnation, type Process } from './incarnation.ts';
 import { newsOf } from './map-news.ts';
 import { checkOptions, DEFAULT_BACKUPS, DEFAULT_PARTITIONS, mismatchWith, type NodeOptions } from './node-options.ts';
-import type { Archiving } from './serving.ts';
+import type { Activity } from './observation/activity.ts';
+import type { Archiving, Serving } from './serving.ts';
 
 const ID_ALPHABET = '0123456789abcdefghijklmnopqrstuvwxyz';
 const ID_LENGTH = 10;
@@ -37,6 +38,7 @@ export class GridNode implements Process, FolderUser {
   readonly token: string | null;
   readonly accept: Acceptor;
   readonly archivist: Archiving | undefined;
+  readonly activity: Activity | undefined;
   /** Resolves after `stop`, or at the end of a drain. */
   readonly stopped: Promise<void>;
   store: Store | undefined = undefined;
@@ -72,6 +74,7 @@ export class GridNode implements Process, FolderUser {
     this.newId = customRandom(ID_ALPHABET, ID_LENGTH, (count) => host.random.bytes(count));
     this.id = this.newId();
     this.archivist = options.archive?.(options);
+    this.activity = options.activity;
     this.stamps = new Stamps(host.clock);
     this.keeper = new MapKeeper(coordinator, host.clock, {
       heard: () => this.heard(),
@@ -135,6 +138,11 @@ export class GridNode implements Process, FolderUser {
   fail(cause: Error): void {
     if (!this.isStopped) this.failure = cause;
     this.stop(cause);
+  }
+
+  /** Undefined while it is no member. */
+  get serving(): Serving | undefined {
+    return this.incarnation;
   }
 
   get servedStore(): Store | undefined {

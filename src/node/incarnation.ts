@@ -26,6 +26,7 @@ import type { SchemaJSON } from '../schema/json.ts';
 import type { Store } from '../storage/store.ts';
 import type { ClusterMap, Member } from '../wire/cluster-map.ts';
 import type { Incarnation as IncarnationName, NodeReport } from '../wire/requests.ts';
+import type { Activity } from './observation/activity.ts';
 import { PlanCache } from './plan-cache.ts';
 import { Reading } from './reads/reading.ts';
 import type { VersionMessage } from './reads/versions.ts';
@@ -46,6 +47,7 @@ export interface Process {
   readonly isDraining: boolean;
   readonly isRestarting: boolean;
   readonly archivist: Archiving | undefined;
+  readonly activity: Activity | undefined;
   residentBytes(): number;
   beginDrain(): void;
 }
@@ -64,6 +66,7 @@ export class Incarnation implements Serving {
   readonly plans: PlanCache;
   readonly live: Live = new Live(this);
   readonly archivist: Archiving | undefined;
+  readonly activity: Activity | undefined;
   validator!: MutationValidator;
   leadsSince: number;
   private readonly process: Process;
@@ -88,6 +91,7 @@ export class Incarnation implements Serving {
     const view = new MapView(self, map, work, () => keeper.refresh());
     this.process = process;
     this.archivist = process.archivist;
+    this.activity = process.activity;
     this.stamps = stamps;
     this.store = store;
     this.replicas = replicas;

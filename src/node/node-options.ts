@@ -4,6 +4,7 @@ import { GridError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { LIMITS } from '../base/limits.ts';
 import type { ClusterMap } from '../wire/cluster-map.ts';
+import type { Activity } from './observation/activity.ts';
 import type { Archiving } from './serving.ts';
 
 export const DEFAULT_PARTITIONS = 256;
@@ -30,6 +31,8 @@ export interface NodeOptions {
   readonly admits?: ((token: string | null) => boolean) | undefined;
   /** Makes what works with the node's bucket, if it has one. */
   readonly archive?: ((options: NodeOptions) => Archiving) | undefined;
+  /** Counts and times its clients' requests. */
+  readonly activity?: Activity | undefined;
   readonly residentBytes?: (() => number) | undefined;
   readonly log?: ((level: 'info' | 'warn', message: string) => void) | undefined;
 }

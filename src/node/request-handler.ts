@@ -15,6 +15,7 @@ import type { TableModel } from '../schema/model.ts';
 import { ASK, MUTATE, type Mutation, OUTCOME, type Request } from '../wire/requests.ts';
 import { isTransactionStep } from '../wire/transactions.ts';
 import { lookAhead } from './look-ahead.ts';
+import { inspect } from './observation/inspect.ts';
 import { malformed, ReadRequests } from './reads/read-requests.ts';
 import { NOT_LEADER, type Replies, type Serving } from './serving.ts';
 
@@ -35,7 +36,7 @@ export class RequestHandler {
   private readonly node: Serving;
   private readonly replies: Replies;
   private readonly client: string;
-  private readonly plans: (CompiledPlan | GridError | undefined)[] = [];
+  readonly plans: (CompiledPlan | GridError | undefined)[] = [];
   private epoch: number = 0;
 
   constructor(node: Serving, replies: Replies, client: string) {
@@ -100,6 +101,9 @@ export class RequestHandler {
         break;
       case ASK.status:
         this.replies.reply(request[1], OUTCOME.ok, this.node.report());
+        break;
+      case ASK.inspect:
+        inspect(this.node, this.replies, request[1], request[2]);
         break;
       case ASK.drain:
         this.node.drain();

@@ -14,6 +14,7 @@ import type { StoredSegment } from '../wire/archive.ts';
 import type { Store } from '../storage/store.ts';
 import type { ReplyFrameWriter } from '../wire/reply-frame.ts';
 import type { NodeReport, Outcome } from '../wire/requests.ts';
+import type { Activity } from './observation/activity.ts';
 import type { Reading } from './reads/reading.ts';
 import type { PlanCache } from './plan-cache.ts';
 
@@ -35,6 +36,8 @@ export interface Serving {
   readonly leadsSince: number;
   /** Undefined for a node with no bucket. */
   readonly archivist: Archiving | undefined;
+  /** Undefined for a node that counts nothing. */
+  readonly activity: Activity | undefined;
   hasLease(): boolean;
   report(): NodeReport;
   /** Calls `done` once the map has a schema, this one or another. */

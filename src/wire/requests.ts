@@ -4,6 +4,7 @@ import type { Cell, Cells } from '../schema/cell.ts';
 import type { SchemaJSON } from '../schema/json.ts';
 import type { ChangesAsked } from './changes.ts';
 import type { ClusterMap } from './cluster-map.ts';
+import type { InspectOrder } from './inspect.ts';
 import type { LoadStep, Publication } from './loads.ts';
 import type { PinOrder, When } from './moments.ts';
 import type { TransactionStep } from './transactions.ts';
@@ -42,6 +43,12 @@ export const ASK = {
   changes: 10,
   pin: 11,
   load: 12,
+  migrate: 13,
+  follow: 14,
+  call: 15,
+  job: 16,
+  cancel: 17,
+  inspect: 18,
 } as const;
 
 /** `id` is a 32-bit number that the reply repeats. */
@@ -92,6 +99,8 @@ export type Request =
   | readonly [ask: typeof ASK.changes, id: number, partitions: readonly number[], asked: ChangesAsked]
   /** A step of a publish or a restore. */
   | readonly [ask: typeof ASK.load, id: number, partition: number, step: LoadStep]
+  /** What `wire/inspect.ts` describes. */
+  | readonly [ask: typeof ASK.inspect, id: number, order: InspectOrder]
   /** Answer: a `MemberClock`. */
   | readonly [ask: typeof ASK.pin, id: number, order: PinOrder];
 
