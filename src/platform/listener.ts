@@ -1,11 +1,19 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage } from 'node:http';
+import {
+  createServer,
+  type IncomingMessage,
+  type RequestListener,
+  type Server as HttpServer,
+  type ServerResponse,
+} from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
 import type { AddressInfo, Server, Socket as TcpSocket } from 'node:net';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { GridError } from '../base/errors.ts';
 import type { Acceptor } from '../base/host.ts';
 import { invalidOption } from '../base/options.ts';
 import { isLoopback } from './addresses.ts';
+import type { Certificate } from './certificate.ts';
 import { codeOf, describeFailure } from './system-error.ts';
 import { FRAMING, frameSocket } from './web-socket.ts';
 
@@ -19,12 +27,16 @@ export interface ListenOptions {
   readonly anyHostName: boolean;
   /** The origins of the web pages that may connect, besides those on loopback. */
   readonly allowOrigins?: readonly string[] | undefined;
+  /** With one, the port speaks only TLS. */
+  readonly certificate?: Certificate | undefined;
 }
 
 export interface Listener {
   readonly port: number;
-  /** Starts handing connections to `accept`. */
+  /** Starts handing WebSockets to `accept`. */
   serve(accept: Acceptor): void;
+  /** Starts handing plain requests that pass the Host and Origin checks to `answer`, which checks their tokens. */
+  serveHttp(answer: RequestListener): void;
   close(): Promise<void>;
 }
 
@@ -34,9 +46,15 @@ function namesLoopback(url: string): boolean {
 
 /** Browsers let any page open a WebSocket to loopback, and say which page it is. */
 function isForeign({ headers }: IncomingMessage, { anyHostName, allowOrigins = [] }: ListenOptions): boolean {
-  const origin = headers.origin ?? headers['sec-websocket-origin'];
-  if (origin !== undefined && !namesLoopback(String(origin)) && !allowOrigins.includes(String(origin))) return true;
-  return !anyHostName && !namesLoopback(`ws://${headers.host}`);
+  if (!anyHostName && !namesLoopback(`ws://${headers.host}`)) return true;
+  const origin = (headers.origin ?? headers['sec-websocket-origin'])?.toString();
+  if (origin === undefined || namesLoopback(origin) || allowOrigins.includes(origin)) return false;
+  // The node's own pages.
+  return headers.host === undefined || URL.parse(origin)?.host !== headers.host;
+}
+
+function refuse(response: ServerResponse, status: number, text: string): void {
+  response.writeHead(status, { connection: 'close', 'content-type': 'text/plain' }).end(`${text}\n`);
 }
 
 /** The first frame carries the secret. Until it comes, a stranger may hold only a little memory, and not for long. */
@@ -65,13 +83,22 @@ export async function bind(server: Server, { host, port }: Pick<ListenOptions, '
   }
 }
 
+function serverFor(certificate: Certificate | undefined): HttpServer {
+  if (certificate === undefined) return createServer();
+  const server = createSecureServer({ ...certificate.current, handshakeTimeout: HELLO_TIMEOUT_MS });
+  certificate.onChange((renewed) => server.setSecureContext(renewed));
+  return server;
+}
+
 export async function listen(options: ListenOptions): Promise<Listener> {
   const malformed = options.allowOrigins?.find((origin) => URL.parse(origin)?.origin !== origin);
   if (malformed !== undefined)
     throw invalidOption(`${JSON.stringify(malformed)} is not an origin, such as https://shop.example`);
-  const server = createServer((_request, response) => {
-    response.writeHead(426, { connection: 'close', 'content-type': 'text/plain' });
-    response.end('This is a firngrid node. Connect to it with a firngrid client.\n');
+  let answerHttp: RequestListener = (_request, response) =>
+    refuse(response, 426, 'This is a firngrid node. Connect to it with a firngrid client.');
+  const server = serverFor(options.certificate).on('request', (request, response) => {
+    if (isForeign(request, options)) refuse(response, 403, 'This node does not serve that host name or origin.');
+    else answerHttp(request, response);
   });
   const upgrades = new WebSocketServer({
     ...FRAMING,
@@ -91,6 +118,9 @@ export async function listen(options: ListenOptions): Promise<Listener> {
           frameSocket(webSocket, accept);
         });
       });
+    },
+    serveHttp(answer: RequestListener): void {
+      answerHttp = answer;
     },
     close(): Promise<void> {
       server.close();
