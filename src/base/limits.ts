@@ -1,10 +1,12 @@
 const MIB = 1024 * 1024;
 
-/** Input past these is refused with LIMIT_EXCEEDED. `docs/guarantees.md` lists them for users. */
+/** Input past these is refused with LIMIT_EXCEEDED. `docs/limits.md` lists them for users. */
 export const LIMITS = {
   frameBytes: 96 * MIB,
   /** One text, JSON or bytes value. */
   valueBytes: 8 * MIB,
+  /** All of one row's values. Half a result, so that any row can be read back with others. */
+  rowBytes: 32 * MIB,
   /** The rows that one call writes to one partition. */
   writeBytes: 64 * MIB,
   writeRows: 500_000,
@@ -22,8 +24,20 @@ export const LIMITS = {
   preparedPlans: 1024,
   /** Calls that one client has open. */
   openCalls: 100_000,
+  /** Clients' sockets at one node. */
+  connections: 10_000,
+  /** Requests that one connection has begun and had no answer to, and the bytes of the large writes among them. */
+  requestsInFlight: 8192,
+  bytesInFlight: 64 * MIB,
+  /** The same for a whole node. A connection with very few is not held to these. */
+  nodeRequestsInFlight: 65_536,
+  nodeBytesInFlight: 256 * MIB,
+  /** Queries of one connection that take turns. Further ones wait. */
+  runningQueries: 8,
   timeoutMs: 5 * 60_000,
   idempotencyKeyLength: 256,
+  /** What one node remembers under idempotency keys. */
+  idempotencyBytes: 512 * MIB,
   partitions: 65_536,
   /** How long a snapshot lasts, and how long with no sign of its reader. */
   snapshotMs: 10 * 60_000,
@@ -35,6 +49,8 @@ export const LIMITS = {
   transactionRows: 1_000_000,
   /** What one transaction keeps of its reads and writes. */
   transactionBytes: 256 * MIB,
+  /** How long a transaction may hold locks, however often its client renews them. */
+  transactionMs: 10 * 60_000,
   /** What an idempotency key remembers of a transaction's result. */
   transactionResultBytes: MIB,
   /** Steps of different live queries that one client has open at one node. */

@@ -15,6 +15,7 @@ export class WorkQueue {
   private readonly ordinary: Queue<Task> = new Queue();
   private state: 'idle' | 'running' | 'resting' | 'stopped' = 'idle';
   private busyMs: number = 0;
+  private taskBegan: number = 0;
 
   constructor(clock: Clock) {
     this.clock = clock;
@@ -41,13 +42,22 @@ export class WorkQueue {
     this.clock.yieldThen(() => this.add(task));
   }
 
+  addAfter(delayMs: number, task: Task): void {
+    this.clock.after(delayMs, () => this.add(task));
+  }
+
+  /** Whether the running task has used up the slice, and should leave the rest of its work to another. */
+  get isSliceOver(): boolean {
+    return this.clock.monotonic() - this.taskBegan >= SLICE_MS;
+  }
+
   stop(): void {
     this.state = 'stopped';
   }
 
   private run(): void {
     this.state = 'running';
-    let before = this.clock.monotonic();
+    this.taskBegan = this.clock.monotonic();
     while (this.state === 'running') {
       const task = this.urgent.shift() ?? this.ordinary.shift();
       if (task === undefined) {
@@ -56,8 +66,8 @@ export class WorkQueue {
       }
       task();
       const after = this.clock.monotonic();
-      this.busyMs += after - before;
-      before = after;
+      this.busyMs += after - this.taskBegan;
+      this.taskBegan = after;
       if (this.busyMs >= SLICE_MS && this.state === 'running') this.rest();
     }
   }

@@ -1,11 +1,19 @@
 import { LIMITS } from '../base/limits.ts';
 import { Queue } from '../base/queue.ts';
+import { sumBy } from '../base/sum.ts';
+import { cellsBytes } from '../client/link/sizes.ts';
 import type { Receipt, Verdict } from './messages.ts';
 
 /** Well above the longest that a client keeps retrying. */
 const CLIENT_MEMORY_MS = 2 * LIMITS.timeoutMs;
 const KEY_MEMORY_MS = 60 * 60_000;
 const FEW_RECEIPTS = 8;
+
+// What these take on the heap, roughly.
+const CLIENT_BYTES = 256;
+const RECEIPT_BYTES = 128;
+const KEY_BYTES = 112;
+const ROW_BYTES = 160;
 
 interface Remembered {
   /** Set by the first `expire` after its latest use, which spares each write a look at the clock. */
@@ -24,6 +32,9 @@ interface ClientReceipts extends Remembered {
 
 /** The results of a partition's recent writes. They travel with its log and its segments. */
 export class Receipts {
+  /** Of what it keeps for clients' retries, and for idempotency keys. */
+  clientBytes: number = 0;
+  keyedBytes: number = 0;
   private readonly clients: Map<string, ClientReceipts> = new Map();
   private readonly keyed: Map<string, Remembered & { readonly receipt: Receipt }> = new Map();
 
@@ -42,18 +53,24 @@ export class Receipts {
     if (known === undefined) {
       known = { floor, highest: writeNumber, recent: new Queue(), byNumber: undefined, idleSince: undefined };
       this.clients.set(client, known);
+      this.clientBytes += CLIENT_BYTES;
     }
     known.idleSince = undefined;
     known.floor = Math.max(known.floor, floor);
     known.highest = Math.max(known.highest, writeNumber);
     while (known.recent.length > 0 && known.recent.peek()![1] < known.floor) {
-      const [, passed] = known.recent.shift()!;
-      known.byNumber?.delete(passed);
+      const passed = known.recent.shift()!;
+      known.byNumber?.delete(passed[1]);
+      this.clientBytes -= bytesOf(passed);
     }
     known.recent.push(receipt);
+    this.clientBytes += bytesOf(receipt);
     if (known.recent.length <= FEW_RECEIPTS) known.byNumber = undefined;
     else known.byNumber?.set(writeNumber, receipt);
-    if (idempotencyKey !== null) this.keyed.set(idempotencyKey, { receipt, idleSince: undefined });
+    if (idempotencyKey === null) return;
+    const former = this.keyed.get(idempotencyKey);
+    this.keyedBytes += keyedBytesOf(receipt) - (former === undefined ? 0 : keyedBytesOf(former.receipt));
+    this.keyed.set(idempotencyKey, { receipt, idleSince: undefined });
   }
 
   /** Recording these in order gives an equal table. */
@@ -63,9 +80,24 @@ export class Receipts {
   }
 
   expire(now: number): void {
-    expireIdle(this.clients, now, CLIENT_MEMORY_MS);
-    expireIdle(this.keyed, now, KEY_MEMORY_MS);
+    for (const { recent } of expireIdle(this.clients, now, CLIENT_MEMORY_MS))
+      this.clientBytes -= CLIENT_BYTES + sumBy([...recent], bytesOf);
+    for (const { receipt } of expireIdle(this.keyed, now, KEY_MEMORY_MS)) this.keyedBytes -= keyedBytesOf(receipt);
   }
+}
+
+function bytesOf(receipt: Receipt): number {
+  const verdict = receipt[3];
+  if (typeof verdict === 'number') return RECEIPT_BYTES;
+  if ('failure' in verdict) return RECEIPT_BYTES + ROW_BYTES + verdict.failure[1].length;
+  if ('id' in verdict) return RECEIPT_BYTES + ROW_BYTES + (verdict.result?.length ?? 0);
+  let bytes = RECEIPT_BYTES;
+  for (const batch of verdict[1]) for (const row of batch[1]) bytes += ROW_BYTES + cellsBytes(row);
+  return bytes;
+}
+
+function keyedBytesOf(receipt: Receipt): number {
+  return KEY_BYTES + receipt[4]!.length + bytesOf(receipt);
 }
 
 function findRecent(known: ClientReceipts, writeNumber: number): Receipt | undefined {
@@ -74,9 +106,12 @@ function findRecent(known: ClientReceipts, writeNumber: number): Receipt | undef
   return known.byNumber.get(writeNumber);
 }
 
-function expireIdle(remembered: Map<string, Remembered>, now: number, lifetimeMs: number): void {
+/** Returns those that it has forgotten. */
+function expireIdle<T extends Remembered>(remembered: Map<string, T>, now: number, lifetimeMs: number): T[] {
+  const expired: T[] = [];
   for (const [name, entry] of remembered) {
     entry.idleSince ??= now;
-    if (now - entry.idleSince > lifetimeMs) remembered.delete(name);
+    if (now - entry.idleSince > lifetimeMs && remembered.delete(name)) expired.push(entry);
   }
+  return expired;
 }

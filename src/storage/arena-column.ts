@@ -2,7 +2,7 @@ import { invariant } from '../base/errors.ts';
 import { type Cell, sameCell } from '../schema/cell.ts';
 import { mixBytes } from '../wire/hash.ts';
 import { bodyBound, bodyStart, copyValue, LONGEST_HEADER, NIL, valueEnd, writeValue } from './packed-value.ts';
-import { type Growable, grown } from './vector.ts';
+import { type Growable, grown, moveEntry, shrunk } from './vector.ts';
 
 /** An address is a page number above these bits, and an offset in them. */
 export const PAGE_BITS = 20;
@@ -10,10 +10,17 @@ export const OFFSET_MASK = (1 << PAGE_BITS) - 1;
 const PAGE_BYTES = 1 << PAGE_BITS;
 const MOST_PAGES = 1 << (32 - PAGE_BITS);
 const SLOTS_MOVED_PER_WRITE = 32;
+const LEAST_GARBAGE = 64;
 
 const NIL_PAGE = Buffer.from([NIL]);
 const UNUSED_PAGE = Buffer.alloc(0);
 const NO_ADDRESSES = new Uint32Array(0);
+
+/** The pages that are being emptied, and the next slot whose value is to leave them. */
+interface Compaction {
+  readonly oldPages: ReadonlySet<number>;
+  nextSlot: number;
+}
 
 /** Text, JSON and bytes, as packed values in pages. Pages bound the cost of growing. */
 export class ArenaColumn implements Growable {
@@ -26,8 +33,7 @@ export class ArenaColumn implements Growable {
   private openPage: number = 0;
   private openLength: number = 0;
   private writtenBytes: number = 0;
-  /** While old pages are being emptied: which they are, and the next slot to move. */
-  private compaction: { readonly oldPages: ReadonlySet<number>; nextSlot: number } | undefined = undefined;
+  private compaction: Compaction | undefined = undefined;
 
   constructor(isText: boolean) {
     this.isText = isText;
@@ -91,6 +97,29 @@ export class ArenaColumn implements Growable {
     this.addresses = grown(this.addresses, capacity);
   }
 
+  shrink(capacity: number): void {
+    this.addresses = shrunk(this.addresses, capacity);
+  }
+
+  move(from: number, to: number): void {
+    moveEntry(this.addresses, from, to);
+    // A compaction may be past the new slot already.
+    if (this.compaction !== undefined) this.leaveOldPage(to, this.compaction);
+  }
+
+  /** Whether it is part way through a compaction, or has more garbage than this share of its values. */
+  isWasteful(share: number): boolean {
+    return this.compaction !== undefined || this.writtenBytes > (1 + share) * this.liveBytes + LEAST_GARBAGE;
+  }
+
+  /** A step of compaction, of about `bytes`, for when no writes come to do it. Returns whether it was the last. */
+  tidy(bytes: number): boolean {
+    const bytesPerSlot = LEAST_GARBAGE + this.liveBytes / this.addresses.length;
+    if (!this.compact(Math.ceil(bytes / bytesPerSlot))) return false;
+    if (this.openPage !== 0) this.resizeOpenPage(this.openLength);
+    return true;
+  }
+
   get byteLength(): number {
     return this.pages.reduce((sum, page) => sum + page.length, this.addresses.byteLength);
   }
@@ -121,9 +150,13 @@ export class ArenaColumn implements Growable {
     if (needed <= page.length) return page;
     // A value larger than a page gets one to itself.
     const roomy = Math.max(needed + (needed >>> 2) + 64, this.writtenBytes >>> 2);
-    const larger = Buffer.allocUnsafeSlow(Math.max(needed, Math.min(roomy, PAGE_BYTES)));
-    larger.set(page.subarray(0, this.openLength));
-    return (this.pages[this.openPage] = larger);
+    return this.resizeOpenPage(Math.max(needed, Math.min(roomy, PAGE_BYTES)));
+  }
+
+  private resizeOpenPage(bytes: number): Buffer {
+    const resized = Buffer.allocUnsafeSlow(bytes);
+    resized.set(this.pages[this.openPage].subarray(0, this.openLength));
+    return (this.pages[this.openPage] = resized);
   }
 
   private openNewPage(): void {
@@ -136,26 +169,33 @@ export class ArenaColumn implements Growable {
 
   /** Once most of the arena is garbage, each write moves a few values to new pages, so no write pays for all. */
   private compactSome(): void {
-    if (this.compaction === undefined) {
-      if (this.writtenBytes <= 2 * this.liveBytes + this.addresses.length + 256) return;
-      const oldPages = new Set(
-        this.pages.flatMap((page, number) => (number === 0 || page === UNUSED_PAGE ? [] : [number])),
-      );
-      this.compaction = { oldPages, nextSlot: 0 };
-      this.openPage = 0;
-      this.writtenBytes = 0;
-    }
-    const { oldPages, nextSlot } = this.compaction;
-    const end = Math.min(nextSlot + SLOTS_MOVED_PER_WRITE, this.addresses.length);
-    for (let slot = nextSlot; slot < end; slot++) {
-      const address = this.addresses[slot];
-      if (!oldPages.has(address >>> PAGE_BITS)) continue;
-      const start = address & OFFSET_MASK;
-      this.appendPacked(slot, this.pages[address >>> PAGE_BITS], start, start + this.sizeAt(address));
-    }
-    this.compaction.nextSlot = end;
-    if (end < this.addresses.length) return;
-    for (const number of oldPages) this.pages[number] = UNUSED_PAGE;
+    if (this.compaction !== undefined || this.writtenBytes > 2 * this.liveBytes + this.addresses.length + 256)
+      this.compact(SLOTS_MOVED_PER_WRITE);
+  }
+
+  /** Returns whether the old pages are all empty, and gone. */
+  private compact(slots: number): boolean {
+    const compaction = (this.compaction ??= this.beginCompaction());
+    const end = Math.min(compaction.nextSlot + slots, this.addresses.length);
+    for (let slot = compaction.nextSlot; slot < end; slot++) this.leaveOldPage(slot, compaction);
+    compaction.nextSlot = end;
+    if (end < this.addresses.length) return false;
+    for (const number of compaction.oldPages) this.pages[number] = UNUSED_PAGE;
     this.compaction = undefined;
+    return true;
+  }
+
+  private beginCompaction(): Compaction {
+    const used = this.pages.flatMap((page, number) => (number === 0 || page === UNUSED_PAGE ? [] : [number]));
+    this.openPage = 0;
+    this.writtenBytes = 0;
+    return { oldPages: new Set(used), nextSlot: 0 };
+  }
+
+  private leaveOldPage(slot: number, { oldPages }: Compaction): void {
+    const address = this.addresses[slot];
+    if (!oldPages.has(address >>> PAGE_BITS)) return;
+    const start = address & OFFSET_MASK;
+    this.appendPacked(slot, this.pages[address >>> PAGE_BITS], start, start + this.sizeAt(address));
   }
 }

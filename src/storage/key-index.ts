@@ -27,6 +27,12 @@ class Shard {
     return Math.imul(hash, 0x9e3779b1) >>> this.shift;
   }
 
+  positionOf(hash: number, slot: number): number {
+    let at = this.home(hash);
+    while (this.slots[at] !== slot) at = (at + 1) & this.mask;
+    return at;
+  }
+
   add(hash: number, slot: number): void {
     let at = this.home(hash);
     while (this.tags[at] !== 0) at = (at + 1) & this.mask;
@@ -85,8 +91,7 @@ export class KeyIndex {
     const hash = this.hashAt(slot);
     const shard = this.shards[(hash >>> 24) & this.shardMask];
     const { tags, slots, mask } = shard;
-    let hole = shard.home(hash);
-    while (slots[hole] !== slot) hole = (hole + 1) & mask;
+    let hole = shard.positionOf(hash, slot);
     // Later entries of the run move back, so that searches never need tombstones.
     for (let at = (hole + 1) & mask; tags[at] !== 0; at = (at + 1) & mask) {
       if (((at - shard.home(this.hashAt(slots[at]))) & mask) < ((at - hole) & mask)) continue;
@@ -97,6 +102,25 @@ export class KeyIndex {
     tags[hole] = 0;
     slots[hole] = 0;
     shard.size--;
+  }
+
+  /** Call before the row leaves its slot. */
+  move(from: number, to: number): void {
+    const hash = this.hashAt(from);
+    const shard = this.shards[(hash >>> 24) & this.shardMask];
+    shard.slots[shard.positionOf(hash, from)] = to;
+  }
+
+  /** Rebuilds shards that are mostly empty, until it has moved `keys` keys. Returns whether none is left. */
+  shrink(keys: number): boolean {
+    for (let number = 0, moved = 0; number < this.shards.length; number++) {
+      const { size, limit } = this.shards[number];
+      if (3 * (size + 2) > limit) continue;
+      if (moved >= keys) return false;
+      this.rebuild(number, size + 1);
+      moved += size;
+    }
+    return true;
   }
 
   hashAt(slot: number): number {

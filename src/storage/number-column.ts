@@ -1,6 +1,6 @@
 import { type Cell, type IntegerCell, NEGATIVE_ZERO } from '../schema/cell.ts';
 import { mixCell } from '../wire/hash.ts';
-import { type Growable, grown, NO_BYTES, NO_FLOATS } from './vector.ts';
+import { type Growable, grown, moveEntry, NO_BYTES, NO_FLOATS, shrunk } from './vector.ts';
 
 /** Uint8Array, Int32Array, Float64Array, or a plain array once an integer is too large for a float to hold. */
 export const WIDTH = { byte: 0, int: 1, float: 2, boxed: 3 } as const;
@@ -60,6 +60,16 @@ export class NumberColumn implements Growable {
     if (Array.isArray(this.values)) while (this.values.length < capacity) this.values.push(0);
     else this.values = grown(this.values, capacity);
     if (this.nulls !== undefined) this.nulls = grown(this.nulls, capacity);
+  }
+
+  shrink(capacity: number): void {
+    this.values = Array.isArray(this.values) ? this.values.slice(0, capacity) : shrunk(this.values, capacity);
+    if (this.nulls !== undefined) this.nulls = shrunk(this.nulls, capacity);
+  }
+
+  move(from: number, to: number): void {
+    moveEntry(this.values, from, to);
+    if (this.nulls !== undefined) moveEntry(this.nulls, from, to);
   }
 
   get byteLength(): number {

@@ -2,6 +2,10 @@
 export interface Growable {
   /** Makes room for `capacity` slots. New entries are zero. */
   reserve(capacity: number): void;
+  /** Gives back the room for slots from `capacity` on, which are free. */
+  shrink(capacity: number): void;
+  /** Moves an entry to a free slot. */
+  move(from: number, to: number): void;
   readonly byteLength: number;
 }
 
@@ -14,6 +18,15 @@ export function grown<T extends NumberArray>(values: T, capacity: number): T {
   return larger;
 }
 
+export function shrunk<T extends NumberArray>(values: T, capacity: number): T {
+  return values.length <= capacity ? values : (values.slice(0, capacity) as T);
+}
+
+export function moveEntry(values: { [slot: number]: number | bigint }, from: number, to: number): void {
+  values[to] = values[from];
+  values[from] = 0;
+}
+
 /** A typed array that grows with its rows. `values` may be replaced whenever a row is added. */
 export class Vector<T extends NumberArray> implements Growable {
   values: T;
@@ -24,6 +37,14 @@ export class Vector<T extends NumberArray> implements Growable {
 
   reserve(capacity: number): void {
     this.values = grown(this.values, capacity);
+  }
+
+  shrink(capacity: number): void {
+    this.values = shrunk(this.values, capacity);
+  }
+
+  move(from: number, to: number): void {
+    moveEntry(this.values, from, to);
   }
 
   get byteLength(): number {

@@ -1,0 +1,59 @@
+import { LIMITS } from '../../base/limits.ts';
+import { Queue } from '../../base/queue.ts';
+import type { Task, WorkQueue } from '../../cluster/work-queue.ts';
+
+/**
+ * Runs one connection's queries, a slice at a time. Only a few long ones run side by side, since each holds its
+ * result so far, and if all shared the node then none would end before its deadline.
+ */
+export class QueryTurns {
+  private readonly work: WorkQueue;
+  private readonly waiting: Queue<Task> = new Queue();
+  private readonly resting: Queue<Task> = new Queue();
+  /** Those in `resting`, and those on their way there. */
+  private running: number = 0;
+  private isDue: boolean = false;
+  private hasJustStarted: boolean = false;
+
+  constructor(work: WorkQueue) {
+    this.work = work;
+  }
+
+  /** For a query's first slice. */
+  start(task: Task): void {
+    this.waiting.push(task);
+    this.askForTurn();
+  }
+
+  /** For the next slice of one that has rested. */
+  proceed(task: Task): void {
+    this.running++;
+    this.work.addAfterIo(() => {
+      this.resting.push(task);
+      this.askForTurn();
+    });
+  }
+
+  private get mayStart(): boolean {
+    return this.waiting.length > 0 && this.running < LIMITS.runningQueries;
+  }
+
+  private askForTurn(): void {
+    if (this.isDue || !(this.mayStart || this.resting.length > 0)) return;
+    this.isDue = true;
+    this.work.add(this.turn);
+  }
+
+  /** New and running queries alternate, so that neither kind starves. */
+  private readonly turn: Task = () => {
+    this.hasJustStarted = this.mayStart && !(this.hasJustStarted && this.resting.length > 0);
+    if (this.hasJustStarted) {
+      this.waiting.shift()!();
+    } else if (this.resting.length > 0) {
+      this.running--;
+      this.resting.shift()!();
+    }
+    this.isDue = false;
+    this.askForTurn();
+  };
+}
