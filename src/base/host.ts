@@ -35,6 +35,8 @@ export interface Socket {
   send(frame: Uint8Array): void;
   /** Bytes sent and not yet handed to the network. */
   readonly backlogBytes: number;
+  /** Stops or resumes reading, which slows the other side. Frames that were already read still arrive. */
+  setPaused?(isPaused: boolean): void;
   /** Frames already sent are still delivered where possible. No further event reaches this side. */
   close(): void;
 }

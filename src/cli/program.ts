@@ -1,4 +1,5 @@
 import { Command, type Option } from 'commander';
+import { maxMemoryOption } from './memory-option.ts';
 import { LIMITS } from '../base/limits.ts';
 import { addBackupCommands } from './backup-commands.ts';
 import { withArchiveOptions } from './bucket-options.ts';
@@ -89,6 +90,7 @@ function withClusterOptions(command: Command, portDescription: string): Command 
     .addOption(
       option('--pg-port <port>', "also serve PostgreSQL's protocol, on this port").argParser(wholeNumber(0, 65_535)),
     )
+    .addOption(maxMemoryOption())
     .addOption(option('--memory', 'keep data in memory only'))
     .addOption(option('--data <folder>', 'where to keep data (default: see docs/durability.md)').conflicts('memory'));
 }

@@ -1,3 +1,4 @@
+import type { FullNodes } from '../partition/full-nodes.ts';
 import type { Home } from '../connected/home.ts';
 
 import type { RowChecker } from '../engine/contract.ts';
@@ -26,6 +27,7 @@ export interface WriteRequest {
 
 export interface WriteContext extends Recorder {
   readonly settlement: Settlement;
+  readonly fullNodes: FullNodes;
   readonly checkers: readonly (RowChecker | undefined)[];
   laneOf(home: Home): Lane;
 }

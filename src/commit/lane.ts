@@ -23,6 +23,10 @@ export class Lane {
     this.work = work;
   }
 
+  get isIdle(): boolean {
+    return this.turns.length === 0;
+  }
+
   join(write: Waiting): void {
     write.isQueued = this.turns.length > 0;
     this.turns.push(write);

@@ -5,6 +5,7 @@ import type { TableModel } from '../schema/model.ts';
 import { ArenaColumn } from '../storage/arena-column.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store } from '../storage/store.ts';
+import { rowError } from '../wire/key-failure.ts';
 import type { Staged } from './staged.ts';
 
 // A write is one step for its node and one entry for its backups, however small the request that caused it.
@@ -26,13 +27,23 @@ export function leastBytes(cells: Cells): number {
 
 export function checkRoom(store: Store, { tables }: Staged): void {
   let count = 0;
+  let bytes = 0;
   for (const { table, segment, rows, deletes } of tables) {
     checkRowCount(table, (count += rows.length + deletes.length));
+    for (let at = 0; at < rows.length; at++) bytes += checkedRowBytes(table, rows[at]);
+    checkBytes(table, bytes);
     if (segment === undefined || rows.length === 0) continue;
     checkColumns(segment);
     const history = table.history && store.tables[table.history.table.index].segments[segment.partition];
     if (history !== undefined) checkColumns(history);
   }
+}
+
+function checkedRowBytes(table: TableModel, row: Cells): number {
+  const bytes = leastBytes(row);
+  if (bytes > LIMITS.rowBytes)
+    throw rowError('LIMIT_EXCEEDED', table, row, `a row may take ${LIMITS.rowBytes} bytes at most`);
+  return bytes;
 }
 
 function checkColumns(segment: Segment): void {

@@ -37,6 +37,10 @@ export class RowWrite extends Write {
     this.filter = request.filter;
   }
 
+  protected override get storesRows(): boolean {
+    return this.mutation[0] !== MUTATE.delete;
+  }
+
   protected prepare(): boolean {
     const { store, replication } = this.context;
     refuseMutation(store, this.leadership.replica.ledger, this.leadership.partition, this.mutation);

@@ -16,6 +16,7 @@ import type { Staged } from './staged.ts';
 
 /** How long a part stays locked with no word from its client. */
 const SILENCE_TICKS = (4 * RENEW_MS) / TICK_MS;
+const OLDEST_TICKS = LIMITS.transactionMs / TICK_MS;
 const REPEAT_TICKS = 3;
 /** An abort is kept until no commit can still be on its way. */
 const ABORT_MEMORY_TICKS = (2 * LIMITS.timeoutMs) / TICK_MS;
@@ -25,7 +26,11 @@ export type SettlementMessage = {
   readonly id: string;
   readonly primary: number;
   readonly other: number;
-} & ({ readonly type: 'inquire' | 'learned' } | { readonly type: 'decided'; readonly stamp: number });
+} & (
+  | { readonly type: 'inquire'; readonly isOverdue: boolean }
+  | { readonly type: 'learned' }
+  | { readonly type: 'decided'; readonly stamp: number }
+);
 
 type Pins = (readonly [Held, slot: number])[];
 
@@ -122,7 +127,7 @@ export class Settlement {
       return this.pacer.add(() => this.handle(message, true), leadership.replica.ledger.load.part);
     if (message.type === 'decided') return this.learn(home, message);
     if (message.type === 'learned') return void decision?.unaware.delete(other);
-    if (decision === undefined && this.renewals.has(id)) return;
+    if (decision === undefined && this.renewals.has(id) && !message.isOverdue) return;
     if (decision === undefined) this.abort(home, id, [MARK.decide, id, ABORTED, []]);
     this.spread(leadership, id, other);
   }
@@ -151,7 +156,13 @@ export class Settlement {
     for (const prepared of replica.ledger.prepared.values()) {
       const { id, primary } = prepared;
       if (++prepared.ticks >= SILENCE_TICKS && prepared.ticks % REPEAT_TICKS === 0)
-        this.send(primary, { type: 'inquire', id, primary, other: partition });
+        this.send(primary, {
+          type: 'inquire',
+          id,
+          primary,
+          other: partition,
+          isOverdue: prepared.ticks > OLDEST_TICKS,
+        });
     }
     const done: string[] = [];
     for (const [id, decision] of replica.ledger.decisions) {

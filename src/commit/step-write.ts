@@ -75,7 +75,7 @@ export class StepWrite extends Write {
     const { ledger } = this.leadership.replica;
     const prepared = ledger.prepared.get(step[1]);
     if (ledger.decisions.has(step[1]) || (this.part === null && prepared === undefined))
-      throw conflict('it stayed silent while it held locks, and was aborted');
+      throw conflict('it stayed silent while it held locks, or held them too long, and was aborted');
     if (this.part !== null && prepared !== undefined) throw malformed('has been prepared already');
     if (step[0] === TRANSACT.commit && !this.reaches(step[3])) throw malformed('has a made-up stamp');
     if (this.part !== null) return this.preparePart(step[1], this.part);
@@ -111,6 +111,11 @@ export class StepWrite extends Write {
 
   protected override get needsRoom(): boolean {
     return this.part !== null;
+  }
+
+  protected override get storesRows(): boolean {
+    const { part } = this;
+    return part !== null && (part[0].some(([, puts]) => puts.length > 0) || (part[4]?.segments.length ?? 0) > 0);
   }
 
   protected failureOf(error: GridError): Failure {

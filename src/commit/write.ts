@@ -49,9 +49,10 @@ export abstract class Write implements Waiter {
     if (!this.leadership.isOpen) return this.refuse('the partition has another leader now, or is about to');
     if (!this.request.responder.awaits(this.request.writeNumber)) return this.refuse(ABANDONED);
     if (this.repeatsEarlier()) return;
-    if (this.leadership.noRoom !== undefined && this.needsRoom) return this.refuse(this.leadership.noRoom);
+    if (this.leadership.noRoom !== undefined && this.needsRoom) return this.turnAway(this.leadership.noRoom);
     let isReady = false;
     try {
+      this.checkMemory();
       isReady = this.prepare();
     } catch (error) {
       if (!(error instanceof GridError)) throw error;
@@ -65,6 +66,11 @@ export abstract class Write implements Waiter {
 
   /** False for what only ends a transaction that is prepared already. */
   protected get needsRoom(): boolean {
+    return true;
+  }
+
+  /** False for what only deletes, which is how memory is freed. */
+  protected get storesRows(): boolean {
     return true;
   }
 
@@ -139,6 +145,20 @@ export abstract class Write implements Waiter {
     if (earlier === 'abandoned') this.refuse(ABANDONED);
     else this.conclude(earlier, false);
     return true;
+  }
+
+  private checkMemory(): void {
+    const { fullNodes } = this.context;
+    const lack = fullNodes.lackAt(this.leadership);
+    if (lack !== undefined && this.storesRows) throw new GridError('OUT_OF_MEMORY', `${lack}; reads and deletes go on`);
+    if (this.request.idempotencyKey !== null && fullNodes.lackForKeys !== undefined && this.needsRoom)
+      throw new GridError('OUT_OF_MEMORY', fullNodes.lackForKeys);
+  }
+
+  /** Nothing is logged, so a client with another attempt in doubt reports the outcome as unknown. */
+  private turnAway(cause: string): void {
+    this.request.responder.reply(this.request.id, OUTCOME.failed, ['UNAVAILABLE', cause]);
+    this.end(false);
   }
 
   private awaitDecision(prepared: Prepared): void {

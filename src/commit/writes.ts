@@ -1,3 +1,4 @@
+import { FullNodes } from '../partition/full-nodes.ts';
 import type { MapView } from '../cluster/map-view.ts';
 import type { Post } from '../cluster/peers.ts';
 import type { Stamps } from '../cluster/stamps.ts';
@@ -24,6 +25,7 @@ export class Writes implements WriteContext {
   readonly stamps: Stamps;
   readonly work: WorkQueue;
   readonly settlement: Settlement;
+  readonly fullNodes: FullNodes;
   checkers: readonly (RowChecker | undefined)[] = [];
   watcher: WriteWatcher | undefined = undefined;
   private readonly lanes: WeakMap<Leadership, Lane> = new WeakMap();
@@ -42,6 +44,7 @@ export class Writes implements WriteContext {
     this.stamps = stamps;
     this.work = work;
     this.settlement = new Settlement(this, view, post);
+    this.fullNodes = new FullNodes(view);
   }
 
   define(): void {

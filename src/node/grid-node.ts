@@ -47,7 +47,7 @@ export class GridNode implements Process, FolderUser {
   isRestarting: boolean = false;
   /** Why it stopped by itself, unless it drained. */
   failure: Error | undefined = undefined;
-  private readonly options: NodeOptions;
+  readonly options: NodeOptions;
   private readonly folder: DataFolder | undefined;
   /** The folder is being read. The node does nothing else meanwhile. */
   private reading: Promise<void> | undefined = undefined;

@@ -1,3 +1,7 @@
+import type { MemoryMessage } from '../partition/full-nodes.ts';
+import { Intake } from './intake/open-requests.ts';
+import { MemoryWatch } from './memory/memory-watch.ts';
+import type { NodeOptions } from './node-options.ts';
 import type { Host, Socket, SocketEvents } from '../base/host.ts';
 import { FailureDetector } from '../cluster/failure-detector.ts';
 import type { MapKeeper } from '../cluster/map-keeper.ts';
@@ -36,11 +40,12 @@ import { tableReports } from './table-reports.ts';
 
 const RECEIPT_SWEEP_TICKS = 600;
 
-type Message = Heartbeat | PartitionMessage | ReplicationMessage | SettlementMessage | VersionMessage;
+type Message = Heartbeat | MemoryMessage | PartitionMessage | ReplicationMessage | SettlementMessage | VersionMessage;
 
 /** What lasts from one incarnation to the next. */
 export interface Process {
   readonly host: Host;
+  readonly options: NodeOptions;
   readonly keeper: MapKeeper;
   readonly stamps: Stamps;
   readonly token: string | null;
@@ -64,6 +69,8 @@ export class Incarnation implements Serving {
   readonly loads: Loads;
   readonly reading: Reading;
   readonly plans: PlanCache;
+  readonly memory: MemoryWatch;
+  readonly intake: Intake = new Intake((bytes) => this.memory.took(bytes));
   readonly live: Live = new Live(this);
   readonly archivist: Archiving | undefined;
   readonly activity: Activity | undefined;
@@ -135,6 +142,7 @@ export class Incarnation implements Serving {
     this.expiry = new Expiry(this.writes, this.leaderships, host.clock, this.client);
     this.loads = new Loads(this.writes, this.archivist);
     this.plans = new PlanCache(store);
+    this.memory = new MemoryWatch(this, replicas, this.peers, process.options);
     this.reading = new Reading(this, this.peers, host.clock);
     this.defineTables();
     work.addUrgent(() => this.adopt(map));
@@ -164,7 +172,8 @@ export class Incarnation implements Serving {
       this.loads.tick();
       this.reading.tick();
       this.live.tick();
-      trimKeptChanges(this.replicas, this.stamps);
+      this.memory.tick();
+      trimKeptChanges(this.replicas, this.stamps, this.memory.maxBytes);
       if (hasLease) this.expiry.tick();
       if (hasLease) this.archivist?.tick(this);
       this.reconcileSoon();
@@ -197,6 +206,7 @@ export class Incarnation implements Serving {
       epoch: this.view.map.epoch,
       settled: this.hasLease() && !this.process.isDraining && this.mover.isSettled && this.replication.isSettled,
       rssBytes: this.process.residentBytes(),
+      memory: this.memory.report(),
       joinMessages: this.replication.messagesToOthers,
       datasets: publicationsIn(this.store, this.leaderships),
       tables: tableReports(this.store, this.leaderships, this.replication.holder),
@@ -221,7 +231,8 @@ export class Incarnation implements Serving {
       this.isReconcileDue = false;
       const { keeper, isDraining, isRestarting } = this.process;
       this.mover.advance();
-      if (this.transfers.sendSome(this.leaderships.all)) this.work.addAfterIo(() => this.reconcileSoon());
+      if (this.transfers.sendSome(this.leaderships.all, this.writes.fullNodes))
+        this.work.addAfterIo(() => this.reconcileSoon());
       if (!keeper.canPropose || keeper.map !== this.view.map) return;
       const next = nextMap(this.view, this.detector, this.mover, {
         isDraining,
@@ -250,6 +261,7 @@ export class Incarnation implements Serving {
     this.replication.mapChanged(departed);
     this.leaderships.mapChanged();
     this.backups.mapChanged();
+    this.memory.mapChanged();
     this.reading.mapChanged();
 
     if (map.schema !== null) for (const { done } of this.schemaWaiters.splice(0)) done();
@@ -267,6 +279,8 @@ export class Incarnation implements Serving {
     switch (message.type) {
       case 'heartbeat':
         return;
+      case 'memory':
+        return this.writes.fullNodes.note(from, message.lack);
       case 'append':
       case 'level':
       case 'catchUp':

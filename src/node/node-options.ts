@@ -1,3 +1,4 @@
+import type { MemoryBudget } from '../base/memory.ts';
 import type { Coordinator } from '../base/coordinator.ts';
 import type { Disk } from '../base/disk.ts';
 import { GridError } from '../base/errors.ts';
@@ -33,6 +34,8 @@ export interface NodeOptions {
   readonly archive?: ((options: NodeOptions) => Archiving) | undefined;
   /** Counts and times its clients' requests. */
   readonly activity?: Activity | undefined;
+  /** Without one, it takes rows without limit. */
+  readonly memory?: MemoryBudget | undefined;
   readonly residentBytes?: (() => number) | undefined;
   readonly log?: ((level: 'info' | 'warn', message: string) => void) | undefined;
 }

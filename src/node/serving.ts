@@ -1,3 +1,5 @@
+import type { Intake } from './intake/open-requests.ts';
+import type { QueryTurns } from './intake/query-turns.ts';
 import type { WorkQueue } from '../cluster/work-queue.ts';
 import type { MapView } from '../cluster/map-view.ts';
 import type { Stamps } from '../cluster/stamps.ts';
@@ -32,6 +34,7 @@ export interface Serving {
   readonly reading: Reading;
   readonly validator: MutationValidator;
   readonly plans: PlanCache;
+  readonly intake: Intake;
   /** The first epoch at which this node saw itself lead just the partitions that it leads now. */
   readonly leadsSince: number;
   /** Undefined for a node with no bucket. */
@@ -60,6 +63,10 @@ export interface Archiving {
 export interface Replies extends Responder {
   readonly frame: ReplyFrameWriter;
   readonly isClosed: boolean;
+  /** Long work runs in these, a slice at a time. */
+  readonly turns: QueryTurns;
+  /** Why no more work should go into this request, such as that it was cancelled. */
+  causeToStop(id: number): string | undefined;
   /** Ends the reply that `frame.begin` started. */
   end(mark: number, id: number, outcome: Outcome): void;
   replyEncoded(id: number, outcome: Outcome, payload: Uint8Array): void;

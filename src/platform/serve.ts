@@ -1,4 +1,5 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
+import { servedMemory } from './memory.ts';
 import type { Coordinator } from '../base/coordinator.ts';
 import type { Disk } from '../base/disk.ts';
 import { GridError } from '../base/errors.ts';
@@ -21,6 +22,8 @@ export interface ServeOptions extends ArchiveOptions {
   /** Where peers and clients reach this node: `HOST`, `HOST:PORT` or a URL. Default: `host` and `port`. */
   readonly advertise?: string;
   readonly zone?: string;
+  /** Bytes, or a size such as `4GB`. Default: a share of the machine or container. */
+  readonly maxMemory?: number | string;
   /** A folder that the caller has locked. Without one, the data is in memory only. */
   readonly disk?: Disk;
   /** Asked of every peer and client. Required beyond loopback. */
@@ -78,6 +81,7 @@ async function joinThrough(listener: Listener, url: string, options: ServeOption
     coordinator,
     url,
     pid: process.pid,
+    memory: servedMemory(options.maxMemory),
     zone,
     partitions,
     backups,

@@ -101,6 +101,8 @@ export type Request =
   | readonly [ask: typeof ASK.load, id: number, partition: number, step: LoadStep]
   /** What `wire/inspect.ts` describes. */
   | readonly [ask: typeof ASK.inspect, id: number, order: InspectOrder]
+  /** The client no longer waits for the request with this id. It has no reply, but that request still gets one. */
+  | readonly [ask: typeof ASK.cancel, id: number]
   /** Answer: a `MemberClock`. */
   | readonly [ask: typeof ASK.pin, id: number, order: PinOrder];
 
@@ -148,11 +150,20 @@ export interface NodeReport {
   /** It has a lease, and what it leads is served, fully backed up and where the ring wants it. */
   readonly settled: boolean;
   readonly rssBytes: number;
+  /** Absent for a node that takes no writes. */
+  readonly memory?: MemoryReport;
   /** Messages of connected replication that it has sent to other nodes. */
   readonly joinMessages: number;
   readonly tables: readonly TableReport[];
   /** Empty except at the leader of the partition that knows. */
   readonly datasets: readonly Publication[];
+}
+
+export interface MemoryReport {
+  readonly usedBytes: number;
+  readonly maxBytes: number;
+  /** Writes to the partitions that it leads or backs up fail with OUT_OF_MEMORY. */
+  readonly full: boolean;
 }
 
 /** In schema order. `copyBytes` is the part of `bytes` that copies take. */

@@ -14,6 +14,7 @@ interface DevOptions extends ArchiveFlags {
   readonly allowOrigin?: readonly string[];
   readonly backups?: number;
   readonly partitions?: number;
+  readonly maxMemory?: number;
 }
 
 export async function runDev(options: DevOptions): Promise<void> {
@@ -39,7 +40,10 @@ export async function runDev(options: DevOptions): Promise<void> {
         partitions,
         log,
         allowOrigins: options.allowOrigin,
-        variables: archiveVariables(options),
+        variables: {
+          ...archiveVariables(options),
+          ...(options.maxMemory && { FIRNGRID_MAX_MEMORY: String(options.maxMemory) }),
+        },
       }),
       signalled,
     ]);

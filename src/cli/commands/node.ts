@@ -17,6 +17,7 @@ interface NodeOptions extends CoordinatorOptions, ArchiveFlags {
   readonly host: string;
   readonly advertise?: string;
   readonly zone?: string;
+  readonly maxMemory?: number;
   readonly allowOrigin?: readonly string[];
   readonly backups?: number;
   readonly partitions?: number;
@@ -69,6 +70,7 @@ async function serve(
     partitions,
     secret,
     allowOrigins: options.allowOrigin,
+    maxMemory: options.maxMemory,
     log,
     ...(await archiveOptionsOf(options)),
   });
