@@ -1,5 +1,5 @@
 import { type Markup, markup, named } from '../../src/server/drawing/markup.ts';
-import { badge, type Section } from '../../src/server/drawing/parts.ts';
+import { badge, headlines, type Section, warnings } from '../../src/server/drawing/parts.ts';
 import { drawRing } from '../../src/server/drawing/ring.ts';
 import { STYLE } from '../../src/server/drawing/style.ts';
 import type { Findings } from '../study/findings.ts';
@@ -52,13 +52,8 @@ function ringSection({ nodes, partitions }: Findings): Section {
 }
 
 function answer(findings: Findings): Markup {
-  const headlines = headlinesOf(findings).map(
-    ({ label, value, detail, source }) =>
-      markup`<div><dt>${label}</dt><dd class="value">${value}</dd><dd><small>${detail}</small></dd><dd>${badge(source)}</dd></div>`,
-  );
-  const warnings = warningsOf(findings).map((warning) => markup`<li>${warning}</li>`);
-  return markup`<section id="answer" aria-label="What this schema costs and saves"><dl class="headlines">${headlines}</dl>
-${warnings.length === 0 ? [] : markup`<ul class="warnings" aria-label="Warnings">${warnings}</ul>`}
+  return markup`<section id="answer" aria-label="What this schema costs and saves">${headlines(headlinesOf(findings))}
+${warnings(warningsOf(findings))}
 <p>The scenario: ${describeScenario(findings)}</p>
 <small>${badge('run')} was measured on the real node code, in the simulator. ${badge('computed')} was worked out from the data. ${badge('simulated time')} counts the network and timers, but no processor time.</small></section>`;
 }

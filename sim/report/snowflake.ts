@@ -1,8 +1,8 @@
 import { formatBytes, percent } from '../../src/base/format.ts';
 import { type Markup, markup, named } from '../../src/server/drawing/markup.ts';
 import { formatNumber, most } from '../../src/server/drawing/numbers.ts';
-import { badge, barred, figure, folded, legend, type Section, table } from '../../src/server/drawing/parts.ts';
-import { drawSnowflake, SNOWFLAKE_EXPLAINED } from '../../src/server/drawing/snowflake.ts';
+import { badge, barred, figure, folded, type Section, table } from '../../src/server/drawing/parts.ts';
+import { drawSnowflake, MEMORY_LEGEND, SNOWFLAKE_EXPLAINED } from '../../src/server/drawing/snowflake.ts';
 import type { Findings, TableFindings } from '../study/findings.ts';
 
 export function snowflakeSection({ tables }: Findings): Section {
@@ -10,13 +10,10 @@ export function snowflakeSection({ tables }: Findings): Section {
     tables.map((each) => ({ ...each, markedRows: each.connectedRows })),
     'Dimension rows that some fact reaches',
   );
-  const parts = legend([
-    { label: 'Rows, backups and indexes', tone: 'blue' },
-    { label: 'Copies', tone: 'amber' },
-  ]);
+
   const body = markup`<p>${SNOWFLAKE_EXPLAINED}</p>
 ${figure('Tables and references', ['computed'], picture)}
-${figure('What each table takes, over all nodes', [], [parts, costs(tables), folded('Keys and references', keys(tables))])}`;
+${figure('What each table takes, over all nodes', [], [MEMORY_LEGEND, costs(tables), folded('Keys and references', keys(tables))])}`;
   return { id: 'snowflake', title: 'The snowflake', body };
 }
 

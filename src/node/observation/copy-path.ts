@@ -29,8 +29,8 @@ export function* pathToCopy(node: Serving, held: Held, slot: number): Search<Pat
 /** Breadth first, from every copy that a fact refers to. */
 function* reach({ replication }: Serving, goal: Held, goalSlot: number): Search<Reached | undefined> {
   const { copies } = replication.holder;
-  const leading = tablesLeadingTo(goal.table);
-  const seen = new Map([...leading].map(({ index }) => [index, new Uint8Array(copies[index].rows.end)]));
+  const leading = tablesLeadingTo(goal.table).filter(({ kind }) => kind === 'dimension');
+  const seen = new Map(leading.map(({ index }) => [index, new Uint8Array(copies[index].rows.end)]));
   let next: Reached[] = [];
   let work = 0;
   const follow = (copy: Reached): Reached | undefined => {
@@ -45,7 +45,7 @@ function* reach({ replication }: Serving, goal: Held, goalSlot: number): Search<
     return undefined;
   };
   function* start(): Generator<Reached | undefined> {
-    for (const held of [...leading].map(({ index }) => copies[index])) {
+    for (const held of leading.map(({ index }) => copies[index])) {
       for (let slot = 1; slot < held.rows.end; slot++)
         yield held.uses.values[slot] > 0 ? { held, slot, from: undefined } : undefined;
     }
@@ -60,10 +60,12 @@ function* reach({ replication }: Serving, goal: Held, goalSlot: number): Search<
   }
 }
 
-function tablesLeadingTo(goal: TableModel): Set<TableModel> {
+/** The goal and every table that a path to it may pass, the facts included. */
+export function tablesLeadingTo(goal: TableModel): TableModel[] {
   const tables = new Set([goal]);
-  for (const { referrers } of tables) for (const { from } of referrers) if (from.kind === 'dimension') tables.add(from);
-  return tables;
+  for (const { kind, referrers } of tables)
+    if (kind === 'dimension') for (const { from } of referrers) tables.add(from);
+  return [...tables];
 }
 
 function* fromFact({ store, leaderships }: Serving, chain: readonly Reached[]): Search<PathStep[] | undefined> {

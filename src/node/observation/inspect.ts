@@ -1,14 +1,24 @@
 import { sum } from '../../base/sum.ts';
 import { GRANTED } from '../../connected/held.ts';
 import type { Cells } from '../../schema/cell.ts';
+import type { SchemaModel } from '../../schema/model.ts';
 import { INSPECT, type InspectOrder, type Presence } from '../../wire/inspect.ts';
 import { OUTCOME } from '../../wire/requests.ts';
+import type { Rights } from '../../wire/rights.ts';
 import { malformed } from '../reads/read-requests.ts';
 import type { Replies, Serving } from '../serving.ts';
-import { pathToCopy } from './copy-path.ts';
+import { pathToCopy, tablesLeadingTo } from './copy-path.ts';
 
 /** The nodes that are searching for a path. A search takes memory for each copy, so each runs one at a time. */
 const searching = new WeakSet<Serving>();
+
+/** A path shows the keys of other tables, so tracing a row needs every table that could be on it. */
+export function checkInspection(rights: Rights, { stored }: SchemaModel, order: InspectOrder): void {
+  if (order?.[0] !== INSPECT.row) return rights.requireMonitor();
+  const table = Number.isInteger(order[1]) ? stored[order[1]] : undefined;
+  if (table === undefined) throw malformed('table');
+  for (const each of tablesLeadingTo(table)) rights.require('read', each);
+}
 
 /** Answers an `ASK.inspect`. A GridError thrown here fails just that request. */
 export function inspect(node: Serving, replies: Replies, id: number, order: InspectOrder): void {

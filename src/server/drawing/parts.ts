@@ -9,6 +9,13 @@ export type Tone = 'blue' | 'sky' | 'amber' | 'violet' | 'green' | 'red' | 'grey
 /** Where a study's figure comes from. */
 export type Badge = 'run' | 'computed' | 'simulated time';
 
+export interface Headline {
+  readonly label: string;
+  readonly value: Content;
+  readonly detail: string;
+  readonly source?: Badge;
+}
+
 export interface Section {
   readonly id: string;
   readonly title: string;
@@ -19,8 +26,21 @@ export function badge(source: Badge): Markup {
   return markup`<span class="badge ${source}">${source}</span>`;
 }
 
-export function figure(caption: string, sources: readonly Badge[], body: Content): Markup {
+export function figure(caption: Content, sources: readonly Badge[], body: Content): Markup {
   return markup`<figure><figcaption><span>${caption}</span>${sources.map(badge)}</figcaption>${body}</figure>\n`;
+}
+
+export function headlines(all: readonly Headline[]): Markup {
+  const cards = all.map(
+    ({ label, value, detail, source }) =>
+      markup`<div><dt>${label}</dt><dd class="value">${value}</dd><dd><small>${detail}</small></dd>${source === undefined ? [] : markup`<dd>${badge(source)}</dd>`}</div>`,
+  );
+  return markup`<dl class="headlines">${cards}</dl>`;
+}
+
+export function warnings(lines: readonly string[]): Content {
+  if (lines.length === 0) return [];
+  return markup`<ul class="warnings" aria-label="Warnings">${lines.map((line) => markup`<li>${line}</li>`)}</ul>`;
 }
 
 export function legend(entries: readonly { readonly label: string; readonly tone: Tone }[]): Markup {

@@ -10,6 +10,11 @@ const SMALLEST_SCALE = 0.75;
 export const SNOWFLAKE_EXPLAINED: string =
   'Facts are spread over the nodes. Each node copies only the dimension rows that its own facts reach along these arrows, so every join finishes on one node. A dashed arrow closes a cycle, and ↻ marks a table that refers to itself.';
 
+export const MEMORY_LEGEND: Markup = legend([
+  { label: 'Rows, backups and indexes', tone: 'blue' },
+  { label: 'Copies', tone: 'amber' },
+]);
+
 /** `marked` says what the dimensions' bars stand for. */
 export function drawSnowflake(tables: readonly DrawnTable[], marked: string): Content {
   const { width, height, places, routes } = layOut(tables);
