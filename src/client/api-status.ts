@@ -1,4 +1,5 @@
 import type { Publication } from '../wire/loads.ts';
+import type { MemoryReport } from '../wire/requests.ts';
 
 export interface Status {
   readonly epoch: number;
@@ -27,6 +28,8 @@ export interface NodeStatus {
   /** Partitions that it backs up. */
   readonly backs: number;
   readonly rssBytes: number;
+  /** What its data takes, against its `--max-memory`. Null if it did not answer, or takes no writes. */
+  readonly memory: MemoryReport | null;
   /** Messages that it has sent to other nodes to get or keep copies. */
   readonly joinMessages: number;
   readonly tables: Readonly<Record<string, TableStatus>>;

@@ -76,6 +76,7 @@ function nodeStatus(
     leads: map.partitions.filter(({ leader }) => leader === id).length,
     backs: map.partitions.filter((entry) => backupsOf(entry).includes(id)).length,
     rssBytes: report?.rssBytes ?? 0,
+    memory: report?.memory ?? null,
     joinMessages: report?.joinMessages ?? 0,
     tables: Object.fromEntries(tables),
   };

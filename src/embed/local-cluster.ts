@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { embeddedMemory } from '../platform/memory.ts';
 import { GridError } from '../base/errors.ts';
 import type { Clock, Host } from '../base/host.ts';
 import { GridNode } from '../node/grid-node.ts';
@@ -16,6 +17,8 @@ export interface ClusterShape {
   readonly backups?: number;
   /** Default: 256. */
   readonly partitions?: number;
+  /** The most that each node's data may take: bytes, or a size such as `4GB`. Default: a share of the machine. */
+  readonly maxMemory?: number | string;
 }
 
 export interface LocalSurroundings {
@@ -33,7 +36,7 @@ export class LocalCluster {
   private hasStarted: boolean = false;
 
   constructor(
-    { nodes = 1, backups, partitions }: ClusterShape,
+    { nodes = 1, backups, partitions, maxMemory }: ClusterShape,
     { folder, archive, clock = new LocalClock() }: LocalSurroundings = {},
   ) {
     this.folder = folder;
@@ -62,6 +65,7 @@ export class LocalCluster {
         log,
         url,
         pid: process.pid,
+        memory: embeddedMemory(maxMemory, this.urls.length),
         partitions,
         backups,
         residentBytes,

@@ -19,7 +19,15 @@ export interface OpenGridOptions<S extends Schema> extends ClusterShape, Archive
 
 /** Runs a grid in this process. It keeps the process alive until it is closed. */
 export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): Promise<Grid<S>> {
-  checkOptionNames('openGrid', options, ['schema', 'dir', 'nodes', 'backups', 'partitions', ...ARCHIVE_OPTIONS]);
+  checkOptionNames('openGrid', options, [
+    'schema',
+    'dir',
+    'nodes',
+    'backups',
+    'partitions',
+    'maxMemory',
+    ...ARCHIVE_OPTIONS,
+  ]);
   checkWholeNumber('nodes', options.nodes, 1, MOST_NODES);
   validateSchema(options.schema);
 

@@ -45,6 +45,7 @@ export class Backups {
     const { attempt } = message;
     if (message.type === 'replace') {
       replica.replace(this.store, message.snapshot);
+      if (message.tail !== null) replica.tail?.restart(...message.tail);
     } else if (!replica.isAt(message.position)) {
       return this.answer(from, { type: 'diverged', partition, term, attempt, position: replica.position });
     } else if (message.type === 'catchUp') {

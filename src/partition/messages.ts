@@ -47,10 +47,21 @@ export interface Snapshot {
   readonly kept: KeptSnapshot | null;
 }
 
+/** An entry as analytics nodes get it. No entry from this one on has a stamp below `floor`. */
+export type TailItem = readonly [
+  term: number,
+  floor: number,
+  stamp: number,
+  changes: Uint8Array | null,
+  changesToSharedTables: Uint8Array | null,
+];
+
+export type TailState = readonly [from: Position, items: readonly TailItem[]];
+
 export type LeaderMessage =
   | { readonly type: 'append'; readonly entries: Entry[] }
   | ({ readonly type: 'level'; readonly position: Position } & Levelling)
-  | ({ readonly type: 'replace'; readonly snapshot: Snapshot } & Levelling)
+  | ({ readonly type: 'replace'; readonly snapshot: Snapshot; readonly tail: TailState | null } & Levelling)
   /** The encoded entries that follow `position`. */
   | ({ readonly type: 'catchUp'; readonly position: Position; readonly entries: readonly Uint8Array[] } & Levelling)
   | ({ readonly type: 'dismiss' } & Addressed);

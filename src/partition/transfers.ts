@@ -1,3 +1,4 @@
+import type { FullNodes } from './full-nodes.ts';
 import { invariant } from '../base/errors.ts';
 import { sumBy } from '../base/sum.ts';
 import type { Post } from '../cluster/peers.ts';
@@ -29,7 +30,7 @@ export class Transfers {
   }
 
   /** Returns true if it stopped only to let other work run. */
-  sendSome(leaderships: readonly Leadership[]): boolean {
+  sendSome(leaderships: readonly Leadership[], fullNodes: FullNodes): boolean {
     const inFlight = new Map<string, number>();
     const count = (follower: Follower): void =>
       void inFlight.set(follower.id, (inFlight.get(follower.id) ?? 0) + this.sizes.get(follower)!);
@@ -37,7 +38,8 @@ export class Transfers {
     for (const leadership of leaderships) {
       for (const follower of leadership.followers) {
         if (follower.state === 'replacing') count(follower);
-        else if (follower.state === 'diverged' && !follower.isFull) waiting.push([leadership, follower]);
+        else if (follower.state === 'diverged' && !follower.isFull && (follower.listed || !fullNodes.has(follower.id)))
+          waiting.push([leadership, follower]);
       }
     }
     // Writes are held up by a listed follower until it is level, so those go first and outside the rate.
@@ -62,7 +64,14 @@ export class Transfers {
     );
     const message: LeaderMessage =
       entries === undefined
-        ? { type: 'replace', partition, term, attempt, snapshot: replica.snapshot(this.store) }
+        ? {
+            type: 'replace',
+            partition,
+            term,
+            attempt,
+            snapshot: replica.snapshot(this.store),
+            tail: replica.tail?.state ?? null,
+          }
         : { type: 'catchUp', partition, term, attempt, position: position!, entries };
     const size = sumBy(
       message.type === 'replace' ? message.snapshot.segments : message.entries,

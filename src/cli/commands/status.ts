@@ -1,10 +1,10 @@
 import { counted, formatBytes, percent, tabulate } from '../../base/format.ts';
 import { sum } from '../../base/sum.ts';
 import type { NodeStatus, Status } from '../../client/api.ts';
+import { total } from '../../client/totals.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { withAdmin, type ClientOptions } from '../session.ts';
 import { print, printJson } from '../terminal.ts';
-import { total } from '../totals.ts';
 
 export function runStatus(options: ClientOptions & { readonly json?: boolean }): Promise<void> {
   return withAdmin(options, async (admin) => {

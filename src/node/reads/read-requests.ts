@@ -94,7 +94,7 @@ export class ReadRequests {
     read.when = when;
     read.overlays = when?.overlay && this.overlaysOf(when.overlay, plan);
     // A task of its own, since a frame's worth of these could hold the event loop for long.
-    this.node.work.add(() => read.resume());
+    this.replies.turns.start(() => read.resume());
   }
 
   private overlaysOf(changes: NonNullable<When['overlay']>, plan: CompiledPlan): (Overlay | undefined)[] {

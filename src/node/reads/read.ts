@@ -46,7 +46,8 @@ export abstract class Read implements Waiter {
   resume(): void {
     if (this.isOver) return;
     const { replies, id, leaderships } = this;
-    if (replies.isClosed || !leaderships.every(isOpen)) return this.refuse(NOT_LEADER);
+    const cause = leaderships.every(isOpen) ? replies.causeToStop(id) : NOT_LEADER;
+    if (cause !== undefined) return this.refuse(cause);
     const { linker } = this.node.replication;
     const unlinked = linker.isAllLinked
       ? undefined
@@ -65,7 +66,7 @@ export abstract class Read implements Waiter {
     if (pause !== undefined) {
       replies.frame.abandon(mark);
       if (this.lostPartition !== undefined) this.refuse(lostPartitionMessage(this.lostPartition));
-      else if (this.pending === 0) this.node.work.addAfterIo(() => this.resume());
+      else if (this.pending === 0) replies.turns.proceed(() => this.resume());
       return;
     }
     this.end();
