@@ -7,6 +7,7 @@ import type { RowBatch } from '../../wire/requests.ts';
 import { describeRow } from '../link/call-error.ts';
 import { cellsBytes } from '../link/sizes.ts';
 import type { Generated } from './generated.ts';
+import { listOf } from './list-of.ts';
 import { rowDecoder, rowEncoder, type RowDecoder, type RowEncoder, type UserRow } from './row-encoder.ts';
 import { rowError } from './row-errors.ts';
 
@@ -15,15 +16,15 @@ const NOT_GIVEN = -1;
 
 /** The rows of one insert, by table. The first batch is the table that was called. */
 export class Batches {
-  readonly top: Cells[] = [];
+  readonly top: Cells[] = listOf();
   readonly batches: (readonly [table: number, rows: Cells[]])[];
   /** Roughly their size on the wire. */
   bytes: number = 0;
   private readonly levels: Level[];
 
   constructor(top: Level) {
-    this.batches = [[top.view.table.index, this.top]];
-    this.levels = [top];
+    this.batches = listOf(listOf(top.view.table.index, this.top));
+    this.levels = listOf(top);
   }
 
   /** Nested rows too. */
@@ -36,7 +37,7 @@ export class Batches {
     while (at < this.levels.length && this.levels[at] !== level) at++;
     if (at === this.levels.length) {
       this.levels.push(level);
-      this.batches.push([level.view.table.index, []]);
+      this.batches.push(listOf(level.view.table.index, listOf<Cells[]>()));
     }
     this.batches[at][1].push(cells);
     this.bytes += cellsBytes(cells);

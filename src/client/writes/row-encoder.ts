@@ -5,6 +5,7 @@ import { matchedColumns } from '../../schema/partitioning.ts';
 import { describeValue, unexpected, ValueError } from '../../schema/value-error.ts';
 import { cellWriter, valueReader } from '../../schema/values.ts';
 import type { Generated } from './generated.ts';
+import { listOf } from './list-of.ts';
 import { describeInput, rowError, unknownColumn } from './row-errors.ts';
 
 export type UserRow = Record<string, unknown>;
@@ -33,6 +34,7 @@ export function rowEncoder(view: TableView, { nested = [], via, keepsUnknown = f
     write: table.columns.map(cellWriter),
     absent: table.columns.map((column) => absentCell(view, column, keepsUnknown)),
     inherit,
+    listOf,
     admit(row: unknown): void {
       if (typeof row !== 'object' || row === null || Array.isArray(row)) {
         throw rowError(unexpected('a row as an object', row), table.name);
@@ -57,14 +59,14 @@ export function rowEncoder(view: TableView, { nested = [], via, keepsUnknown = f
     return `at = ${index}; value = ${value}; const cell${index} = ${cell};`;
   });
   const source = `
-    const { write, absent, inherit, admit, blame } = scope;
+    const { write, absent, listOf, inherit, admit, blame } = scope;
     ${table.columns.map(({ index }) => `const write${index} = write[${index}], absent${index} = absent[${index}];`).join('\n')}
     return function encodeRow(row, generated, parent) {
       admit(row);
       let at, value;
       try {
         ${steps.join('\n')}
-        return [${table.columns.map(({ index }) => `cell${index}`).join(', ')}];
+        return listOf(${table.columns.map(({ index }) => `cell${index}`).join(', ')});
       } catch (error) {
         throw blame(error, row, at);
       }
