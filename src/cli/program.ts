@@ -4,6 +4,7 @@ import { LIMITS } from '../base/limits.ts';
 import { addBackupCommands } from './backup-commands.ts';
 import { withArchiveOptions } from './bucket-options.ts';
 import { addDatasetCommands } from './dataset-commands.ts';
+import { withMonitoringOptions } from './monitoring-options.ts';
 import { commaList, option, wholeNumber } from './options.ts';
 import { withStudyOptions } from './study-options.ts';
 import { printError } from './terminal.ts';
@@ -70,7 +71,7 @@ function withCoordinatorOptions(command: Command): Command {
 }
 
 function withClusterOptions(command: Command, portDescription: string): Command {
-  return withArchiveOptions(command)
+  return withMonitoringOptions(withArchiveOptions(command))
     .addOption(option('--port <port>', portDescription).argParser(wholeNumber(0, 65_535)).default(DEFAULT_PORT))
     .addOption(
       option('--backups <count>', 'backups of each partition, in a new cluster (default: 1)').argParser(

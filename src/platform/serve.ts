@@ -9,6 +9,8 @@ import { advertisedUrl, isLoopback, isWildcard, withoutBrackets } from './addres
 import { archiveFor, type ArchiveOptions } from './archive.ts';
 import { realHost } from './host.ts';
 import { listen, type Listener } from './listener.ts';
+import { withPolling } from './polling.ts';
+import type { Observer } from './observer.ts';
 import { checkWholeNumber, invalidOption } from '../base/options.ts';
 
 const SECRET_LENGTH = 1024;
@@ -32,6 +34,8 @@ export interface ServeOptions extends ArchiveOptions {
   readonly allowOrigins?: readonly string[];
   readonly partitions?: number;
   readonly backups?: number;
+  /** Without one, the node counts nothing and serves no plain HTTP. */
+  readonly observer?: Observer;
   readonly log?: (level: 'info' | 'warn', message: string) => void;
 }
 
@@ -81,6 +85,7 @@ async function joinThrough(listener: Listener, url: string, options: ServeOption
     coordinator,
     url,
     pid: process.pid,
+    activity: options.observer?.activity,
     memory: servedMemory(options.maxMemory),
     zone,
     partitions,
@@ -90,7 +95,8 @@ async function joinThrough(listener: Listener, url: string, options: ServeOption
     residentBytes: (): number => process.memoryUsage.rss(),
     log,
   });
-  listener.serve(node.accept);
+  listener.serve(withPolling(node, url));
+  if (options.observer) listener.serveHttp(options.observer.watch({ node, url, host: realHost, access: undefined }));
   const released = node.stopped.then(() => listener.close());
   const close = (): Promise<void> => {
     node.stop();

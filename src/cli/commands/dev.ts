@@ -1,11 +1,12 @@
 import { resolve } from 'node:path';
 import { DEFAULT_FOLDER, nodeFoldersIn } from '../../platform/node-folders.ts';
 import { type ArchiveFlags, archiveVariables } from '../bucket-options.ts';
+import { type MonitoringFlags, monitoringVariables } from '../monitoring-options.ts';
 import { postgresNote, ProcessCluster } from '../process-cluster.ts';
 import { onStopSignal } from '../signals.ts';
 import { print, printError } from '../terminal.ts';
 
-interface DevOptions extends ArchiveFlags {
+interface DevOptions extends ArchiveFlags, MonitoringFlags {
   readonly nodes: number;
   readonly port: number;
   readonly pgPort?: number;
@@ -42,6 +43,7 @@ export async function runDev(options: DevOptions): Promise<void> {
         allowOrigins: options.allowOrigin,
         variables: {
           ...archiveVariables(options),
+          ...monitoringVariables(options),
           ...(options.maxMemory && { FIRNGRID_MAX_MEMORY: String(options.maxMemory) }),
         },
       }),
@@ -50,6 +52,7 @@ export async function runDev(options: DevOptions): Promise<void> {
     if (nodes === undefined) return;
     print(
       ...nodes.map(({ url, pid, pgPort }) => `node ${url} (pid ${pid})${postgresNote(pgPort)}`),
+      `the console is at ${nodes[0].url.replace(/^ws/, 'http')}/console`,
       `add a node with: firngrid node --port ${port === 0 ? 0 : port + count} --coordinator ${shellWord(cluster.folder)}${options.memory ? ' --memory' : ''}`,
       ...(options.bucket === undefined ? [] : ['give it the same bucket and backup options, which every node needs']),
       `cluster ready at ${nodes[0].url}; its data is in ${options.memory ? 'memory only' : cluster.folder}, and Ctrl-C ends it`,

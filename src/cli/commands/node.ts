@@ -3,13 +3,14 @@ import { lockDefaultFolder } from '../../platform/node-folders.ts';
 import { type ServedNode, serveNode, type ServeOptions } from '../../platform/serve.ts';
 import { type ArchiveFlags, archiveOptionsOf } from '../bucket-options.ts';
 import { coordinatorFrom, type CoordinatorOptions } from '../coordinator-options.ts';
+import { type MonitoringFlags, startMonitoring } from '../monitoring-options.ts';
 import { openPostgresPort } from '../postgres-port.ts';
 import { postgresNote } from '../process-cluster.ts';
 import { readSecret } from '../secret.ts';
 import { onStopSignal } from '../signals.ts';
-import { print, printError } from '../terminal.ts';
+import { print } from '../terminal.ts';
 
-interface NodeOptions extends CoordinatorOptions, ArchiveFlags {
+interface NodeOptions extends CoordinatorOptions, ArchiveFlags, MonitoringFlags {
   readonly data?: string;
   readonly memory?: boolean;
   readonly port: number;
@@ -57,6 +58,12 @@ async function serve(
   ready: (served: ServedNode) => void,
 ): Promise<void> {
   const { port, host, advertise, zone, backups, partitions } = options;
+  const { logger, observer } = await startMonitoring(options);
+  const log = (level: 'info' | 'warn', message: string): void => logger[level](message);
+  const stopAtOnce = (): never => {
+    log('warn', 'stopped without handing over');
+    process.exit(1);
+  };
   let onSignal: () => void = stopAtOnce;
   onStopSignal(() => onSignal());
   const served = await serveNode({
@@ -72,9 +79,11 @@ async function serve(
     allowOrigins: options.allowOrigin,
     maxMemory: options.maxMemory,
     log,
+    observer,
     ...(await archiveOptionsOf(options)),
   });
   const signalled = new Promise<void>((resolve) => (onSignal = resolve));
+  logger.setBindings({ node: served.node.id });
   ready(served);
 
   if (disk !== undefined) log('info', `its data is in ${disk.location}`);
@@ -91,13 +100,4 @@ async function serve(
   }
   if (served.node.failure !== undefined) throw served.node.failure;
   log('info', 'stopped');
-}
-
-function stopAtOnce(): never {
-  log('warn', 'stopped without handing over');
-  process.exit(1);
-}
-
-function log(level: 'info' | 'warn', message: string): void {
-  printError(`${new Date().toISOString()} ${level} ${message}`);
 }
