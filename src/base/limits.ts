@@ -32,6 +32,8 @@ export const LIMITS = {
   /** The same for a whole node. A connection with very few is not held to these. */
   nodeRequestsInFlight: 65_536,
   nodeBytesInFlight: 256 * MIB,
+  /** Replies that a client has not read. Past this, its requests are refused. */
+  unreadBytes: 96 * MIB,
   /** Queries of one connection that take turns. Further ones wait. */
   runningQueries: 8,
   timeoutMs: 5 * 60_000,

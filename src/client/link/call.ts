@@ -2,6 +2,7 @@ import type { Params } from '../../plan/plan.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { SchemaJSON } from '../../schema/json.ts';
 import type { ChangesAsked } from '../../wire/changes.ts';
+import type { InspectOrder } from '../../wire/inspect.ts';
 import type { LoadStep } from '../../wire/loads.ts';
 import type { PinOrder, When } from '../../wire/moments.ts';
 import { ASK, MUTATE, type Mutation, type Request } from '../../wire/requests.ts';
@@ -18,7 +19,7 @@ export interface Group {
 /** A partition's leader, a group's leader, the node with this id, or any node. */
 export type Destination = number | Group | string | null;
 
-export type Ask = Exclude<(typeof ASK)[keyof typeof ASK], typeof ASK.prepare>;
+export type Ask = Exclude<(typeof ASK)[keyof typeof ASK], typeof ASK.prepare | typeof ASK.cancel>;
 
 export interface HomeKeys {
   readonly table: number;
@@ -109,6 +110,8 @@ export function requestOf(call: Call, planId: number, epoch: number): Request {
       return [ask, requestId, call.to as number, body as LoadStep];
     case ASK.pin:
       return [ask, requestId, body as PinOrder];
+    case ASK.inspect:
+      return [ask, requestId, body as InspectOrder];
     case ASK.archive:
       return [ask, requestId, body];
     case ASK.changes:

@@ -47,6 +47,7 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
   private queue: Call[] = [];
   private queueStart: number = 0;
   private unsent: number = 0;
+  private readonly cancels: Request[] = [];
   private flushDeferred: boolean = false;
   private awaitingWord: boolean = false;
   private pinged: boolean = false;
@@ -69,10 +70,7 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
     call.carrier = this;
     this.queue.push(call);
     if (++this.unsent === FRAME_REQUESTS || call.bytes > FRAME_BYTES / 2) this.flush();
-    else if (!this.flushDeferred) {
-      this.flushDeferred = true;
-      this.clock.defer(this.deferredFlush);
-    }
+    else this.flushSoon();
   }
 
   withdraw(call: Call): void {
@@ -82,11 +80,14 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
       return;
     }
     this.inFlight.giveUp(call.requestId);
+    if (call.ask !== ASK.write) this.cancel(call.requestId);
     call.requestId = UNSENT;
     call.inDoubt = true;
   }
 
   flush(): void {
+    // First, since a reply may have freed one of these ids for the next request.
+    if (this.cancels.length > 0) this.socket.send(this.frameOf(this.cancels.splice(0)));
     while (this.unsent > 0 && this.socket.backlogBytes < BACKLOG_BYTES) {
       const requests = this.takeRequests();
       if (requests.length > 0) this.send(requests);
@@ -165,6 +166,17 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
     this.flush();
   };
 
+  private flushSoon(): void {
+    if (this.flushDeferred) return;
+    this.flushDeferred = true;
+    this.clock.defer(this.deferredFlush);
+  }
+
+  private cancel(id: number): void {
+    this.cancels.push([ASK.cancel, id]);
+    this.flushSoon();
+  }
+
   private isWaiting(call: Call): boolean {
     return call.carrier === this && call.requestId === UNSENT;
   }
@@ -194,8 +206,12 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
   }
 
   private send(requests: readonly Request[]): void {
-    const { map, stamp, floor } = this.session;
     this.awaitingWord = true;
-    this.socket.send(encode([map.epoch, stamp, floor, requests] satisfies RequestFrame));
+    this.socket.send(this.frameOf(requests));
+  }
+
+  private frameOf(requests: readonly Request[]): Uint8Array {
+    const { map, stamp, floor } = this.session;
+    return encode([map.epoch, stamp, floor, requests] satisfies RequestFrame);
   }
 }

@@ -11,6 +11,7 @@ import type { ChangesAnswer, ChangesAsked } from '../../wire/changes.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
 import { decode } from '../../wire/codec.ts';
 import { partitionOf } from '../../wire/hash.ts';
+import type { InspectOrder } from '../../wire/inspect.ts';
 import { LOAD, type LoadStep } from '../../wire/loads.ts';
 import { generationOf, type Interval, type MemberClock, type PinOrder, type When } from '../../wire/moments.ts';
 import { ASK, WIRE_VERSION, type Hello, type Holders, type Mutation, type WriteResult } from '../../wire/requests.ts';
@@ -231,6 +232,10 @@ export class Link implements ClusterLink, Caller {
 
   archive<T>(to: number | string, order: object, budget: Budget): Promise<T> {
     return this.dispatcher.start(new Call(ASK.archive, to, order, decode, budget));
+  }
+
+  inspect<T>(node: string, order: InspectOrder, budget: Budget): Promise<T> {
+    return this.dispatcher.start(new Call(ASK.inspect, node, order, decode, budget));
   }
 
   refreshMap(budget: Budget): Promise<ClusterMap> {

@@ -7,7 +7,10 @@ const FEW_REQUESTS = 32;
 /** Smaller writes are bounded well enough by their number. */
 const LARGE_WRITE_BYTES = 4096;
 
-const NO_WORK: readonly number[] = [ASK.prepare, ASK.cancel, ASK.map, ASK.status, ASK.pin, ASK.drain];
+/** What is left past this share of a limit takes the rest of a frame. */
+const NEARLY = 7 / 8;
+
+const NO_WORK: readonly number[] = [ASK.map, ASK.status, ASK.pin, ASK.drain];
 
 /** What all of a node's clients have in flight. */
 export class Intake {
@@ -36,20 +39,14 @@ export class OpenRequests {
     this.all = all;
   }
 
-  get isFull(): boolean {
-    const { count, bytes, all } = this;
-    return (
-      count >= LIMITS.requestsInFlight ||
-      bytes >= LIMITS.bytesInFlight ||
-      (all.requests >= LIMITS.nodeRequestsInFlight && count >= FEW_REQUESTS) ||
-      (all.bytes >= LIMITS.nodeBytesInFlight && bytes > 0)
-    );
+  get isNearlyFull(): boolean {
+    return this.reaches(NEARLY);
   }
 
   /** Counts a request of about `bytes`. Returns false if it is to be refused. */
   admit(request: Request, bytes: number): boolean {
-    if (request[0] === ASK.prepare || request[0] === ASK.cancel) return true;
-    const isAdmitted = !this.isFull || !addsWork(request);
+    if (request[0] === ASK.prepare) return true;
+    const isAdmitted = !this.reaches(1) || !addsWork(request);
     const id = request[1];
     // A cancel can cross its request's answer, after which the id is used again.
     if (this.cancelled.size > 0) this.cancelled.delete(id);
@@ -81,6 +78,16 @@ export class OpenRequests {
 
   close(): void {
     this.add(-this.count, -this.bytes);
+  }
+
+  private reaches(share: number): boolean {
+    const { count, bytes, all } = this;
+    return (
+      count >= share * LIMITS.requestsInFlight ||
+      bytes >= share * LIMITS.bytesInFlight ||
+      (count >= FEW_REQUESTS && all.requests >= share * LIMITS.nodeRequestsInFlight) ||
+      (bytes > 0 && all.bytes >= share * LIMITS.nodeBytesInFlight)
+    );
   }
 
   private add(requests: number, bytes: number): void {
