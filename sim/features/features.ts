@@ -5,10 +5,11 @@ import { DATASETS } from './datasets/datasets.ts';
 import { DISKS } from './disks/disks.ts';
 import type { Feature } from './feature.ts';
 import { LIVE } from './live/live.ts';
+import { MEMORY } from './memory/memory.ts';
 import { SQL } from './sql/accounts.ts';
 import { TRANSACTION_FEATURES } from './transactions/features.ts';
 
-export const FEATURES: readonly Feature[] = [...TRANSACTION_FEATURES, DISKS, BACKUPS, DATASETS, LIVE, SQL];
+export const FEATURES: readonly Feature[] = [...TRANSACTION_FEATURES, DISKS, BACKUPS, DATASETS, LIVE, MEMORY, SQL];
 
 /** Stands for no feature in a list of names. */
 export const PLAIN = 'plain';

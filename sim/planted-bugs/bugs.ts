@@ -3,6 +3,7 @@ import { BACKUP_BUGS } from './backups.ts';
 import { DATASET_BUGS } from './datasets.ts';
 import { DISK_BUGS } from './disks.ts';
 import { LIVE_BUGS } from './live.ts';
+import { MEMORY_BUGS } from './memory.ts';
 import type { Bug } from './patch.ts';
 import { PLAIN_BUGS } from './plain.ts';
 import { SQL_BUGS } from './sql.ts';
@@ -16,6 +17,7 @@ const BUGS_BY_FEATURES: Readonly<Record<string, readonly Bug[]>> = {
   backups: BACKUP_BUGS,
   datasets: DATASET_BUGS,
   live: LIVE_BUGS,
+  memory: MEMORY_BUGS,
   sql: SQL_BUGS,
 };
 

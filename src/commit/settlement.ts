@@ -13,6 +13,7 @@ import { record, type Recorder } from './record.ts';
 import { resolveReferences } from './references.ts';
 import { stagePart } from './stage-part.ts';
 import type { Staged } from './staged.ts';
+import { TransactionSizes } from './transaction-sizes.ts';
 
 /** How long a part stays locked with no word from its client. */
 const SILENCE_TICKS = (4 * RENEW_MS) / TICK_MS;
@@ -37,6 +38,7 @@ type Pins = (readonly [Held, slot: number])[];
 /** Brings each prepared part to its end: spreads a primary's decisions, and asks about parts whose client is silent. */
 export class Settlement {
   readonly pacer: Pacer;
+  readonly sizes: TransactionSizes = new TransactionSizes();
   private readonly node: Recorder;
   private readonly view: MapView;
   private readonly post: Post<SettlementMessage>;
@@ -65,6 +67,7 @@ export class Settlement {
     for (const [held, slot] of copies) held.pin(slot);
     if (copies.length > 0) this.pins.set(prepared, copies);
     prepared.epoch = this.view.map.epoch;
+    this.sizes.add(prepared);
   }
 
   /** Stages a prepared part of a linked partition. The caller records it at once, with a mark that settles it. */
@@ -200,6 +203,7 @@ export class Settlement {
   private unpin(prepared: Prepared): void {
     for (const [held, slot] of this.pins.get(prepared) ?? []) held.unpin(slot);
     this.pins.delete(prepared);
+    this.sizes.remove(prepared);
   }
 
   private log(leadership: Leadership, mark: Mark): void {

@@ -135,6 +135,7 @@ export class StepWrite extends Write {
     admitPart(store, leadership.replica.ledger, partition, part);
     if (!this.isWritable(this.takesTurn && hasDimension(store, changes), load ? undefined : [])) return false;
     if (this.claims !== undefined && !this.isCleared()) return false;
+    this.context.settlement.sizes.check(id, part);
     checkExpected(store, partition, expected);
     if (this.isLockedOut(id, part)) return false;
     this.staged = undefined;
