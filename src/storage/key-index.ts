@@ -5,18 +5,20 @@ import type { Column } from './column.ts';
 const SPLIT_SIZE = 50_000;
 const SHARDS = 256;
 
-/** Open addressing with linear probing. A tag is a byte of the hash, never 0, and spares most visits to the row. */
+/**
+ * Open addressing with linear probing. An entry's low bits are a slot, and 0 is none. Its other bits are a tag from the
+ * hash, which spares most visits to the row, so a search misses the cache once.
+ */
 class Shard {
-  readonly tags: Uint8Array;
-  readonly slots: Int32Array;
+  readonly entries: Int32Array;
   readonly mask: number;
   readonly shift: number;
   readonly limit: number;
+  slotMask: number = 0xffff;
   size: number = 0;
 
   constructor(capacity: number, load: number) {
-    this.tags = new Uint8Array(capacity);
-    this.slots = new Int32Array(capacity);
+    this.entries = new Int32Array(capacity);
     this.mask = capacity - 1;
     this.shift = Math.clz32(this.mask);
     this.limit = Math.floor(capacity * load);
@@ -29,21 +31,32 @@ class Shard {
 
   positionOf(hash: number, slot: number): number {
     let at = this.home(hash);
-    while (this.slots[at] !== slot) at = (at + 1) & this.mask;
+    while ((this.entries[at] & this.slotMask) !== slot) at = (at + 1) & this.mask;
     return at;
   }
 
   add(hash: number, slot: number): void {
     let at = this.home(hash);
-    while (this.tags[at] !== 0) at = (at + 1) & this.mask;
-    this.tags[at] = tagOf(hash);
-    this.slots[at] = slot;
+    while (this.entries[at] !== 0) at = (at + 1) & this.mask;
+    this.put(at, hash, slot);
     this.size++;
+  }
+
+  put(at: number, hash: number, slot: number): void {
+    if (slot > this.slotMask) this.shortenTags(-1 >>> Math.clz32(slot));
+    this.entries[at] = (tagOf(hash) & ~this.slotMask) | slot;
+  }
+
+  private shortenTags(slotMask: number): void {
+    const { entries } = this;
+    const kept = ~(slotMask ^ this.slotMask);
+    for (let at = 0; at < entries.length; at++) entries[at] &= kept;
+    this.slotMask = slotMask;
   }
 }
 
 function tagOf(hash: number): number {
-  return (hash >>> 16) & 0xff || 1;
+  return Math.imul(hash, 0x85ebca6b);
 }
 
 /** Finds a row's slot by its key. A large index is split into shards that grow apart, so no rehash is long. */
@@ -59,12 +72,12 @@ export class KeyIndex {
   /** The slot whose key equals the cells at `positions`, or 0. */
   find(hash: number, cells: Cells, positions: readonly number[]): number {
     const shard = this.shards[(hash >>> 24) & this.shardMask];
-    const { tags, slots, mask } = shard;
+    const { entries, mask, slotMask } = shard;
     const tag = tagOf(hash);
     const columns = this.keyColumns;
-    for (let at = shard.home(hash); tags[at] !== 0; at = (at + 1) & mask) {
-      if (tags[at] !== tag) continue;
-      const slot = slots[at];
+    for (let at = shard.home(hash); entries[at] !== 0; at = (at + 1) & mask) {
+      if (((entries[at] ^ tag) & ~slotMask) !== 0) continue;
+      const slot = entries[at] & slotMask;
       let matched = 0;
       while (matched < columns.length && columns[matched].equals(slot, cells[positions[matched]])) matched++;
       if (matched === columns.length) return slot;
@@ -75,8 +88,7 @@ export class KeyIndex {
   /** Reads where a search would start, to have it in the cache. The result means nothing. */
   touch(hash: number): number {
     const shard = this.shards[(hash >>> 24) & this.shardMask];
-    const at = shard.home(hash);
-    return shard.slots[at] | shard.tags[at];
+    return shard.entries[shard.home(hash)];
   }
 
   add(hash: number, slot: number): void {
@@ -90,17 +102,15 @@ export class KeyIndex {
   remove(slot: number): void {
     const hash = this.hashAt(slot);
     const shard = this.shards[(hash >>> 24) & this.shardMask];
-    const { tags, slots, mask } = shard;
+    const { entries, mask, slotMask } = shard;
     let hole = shard.positionOf(hash, slot);
     // Later entries of the run move back, so that searches never need tombstones.
-    for (let at = (hole + 1) & mask; tags[at] !== 0; at = (at + 1) & mask) {
-      if (((at - shard.home(this.hashAt(slots[at]))) & mask) < ((at - hole) & mask)) continue;
-      tags[hole] = tags[at];
-      slots[hole] = slots[at];
+    for (let at = (hole + 1) & mask; entries[at] !== 0; at = (at + 1) & mask) {
+      if (((at - shard.home(this.hashAt(entries[at] & slotMask))) & mask) < ((at - hole) & mask)) continue;
+      entries[hole] = entries[at];
       hole = at;
     }
-    tags[hole] = 0;
-    slots[hole] = 0;
+    entries[hole] = 0;
     shard.size--;
   }
 
@@ -108,7 +118,7 @@ export class KeyIndex {
   move(from: number, to: number): void {
     const hash = this.hashAt(from);
     const shard = this.shards[(hash >>> 24) & this.shardMask];
-    shard.slots[shard.positionOf(hash, from)] = to;
+    shard.put(shard.positionOf(hash, from), hash, to);
   }
 
   /** Rebuilds shards that are mostly empty, until it has moved `keys` keys. Returns whether none is left. */
@@ -130,7 +140,7 @@ export class KeyIndex {
   }
 
   get byteLength(): number {
-    return this.shards.reduce((sum, shard) => sum + shard.tags.byteLength + shard.slots.byteLength, 0);
+    return this.shards.reduce((sum, shard) => sum + shard.entries.byteLength, 0);
   }
 
   /** Makes room for `size` keys at once, if the index has not been split yet. */
@@ -140,14 +150,17 @@ export class KeyIndex {
 
   /** Moves one shard's keys to a table, or to a whole set of shards, with room for `size`. */
   private rebuild(number: number, size: number): void {
-    const { slots } = this.shards[number];
+    const { entries, slotMask } = this.shards[number];
     if (this.shardMask === 0 && size >= SPLIT_SIZE) {
       this.shards = Array.from({ length: SHARDS }, (_, shard) => shardFor(size / SHARDS, shard));
       this.shardMask = SHARDS - 1;
     } else {
       this.shards[number] = shardFor(size, number);
     }
-    for (let at = 0; at < slots.length; at++) if (slots[at] !== 0) this.add(this.hashAt(slots[at]), slots[at]);
+    for (let at = 0; at < entries.length; at++) {
+      const slot = entries[at] & slotMask;
+      if (slot !== 0) this.add(this.hashAt(slot), slot);
+    }
   }
 }
 
