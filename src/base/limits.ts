@@ -16,6 +16,8 @@ export const LIMITS = {
   segmentBytes: 1024 * MIB,
   /** One node's part of a result. */
   resultBytes: 64 * MIB,
+  /** In one node's part of an aggregate. Wide groups reach `resultBytes` first. */
+  groups: 2_000_000,
   /** Nesting of filters, expressions and `with`. */
   queryDepth: 32,
   /** Filters, expressions and fields in one query; the values of an `in` do not count. */
