@@ -1,3 +1,4 @@
+import { GridError } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
 import { typeOf } from '../plan/expression-type.ts';
 import type { GroupsPlan } from '../plan/plan.ts';
@@ -86,6 +87,11 @@ export class Groups implements Sink {
     const end = Math.min(this.end, sizes.length);
     let count = 0;
     for (let group = 0; group < end; group++) if (sizes[group] > 0) count++;
+    if (count > LIMITS.groups)
+      throw new GridError(
+        'LIMIT_EXCEEDED',
+        `the aggregate has more than ${LIMITS.groups} groups on one node; filter it, or use scan`,
+      );
     writeArrayHeader(out, count);
     for (let group = 0; group < end; group++) {
       if (sizes[group] === 0) continue;
