@@ -1,4 +1,5 @@
 import type { Result } from './measure/figure.ts';
+import { writePage } from './measure/page.ts';
 import { hardware, resultsTable } from './measure/report.ts';
 import { IN_FLIGHT } from './measure/timing.ts';
 import { benchCommand, names, progress, type Options } from './options.ts';
@@ -52,8 +53,9 @@ const ROWS: Readonly<Record<string, Row>> = {
 const command = benchCommand('targets', { rounds: 5, seconds: 0.5 })
   .description(`Measures firngrid against its peers. Rows: ${Object.keys(ROWS).join(', ')}.`)
   .option('--skip <names>', 'rows to leave out', names)
+  .option('--page', 'write the results and their chart into docs/benchmarks.md')
   .parse();
-const options = command.opts<Options & { skip?: string[] }>();
+const options = command.opts<Options & { skip?: string[]; page?: true }>();
 const { only = Object.keys(ROWS), skip = [], scale, seed, rounds, seconds } = options;
 const unknown = [...only, ...skip].find((name) => !Object.hasOwn(ROWS, name));
 if (unknown !== undefined) command.error(`There is no row "${unknown}". The rows are ${Object.keys(ROWS).join(', ')}.`);
@@ -61,7 +63,7 @@ if (unknown !== undefined) command.error(`There is no row "${unknown}". The rows
 const chosen = Object.entries(ROWS).filter(([name]) => only.includes(name) && !skip.includes(name));
 const workload = new Workload(scale, seed);
 const open = new Map<StoreName, Closable>();
-const results: Result[] = [];
+const measured: Record<string, Result[]> = {};
 const failed: string[] = [];
 
 for (const [index, [name, row]] of chosen.entries()) {
@@ -71,7 +73,7 @@ for (const [index, [name, row]] of chosen.entries()) {
       open.set(store, await OPENERS[store](workload));
     }
     progress(`measuring ${name}`);
-    results.push(...(await row.measure(Object.fromEntries(open) as Stores, { name, options, workload })));
+    measured[name] = await row.measure(Object.fromEntries(open) as Stores, { name, options, workload });
   } catch (error) {
     console.error(`The ${name} row failed:`, error);
     failed.push(name);
@@ -85,9 +87,16 @@ for (const [index, [name, row]] of chosen.entries()) {
 }
 progress('done');
 
-const markdown = [
+const results = Object.values(measured).flat();
+const setting = [
   `${hardware()}. Scale ${scale} (${workload.rowCount.toLocaleString('en-US')} rows), seed ${seed}, ${IN_FLIGHT} in flight.`,
   `Median of ${rounds} rounds of ${seconds} s, with their range. CPU is client + servers, for each operation.`,
+].join('\n');
+const unmeasured = options.page ? writePage(setting, Object.keys(ROWS), measured) : [];
+if (unmeasured.length > 0)
+  progress(`the page is unchanged, since these rows have no figures: ${unmeasured.join(', ')}`);
+const markdown = [
+  setting,
   `\n${resultsTable(results)}`,
   ...failed.map((name) => `\nThe ${name} row failed, and has no figure.`),
 ];

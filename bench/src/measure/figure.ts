@@ -22,6 +22,8 @@ export interface Result {
   readonly ratio?: number;
   readonly target?: string;
   readonly met?: boolean;
+  /** The ratio and its target as times better, for a cost too. */
+  readonly lead?: { readonly times: number; readonly target: number };
 }
 
 const FROM_MICROS: Readonly<Record<TimeUnit, (micros: number) => number>> = {
@@ -47,14 +49,16 @@ export function timedFigure(name: string, samples: readonly Sample[], unit: Time
 export function timesBetter(operation: string, firngrid: Figure, peer: Figure, times?: number): Result {
   const ratio = firngrid.unit === '/s' ? firngrid.value / peer.value : peer.value / firngrid.value;
   const result = { operation, firngrid, peer, ratio };
-  return times === undefined ? result : { ...result, target: `≥ ${times} ×`, met: ratio >= times };
+  if (times === undefined) return result;
+  return { ...result, target: `≥ ${times} ×`, met: ratio >= times, lead: { times: ratio, target: times } };
 }
 
 /** The ratio is firngrid's cost over the peer's, and should be at most `times`. */
 export function timesTheCost(operation: string, firngrid: Figure, peer: Figure, times?: number): Result {
   const ratio = firngrid.value / peer.value;
   const result = { operation, firngrid, peer, ratio };
-  return times === undefined ? result : { ...result, target: `≤ ${times} ×`, met: ratio <= times };
+  if (times === undefined) return result;
+  return { ...result, target: `≤ ${times} ×`, met: ratio <= times, lead: { times: 1 / ratio, target: 1 / times } };
 }
 
 export function atMost(operation: string, firngrid: Figure, limit: number): Result {

@@ -23,19 +23,22 @@ function cpuCell(figure: Figure | undefined): string {
     : NONE;
 }
 
-export function resultsTable(results: readonly Result[]): string {
+export function resultsTable(results: readonly Result[], withTargets: boolean = true): string {
+  const shown = (cells: readonly string[]): readonly string[] => (withTargets ? cells : cells.slice(0, -2));
   return markdownTable(
-    ['operation', 'firngrid', 'CPU µs', 'peer', "peer's figure", "peer's CPU µs", 'ratio', 'target', 'result'],
-    results.map(({ operation, firngrid, peer, ratio, target, met }) => [
-      operation,
-      figureCell(firngrid),
-      cpuCell(firngrid),
-      peer?.name ?? NONE,
-      peer ? figureCell(peer) : NONE,
-      cpuCell(peer),
-      ratio === undefined ? NONE : `${formatNumber(ratio)} ×`,
-      target ?? NONE,
-      met === undefined ? NONE : met ? 'met' : '**missed**',
-    ]),
+    shown(['operation', 'firngrid', 'CPU µs', 'peer', "peer's figure", "peer's CPU µs", 'ratio', 'target', 'result']),
+    results.map(({ operation, firngrid, peer, ratio, target, met }) =>
+      shown([
+        operation,
+        figureCell(firngrid),
+        cpuCell(firngrid),
+        peer?.name ?? NONE,
+        peer ? figureCell(peer) : NONE,
+        cpuCell(peer),
+        ratio === undefined ? NONE : `${formatNumber(ratio)} ×`,
+        target ?? NONE,
+        met === undefined ? NONE : met ? 'met' : '**missed**',
+      ]),
+    ),
   );
 }
