@@ -1,7 +1,8 @@
-import { parseNodeUrl } from '../base/node-url.ts';
-import { checkOptionNames, invalidOption } from '../base/options.ts';
+import { checkOptionNames } from '../base/options.ts';
 import type { Grid } from '../client/api.ts';
 import { connectThrough } from '../client/connect.ts';
+import { hostFor } from '../client/link/cleartext.ts';
+import type { Token } from '../client/link/token-keeper.ts';
 import type { Schema } from '../schema/index.ts';
 import { browserHost } from './host.ts';
 
@@ -12,8 +13,10 @@ export * from '../schema/index.ts';
 export interface ConnectOptions<S extends Schema> {
   /** A compatible subset of the cluster's schema; a cluster that has none takes it. Without it, rows are untyped. */
   readonly schema?: S;
-  /** The cluster's secret. Whoever can read the page can then read and write every table. */
-  readonly token?: string;
+  /** A token, or a function that gives a fresh one. Never the cluster's secret: whoever can read the page has it. */
+  readonly token?: Token;
+  /** Lets the token go to a `ws://` address beyond loopback. */
+  readonly allowCleartext?: boolean;
   /** The deadline for connecting, and for each call that names none. */
   readonly timeoutMs?: number;
 }
@@ -23,9 +26,8 @@ export async function connect<S extends Schema = Schema>(
   addresses: string | readonly string[],
   options: ConnectOptions<S> = {},
 ): Promise<Grid<S>> {
-  checkOptionNames('connect', options, ['schema', 'token', 'timeoutMs']);
-  if (options.token !== undefined && typeof options.token !== 'string') throw invalidOption('token must be text');
+  checkOptionNames('connect', options, ['schema', 'token', 'allowCleartext', 'timeoutMs']);
   const urls = [addresses].flat();
-  for (const url of urls) parseNodeUrl(url);
-  return (await connectThrough(browserHost, urls, options)) as unknown as Grid<S>;
+
+  return (await connectThrough(hostFor(browserHost, urls, options), urls, options)) as unknown as Grid<S>;
 }

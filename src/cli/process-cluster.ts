@@ -90,7 +90,7 @@ export class ProcessCluster {
       process.execPath,
       [...script('main'), 'node', ...(data === undefined ? ['--memory'] : []), ...flags],
       {
-        env: { ...env, ...variables },
+        env: { ...env, FIRNGRID_LOG_FORMAT: 'text', ...variables },
         stdio: ['ignore', 'pipe', 'pipe'],
       },
     );

@@ -47,18 +47,23 @@ export function readChanges(
 }
 
 /** Drops what is too old, and then the oldest until the rest fits the node's allowance. */
-export function trimKeptChanges(replicas: readonly Replica[], { latest }: { readonly latest: number }): void {
+export function trimKeptChanges(
+  replicas: readonly Replica[],
+  { latest }: { readonly latest: number },
+  maxMemory: number,
+): void {
+  const mostBytes = Math.min(LIMITS.keptChangesBytes, maxMemory / 4);
   let bytes = 0;
   for (const { kept } of replicas) {
     while (kept.oldest !== undefined && kept.oldest.stamp < latest - KEPT_FOR) kept.dropOldest();
     bytes += kept.byteLength;
   }
-  if (bytes <= LIMITS.keptChangesBytes) return;
+  if (bytes <= mostBytes) return;
   const keeping = replicas.map(({ kept }) => kept);
   let from = keeping.reduce((lowest, { oldest }) => Math.min(lowest, oldest?.stamp ?? latest), latest);
-  while (bytes > LIMITS.keptChangesBytes) {
+  while (bytes > mostBytes) {
     // A small share of the time that is covered, since taking the oldest one by one would look at every partition.
-    from += Math.max(1, ((latest - from) * (bytes - LIMITS.keptChangesBytes)) / bytes / 4);
+    from += Math.max(1, ((latest - from) * (bytes - mostBytes)) / bytes / 4);
     for (const kept of keeping) {
       bytes -= kept.byteLength;
       while (kept.oldest !== undefined && kept.oldest.stamp < from) kept.dropOldest();

@@ -1,8 +1,10 @@
 import type { Socket } from '../base/host.ts';
+import { Inbox } from '../cluster/inbox.ts';
 import { EpochGate } from '../cluster/map-view.ts';
 import { decode } from '../wire/codec.ts';
 import { type LiveRequest, ORDER, type Order } from '../wire/live.ts';
 import { generationOf } from '../wire/moments.ts';
+import type { Rights } from '../wire/rights.ts';
 import { Maintainer } from './maintainer.ts';
 import { Session } from './session.ts';
 import type { Surroundings } from './surroundings.ts';
@@ -27,22 +29,23 @@ export class Live {
     this.node = node;
   }
 
-  accept(socket: Socket): { receive(bytes: Uint8Array): void; closed(): void } {
+  accept(socket: Socket, rights: Rights): { receive(bytes: Uint8Array): void; closed(): void } {
     const { view, work } = this.node;
-    const session = new Session(socket);
+    const session = new Session(socket, rights);
     this.newcomers.add(session);
     const gate = new EpochGate<LiveRequest>(view, (request) => this.handle(session, request));
+    const inbox = new Inbox(work, socket, (bytes) => {
+      const request = decodeRequest(bytes);
+      // A client sends nothing more until its first request is answered.
+      if (request === undefined || gate.parkedCount > 0) session.close();
+      else if (!session.isClosed) gate.pass(request[0], request);
+    });
     return {
-      receive: (bytes) =>
-        work.add(() => {
-          const request = decodeRequest(bytes);
-          // A client sends nothing more until its first request is answered.
-          if (request === undefined || gate.parkedCount > 0) session.close();
-          else if (!session.isClosed) gate.pass(request[0], request);
-        }),
+      receive: (bytes) => inbox.add(bytes),
       closed: () => {
         session.isClosed = true;
         this.newcomers.delete(session);
+        inbox.clear();
         gate.close();
         work.add(() => this.forget(session));
       },

@@ -75,7 +75,7 @@ export class Maintainer {
       if (session.streams.size >= LIMITS.subscriptions) {
         throw new GridError('LIMIT_EXCEEDED', `one client may watch ${LIMITS.subscriptions} different queries`);
       }
-      const view = this.views.viewFor(plan, params, keyParams);
+      const view = this.views.viewFor(plan, params, keyParams, session.rights);
       if (view.subscriberCount++ === 0) this.loader.add(view);
       const subscriber = { session, stream, view, since: this.node.stamps.next() };
       session.streams.set(stream, subscriber);

@@ -3,6 +3,7 @@ import type { Socket } from '../base/host.ts';
 import { encode } from '../wire/codec.ts';
 import type { Batch, News } from '../wire/live.ts';
 import type { Failure } from '../wire/requests.ts';
+import type { Rights } from '../wire/rights.ts';
 import type { GapReader, Gaps } from './gaps.ts';
 import type { Subscriber } from './view.ts';
 
@@ -23,6 +24,7 @@ export class Session implements GapReader {
   gapsTold: number = 0;
   silentTicks: number = 0;
   isClosed: boolean = false;
+  readonly rights: Rights;
   private readonly socket: Socket;
   private batches: Batch[] = [];
   private failures: (readonly [number, Failure])[] = [];
@@ -30,7 +32,8 @@ export class Session implements GapReader {
   /** Since the backlog was last small. */
   private largestFrame: number = 0;
 
-  constructor(socket: Socket) {
+  constructor(socket: Socket, rights: Rights) {
+    this.rights = rights;
     this.socket = socket;
   }
 

@@ -1,6 +1,7 @@
 import { GridError } from '../base/errors.ts';
 import { compilePlan } from '../engine/compile.ts';
 import type { CompiledPlan } from '../engine/contract.ts';
+import { PlanTables } from '../engine/plan-tables.ts';
 import { type ValidPlan, validatePlan } from '../engine/validate.ts';
 import type { RowsPlan } from '../plan/plan.ts';
 import type { Cells } from '../schema/cell.ts';
@@ -16,6 +17,7 @@ import type { View } from './view.ts';
 export class Shape {
   readonly name: string;
   readonly valid: ValidPlan;
+  readonly tables: PlanTables;
   readonly root: Position;
   readonly keyParams: readonly number[];
   /** Finds where a view's roots are. It takes the view's parameters, and then a limit. */
@@ -34,6 +36,7 @@ export class Shape {
     if (valid.table.origin !== undefined) throw new GridError('INVALID_QUERY', 'a hidden table cannot be watched');
     this.name = name;
     this.valid = valid;
+    this.tables = new PlanTables(valid.table, valid.reach);
     this.root = positionsOf(valid.table, valid.plan);
     this.searchPlan = searchPlanOf(valid, paramCount);
     this.search = compilePlan(store, this.searchPlan);

@@ -4,6 +4,7 @@ import type { Waiter } from '../connected/held.ts';
 import type { Params } from '../plan/plan.ts';
 import { type Cells, compareCells } from '../schema/cell.ts';
 import { type Amendment, paramsName } from '../wire/live.ts';
+import type { Rights } from '../wire/rights.ts';
 import type { Gaps } from './gaps.ts';
 import { bytesOf } from './outputs.ts';
 import type { Position } from './positions.ts';
@@ -45,12 +46,13 @@ export class Views {
   }
 
   /** The view that all who ask for this share. A new one has no subscribers yet. */
-  viewFor(plan: unknown, params: Params, keyParams: readonly number[]): View {
+  viewFor(plan: unknown, params: Params, keyParams: readonly number[], rights: Rights): View {
     const shapeName = JSON.stringify([plan, params.length, keyParams]);
     const text = paramsName(params);
     // One that will be amended cannot be shared.
     const name = keyParams.length === 0 ? text : String(this.serials);
     const shape = this.shapes.get(shapeName) ?? new Shape(this.node.store, shapeName, plan, params.length, keyParams);
+    rights.requireEach('read', this.node.store.schema, shape.tables.all);
     const known = shape.views.get(name);
     if (known !== undefined) return known;
     const view = new View(shape, name, this.serials++, params);

@@ -1,6 +1,7 @@
 import type { Socket, SocketEvents } from '../base/host.ts';
 import { decode, encode } from '../wire/codec.ts';
 import { type Failure, type Greeting, type Hello, WIRE_VERSION } from '../wire/requests.ts';
+import { Rights } from '../wire/rights.ts';
 import { ClientSession } from './client-session.ts';
 import type { Incarnation } from './incarnation.ts';
 
@@ -46,7 +47,9 @@ export class Doorway {
       } else if (hello.role === 'peer') {
         handle = node!.acceptPeer(hello.from, socket);
       } else {
-        const client = hello.isLive ? node!.live.accept(socket) : new ClientSession(node!, socket, hello.client);
+        const client = hello.isLive
+          ? node!.live.accept(socket, Rights.ALL)
+          : new ClientSession(node!, socket, hello.client, Rights.ALL);
         session = client;
         handle = (request) => client.receive(request);
         socket.send(encode({ node: node!.view.self.id, map: node!.view.map } satisfies Greeting));

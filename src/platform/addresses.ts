@@ -23,8 +23,8 @@ export function withoutBrackets(host: string): string {
 }
 
 /** The URL at which others reach a node, from a whole URL, `HOST:PORT`, or a host alone, which takes `port`. */
-export function advertisedUrl(address: string, port: number): string {
+export function advertisedUrl(address: string, port: number, scheme: 'ws' | 'wss' = 'ws'): string {
   if (address.includes('://')) return address;
-  if (isIPv6(address)) return `ws://[${address}]:${port}`;
-  return /:\d+$/.test(address) ? `ws://${address}` : `ws://${address}:${port}`;
+  if (isIPv6(address)) return `${scheme}://[${address}]:${port}`;
+  return /:\d+$/.test(address) ? `${scheme}://${address}` : `${scheme}://${address}:${port}`;
 }

@@ -4,7 +4,7 @@ import { realClock } from './clock.ts';
 import { realRandom } from './random.ts';
 import { type TlsOptions, webSocketNetwork } from './web-socket.ts';
 
-/** A host that uses `tls` when it dials a `wss://` address. */
+/** A host that reads `tls` each time that it dials a `wss://` address. */
 export function hostWithTls(tls: TlsOptions): Host {
   return {
     clock: realClock,

@@ -39,6 +39,11 @@ class FrameSocket implements Socket {
     if (this.webSocket.readyState === WebSocket.OPEN) this.webSocket.send(frame);
   }
 
+  setPaused(isPaused: boolean): void {
+    if (isPaused) this.webSocket.pause();
+    else this.webSocket.resume();
+  }
+
   close(): void {
     this.silence();
     this.webSocket.close();

@@ -97,7 +97,7 @@ describe('the parts of live queries', () => {
     const row = [new Uint8Array(2 ** 20)];
     for (const { kept } of replicas) kept.want(1, 1);
     for (const stamp of range(288)) replicas[stamp % 16].kept.add(1000 * stamp, [[0, [row], []]]);
-    trimKeptChanges(replicas, { latest: 288_000 });
+    trimKeptChanges(replicas, { latest: 288_000 }, Infinity);
     expect(replicas.reduce((sum, { kept }) => sum + kept.byteLength, 0) / 2 ** 20).to.be.within(250, 256);
     expect(replicas.map(({ kept }) => [kept.hasAll([0], 1), kept.hasAll([0], 5)])).to.eql(
       replicas.map(() => [false, true]),

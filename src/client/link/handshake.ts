@@ -1,11 +1,25 @@
 import { GridError, messageOf } from '../../base/errors.ts';
-import type { Cancel, Host, Socket, SocketEvents } from '../../base/host.ts';
+import type { Cancel, Clock, Host, Socket, SocketEvents } from '../../base/host.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
 import { decode, encode } from '../../wire/codec.ts';
 import type { Greeting, Hello } from '../../wire/requests.ts';
+import { type Token, TokenKeeper } from './token-keeper.ts';
 
 // Patience is counted in short timers, so time for which this process was blocked is not held against the node.
 const PATIENCE_STEP_MS = 250;
+
+/** With a keeper, each socket's token comes from that. */
+export type ClientHello = Hello & { readonly keeper?: TokenKeeper };
+
+export function credentialsOf(token: Token | undefined, clock: Clock): Pick<ClientHello, 'token' | 'keeper'> {
+  return typeof token === 'function'
+    ? { token: null, keeper: new TokenKeeper(token, clock) }
+    : { token: token ?? null };
+}
+
+export function hasToken({ token, keeper }: ClientHello): boolean {
+  return token !== null || keeper !== undefined;
+}
 
 export interface Greeted {
   readonly socket: Socket;
@@ -32,13 +46,23 @@ export function setback(kind: Setback['kind'], message: string): Setback {
 }
 
 /** Dials a node and says hello. Exactly one event follows, unless it is cancelled first. */
-export function shakeHands(host: Host, url: string, hello: Hello, patienceMs: number, events: HandshakeEvents): Cancel {
+export function shakeHands(
+  host: Host,
+  url: string,
+  { keeper, ...hello }: ClientHello,
+  patienceMs: number,
+  events: HandshakeEvents,
+): Cancel {
   let attached: SocketEvents | undefined;
   let cancelTimer: Cancel;
+  let isOver = false;
+  /** The token that was sent, if the keeper gave it, and whether it was got for this very socket. */
+  let shown: { readonly token: string; readonly isFresh: boolean } | undefined;
   const socket = host.network.dial(url, {
-    opened: () => socket.send(encode(hello)),
+    opened: () => (keeper ? showToken(keeper) : socket.send(encode(hello))),
     frame: (frame) => (attached ? attached.frame(frame) : answered(frame)),
     closed: (cause) => {
+      keeper?.forget(socket);
       if (attached) attached.closed(cause);
       else fail(setback('closed', cause.refused ? `nothing listens at ${url}` : `${url}: ${cause.detail}`));
     },
@@ -46,8 +70,21 @@ export function shakeHands(host: Host, url: string, hello: Hello, patienceMs: nu
   wait(patienceMs);
   return cancel;
 
+  function showToken(from: TokenKeeper): void {
+    const show = (token: string, isFresh: boolean): void => {
+      shown = { token, isFresh };
+      socket.send(encode({ ...hello, token }));
+    };
+    if (from.current !== undefined) return show(from.current, false);
+    from.fetch().then(
+      (token) => isOver || show(token, true),
+      (error: GridError) => isOver || fail({ kind: 'closed', error }),
+    );
+  }
+
   function wait(leftMs: number): void {
-    if (leftMs <= 0) return fail(setback('silence', `${url} did not answer`));
+    const silent = keeper?.isFetching && shown === undefined ? 'the token function' : url;
+    if (leftMs <= 0) return fail(setback('silence', `${silent} did not answer`));
     cancelTimer = host.clock.after(Math.min(leftMs, PATIENCE_STEP_MS), () => wait(leftMs - PATIENCE_STEP_MS));
   }
 
@@ -58,12 +95,20 @@ export function shakeHands(host: Host, url: string, hello: Hello, patienceMs: nu
     } catch (error) {
       return fail(
         error instanceof GridError
-          ? { kind: 'answer', error }
+          ? turnedAway(error)
           : setback('closed', `${url} is not a firngrid node (${messageOf(error)})`),
       );
     }
     cancelTimer();
-    events.greeted({ socket, ...greeting, attach: (later) => void (attached = later) });
+    const kept = shown === undefined ? socket : keeper!.keep(socket, shown.token);
+    events.greeted({ socket: kept, ...greeting, attach: (later) => void (attached = later) });
+  }
+
+  /** A token that has been kept for a while may just have expired, so only a fresh one's refusal is final. */
+  function turnedAway(error: GridError): Setback {
+    if (error.code !== 'UNAUTHORIZED' || shown === undefined) return { kind: 'answer', error };
+    keeper!.turnedAway(shown.token);
+    return shown.isFresh ? { kind: 'answer', error } : setback('answer', error.message);
   }
 
   function fail(cause: Setback): void {
@@ -72,6 +117,7 @@ export function shakeHands(host: Host, url: string, hello: Hello, patienceMs: nu
   }
 
   function cancel(): void {
+    isOver = true;
     cancelTimer();
     socket.close();
   }

@@ -1,10 +1,12 @@
 import type { Socket } from 'node:net';
 import type { Database } from '../../sql/database.ts';
 import { quoted } from '../../sql/errors.ts';
+import type { Pass } from '../../wire/rights.ts';
 import { reportOf, SessionError } from '../sessions/session-error.ts';
 import type { Settings } from '../sessions/settings.ts';
 import { SqlSession } from '../sessions/sql-session.ts';
 import { type Fields, type Inbox, violation } from './inbox.ts';
+import type { Line } from './line.ts';
 import type { Outbox } from './outbox.ts';
 import { type Portal, Statements } from './statements.ts';
 
@@ -23,7 +25,7 @@ export class Conversation {
   private toldOf: Settings | undefined = undefined;
   private skipsUntilSync: boolean = false;
 
-  constructor(socket: Socket, inbox: Inbox, outbox: Outbox, database: Database, settings: Settings) {
+  constructor({ socket, inbox, outbox }: Line, database: Database, settings: Settings) {
     this.socket = socket;
     this.inbox = inbox;
     this.outbox = outbox;
@@ -35,7 +37,7 @@ export class Conversation {
   }
 
   /** Resolves when the client leaves, and rejects at an error after which the two would be out of step. */
-  async run(): Promise<void> {
+  async run(pass: Pass | undefined): Promise<void> {
     const { inbox, outbox } = this;
     this.ready();
     while (!this.socket.destroyed) {
@@ -44,6 +46,8 @@ export class Conversation {
         await outbox.flush();
         message = await inbox.next();
       } else if (outbox.isFull) await outbox.drain();
+      const lapse = pass?.lapse();
+      if (lapse !== undefined) throw new SessionError('invalidAuthorization', lapse);
       if (message === undefined || message.kind === 'X') return;
       const { kind } = message;
       const endsQuery = kind === 'S' || kind === 'Q';
@@ -61,6 +65,13 @@ export class Conversation {
       if (endsQuery) this.ready();
       this.session.held.keepOnly(this.statements.heldBytes);
     }
+  }
+
+  /** Has `run` end, though the client says nothing. */
+  interruptIfLapsed(pass: Pass): void {
+    if (pass.lapse() === undefined) return;
+    this.session.cancel();
+    this.inbox.interrupt();
   }
 
   private handle(message: Fields): Promise<void> | void {

@@ -84,6 +84,7 @@ export class Inbox {
   private unread: Buffer = Buffer.alloc(0);
   private arrived: Buffer[] = [];
   private arrivedBytes: number = 0;
+  private isInterrupted: boolean = false;
   private peeked: Fields | undefined = undefined;
   private wake: (() => void) | undefined = undefined;
 
@@ -98,6 +99,10 @@ export class Inbox {
     });
   }
 
+  get hasUnread(): boolean {
+    return this.unread.length + this.arrivedBytes > 0;
+  }
+
   /** The next message, if all of it is here. */
   take(): Fields | undefined {
     const message = this.peeked ?? this.cut();
@@ -105,11 +110,17 @@ export class Inbox {
     return message;
   }
 
+  /** From now on `next` does not wait. */
+  interrupt(): void {
+    this.isInterrupted = true;
+    this.wake?.();
+  }
+
   /** Undefined once the socket has closed. */
   async next(): Promise<Fields | undefined> {
     for (;;) {
       const message = this.take();
-      if (message !== undefined || this.socket.destroyed) return message;
+      if (message !== undefined || this.socket.destroyed || this.isInterrupted) return message;
       this.socket.resume();
       await new Promise<void>((resolve) => (this.wake = resolve));
       this.wake = undefined;

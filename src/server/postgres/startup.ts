@@ -1,58 +1,55 @@
+import type { SecureContext } from 'node:tls';
 import { quoted } from '../../sql/errors.ts';
 import { reportOf, SessionError } from '../sessions/session-error.ts';
 import { Settings } from '../sessions/settings.ts';
-import { type Fields, type Inbox, textOf, violation } from './inbox.ts';
+import { type Fields, violation } from './inbox.ts';
+import type { Line } from './line.ts';
 import type { Outbox } from './outbox.ts';
-import { MECHANISM, type Scram } from './scram.ts';
+import type { Caller, SignIn } from './sign-in.ts';
 
 const VERSION_3 = 3 << 16;
 const CANCEL_REQUEST = 80_877_102;
-const ENCRYPTION_REQUESTS = [80_877_103, 80_877_104];
-const AUTHENTICATION = { ok: 0, sasl: 10, saslContinue: 11, saslFinal: 12 } as const;
+const SSL_REQUEST = 80_877_103;
+const GSS_REQUEST = 80_877_104;
 
-export type Opening = { readonly settings: Settings } | { readonly cancels: string };
+export interface Terms {
+  readonly signIn: SignIn;
+  /** With one, a session must use TLS, unless `allowsCleartext`. */
+  readonly secureContext: SecureContext | undefined;
+  readonly allowsCleartext: boolean;
+}
+
+export type Opening = { readonly settings: Settings; readonly caller: Caller } | { readonly cancels: string };
 
 /** Takes a connection from its first byte until it is authenticated, or turns out to be a request to cancel. */
-export async function startUp(inbox: Inbox, outbox: Outbox, scram: Scram | undefined): Promise<Opening> {
+export async function startUp(line: Line, { signIn, secureContext, allowsCleartext }: Terms): Promise<Opening> {
   const next = async (): Promise<Fields> => {
-    await outbox.flush();
-    const message = await inbox.next();
-    if (message === undefined || (inbox.areKindsSent && message.kind !== 'p'))
-      throw violation('expected a SASL response');
+    await line.outbox.flush();
+    const message = await line.inbox.next();
+    if (message === undefined) throw violation('expected a startup message');
     return message;
   };
-  const tell = (code: number, text: string = ''): void =>
-    outbox.message('R', () => {
-      outbox.int32(code);
-      outbox.bytes(Buffer.from(text));
-    });
 
   let startup = await next();
   let version = startup.int32();
-  for (const refused = new Set<number>(); ENCRYPTION_REQUESTS.includes(version) && !refused.has(version);) {
-    refused.add(version);
-    outbox.bytes(Buffer.from('N'));
+  for (const unasked = new Set([SSL_REQUEST, GSS_REQUEST]); unasked.delete(version);) {
+    if (version === SSL_REQUEST && secureContext !== undefined) line.encrypt(secureContext);
+    else line.outbox.bytes(Buffer.from('N'));
     startup = await next();
     version = startup.int32();
   }
+  // Most drivers cancel in the clear.
   if (version === CANCEL_REQUEST) return { cancels: startup.bytes().toString('hex') };
   if (version >>> 16 !== VERSION_3 >>> 16)
     throw new SessionError('featureNotSupported', 'only protocol 3.0 is supported');
+  if (secureContext !== undefined && !line.isEncrypted && !allowsCleartext)
+    throw new SessionError('invalidAuthorization', 'this node needs TLS: connect with sslmode=verify-full');
   const parameters = new Map<string, string>();
   for (let name = startup.text(); name !== ''; name = startup.text()) parameters.set(name, startup.text());
-  negotiate(outbox, version, parameters);
-  inbox.areKindsSent = true;
-
-  if (scram !== undefined) {
-    tell(AUTHENTICATION.sasl, `${MECHANISM}\0\0`);
-    const first = await next();
-    if (first.text() !== MECHANISM) throw violation(`the only SASL mechanism is ${MECHANISM}`);
-    const challenge = scram.challenge(textOf(first.value() ?? new Uint8Array(0)));
-    tell(AUTHENTICATION.saslContinue, challenge.message);
-    tell(AUTHENTICATION.saslFinal, challenge.answer(textOf((await next()).bytes())));
-  }
-  tell(AUTHENTICATION.ok);
-  return { settings: settingsOf(parameters, outbox) };
+  negotiate(line.outbox, version, parameters);
+  line.inbox.areKindsSent = true;
+  const caller = await signIn.run(line, parameters.get('user'));
+  return { settings: settingsOf(parameters, line.outbox), caller };
 }
 
 /** Tells a newer client to do without its minor version and its options. */

@@ -12,6 +12,7 @@ const STATES = {
   noActiveTransaction: '25P01',
   inFailedTransaction: '25P02',
   invalidStatementName: '26000',
+  invalidAuthorization: '28000',
   invalidPassword: '28P01',
   invalidCursorName: '34000',
   invalidSavepoint: '3B001',

@@ -1,0 +1,96 @@
+import { GridError } from '../../base/errors.ts';
+import type { SchemaModel } from '../../schema/model.ts';
+import type { Interval } from '../../wire/moments.ts';
+import { type Failure, type Holders, OUTCOME, type Outcome, type Request } from '../../wire/requests.ts';
+import type { Rights } from '../../wire/rights.ts';
+import type { Remembered } from '../../wire/transactions.ts';
+import { malformed } from '../reads/read-requests.ts';
+import type { Replies, Serving } from '../serving.ts';
+import type { Asker } from './asker.ts';
+import { ANSWERED, RULE_OF } from './request-rules.ts';
+
+/** The mark goes last, since transactions are ordered by how their ids begin. */
+export function markedBy({ holder }: Rights, name: string): string {
+  return holder === undefined ? name : `${name}~${holder}`;
+}
+
+/** Stands between one token's socket and the node: every request passes it first, and every reply last. */
+export class Admission implements Asker {
+  readonly rights: Rights;
+  private readonly node: Serving;
+  private readonly replies: Replies;
+  private readonly mark: string;
+  /** By plan: the positions of the tables that it reads. */
+  private readonly plans: Map<number, readonly number[] | GridError> = new Map();
+
+  constructor(node: Serving, replies: Replies, rights: Rights) {
+    this.node = node;
+    this.replies = replies;
+    this.rights = rights;
+    this.mark = markedBy(rights, '');
+  }
+
+  get schema(): SchemaModel {
+    return this.node.store.schema;
+  }
+
+  /** The request to handle, or undefined if it has been answered. A GridError thrown here fails just that request. */
+  admit(request: Request): Request | undefined {
+    const rule = RULE_OF.get(request[0]);
+    if (rule === undefined) throw malformed('kind');
+    try {
+      const admitted = rule(this, request) ?? request;
+      return admitted === ANSWERED ? undefined : admitted;
+    } catch (error) {
+      // Its shape has not been checked yet.
+      throw error instanceof GridError ? error : malformed('shape');
+    }
+  }
+
+  /** A reply's payload as the holder may see it. */
+  shown(outcome: Outcome, payload: unknown): unknown {
+    if (outcome === OUTCOME.failed) return this.withoutStrangers(payload as Failure);
+    const id = (payload as Partial<Remembered> | null)?.id;
+    if (typeof id !== 'string' || !id.endsWith(this.mark)) return payload;
+    return { ...(payload as Remembered), id: id.slice(0, -this.mark.length) };
+  }
+
+  prepare(planId: number, plan: unknown): void {
+    const compiled = this.node.plans.prepare(plan);
+    this.plans.set(planId, compiled instanceof GridError ? compiled : compiled.tables.all);
+  }
+
+  requirePlan(planId: number): void {
+    const tables = this.plans.get(planId) ?? malformed('plan or parameters');
+    if (tables instanceof GridError) throw tables;
+    this.rights.requireEach('read', this.schema, tables);
+  }
+
+  marked<Name>(name: Name): Name {
+    return typeof name === 'string' ? ((name + this.mark) as Name) : name;
+  }
+
+  withholdHolders(id: number): void {
+    const { view, stamps, reading } = this.node;
+    const { generation } = reading;
+    const unknown: Holders & Interval = {
+      epoch: view.map.epoch,
+      nodes: null,
+      since: 0,
+      until: stamps.latest,
+      generation,
+    };
+    this.replies.reply(id, OUTCOME.ok, unknown);
+  }
+
+  /** A refused delete of a fact names the key of a row that still refers to it. */
+  private withoutStrangers(failure: Failure): Failure {
+    const [code, message] = failure;
+    if (code !== 'STILL_REFERENCED') return failure;
+    const namesOne = this.schema.tables.some(
+      (table) => !this.rights.may('read', table) && message.includes(table.name),
+    );
+    const cause = 'a row that is to be deleted is still referred to, from a table that the token may not read';
+    return namesOne ? (failure.with(1, cause) as unknown as Failure) : failure;
+  }
+}
