@@ -8,6 +8,8 @@ import { writeInteger } from '../engine/values/pack.ts';
 import { encode } from '../wire/codec.ts';
 import { ReplyFrameWriter } from '../wire/reply-frame.ts';
 import { ASK, OUTCOME, type Outcome, type Request } from '../wire/requests.ts';
+import type { Rights } from '../wire/rights.ts';
+import { Admission } from './access/admission.ts';
 import { type Arrival, arrivalOf, mayHaveTakenLong } from './intake/frames.ts';
 import { OpenRequests } from './intake/open-requests.ts';
 import { QueryTurns } from './intake/query-turns.ts';
@@ -32,6 +34,8 @@ export class ClientSession implements Replies {
   private readonly node: Serving;
   private readonly socket: Socket;
   private readonly handler: RequestHandler;
+  /** Undefined for a client that needs no token. */
+  private readonly admission: Admission | undefined;
   private readonly timer: RequestTimer | undefined;
   private readonly inbox: Inbox;
   /** When each frame in the inbox came. */
@@ -46,9 +50,10 @@ export class ClientSession implements Replies {
   /** A flush is already due, at the end of the present frame or event. */
   private willFlush: boolean = false;
 
-  constructor(node: Serving, socket: Socket, client: string) {
+  constructor(node: Serving, socket: Socket, client: string, rights: Rights) {
     this.node = node;
     this.socket = socket;
+    this.admission = rights.holder === undefined ? undefined : new Admission(node, this, rights);
     this.turns = new QueryTurns(node.work);
     this.handler = new RequestHandler(node, this, client);
     this.timer = node.activity && new RequestTimer(node.activity, this.handler);
@@ -86,7 +91,8 @@ export class ClientSession implements Replies {
   }
 
   reply(id: number, outcome: Outcome, payload: unknown): void {
-    if (typeof payload !== 'number') return this.replyEncoded(id, outcome, encode(payload));
+    if (typeof payload !== 'number')
+      return this.replyEncoded(id, outcome, encode(this.admission?.shown(outcome, payload) ?? payload));
     // Most writes answer with a count, which needs no encoder.
     const mark = this.frame.begin();
     writeInteger(this.frame.out, payload);
@@ -168,7 +174,8 @@ export class ClientSession implements Replies {
     if (!this.open.admit(request, bytesEach)) return this.reply(request[1], OUTCOME.refused, OVERLOADED);
     if (this.isBacklogged) this.handler.refusal = NOT_READING;
     try {
-      if (!this.handler.handle(request)) this.close();
+      const admitted = this.admission === undefined ? request : this.admission.admit(request);
+      if (admitted !== undefined && !this.handler.handle(admitted)) this.close();
     } catch (error) {
       if (!(error instanceof GridError)) throw error;
       this.reply(request[1], OUTCOME.failed, [error.code, error.message]);

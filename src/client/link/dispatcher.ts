@@ -120,7 +120,9 @@ export class Dispatcher implements PoolSession {
       call.inDoubt = true;
       this.retry(call, `node ${node} lost the partition before its backups confirmed`);
     } catch (error) {
-      if (hasCode(error, 'UNAVAILABLE')) return this.fail(call, error.code, error.message);
+      // An earlier attempt may have been made with a token that had the right.
+      if (hasCode(error, 'UNAVAILABLE') || (call.inDoubt && hasCode(error, 'UNAUTHORIZED')))
+        return this.fail(call, error.code, error.message);
       this.calls.remove(call);
       call.reject(error);
     }

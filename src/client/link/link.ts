@@ -21,15 +21,16 @@ import { Moments } from '../reads/moments.ts';
 import { Call, NO_PARAMS, type Group } from './call.ts';
 import { type Caller, Dispatcher, REGROUP } from './dispatcher.ts';
 import { firstContact } from './first-contact.ts';
-import type { Greeted } from './handshake.ts';
+import { type ClientHello, credentialsOf, type Greeted } from './handshake.ts';
 import { type Share, Shares } from './shares.ts';
 import { cellsBytes, changesBytes, mutationBytes, paramsBytes } from './sizes.ts';
+import type { Token } from './token-keeper.ts';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const CLIENT_ID_LENGTH = 21;
 
 export interface LinkOptions {
-  readonly token?: string;
+  readonly token?: Token | undefined;
   /** For each call that names none, and for connecting. */
   readonly timeoutMs?: number;
   /** For a grid that only shows what a bucket holds. */
@@ -41,7 +42,12 @@ export async function openLink(host: Host, urls: readonly string[], options: Lin
   const seeds = [...new Set(urls)];
   if (seeds.length === 0) throw new GridError('INVALID_QUERY', 'connecting needs the address of at least one node');
   const client = customRandom(urlAlphabet, CLIENT_ID_LENGTH, (count) => host.random.bytes(count))();
-  const hello: Hello = { wire: WIRE_VERSION, token: options.token ?? null, role: 'client', client };
+  const hello: ClientHello = {
+    wire: WIRE_VERSION,
+    ...credentialsOf(options.token, host.clock),
+    role: 'client',
+    client,
+  };
   return firstContact(
     host,
     seeds,
