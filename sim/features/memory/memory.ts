@@ -15,6 +15,8 @@ const BURST_TIMEOUT_MS = 3000;
 /** For a node to weigh its data and tell the others, or to go through its rows. */
 const NOTICE_MS = 2500;
 const POLL_MS = 200;
+/** Less than the labels of one yard's deleted crates. */
+const LEAST_FREED_BYTES = 2000;
 
 const IN_A_RACE: readonly Code[] = [
   'OK',
@@ -28,7 +30,7 @@ const IN_A_RACE: readonly Code[] = [
 
 export const MEMORY: Feature = { name: 'memory', share: 0.08, join: (stage) => new MemoryPressure(stage) };
 
-/** Mass deletes make rows move to other slots, under faults. Then one node runs out of memory, and deletes free it. */
+/** Mass deletes make rows move to other slots, under faults. Then one node has no memory for a while. */
 class MemoryPressure implements Activity {
   readonly tables: Activity['tables'] = YARD_TABLES;
   calls: number = 0;
@@ -83,17 +85,16 @@ class MemoryPressure implements Activity {
     const { grid } = cluster.clients[0];
     const { leader, backups } = await grid.locate('parcel', PROBE);
     const victim = cluster.nodeById(dice.pick([leader, ...backups]))!;
-    const { usedBytes } = (await this.memoryOf(victim))!;
-    this.limits.set(victim.machine, Math.floor(0.95 * usedBytes));
+    const bytes = await this.crateBytesOn(victim);
+    this.limits.set(victim.machine, 0);
     world.reach(victim.node.id === leader ? 'a leader runs out of memory' : 'a backup runs out of memory');
     await this.awaitProbe('OUT_OF_MEMORY');
 
     await this.call('a read of a full node', (tables, options) => yards.check(tables, undefined, options));
     await this.call('a delete from a full node', (tables, options) => yards.deleteCrates(tables, options));
     await this.call('a delete from a full node', (tables, options) => yards.deleteDepots(tables, options));
-    const hasFreed = async (): Promise<boolean> => (await this.memoryOf(victim))!.usedBytes < usedBytes;
+    const hasFreed = async (): Promise<boolean> => (await this.crateBytesOn(victim)) < bytes - LEAST_FREED_BYTES;
     if (!(await world.until(hasFreed, NOTICE_MS, POLL_MS))) throw new Violation('memory', 'deletes freed no memory');
-    // The other tables may take so much that these rows are less than a twentieth.
     this.limits.clear();
     await this.awaitProbe('OK');
     await world.sleep(NOTICE_MS / 2);
@@ -118,8 +119,9 @@ class MemoryPressure implements Activity {
       await this.call('storing crates', (tables, options) => this.yards.addCrates(tables, yard, withKept, options));
   }
 
-  private async memoryOf({ node }: SimNode): Promise<{ readonly usedBytes: number } | null | undefined> {
-    return (await this.stage.cluster.clients[0].grid.status()).nodes.find(({ id }) => id === node.id)?.memory;
+  private async crateBytesOn({ node }: SimNode): Promise<number> {
+    const { nodes } = await this.stage.cluster.clients[0].grid.status();
+    return nodes.find(({ id }) => id === node.id)!.tables.crate.bytes;
   }
 
   /** Writes until the answer is `wanted`. A write must be stored if it was taken, and not if it was refused. */

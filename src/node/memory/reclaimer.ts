@@ -17,7 +17,7 @@ const TIGHT_SHARE = 1 / 64;
 const FEW_FREE_SLOTS = 8;
 
 /** Moving rows makes live queries load again, which is worth it only for this much, and this share of the data. */
-const RESTART_BYTES = 1024 * 1024;
+const RESTART_BYTES = 256 * 1024;
 const RESTART_SHARE = 1 / 4;
 
 type Steps = Generator<void, void, void>;
