@@ -1,20 +1,21 @@
 import type {
-  AlterEnumStmt,
   AlterTableCmd,
   AlterTableStmt,
   ColumnDef,
   Constraint,
-  CreateDomainStmt,
   CreateStmt,
   IndexStmt,
   Node,
+  PartitionCmd,
   RangeVar,
   TypeName,
 } from 'libpg-query';
 import { refuse } from '../schema/reading.ts';
 import { describeValue } from '../schema/values.ts';
 import type { Losses } from './losses.ts';
+import { nameInList, nameOfRelation, Namespace } from './namespace.ts';
 import { lastName, type Statement, stringsOf } from './parse.ts';
+import { unsupported, UserTypes } from './user-types.ts';
 
 export interface SqlColumn {
   readonly name: string;
@@ -32,52 +33,53 @@ export interface SqlConstraint extends Constraint {
 }
 
 export interface SqlTable {
-  readonly name: string;
+  name: string;
   readonly schema: string | undefined;
   readonly columns: Map<string, SqlColumn>;
   readonly constraints: SqlConstraint[];
   readonly indexes: IndexStmt[];
+  partitionOf?: SqlTable;
 }
 
 const SERIALS = /^(?:small|big)?serial[248]?$/;
 
 /** These say nothing about what a table holds. */
 const IRRELEVANT = new Set([
+  'AlterDatabaseSetStmt',
+  'AlterDatabaseStmt',
   'AlterDefaultPrivilegesStmt',
   'AlterOwnerStmt',
   'AlterSeqStmt',
   'CommentStmt',
   'CreateExtensionStmt',
   'CreateSeqStmt',
+  'CreatedbStmt',
   'GrantStmt',
   'TransactionStmt',
   'VariableSetStmt',
 ]);
-const SKIPPED = new Set([
-  'CompositeTypeStmt',
-  'CopyStmt',
-  'CreateFunctionStmt',
-  'DefineStmt',
-  'InsertStmt',
-  'SelectStmt',
-  'ViewStmt',
+/** These may make, change or remove tables in ways that are not worked out here. */
+const UNFORESEEABLE = new Set([
+  'AlterObjectSchemaStmt',
+  'CallStmt',
+  'CreateSchemaStmt',
+  'CreateTableAsStmt',
+  'DoStmt',
+  'DropOwnedStmt',
+  'DropStmt',
+  'RenameStmt',
 ]);
-const RULES = new Set(['CreatePolicyStmt', 'CreateTrigStmt', 'RuleStmt']);
-const IRRELEVANT_ALTERATIONS = new Set([
-  'AT_ChangeOwner',
-  'AT_ClusterOn',
-  'AT_ReplicaIdentity',
-  'AT_SetStatistics',
-  'AT_SetStorage',
-  'AT_ValidateConstraint',
-]);
+const SKIPPED = new Set(['CopyStmt', 'CreateFunctionStmt', 'DefineStmt', 'InsertStmt', 'SelectStmt']);
+const IRRELEVANT_ALTERATIONS =
+  /^AT_(?:ChangeOwner|ClusterOn|ReplicaIdentity|ValidateConstraint|(?:En|Dis)able\w*(?:Trig|Rule)\w*|Set(?:Statistics|Storage|Compression|Options|RelOptions|TableSpace|AccessMethod|Identity))$/;
 
 /** The tables and types that the statements have declared so far. */
 export class Catalog {
-  readonly tables: Map<string, SqlTable> = new Map();
-  readonly enums: Map<string, string[]> = new Map();
-  private readonly domains: Map<string, CreateDomainStmt> = new Map();
-  private readonly materializedViews: Set<string> = new Set();
+  readonly tables: SqlTable[] = [];
+  readonly types: UserTypes = new UserTypes();
+  private readonly byName: Namespace<SqlTable> = new Namespace();
+  /** Views and foreign tables, whose later statements are passed over with them. */
+  private readonly skipped: Namespace<true> = new Namespace();
   private readonly losses: Losses;
 
   constructor(losses: Losses) {
@@ -86,59 +88,74 @@ export class Catalog {
 
   apply({ node, opening }: Statement): void {
     const [kind] = Object.keys(node);
-    if ('CreateStmt' in node) this.createTable(node.CreateStmt);
+    if (IRRELEVANT.has(kind) || this.changesNothing(node, opening) || this.types.apply(node, opening)) return;
+    const view = viewIn(node);
+    if (view !== undefined) this.skipped.add(nameOfRelation(view), true);
+    if (view !== undefined || SKIPPED.has(kind)) {
+      this.losses.differs(opening, 'views, functions, queries and data are skipped');
+    } else if ('CreateStmt' in node) this.createTable(node.CreateStmt, opening);
     else if ('AlterTableStmt' in node) this.alterTable(node.AlterTableStmt, opening);
-    else if ('IndexStmt' in node) this.createIndex(node.IndexStmt, opening);
-    else if ('CreateEnumStmt' in node) {
-      this.enums.set(this.newTypeName(node.CreateEnumStmt.typeName), stringsOf(node.CreateEnumStmt.vals));
-    } else if ('AlterEnumStmt' in node) this.addEnumValue(node.AlterEnumStmt, opening);
-    else if ('CreateDomainStmt' in node) this.createDomain(node.CreateDomainStmt);
-    else if (RULES.has(kind)) this.losses.drops(opening, 'a trigger, rule or policy');
-    else if ('CreateTableAsStmt' in node && node.CreateTableAsStmt.objtype === 'OBJECT_MATVIEW') {
-      this.materializedViews.add(node.CreateTableAsStmt.into!.rel!.relname!);
-      this.skip(opening);
-    } else if (SKIPPED.has(kind)) this.skip(opening);
-    else if (!IRRELEVANT.has(kind) && !this.changesNothing(node)) unsupported(opening);
+    else if ('IndexStmt' in node) this.table(node.IndexStmt.relation!, opening).indexes.push(node.IndexStmt);
+    else if (subjectOf(node) !== undefined) this.losses.drops(opening, 'a trigger, rule or policy');
+    else if ('AlterDomainStmt' in node) this.losses.drops(opening, 'a later change to a domain');
+    else if (UNFORESEEABLE.has(kind)) unsupported(opening);
+    else this.losses.differs(opening, 'statements that declare no table, type or rule are skipped');
   }
 
-  /** Tables are known by their bare names, but one in another schema is another table. */
-  find({ relname = '', schemaname }: RangeVar): SqlTable | undefined {
-    const table = this.tables.get(relname);
-    return schemaname === undefined || schemaname === (table?.schema ?? 'public') ? table : undefined;
+  find(relation: RangeVar): SqlTable | undefined {
+    return this.byName.get(nameOfRelation(relation));
   }
 
   private table(relation: RangeVar, opening: string): SqlTable {
     return this.find(relation) ?? refuse(opening, `no table ${describeValue(relation.relname)} has been created`);
   }
 
-  private skip(opening: string): void {
-    this.losses.differs(opening, 'views, functions, queries and data are skipped');
-  }
-
-  private createIndex(index: IndexStmt, opening: string): void {
-    if (!this.materializedViews.has(index.relation!.relname!)) this.table(index.relation!, opening).indexes.push(index);
-  }
-
   /** Scripts often begin by dropping what they go on to create. */
-  private changesNothing(node: Node): boolean {
+  private changesNothing(node: Node, opening: string): boolean {
     if ('CreateSchemaStmt' in node) return node.CreateSchemaStmt.schemaElts === undefined;
+    if ('SelectStmt' in node) return opening.startsWith('SELECT pg_catalog.set_config(');
+    const subject = subjectOf(node);
+    if (subject !== undefined && !this.find(subject) && this.skipped.get(nameOfRelation(subject))) return true;
+    const isBlank = this.tables.length === 0 && this.types.isEmpty;
+    if ('AlterTableStmt' in node) return isBlank && /\bDROP\b|^ALTER TABLE ONLY /.test(opening);
     if (!('DropStmt' in node)) return false;
     const { removeType, objects = [] } = node.DropStmt;
-    if (removeType !== 'OBJECT_TABLE') return this.tables.size + this.enums.size + this.domains.size === 0;
-    return objects.every((name) => 'List' in name && !this.tables.has(lastName(name.List.items)));
+    if (removeType !== 'OBJECT_TABLE') return isBlank;
+    return objects.every((name) => 'List' in name && !this.byName.get(nameInList(name.List.items)));
   }
 
-  private createTable({ relation, tableElts = [], inhRelations, ofTypename, if_not_exists }: CreateStmt): void {
-    const name = relation!.relname!;
+  private createTable(statement: CreateStmt, opening: string): void {
+    const { relation, tableElts = [], inhRelations = [], partbound, ofTypename, if_not_exists } = statement;
+    const { name, schema } = nameOfRelation(relation!);
     const place = `table ${describeValue(name)}`;
     if (if_not_exists && this.find(relation!)) return;
-    if (this.tables.has(name)) refuse(place, 'it is created twice; names must differ even across schemas');
-    if (inhRelations || ofTypename || tableElts.some((element) => 'TableLikeClause' in element)) {
-      refuse(place, 'INHERITS, PARTITION OF, OF and LIKE are not supported; list its columns');
+    if (tableElts.some((element) => 'TableLikeClause' in element)) {
+      refuse(place, 'LIKE is not supported; list its columns');
     }
-    const table: SqlTable = { name, schema: relation!.schemaname, columns: new Map(), constraints: [], indexes: [] };
-    this.tables.set(name, table);
-    for (const element of tableElts) this.addElement(table, element);
+    const parents = inhRelations.map((parent) => this.table((parent as { RangeVar: RangeVar }).RangeVar, opening));
+    const table: SqlTable = { name, schema, columns: new Map(), constraints: [], indexes: [] };
+    if (!this.byName.add({ name, schema }, table)) refuse(place, 'it is created twice');
+    this.tables.push(table);
+    if (partbound) table.partitionOf = parents[0];
+    else for (const parent of parents) this.inherit(table, parent);
+    if (ofTypename) {
+      const fields = this.types.composites.get(nameInList(ofTypename.names)) ?? refuse(place, 'its type is unknown');
+      for (const field of fields) this.addElement(table, field);
+    }
+    const inherited = partbound ? parents[0].columns : new Map(table.columns);
+    for (const element of tableElts) {
+      const column = 'ColumnDef' in element && inherited.get(element.ColumnDef.colname!);
+      if (column) this.constrain(table, partbound ? { ...column } : column, element.ColumnDef.constraints, false);
+      else this.addElement(table, element);
+    }
+  }
+
+  private inherit(table: SqlTable, parent: SqlTable): void {
+    this.losses.differs(table.name, 'a table that inherits stands alone, so its parent does not show its rows');
+    for (const [name, column] of parent.columns) if (!table.columns.has(name)) table.columns.set(name, { ...column });
+    const isHandedDown = ({ contype, is_no_inherit }: SqlConstraint): boolean =>
+      (contype === 'CONSTR_CHECK' || contype === 'CONSTR_NOTNULL') && !is_no_inherit;
+    table.constraints.push(...parent.constraints.filter(isHandedDown));
   }
 
   private addElement(table: SqlTable, element: Node): void {
@@ -149,7 +166,7 @@ export class Catalog {
   private addColumn(table: SqlTable, { colname: name = '', typeName, constraints, collClause }: ColumnDef): void {
     const place = `${table.name}.${name}`;
     if (table.columns.has(name)) refuse(`table ${describeValue(table.name)}`, `${describeValue(name)} appears twice`);
-    const domain = this.domainOf(typeName!);
+    const domain = this.types.domainOf(typeName!);
     const isSerial = SERIALS.test(lastName(typeName!.names));
     const column: SqlColumn = {
       name,
@@ -197,15 +214,18 @@ export class Catalog {
     }
   }
 
-  private alterTable({ relation, cmds = [], missing_ok }: AlterTableStmt, opening: string): void {
+  private alterTable({ relation, cmds = [], missing_ok, objtype }: AlterTableStmt, opening: string): void {
+    if (objtype === 'OBJECT_INDEX' || objtype === 'OBJECT_SEQUENCE') return;
     const commands = cmds
       .map((node) => (node as { AlterTableCmd: AlterTableCmd }).AlterTableCmd)
-      .filter(({ subtype }) => !IRRELEVANT_ALTERATIONS.has(subtype!));
+      .filter(({ subtype }) => !IRRELEVANT_ALTERATIONS.test(subtype!));
     if (missing_ok && !this.find(relation!)) return;
     for (const command of commands) this.alter(this.table(relation!, opening), command, opening);
   }
 
   private alter(table: SqlTable, { subtype, name = '', def, missing_ok }: AlterTableCmd, opening: string): void {
+    // A partition that was declared as one has no columns of its own.
+    if (table.partitionOf !== undefined && name !== '') return;
     const column = (): SqlColumn => table.columns.get(name) ?? refuse(opening, `no column ${describeValue(name)}`);
     switch (subtype) {
       case 'AT_AddColumn':
@@ -223,6 +243,12 @@ export class Catalog {
       case 'AT_DropNotNull':
         column().notNull = subtype === 'AT_SetNotNull';
         break;
+      case 'AT_AttachPartition': {
+        const partition = this.find((def as { PartitionCmd: PartitionCmd }).PartitionCmd.name!);
+        // A foreign table may be a partition too.
+        if (partition !== undefined) partition.partitionOf = table;
+        break;
+      }
       case 'AT_EnableRowSecurity':
       case 'AT_ForceRowSecurity':
         this.losses.drops(table.name, 'row level security');
@@ -231,35 +257,6 @@ export class Catalog {
         unsupported(opening);
     }
   }
-
-  private newTypeName(names: Node[] | undefined): string {
-    const name = lastName(names);
-    if (this.enums.has(name) || this.domains.has(name)) refuse(`type ${describeValue(name)}`, 'it is created twice');
-    return name;
-  }
-
-  private domainOf({ names, arrayBounds }: TypeName): CreateDomainStmt | undefined {
-    return arrayBounds ? undefined : this.domains.get(lastName(names));
-  }
-
-  private createDomain(domain: CreateDomainStmt): void {
-    const base = this.domainOf(domain.typeName!);
-    this.domains.set(this.newTypeName(domain.domainname), {
-      ...domain,
-      typeName: base?.typeName ?? domain.typeName,
-      constraints: [...(base?.constraints ?? []), ...(domain.constraints ?? [])],
-    });
-  }
-
-  private addEnumValue(change: AlterEnumStmt, opening: string): void {
-    const { typeName, oldVal, newVal = '', newValNeighbor, newValIsAfter, skipIfNewValExists } = change;
-    const values = this.enums.get(lastName(typeName)) ?? refuse(opening, 'no such enum has been created');
-    if (oldVal !== undefined) unsupported(opening);
-    if (skipIfNewValExists && values.includes(newVal)) return;
-    const neighbour = newValNeighbor === undefined ? values.length : values.indexOf(newValNeighbor);
-    if (neighbour < 0) refuse(opening, `the enum has no value ${describeValue(newValNeighbor)}`);
-    values.splice(neighbour + (newValIsAfter ? 1 : 0), 0, newVal);
-  }
 }
 
 /** The columns that a key, unique or foreign key constraint lists, or the one that it was written on. */
@@ -267,9 +264,18 @@ export function constrainedColumns({ column, keys, fk_attrs }: SqlConstraint): s
   return column === undefined ? stringsOf(keys ?? fk_attrs) : [column];
 }
 
-function unsupported(opening: string): never {
-  return refuse(
-    opening,
-    'this statement is not supported; give the tables as they end up, as pg_dump --schema-only does',
-  );
+function viewIn(node: Node): RangeVar | undefined {
+  if ('ViewStmt' in node) return node.ViewStmt.view;
+  if ('CreateForeignTableStmt' in node) return node.CreateForeignTableStmt.base!.relation;
+  const isView = 'CreateTableAsStmt' in node && node.CreateTableAsStmt.objtype === 'OBJECT_MATVIEW';
+  return isView ? node.CreateTableAsStmt.into!.rel : undefined;
+}
+
+/** The table or view that an alteration, index, trigger, rule or policy is for. */
+function subjectOf(node: Node): RangeVar | undefined {
+  if ('AlterTableStmt' in node) return node.AlterTableStmt.relation;
+  if ('IndexStmt' in node) return node.IndexStmt.relation;
+  if ('CreateTrigStmt' in node) return node.CreateTrigStmt.relation;
+  if ('RuleStmt' in node) return node.RuleStmt.relation;
+  return 'CreatePolicyStmt' in node ? node.CreatePolicyStmt.table : undefined;
 }

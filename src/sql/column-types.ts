@@ -1,12 +1,13 @@
 import type { TypeName } from 'libpg-query';
 import { readType } from '../schema/build-columns.ts';
+import { MAX_PRECISION } from '../schema/decimal.ts';
 import type { ColumnType } from '../schema/model.ts';
-import { refuse } from '../schema/reading.ts';
-import { describeValue } from '../schema/values.ts';
+
 import type { Losses } from './losses.ts';
+import { nameInList, type Namespace } from './namespace.ts';
 import { lastName } from './parse.ts';
 
-export type Enums = ReadonlyMap<string, readonly string[]>;
+export type Enums = Pick<Namespace<readonly string[]>, 'get'>;
 
 /** By the names that the parser gives. */
 const KINDS = new Map<string, ColumnType['kind']>([
@@ -26,23 +27,34 @@ const KINDS = new Map<string, ColumnType['kind']>([
 const BARE_NUMERIC = [38, 10];
 
 export function kindOf({ names }: TypeName, enums: Enums): ColumnType['kind'] | undefined {
-  const name = lastName(names);
-  return KINDS.get(name) ?? (enums.has(name) ? 'enum' : undefined);
+  return KINDS.get(lastName(names)) ?? (enums.get(nameInList(names))?.length ? 'enum' : undefined);
+}
+
+/** Whether the grid has no such type, and keeps the values as JSON or text, which compare otherwise. */
+export function isStandIn(typeName: TypeName, enums: Enums): boolean {
+  const kind = kindOf(typeName, enums);
+  if (kind === undefined || typeName.arrayBounds !== undefined) return true;
+  const [precision, scale = 0] = sizesOf(typeName) ?? BARE_NUMERIC;
+  return kind === 'decimal' && (precision > MAX_PRECISION || scale < 0 || scale > precision);
 }
 
 export function columnType(place: string, typeName: TypeName, enums: Enums, losses: Losses): ColumnType {
   const name = lastName(typeName.names);
-  const type = kindOf(typeName, enums);
-  if (typeName.arrayBounds) refuse(place, 'arrays are not supported; declare it jsonb, or give the items a table');
-  if (type === undefined)
-    refuse(place, `the type ${describeValue(name)} is not supported; declare it text or numeric(p, s)`);
-  const sizes = typeName.typmods?.map((size) =>
-    'A_Const' in size && size.A_Const.ival ? (size.A_Const.ival.ival ?? 0) : NaN,
-  );
+  if (isStandIn(typeName, enums)) {
+    const isArray = typeName.arrayBounds !== undefined;
+    losses.differs(place, isArray ? 'an array is json' : 'a type that the grid lacks is text, and compares as text');
+    return { kind: isArray ? 'json' : 'text' };
+  }
+  const type = kindOf(typeName, enums)!;
+  const sizes = sizesOf(typeName);
   const difference = differenceOf(name, type, sizes?.[0]);
   if (difference !== undefined) losses.differs(place, difference);
   const [precision, scale = 0] = sizes ?? BARE_NUMERIC;
-  return readType(place, { type, precision, scale, values: enums.get(name) });
+  return readType(place, { type, precision, scale, values: enums.get(nameInList(typeName.names)) });
+}
+
+function sizesOf({ typmods }: TypeName): number[] | undefined {
+  return typmods?.map((size) => ('A_Const' in size && size.A_Const.ival ? (size.A_Const.ival.ival ?? 0) : NaN));
 }
 
 function differenceOf(name: string, kind: ColumnType['kind'], size: number | undefined): string | undefined {

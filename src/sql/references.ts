@@ -1,7 +1,10 @@
+import { readType } from '../schema/build-columns.ts';
+import { shareCells } from '../schema/build-references.ts';
 import type { ReferenceJSON, TableJSON } from '../schema/json.ts';
+import type { ColumnType } from '../schema/model.ts';
 import { nameProblem, refuse, SCHEMA_LIMITS } from '../schema/reading.ts';
 import { describeValue } from '../schema/values.ts';
-import { type Catalog, constrainedColumns, type SqlConstraint } from './catalog.ts';
+import { type Catalog, constrainedColumns, type SqlConstraint, type SqlTable } from './catalog.ts';
 import type { Losses } from './losses.ts';
 import { stringsOf } from './parse.ts';
 
@@ -21,20 +24,26 @@ const CASCADE = 'c';
 const MATCH_FULL = 'f';
 
 export function foreignKeysOf(
-  from: Table,
-  tables: ReadonlyMap<string, Table>,
+  source: SqlTable,
+  tables: ReadonlyMap<SqlTable, Table>,
   catalog: Catalog,
   losses: Losses,
 ): ForeignKey[] {
+  const from = tables.get(source)!;
   const found = new Map<string, ForeignKey>();
-  for (const constraint of catalog.tables.get(from.name)!.constraints) {
+  for (const constraint of source.constraints) {
     if (constraint.contype !== 'CONSTR_FOREIGN') continue;
     const columns = constrainedColumns(constraint);
     const place = placeOf(from, columns);
     const target = catalog.find(constraint.pktable!);
-    if (!target)
+    // A dump of one schema may refer to another.
+    if (!target && constraint.pktable!.schemaname === undefined)
       refuse(from.name, `a foreign key names the unknown table ${describeValue(constraint.pktable!.relname)}`);
-    const to = tables.get(target.name)!;
+    const to = target && tables.get(target);
+    if (to === undefined) {
+      losses.drops(place, `a foreign key to ${constraint.pktable!.relname}, which is not in the schema,`);
+      continue;
+    }
     const targets = constraint.pk_attrs ? stringsOf(constraint.pk_attrs) : to.key;
     if (targets.length !== columns.length)
       refuse(from.name, `a foreign key to ${to.name} has the wrong number of columns`);
@@ -44,7 +53,9 @@ export function foreignKeysOf(
       losses.drops(place, `a foreign key to other than ${to.name}'s key`);
     else {
       const by = to.key.map((name) => columns[targets.indexOf(name)]);
-      found.set(JSON.stringify([to.name, by]), { from, to, by, constraint });
+      const isAlike = by.every((name, at) => shareCells(typeOf(from, name), typeOf(to, to.key[at])));
+      if (isAlike) found.set(JSON.stringify([to.name, by]), { from, to, by, constraint });
+      else losses.drops(place, 'a foreign key between columns of different types');
     }
   }
   return [...found.values()];
@@ -107,6 +118,13 @@ function reportDifferences({ from, by, constraint }: ForeignKey, losses: Losses)
     losses.differs(place, 'keys cannot change, so ON UPDATE never applies');
   const canBePartlyNull = by.length > 1 && from.columns.some(({ name, nullable }) => nullable && by.includes(name));
   if (constraint.fk_matchtype === MATCH_FULL && canBePartlyNull) losses.drops(place, 'MATCH FULL');
+}
+
+function typeOf(table: Table, name: string): ColumnType {
+  const column = table.columns.find((each) => each.name === name);
+  return readType(name, {
+    ...(column ?? refuse(table.name, `a foreign key names the unknown column ${describeValue(name)}`)),
+  });
 }
 
 function placeOf(from: Table, columns: readonly string[]): string {

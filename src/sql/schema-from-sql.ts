@@ -3,7 +3,8 @@ import { type ReferenceJSON, SCHEMA_FORMAT, type TableJSON } from '../schema/jso
 import { mistaken, readFlag, readList, readOptions, refuse, SCHEMA_LIMITS } from '../schema/reading.ts';
 import { describeValue } from '../schema/values.ts';
 import { Catalog } from './catalog.ts';
-import { Losses } from './losses.ts';
+import { chooseTables } from './chosen-tables.ts';
+import { type Loss, Losses } from './losses.ts';
 import { parseStatements } from './parse.ts';
 import { type ForeignKey, foreignKeysOf, referencesOf } from './references.ts';
 import { TableConverter } from './tables.ts';
@@ -18,6 +19,8 @@ export interface SqlSchemaOptions {
 export interface SqlSchema extends Schema {
   /** Each way in which the grid will differ from PostgreSQL with this DDL. */
   readonly warnings: readonly string[];
+  /** The same, with an entry for every place, where `warnings` names only the first few. */
+  readonly losses: readonly Loss[];
 }
 
 const MAX_DDL_LENGTH = 8 * 1024 * 1024;
@@ -32,12 +35,17 @@ export async function schemaFromSql(ddl: string, options: SqlSchemaOptions = {})
   const catalog = new Catalog(losses);
   for (const statement of await parseStatements(ddl)) catalog.apply(statement);
 
-  const tables = [...catalog.tables.values()].map((table) =>
-    new TableConverter(table, catalog.enums, losses).convert(),
+  const chosen = chooseTables(catalog.tables, losses);
+  const converted = new Map(
+    chosen.map((table) => [table, new TableConverter(table, catalog.types.enums, losses).convert()]),
   );
-  const tableByName = new Map(tables.map((table) => [table.name, table]));
-  const keys = tables.flatMap((table) => foreignKeysOf(table, tableByName, catalog, losses));
-  const facts = chooseFacts([...tableByName.keys()], keys, options.facts);
+  const tables = [...converted.values()];
+  const keys = chosen.flatMap((table) => foreignKeysOf(table, converted, catalog, losses));
+  const facts = chooseFacts(
+    tables.map(({ name }) => name),
+    keys,
+    options.facts,
+  );
   const references = new Map(tables.map((table) => [table, [] as ReferenceJSON[]]));
   referencesOf(keys, losses).forEach((reference, at) => references.get(keys[at].from)!.push(reference));
 
@@ -47,7 +55,7 @@ export async function schemaFromSql(ddl: string, options: SqlSchemaOptions = {})
     kind: facts.has(table.name) ? 'fact' : 'dimension',
     references: references.get(table),
   }));
-  return { ...schemaFromJSON({ format: SCHEMA_FORMAT, tables: placed }), warnings };
+  return { ...schemaFromJSON({ format: SCHEMA_FORMAT, tables: placed }), warnings, losses: losses.all };
 }
 
 function chooseFacts(names: readonly string[], keys: readonly ForeignKey[], chosen: unknown): Set<string> {

@@ -6,7 +6,7 @@ import { readName, refuse } from '../schema/reading.ts';
 import { describeValue } from '../schema/values.ts';
 import { constrainedColumns, type SqlColumn, type SqlConstraint, type SqlTable } from './catalog.ts';
 import { checkFilter } from './checks.ts';
-import { columnType, type Enums } from './column-types.ts';
+import { columnType, type Enums, isStandIn } from './column-types.ts';
 import { constantOf, isNow } from './constants.ts';
 import type { Losses } from './losses.ts';
 import { lastName } from './parse.ts';
@@ -18,6 +18,8 @@ export class TableConverter {
   private readonly enums: Enums;
   private readonly losses: Losses;
   private readonly types: Map<string, ColumnType> = new Map();
+  /** The columns whose values compare as they do in PostgreSQL. */
+  private readonly faithful: Map<string, ColumnType> = new Map();
   private readonly required: Set<string>;
   private readonly key: string[];
   private readonly indexes: string[][] = [];
@@ -32,10 +34,10 @@ export class TableConverter {
     for (const { name, typeName } of table.columns.values()) {
       const place = `${table.name}.${readName(`${table.name}.columns`, name)}`;
       this.types.set(name, columnType(place, typeName, enums, losses));
+      if (!isStandIn(typeName, enums)) this.faithful.set(name, this.types.get(name)!);
     }
-    const notNull = [...table.columns.values()].filter((column) => column.notNull).map(({ name }) => name);
-    this.required = new Set([...notNull, ...this.columnsOf('CONSTR_NOTNULL').flat()]);
-    this.key = this.findKey();
+    this.required = requiredColumns(table);
+    this.key = keyOf(table)!;
   }
 
   convert(): Omit<TableJSON, 'kind'> {
@@ -43,24 +45,13 @@ export class TableConverter {
     for (const name of [...this.required, ...key]) {
       if (!this.types.has(name)) refuse(table.name, `a constraint names the unknown column ${describeValue(name)}`);
     }
+    for (const name of key.filter((each) => this.types.get(each)!.kind === 'timestamp')) {
+      this.losses.differs(`${table.name}.${name}`, 'a timestamp in a key may be no finer than a millisecond');
+    }
     const columns = [...table.columns.values()].map((column) => this.column(column));
     for (const constraint of table.constraints) this.addConstraint(constraint);
     for (const index of table.indexes) this.addIndexStatement(index);
     return { name: table.name, columns, key, indexes, unique: uniques, checks };
-  }
-
-  private columnsOf(type: SqlConstraint['contype']): string[][] {
-    return this.table.constraints.filter(({ contype }) => contype === type).map(constrainedColumns);
-  }
-
-  private findKey(): string[] {
-    const primary = this.columnsOf('CONSTR_PRIMARY');
-    if (primary.length > 1) refuse(this.table.name, 'it has more than one PRIMARY KEY');
-    return (
-      primary.at(0) ??
-      this.columnsOf('CONSTR_UNIQUE').find((columns) => columns.every((name) => this.required.has(name))) ??
-      refuse(this.table.name, 'every table needs a key; add a PRIMARY KEY')
-    );
   }
 
   private column(column: SqlColumn): ColumnJSON {
@@ -78,7 +69,7 @@ export class TableConverter {
   ): Pick<ColumnJSON, 'default' | 'defaultNow'> {
     const expression = column.default;
     if (expression === undefined) return {};
-    if (expression !== 'sequence') {
+    if (expression !== 'sequence' && this.faithful.has(column.name)) {
       if (type.kind === 'timestamp' && isNow(expression)) return { defaultNow: true };
       const value = constantOf(expression, type, this.enums);
       if (value !== undefined) return value === null ? {} : { default: value };
@@ -119,7 +110,7 @@ export class TableConverter {
   }
 
   private addCheck({ conname, column, ofDomain, raw_expr, is_enforced }: SqlConstraint): void {
-    const { table, types, enums, checks, losses } = this;
+    const { table, faithful: types, enums, checks, losses } = this;
     const wanted = conname ?? [table.name, column, 'check'].filter(Boolean).join('_');
     const name = freeName(wanted, (other) => checks.some((check) => check.name === other));
     const where = checkFilter(raw_expr!, { types, enums, value: ofDomain ? column : undefined });
@@ -129,19 +120,9 @@ export class TableConverter {
     else checks.push({ name, where });
   }
 
-  private addIndexStatement({
-    idxname = 'with no name',
-    indexParams = [],
-    unique,
-    nulls_not_distinct,
-    whereClause,
-    accessMethod,
-  }: IndexStmt): void {
-    const columns = indexParams.flatMap((node) => {
-      if (!('IndexElem' in node)) return [];
-      const { name, expr } = node.IndexElem;
-      return name ?? (expr && 'ColumnRef' in expr ? lastName(expr.ColumnRef.fields) : []);
-    });
+  private addIndexStatement(index: IndexStmt): void {
+    const { idxname = 'with no name', indexParams = [], unique, nulls_not_distinct, whereClause, accessMethod } = index;
+    const columns = indexedColumns(index);
     const isPlain = columns.length === indexParams.length && (accessMethod === 'btree' || accessMethod === 'hash');
     if (unique && isPlain && !whereClause) this.addUnique(columns, nulls_not_distinct);
     else if (unique) this.losses.drops(this.table.name, `the UNIQUE INDEX ${idxname}`);
@@ -160,4 +141,34 @@ export class TableConverter {
       'indexes on expressions or json, and those that are not btree or hash, are left out',
     );
   }
+}
+
+/** The primary key, or else a UNIQUE constraint or index over required columns. */
+export function keyOf(table: SqlTable): string[] | undefined {
+  const primary = columnsOf(table, 'CONSTR_PRIMARY');
+  if (primary.length > 1) refuse(table.name, 'it has more than one PRIMARY KEY');
+  const required = requiredColumns(table);
+  const indexed = table.indexes
+    .filter((index) => index.unique && !index.whereClause && indexedColumns(index).length === index.indexParams!.length)
+    .map(indexedColumns);
+  const isRequired = (columns: string[]): boolean => columns.length > 0 && columns.every((name) => required.has(name));
+  return primary.at(0) ?? [...columnsOf(table, 'CONSTR_UNIQUE'), ...indexed].find(isRequired);
+}
+
+/** Without its expressions. */
+export function indexedColumns({ indexParams = [] }: IndexStmt): string[] {
+  return indexParams.flatMap((node) => {
+    if (!('IndexElem' in node)) return [];
+    const { name, expr } = node.IndexElem;
+    return name ?? (expr && 'ColumnRef' in expr ? lastName(expr.ColumnRef.fields) : []);
+  });
+}
+
+function requiredColumns(table: SqlTable): Set<string> {
+  const notNull = [...table.columns.values()].filter((column) => column.notNull).map(({ name }) => name);
+  return new Set([...notNull, ...columnsOf(table, 'CONSTR_NOTNULL').flat()]);
+}
+
+function columnsOf({ constraints }: SqlTable, type: SqlConstraint['contype']): string[][] {
+  return constraints.filter(({ contype }) => contype === type).map(constrainedColumns);
 }

@@ -21,20 +21,22 @@ const REFUSED = [
   ['create table a (x int)', 'a: every table needs a key'],
   ['create table a (x int, primary key (y))', 'unknown column "y"'],
   [table(`x int default ${'1+'.repeat(200_000)}1`), 'SQL'],
-  [table('x text[]'), 'a.x: arrays are not supported'],
-  [table('x interval'), 'a.x: the type "interval" is not supported'],
-  [table('x numeric(2, 5)'), 'a.x.scale'],
+
   [table('"x.y" int'), 'cannot be a name'],
   [table('x int references nowhere'), 'unknown table "nowhere"'],
-  [`${PARENT} ${table('x bigint references auth.p')}`, 'unknown table'],
-  [`${PARENT} create table other.p (id int primary key)`, 'created twice'],
-  [`${PARENT} create table c () inherits (p)`, 'INHERITS'],
+  [`${PARENT} create table public.p (id int primary key)`, 'created twice'],
+  [`${PARENT} create table c (like p)`, 'LIKE'],
   [`${PARENT} alter table p drop column code`, 'alter table p drop column code: this statement is not supported'],
   [`${PARENT} alter table p rename to q`, 'not supported'],
   [`${PARENT} drop table p`, 'not supported'],
 ];
 
 const UNENFORCED = [
+  [`${PARENT} ${table('x bigint references auth.p')}`, 'a foreign key to p, which is not in the schema'],
+  [`${PARENT} ${table('x numeric(9, 0) references p')}`, 'between columns of different types'],
+  [table(`x time check (x > '9:00')`), 'CHECK a_x_check'],
+  [table(`x int[] default '{}'`), 'a.x: its DEFAULT'],
+  [`${PARENT} create table p1 partition of p (unique (code)) default`, 'p1: the UNIQUE constraint (code), which only'],
   [table('x text unique nulls not distinct'), 'a: NULLS NOT DISTINCT of UNIQUE (x)'],
   [table('x jsonb unique'), 'a: UNIQUE on json (x)'],
   [`${table('x text')} create unique index some_x on a (x) where x > 'a'`, 'UNIQUE INDEX some_x'],
@@ -52,6 +54,20 @@ const UNENFORCED = [
 ];
 
 const DIFFERENT = [
+  [table('x text[]'), 'an array is json: a.x'],
+  [table('x interval, y numeric(2, 5)'), 'a type that the grid lacks is text, and compares as text: a.x, a.y'],
+  [
+    `${PARENT} create table other.p (id bigint primary key)`,
+    'a table whose name another schema has too is prefixed with its own: other_p',
+  ],
+  [
+    `${PARENT} create table c (primary key (id)) inherits (p)`,
+    'a table that inherits stands alone, so its parent does not show its rows: c',
+  ],
+  [
+    `${PARENT} create table log (line text)`,
+    'tables with no primary key, and no UNIQUE over NOT NULL columns, are left out: log',
+  ],
   [table('x varchar(5)'), 'varchar(n) is text, not limited in length: a.x'],
   [table('x numeric'), 'numeric with no precision is decimal(38, 10): a.x'],
   [table('x bigserial'), 'sequences and computed defaults are not kept, so inserts must give a value: a.x'],
