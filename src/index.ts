@@ -5,5 +5,7 @@ export { openBackups, type OpenBackupsOptions } from './embed/open-backups.ts';
 export { type Dataset, openDataset, type OpenDatasetOptions } from './embed/open-dataset.ts';
 export type { BucketOptions, S3Options } from './platform/buckets.ts';
 export { openGrid, type OpenGridOptions } from './embed/open-grid.ts';
+export type { Token } from './client/link/token-keeper.ts';
+export { createToken, type TokenOptions } from './platform/tokens.ts';
 export type { TlsOptions } from './platform/web-socket.ts';
 export * from './schema/index.ts';

@@ -6,6 +6,7 @@ import { withArchiveOptions } from './bucket-options.ts';
 import { addDatasetCommands } from './dataset-commands.ts';
 import { withMonitoringOptions } from './monitoring-options.ts';
 import { commaList, option, wholeNumber } from './options.ts';
+import { addTokenCommand, withClientSecurity, withNodeSecurity } from './security-options.ts';
 import { withStudyOptions } from './study-options.ts';
 import { printError } from './terminal.ts';
 
@@ -24,6 +25,7 @@ export function buildProgram(): Command {
     .action(async () => (await import('./demo/demo.ts')).runDemo());
   addServerCommands(program);
   addAdminCommands(program);
+  addTokenCommand(program);
   addSqlCommand(program);
   addImportCommand(program);
   addBackupCommands(program, withClientOptions);
@@ -41,15 +43,12 @@ function addServerCommands(program: Command): void {
     (await import('./commands/dev.ts')).runDev(options),
   );
 
-  const node = withCoordinatorOptions(program.command('node').description('run one peer'));
+  const node = withNodeSecurity(withCoordinatorOptions(program.command('node').description('run one peer')));
   withClusterOptions(node, 'the port to listen on; 0 takes any free one')
     .addOption(option('--host <address>', 'the address to listen on').default('127.0.0.1'))
     .addOption(option('--advertise <address>', 'where others reach this node: HOST, HOST:PORT or a URL'))
     .addOption(option('--zone <name>', 'backups go to another zone where there is one'))
-    .addOption(
-      option('--secret <text>', 'asked of peers and clients; others can see it here, so prefer the variable or a file'),
-    )
-    .addOption(option('--secret-file <file>', 'a file that holds the secret').conflicts('secret'))
+
     .action(async (options) => (await import('./commands/node.ts')).runNode(options));
 
   withCoordinatorOptions(program.command('recover'))
@@ -184,12 +183,11 @@ function addSimCommand(program: Command): void {
 
 function withClientOptions(command: Command): Command {
   const url = `ws://127.0.0.1:${DEFAULT_PORT}`;
-  return command
+  return withClientSecurity(command)
     .addOption(
       option('--url <urls>', 'any nodes of the cluster, separated by commas').argParser(commaList).default([url], url),
     )
-    .addOption(option('--token <text>', "the cluster's secret; prefer the variable or a file"))
-    .addOption(option('--token-file <file>', 'a file that holds the secret').conflicts('token'))
+
     .addOption(
       option('--timeout <seconds>', 'how long to wait for each step').argParser(
         wholeNumber(1, LIMITS.timeoutMs / 1000),

@@ -32,7 +32,7 @@ function markerIn({ schema, tables }: Store, partition: number): Marker | undefi
   if (parsed.get(segment)?.changes !== segment.changes) {
     const rows = segment.liveSlots().map((slot) => segment.read(slot) as [id: number, owner: string, body: string]);
     const row = rows.find(([id]) => id >= 0);
-    const marker = row && { owner: row[1], tables: new Set(row[2].split(',').map(Number)) };
+    const marker = row && { owner: row[1], tables: new Set(row[2].match(/\d+/g)?.map(Number)) };
     parsed.set(segment, { changes: segment.changes, marker });
   }
   return parsed.get(segment)!.marker;

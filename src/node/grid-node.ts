@@ -35,7 +35,7 @@ export class GridNode implements Process, FolderUser {
   readonly host: Host;
   readonly keeper: MapKeeper;
   readonly stamps: Stamps;
-  readonly token: string | null;
+
   readonly accept: Acceptor;
   readonly archivist: Archiving | undefined;
   readonly activity: Activity | undefined;
@@ -67,10 +67,10 @@ export class GridNode implements Process, FolderUser {
 
   constructor(options: NodeOptions) {
     checkOptions(options);
-    const { host, coordinator, disk, token = null, admits = () => true } = options;
+    const { host, coordinator, disk, access } = options;
     this.options = options;
     this.host = host;
-    this.token = token;
+
     this.newId = customRandom(ID_ALPHABET, ID_LENGTH, (count) => host.random.bytes(count));
     this.id = this.newId();
     this.archivist = options.archive?.(options);
@@ -81,7 +81,7 @@ export class GridNode implements Process, FolderUser {
       trouble: (message) => options.log?.('warn', message),
     });
     this.folder = disk && new DataFolder(disk, options, this);
-    this.doorway = new Doorway(admits, () => this.incarnation);
+    this.doorway = new Doorway(access, () => this.incarnation);
     this.accept = (socket) => this.doorway.accept(socket);
     this.stopped = new Promise((resolve) => (this.markStopped = resolve));
   }
@@ -145,6 +145,10 @@ export class GridNode implements Process, FolderUser {
     return this.incarnation;
   }
 
+  get token(): string | null {
+    return this.options.access?.secret() ?? null;
+  }
+
   get servedStore(): Store | undefined {
     return this.incarnation?.store;
   }
@@ -171,6 +175,7 @@ export class GridNode implements Process, FolderUser {
   private tick(): void {
     this.cancelTick = this.host.clock.after(TICK_MS, () => this.tick());
     this.keeper.tick();
+    this.doorway.tick();
     this.probe?.tick();
     this.incarnation?.tick();
     this.folder?.tick();

@@ -48,6 +48,7 @@ export interface Process {
   readonly options: NodeOptions;
   readonly keeper: MapKeeper;
   readonly stamps: Stamps;
+  /** The secret as it is now. */
   readonly token: string | null;
   readonly isDraining: boolean;
   readonly isRestarting: boolean;
@@ -92,7 +93,7 @@ export class Incarnation implements Serving {
   private ticks: number = 0;
 
   constructor(process: Process, self: Member, map: ClusterMap, store: Store, replicas: readonly Replica[]) {
-    const { host, keeper, stamps, token } = process;
+    const { host, keeper, stamps } = process;
     const reconcileSoon = (): void => this.reconcileSoon();
     const work = new WorkQueue(host.clock);
     const view = new MapView(self, map, work, () => keeper.refresh());
@@ -109,7 +110,9 @@ export class Incarnation implements Serving {
       view,
       work,
       stamps,
-      token,
+      get token(): string | null {
+        return process.token;
+      },
       channelOwner: { network: host.network, hasLease: () => keeper.isFresh, refused: reconcileSoon },
       deliver: (from, messages) => messages.forEach((message) => this.handle(from, message)),
     });
@@ -138,7 +141,7 @@ export class Incarnation implements Serving {
     });
     this.replication = new Replication(view, store, this.leaderships, stamps, this.peers, work);
     this.writes = new Writes(view, store, this.replication, stamps, this.peers, work);
-    this.client = new InnerClient(host, self.url, token, store);
+    this.client = new InnerClient(host, self.url, process.options.access?.secret, store);
     this.expiry = new Expiry(this.writes, this.leaderships, host.clock, this.client);
     this.loads = new Loads(this.writes, this.archivist);
     this.plans = new PlanCache(store);

@@ -5,6 +5,7 @@ import { GridError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { LIMITS } from '../base/limits.ts';
 import type { ClusterMap } from '../wire/cluster-map.ts';
+import type { Access } from '../wire/rights.ts';
 import type { Activity } from './observation/activity.ts';
 import type { Archiving } from './serving.ts';
 
@@ -26,10 +27,8 @@ export interface NodeOptions {
   /** The node that makes the cluster fixes these two. A later node that names other values is refused. */
   readonly partitions?: number | undefined;
   readonly backups?: number | undefined;
-  /** Shown to peers. */
-  readonly token?: string | undefined;
   /** Without this, everyone is admitted. */
-  readonly admits?: ((token: string | null) => boolean) | undefined;
+  readonly access?: Access | undefined;
   /** Makes what works with the node's bucket, if it has one. */
   readonly archive?: ((options: NodeOptions) => Archiving) | undefined;
   /** Counts and times its clients' requests. */

@@ -1,21 +1,18 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import { servedMemory } from './memory.ts';
 import type { Coordinator } from '../base/coordinator.ts';
 import type { Disk } from '../base/disk.ts';
 import { GridError } from '../base/errors.ts';
-import { parseNodeUrl } from '../base/node-url.ts';
+
 import { GridNode } from '../node/grid-node.ts';
-import { advertisedUrl, isLoopback, isWildcard, withoutBrackets } from './addresses.ts';
+import { withoutBrackets } from './addresses.ts';
 import { archiveFor, type ArchiveOptions } from './archive.ts';
-import { realHost } from './host.ts';
+import { nodeUrlFor, openSecurity, type Security, type SecurityOptions } from './security.ts';
 import { listen, type Listener } from './listener.ts';
 import { withPolling } from './polling.ts';
 import type { Observer } from './observer.ts';
-import { checkWholeNumber, invalidOption } from '../base/options.ts';
+import { checkWholeNumber } from '../base/options.ts';
 
-const SECRET_LENGTH = 1024;
-
-export interface ServeOptions extends ArchiveOptions {
+export interface ServeOptions extends ArchiveOptions, SecurityOptions {
   readonly coordinator: Coordinator;
   /** 0 takes any free port. */
   readonly port: number;
@@ -28,8 +25,6 @@ export interface ServeOptions extends ArchiveOptions {
   readonly maxMemory?: number | string;
   /** A folder that the caller has locked. Without one, the data is in memory only. */
   readonly disk?: Disk;
-  /** Asked of every peer and client. Required beyond loopback. */
-  readonly secret?: string;
   /** The origins of the web pages that may connect, besides those on loopback. */
   readonly allowOrigins?: readonly string[];
   readonly partitions?: number;
@@ -42,29 +37,9 @@ export interface ServeOptions extends ArchiveOptions {
 export interface ServedNode {
   readonly node: GridNode;
   readonly url: string;
+  readonly security: Security;
   /** Stops at once and frees the port. To hand partitions over, await `node.drain()` first. */
   close(): Promise<void>;
-}
-
-function checkExposure(host: string, { advertise, secret, port }: ServeOptions): void {
-  if (secret !== undefined && (secret === '' || secret.length > SECRET_LENGTH)) {
-    throw invalidOption(`the secret must have 1 to ${SECRET_LENGTH} characters`);
-  }
-  const { hostname } = parseNodeUrl(advertisedUrl(advertise ?? host, port));
-  const exposed = [host, hostname].find((name) => !isLoopback(name));
-  if (exposed !== undefined && secret === undefined) {
-    throw invalidOption(`${JSON.stringify(exposed)} is beyond loopback, so the cluster needs a secret (--secret)`);
-  }
-  if (isWildcard(hostname)) {
-    throw invalidOption(`others cannot dial ${hostname}: say where they reach this node (--advertise)`);
-  }
-}
-
-/** Compares digests, which have one length, so that timing tells nothing about the secret. */
-function admitting(secret: string): (token: string | null) => boolean {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-  const expected = digest(secret);
-  return (token: string | null): boolean => typeof token === 'string' && timingSafeEqual(digest(token), expected);
 }
 
 /** A node waits out an outage, but waiting cannot mend a wrong password or a folder that it may not write. */
@@ -76,12 +51,18 @@ async function checkCoordinator(coordinator: Coordinator): Promise<void> {
   }
 }
 
-async function joinThrough(listener: Listener, url: string, options: ServeOptions): Promise<ServedNode> {
-  const { coordinator, secret, zone, partitions, backups, log } = options;
+async function joinThrough(
+  listener: Listener,
+  url: string,
+  security: Security,
+  options: ServeOptions,
+): Promise<ServedNode> {
+  const { host, access } = security;
+  const { coordinator, zone, partitions, backups, log } = options;
   const node = new GridNode({
     disk: options.disk,
     archive: await archiveFor(options),
-    host: realHost,
+    host,
     coordinator,
     url,
     pid: process.pid,
@@ -90,14 +71,13 @@ async function joinThrough(listener: Listener, url: string, options: ServeOption
     zone,
     partitions,
     backups,
-    token: secret,
-    admits: secret === undefined ? undefined : admitting(secret),
+    access,
     residentBytes: (): number => process.memoryUsage.rss(),
     log,
   });
   listener.serve(withPolling(node, url));
-  if (options.observer) listener.serveHttp(options.observer.watch({ node, url, host: realHost, access: undefined }));
-  const released = node.stopped.then(() => listener.close());
+  if (options.observer) listener.serveHttp(options.observer.watch({ node, url, host, access }));
+  const released = node.stopped.then(() => listener.close()).finally(() => security.close());
   const close = (): Promise<void> => {
     node.stop();
     return released;
@@ -108,26 +88,29 @@ async function joinThrough(listener: Listener, url: string, options: ServeOption
     await close();
     throw error;
   }
-  return { node, url, close };
+  return { node, url, security, close };
 }
 
 /** Runs one node in this process. Resolves once it has joined its cluster and serves. */
 export async function serveNode(options: ServeOptions): Promise<ServedNode> {
   const host = withoutBrackets(options.host ?? '127.0.0.1');
   checkWholeNumber('port', options.port, 0, 65_535);
-  checkExposure(host, options);
-  await checkCoordinator(options.coordinator);
-
-  const listener = await listen({
-    host,
-    port: options.port,
-    allowOrigins: options.allowOrigins,
-    anyHostName: options.secret !== undefined,
-  });
+  const security = await openSecurity(options);
+  let listener: Listener | undefined;
   try {
-    return await joinThrough(listener, advertisedUrl(options.advertise ?? host, listener.port), options);
+    const urlAt = nodeUrlFor(host, options.advertise, security);
+    await checkCoordinator(options.coordinator);
+    listener = await listen({
+      host,
+      port: options.port,
+      allowOrigins: options.allowOrigins,
+      anyHostName: security.access !== undefined,
+      certificate: security.certificate,
+    });
+    return await joinThrough(listener, urlAt(listener.port), security, options);
   } catch (error) {
-    await listener.close();
+    security.close();
+    await listener?.close();
     throw error;
   }
 }

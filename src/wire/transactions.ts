@@ -35,8 +35,11 @@ export const TRANSACT = { prepare: 5, clear: 6, commit: 7, abort: 8, renew: 9, r
  * lesser id may wait, so an id should begin with the time of the first attempt. A lost race fails with CONFLICT.
  */
 export type TransactionStep =
-  /** Checks the part and locks its keys until `primary` decides. Answer: the least stamp at which it may commit. */
-  | readonly [kind: typeof TRANSACT.prepare, id: string, primary: number, part: Part]
+  /**
+   * Checks the part and locks its keys until `primary` decides; with `clears`, it does what `clear` does too. Answer:
+   * the least stamp at which it may commit.
+   */
+  | readonly [kind: typeof TRANSACT.prepare, id: string, primary: number, part: Part, clears?: boolean]
   /**
    * For a prepared part that deletes rows of a dimension with referrers, once every part is prepared: makes sure that
    * nothing else refers to them. Answer: the least stamp at which it may commit.

@@ -1,14 +1,13 @@
 import { counted, formatBytes, tabulate } from '../../base/format.ts';
 import { sum } from '../../base/sum.ts';
-import { type Link, openLink } from '../../client/link/link.ts';
+import type { Link } from '../../client/link/link.ts';
 import { type Published, publishVersion, rollBack, unpublish } from '../../client/loads/publishing.ts';
 import { listDatasets, withVersion } from '../../datasets/versions.ts';
-import { parseNodeUrl } from '../../base/node-url.ts';
-import { realHost } from '../../platform/host.ts';
+
 import { bucketAt, type BucketFlags } from '../bucket-options.ts';
 import { damageLines } from '../damage-lines.ts';
 import { interruptible } from '../interruptible.ts';
-import { type ClientOptions, linkOptions } from '../session.ts';
+import { type ClientOptions, linkTo } from '../session.ts';
 import { print, printJson } from '../terminal.ts';
 
 interface Options extends ClientOptions, BucketFlags {
@@ -67,8 +66,7 @@ async function withLink<Result>(
   options: Options,
   use: (link: Link, signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
-  options.url.forEach(parseNodeUrl);
-  const link = await openLink(realHost, options.url, await linkOptions(options));
+  const link = await linkTo(options);
   return interruptible((signal) => use(link, signal)).finally(() => link.close());
 }
 

@@ -6,11 +6,11 @@ import { coordinatorFrom, type CoordinatorOptions } from '../coordinator-options
 import { type MonitoringFlags, startMonitoring } from '../monitoring-options.ts';
 import { openPostgresPort } from '../postgres-port.ts';
 import { postgresNote } from '../process-cluster.ts';
-import { readSecret } from '../secret.ts';
+import { type SecurityFlags, securityOptionsOf } from '../security-options.ts';
 import { onStopSignal } from '../signals.ts';
 import { print } from '../terminal.ts';
 
-interface NodeOptions extends CoordinatorOptions, ArchiveFlags, MonitoringFlags {
+interface NodeOptions extends CoordinatorOptions, SecurityFlags, ArchiveFlags, MonitoringFlags {
   readonly data?: string;
   readonly memory?: boolean;
   readonly port: number;
@@ -22,21 +22,19 @@ interface NodeOptions extends CoordinatorOptions, ArchiveFlags, MonitoringFlags 
   readonly allowOrigin?: readonly string[];
   readonly backups?: number;
   readonly partitions?: number;
-  readonly secret?: string;
-  readonly secretFile?: string;
 }
 
 export async function runNode(options: NodeOptions): Promise<void> {
   const coordinator = await coordinatorFrom(options);
-  const secret = await readSecret(options.secret, options.secretFile);
+  const security = securityOptionsOf(options);
   const lock = await lockFolder(options);
   let announce!: (url: string) => void;
   const url = new Promise<string>((resolve) => (announce = resolve));
   let postgres: Awaited<ReturnType<typeof openPostgresPort>> | undefined;
   try {
     if (options.pgPort !== undefined)
-      postgres = await openPostgresPort({ host: options.host, port: options.pgPort, secret, url });
-    await serve(options, { coordinator, secret, disk: lock?.disk }, (served) => {
+      postgres = await openPostgresPort({ host: options.host, port: options.pgPort, url, ...security });
+    await serve(options, { coordinator, disk: lock?.disk }, (served) => {
       announce(served.url);
       print(`node ${served.node.id} is ready at ${served.url} (pid ${process.pid})${postgresNote(postgres?.port)}`);
     });
@@ -54,7 +52,7 @@ async function lockFolder({ memory, data, coordinator, port }: NodeOptions): Pro
 
 async function serve(
   options: NodeOptions,
-  { coordinator, secret, disk }: Pick<ServeOptions, 'coordinator' | 'secret' | 'disk'>,
+  { coordinator, disk }: Pick<ServeOptions, 'coordinator' | 'disk'>,
   ready: (served: ServedNode) => void,
 ): Promise<void> {
   const { port, host, advertise, zone, backups, partitions } = options;
@@ -75,7 +73,7 @@ async function serve(
     zone,
     backups,
     partitions,
-    secret,
+    ...securityOptionsOf(options),
     allowOrigins: options.allowOrigin,
     maxMemory: options.maxMemory,
     log,
