@@ -71,6 +71,7 @@ export class SimCluster {
   onServing: (started: SimNode) => void = () => {};
   /** Given to every node that starts. */
   archive: NodeOptions['archive'] = undefined;
+  memoryOf: (machine: string) => NodeOptions['memory'] = () => undefined;
   onLog: (machine: string, message: string) => void = () => {};
   private diskShape: DiskShape | undefined = undefined;
   private readonly disks: Map<string, VirtualDisk> = new Map();
@@ -159,6 +160,7 @@ export class SimCluster {
       disk: this.diskShape && this.diskOf(machine).mountedBy(process),
       archive: this.archive,
       logFileBytes: this.diskShape?.logFileBytes,
+      memory: this.memoryOf(machine),
       log: (level, message) => {
         world.trace.print?.(`${machine} logs ${level}: ${message}`);
         this.onLog(machine, message);

@@ -24,6 +24,7 @@ export type Checker =
   | 'backups'
   | 'datasets'
   | 'durability'
+  | 'memory'
   | 'exception';
 
 /** A broken promise, with the checker that saw it. */

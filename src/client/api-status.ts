@@ -11,6 +11,8 @@ export interface Status {
   /** Partitions with no leader, because every copy is gone. */
   readonly unavailable: readonly number[];
   readonly nodes: readonly NodeStatus[];
+  /** They are no members, and have no bearing on `healthy`. */
+  readonly analytics: readonly AnalyticsStatus[];
   /** What is published. The leader of partition 0 tells it, so it is empty while that node does not answer. */
   readonly datasets: readonly Publication[];
 }
@@ -33,6 +35,21 @@ export interface NodeStatus {
   /** Messages that it has sent to other nodes to get or keep copies. */
   readonly joinMessages: number;
   readonly tables: Readonly<Record<string, TableStatus>>;
+}
+
+export interface AnalyticsStatus {
+  readonly id: string;
+  readonly url: string;
+  readonly pid: number;
+  readonly zone: string | null;
+  /** Readers are sent only to those that are ready. */
+  readonly state: 'loading' | 'ready';
+  /** Partitions whose facts are read there. */
+  readonly partitions: number;
+  /** The stamp that it last said it had reached, and how far that is behind a member's clock. Null while it is loading. */
+  readonly stamp: number | null;
+  readonly lagMs: number | null;
+  readonly rssBytes: number;
 }
 
 /** `led`, `backedUp` and `copies` count rows. */

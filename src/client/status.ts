@@ -1,6 +1,7 @@
+import { type AnalyticsEntry, analyticsView } from '../wire/analytics.ts';
 import { backupsOf, type ClusterMap, type Member } from '../wire/cluster-map.ts';
 import { ASK, type NodeReport, type TableReport } from '../wire/requests.ts';
-import type { NodeStatus, Status } from './api-status.ts';
+import type { AnalyticsStatus, NodeStatus, Status } from './api-status.ts';
 import type { Budget, CallOptions } from './cluster-link.ts';
 import { hasCode } from './link/call-error.ts';
 import type { Link } from './link/link.ts';
@@ -57,7 +58,23 @@ function statusOf(map: ClusterMap, reports: readonly (NodeReport | undefined)[])
     unavailable,
     datasets: reports.find((report) => report?.datasets.length)?.datasets ?? [],
     nodes: map.members.map((member, at) => nodeStatus(map, member, reports[at])),
+    analytics: (map.analytics ?? []).map((entry) => analyticsStatus(map, entry, reports)),
   };
+}
+
+function analyticsStatus(
+  map: ClusterMap,
+  { id, url, pid, zone, state }: AnalyticsEntry,
+  reports: readonly (NodeReport | undefined)[],
+): AnalyticsStatus {
+  const heard = reports.flatMap((report) => report?.analytics.find((each) => each.id === id) ?? []);
+  const {
+    stamp = null,
+    lagMs = null,
+    rssBytes = 0,
+  } = heard.toSorted((left, right) => right.stamp - left.stamp).at(0) ?? {};
+  const partitions = analyticsView(map).partitions.filter(({ leader }) => leader === id).length;
+  return { id, url, pid, zone, state, partitions, stamp, lagMs, rssBytes };
 }
 
 function nodeStatus(

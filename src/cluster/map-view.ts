@@ -16,10 +16,15 @@ export function membersOf(map: ClusterMap): ReadonlyMap<string, Member> {
   return members;
 }
 
+/** What an analytics node acts on in place of the `real` map. */
+export interface LocalMap extends ClusterMap {
+  readonly real?: ClusterMap;
+}
+
 /** The map that one incarnation acts on. Each of its parts has seen this map before any task runs under it. */
 export class MapView {
   readonly self: Member;
-  map!: ClusterMap;
+  map!: LocalMap;
   members!: ReadonlyMap<string, Member>;
   private readonly waiting: Map<Task, number> = new Map();
   private readonly work: WorkQueue;
@@ -39,6 +44,10 @@ export class MapView {
     for (const [task, epoch] of this.waiting) {
       if (epoch <= map.epoch && this.waiting.delete(task)) this.work.addUrgent(task);
     }
+  }
+
+  get forClients(): ClusterMap {
+    return this.map.real ?? this.map;
   }
 
   get placement(): readonly (readonly string[])[] {

@@ -31,6 +31,11 @@ export interface Seeing {
   readonly footprint?: Footprint;
 }
 
+/** Learns the stamp that the latest answer to a client's reads was of. */
+export interface Witness {
+  lastStamp: number;
+}
+
 const LOOSE: When = {};
 const PLAINLY: Seeing = {};
 const tablesRead = new WeakMap<Statement, readonly number[]>();
@@ -53,11 +58,13 @@ export class Moment {
   lastChange: number = 0;
   isBroken: boolean = false;
   private pin: PinShare | undefined;
+  private readonly witness: Witness | undefined;
 
   /** Loose, with neither `at` nor `pin`. `Moments` makes the other kinds. */
-  constructor(link: ClusterLink, at: When = LOOSE, pin?: PinShare) {
+  constructor(link: ClusterLink, at: When = LOOSE, pin?: PinShare, witness?: Witness) {
     const stamp = at.pinned?.[0] ?? at.asOf;
     this.link = link;
+    this.witness = witness;
     this.when = at;
     this.since = stamp ?? 0;
     this.until = stamp ?? Infinity;
@@ -92,11 +99,13 @@ export class Moment {
   /** Throws if the answer is of another moment. */
   include(interval: Interval): void {
     this.lastChange = Math.max(this.lastChange, interval.since);
-    if (!this.isLoose) return;
-    if (!this.fits(interval)) throw new GridError('CONFLICT', 'rows changed between the parts of a read');
-    this.since = Math.max(this.since, interval.since);
-    this.until = Math.min(this.until, interval.until);
-    this.generation = interval.generation;
+    if (this.isLoose) {
+      if (!this.fits(interval)) throw new GridError('CONFLICT', 'rows changed between the parts of a read');
+      this.since = Math.max(this.since, interval.since);
+      this.until = Math.min(this.until, interval.until);
+      this.generation = interval.generation;
+    }
+    if (this.witness !== undefined) this.witness.lastStamp = this.until;
   }
 }
 

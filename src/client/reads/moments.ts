@@ -3,7 +3,7 @@ import { Place } from '../../plan/template.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { PIN } from '../../wire/moments.ts';
 import type { Budget, ClusterLink, Reads } from '../cluster-link.ts';
-import { Moment } from './moment.ts';
+import { Moment, type Witness } from './moment.ts';
 import { askClocks, backOff, PinShare } from './pins.ts';
 
 /** Calls share a pin, and so a deadline for taking it, only if theirs are this close. */
@@ -19,7 +19,8 @@ interface Contention {
 }
 
 /** Gives a client's reads their moments. */
-export class Moments {
+export class Moments implements Witness {
+  lastStamp: number = 0;
   private readonly link: ClusterLink;
   private readonly contended: WeakMap<object, Contention> = new WeakMap();
   private latest: PinShare | undefined = undefined;
@@ -73,7 +74,7 @@ export class Moments {
   }
 
   loose(): Moment {
-    return new Moment(this.link);
+    return new Moment(this.link, undefined, undefined, this);
   }
 
   /** It has every write that was acknowledged before this call, and is above every stamp heard. Release it. */
@@ -84,7 +85,7 @@ export class Moments {
     }
     share.join();
     try {
-      return new Moment(this.link, { pinned: await share.taken }, share);
+      return new Moment(this.link, { pinned: await share.taken }, share, this);
     } catch (error) {
       share.release();
       throw error;
@@ -112,7 +113,7 @@ export class Moments {
       else if (aheadMs <= MOST_SKEW_MS && time <= link.host.clock.now()) await link.pause(aheadMs, budget, 'asOf');
       else throw place.error(`${new Date(time).toISOString()} is in the future`);
     }
-    return new Moment(link, { asOf });
+    return new Moment(link, { asOf }, undefined, this);
   }
 }
 

@@ -1,6 +1,7 @@
 import type { Params } from '../../plan/plan.ts';
 import type { Step } from '../../plan/step.ts';
 import { cellValidator } from '../../schema/values.ts';
+import { isAnalyticsView } from '../../wire/analytics.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import type { Budget, Reads } from '../cluster-link.ts';
@@ -22,7 +23,7 @@ export function pinnedPartitions({ partitionPins, table }: Step, bound: Params, 
 }
 
 export function asksHolders(map: ClusterMap): boolean {
-  return map.members.length > FEW_NODES;
+  return map.members.length > FEW_NODES && !isAnalyticsView(map);
 }
 
 /** Under the map of `epoch`, the rows wanted are all in `held`. */

@@ -39,7 +39,7 @@ export class KeyedRead extends Read {
     let until = this.isTimed ? Math.min(gate.goodUntil, node.stamps.next()) : gate.goodUntil;
     for (const { stamp } of prepared) until = Math.min(until, stamp - 1);
     if (until === Infinity) return undefined;
-    const since = this.lastChange(until);
+    const since = Math.max(this.lastChange(until), node.reading.validFrom);
     if (since > until) return this.startAgain();
     if (this.isTimed) writeInterval(out, head, { since, until, generation: node.reading.generation });
     return undefined;

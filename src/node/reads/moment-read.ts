@@ -98,7 +98,11 @@ export class MomentRead extends Read implements Sight {
       : plan.fetch(partitions, keys, this.params, this.gate, this);
     this.checkHistory();
     if (this.when === null) return write;
-    const last = Math.max(lastChangeIn(node.store, plan.tables, partitions), this.homeRows?.lastChange ?? 0);
+    const last = Math.max(
+      lastChangeIn(node.store, plan.tables, partitions),
+      this.homeRows?.lastChange ?? 0,
+      node.reading.validFrom,
+    );
     const until = this.viewpoint.stamp;
     const interval = { since: pinned === undefined ? Math.min(last, until) : last, until, generation: this.generation };
     return (out) => {

@@ -43,9 +43,11 @@ export class ReadRequests {
 
   /** `epoch` is the frame's. */
   read([, id, , asked, params, when]: Asking<typeof ASK.read>, plan: CompiledPlan, epoch: number): void {
-    if (asked === null && epoch < this.node.leadsSince) return this.refuse(id, NOT_LEADER);
+    const { threshold } = this.node.reading;
+    if (asked === null && epoch < (threshold?.assignedSince ?? this.node.leadsSince))
+      return this.refuse(id, NOT_LEADER);
     if (asked !== null && (!Array.isArray(asked) || new Set(asked).size < asked.length)) throw malformed('partitions');
-    const leaderships = asked === null ? this.node.leaderships.all : this.open(asked);
+    const leaderships = asked === null ? (threshold?.assigned ?? this.node.leaderships.all) : this.open(asked);
     if (leaderships === undefined) return this.refuse(id, NOT_LEADER);
     this.start(
       new MomentRead(this.node, this.replies, id, plan, params, leaderships),
@@ -83,7 +85,14 @@ export class ReadRequests {
     else if (kind === PIN.clock) stamps.observeClient(stamp);
     else if (this.leases.size < LIMITS.openCalls) reading.pins.take(this.leases, pin, stamps.latest);
     else throw new GridError('LIMIT_EXCEEDED', `a client may have ${LIMITS.openCalls} snapshots open at most`);
-    this.replies.reply(id, OUTCOME.ok, [stamps.next(), reading.generation] satisfies MemberClock);
+    const answer = (cause?: string): void => {
+      if (cause === undefined)
+        this.replies.reply(id, OUTCOME.ok, [stamps.next(), reading.generation] satisfies MemberClock);
+      else this.refuse(id, cause);
+    };
+    const { threshold } = reading;
+    if (threshold === undefined || kind === PIN.release || kind === PIN.hold) answer();
+    else threshold.pass(threshold.asked, [], answer);
   }
 
   close(): void {

@@ -24,6 +24,8 @@ export abstract class Read implements Waiter {
   private readonly replies: Replies;
   private readonly id: number;
   private isOver: boolean = false;
+  /** On an analytics node, until the read has passed the threshold: the least stamp that it may show. */
+  private notBefore: number | undefined;
 
   constructor(
     node: Serving,
@@ -39,12 +41,14 @@ export abstract class Read implements Waiter {
     this.plan = plan;
     this.params = params;
     this.leaderships = leaderships;
+    this.notBefore = node.reading.threshold?.asked;
     this.began = node.replication.holder.now();
     this.gate = new CopyGate(node.store, node.replication.holder, plan, this);
   }
 
   resume(): void {
     if (this.isOver) return;
+    if (this.notBefore !== undefined) return this.passThreshold(this.notBefore);
     const { replies, id, leaderships } = this;
     const cause = leaderships.every(isOpen) ? replies.causeToStop(id) : NOT_LEADER;
     if (cause !== undefined) return this.refuse(cause);
@@ -99,6 +103,15 @@ export abstract class Read implements Waiter {
     if (this.isOver) return;
     this.end();
     this.replies.reply(this.id, OUTCOME.refused, cause);
+  }
+
+  private passThreshold(stamp: number): void {
+    this.notBefore = undefined;
+    this.node.reading.threshold!.pass(stamp, this.leaderships, (refusal) => {
+      this.began = this.node.replication.holder.now();
+      if (refusal === undefined) this.resume();
+      else this.refuse(refusal);
+    });
   }
 }
 

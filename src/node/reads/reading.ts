@@ -11,10 +11,25 @@ import { type VersionMessage, Versions } from './versions.ts';
 
 const TIDY_TICKS = 5;
 
+/** What an analytics node's reads must pass before they begin. */
+export interface Threshold {
+  /** The node knows nothing of earlier stamps. */
+  readonly validFrom: number;
+  /** The stamp that the client of the present frame has seen. */
+  readonly asked: number;
+  /** The partitions that readers have been sent here for, since the epoch `assignedSince`. */
+  readonly assigned: readonly Leadership[];
+  readonly assignedSince: number;
+  /** Calls `done` once the node has reached the stamp, or with the reason why these partitions cannot be read. */
+  pass(stamp: number, leaderships: readonly Leadership[], done: (refusal: string | undefined) => void): void;
+}
+
 /** What one incarnation keeps for reads of a moment. */
 export class Reading {
   readonly pins: Pins;
   readonly versions: Versions;
+  /** Undefined on a member. */
+  threshold: Threshold | undefined = undefined;
   private readonly node: Serving;
   private pinnedGeneration: number = 0;
   private ticks: number = 0;
@@ -28,6 +43,10 @@ export class Reading {
 
   get generation(): number {
     return generationOf(this.node.view.map);
+  }
+
+  get validFrom(): number {
+    return this.threshold?.validFrom ?? 0;
   }
 
   get ledPartitions(): readonly number[] {
@@ -57,6 +76,7 @@ export class Reading {
     const { store, stamps } = this.node;
     if (generation !== this.generation) return leaderChanged();
     if (stamp > stamps.latest) return new GridError('UNAVAILABLE', "the nodes' clocks are more than a day apart");
+    if (stamp < this.validFrom) return snapshotGone();
     const isQuiet = tables.every((table) => store.tables[table].lastStamp <= stamp);
     return isQuiet || this.pins.covers(stamp) ? undefined : snapshotGone();
   }
