@@ -38,7 +38,12 @@ function addServerCommands(program: Command): void {
   const dev = program
     .command('dev')
     .description('run a cluster of real processes on this host')
-    .addOption(option('--nodes <count>', 'how many nodes').argParser(wholeNumber(1, MOST_LOCAL_NODES)).default(3));
+    .addOption(option('--nodes <count>', 'how many nodes').argParser(wholeNumber(1, MOST_LOCAL_NODES)).default(3))
+    .addOption(
+      option('--analytics <count>', 'how many analytics nodes, on the ports after those')
+        .argParser(wholeNumber(0, MOST_LOCAL_NODES))
+        .default(0),
+    );
   withClusterOptions(dev, "the first node's port; 0 takes any free ones").action(async (options) =>
     (await import('./commands/dev.ts')).runDev(options),
   );
@@ -47,6 +52,11 @@ function addServerCommands(program: Command): void {
   withClusterOptions(node, 'the port to listen on; 0 takes any free one')
     .addOption(option('--host <address>', 'the address to listen on').default('127.0.0.1'))
     .addOption(option('--advertise <address>', 'where others reach this node: HOST, HOST:PORT or a URL'))
+    .addOption(
+      option('--role <role>', 'an analytics node follows the others, in memory, and only answers reads')
+        .choices(['serving', 'analytics'])
+        .default('serving'),
+    )
     .addOption(option('--zone <name>', 'backups go to another zone where there is one'))
 
     .action(async (options) => (await import('./commands/node.ts')).runNode(options));

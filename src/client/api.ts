@@ -1,3 +1,4 @@
+import type { Analytics } from './api-analytics.ts';
 import type { Explanation } from '../plan/explanation.ts';
 import type { Schema, Tables } from '../schema/define.ts';
 import type {
@@ -38,7 +39,8 @@ import type { CallOptions } from './cluster-link.ts';
 import type { SqlCall } from './sql.ts';
 
 export type * from './api-live.ts';
-export type { Location, NodeStatus, Status, TableStatus } from './api-status.ts';
+export type { Analytics, AnalyticsLag, AnalyticsMoment, AnalyticsReads, ReadsFrom } from './api-analytics.ts';
+export type { AnalyticsStatus, Location, NodeStatus, Status, TableStatus } from './api-status.ts';
 export type { Backups, BackupInfo, BackupTaken, DamagedBackup } from './backups.ts';
 export type { SqlCall, SqlRows } from './sql.ts';
 export type { BulkProgress } from './writes/bulk-error.ts';
@@ -65,6 +67,8 @@ export interface Grid<S extends Schema = Schema> {
   readonly sql: SqlCall;
   /** The backups in the nodes' bucket. */
   readonly backups: Backups;
+  /** Reads from the analytics nodes, and their lag. */
+  readonly analytics: Analytics<GridTables<TablesOf<S>>>;
   /**
    * Runs `work` as one serializable transaction, and again if another write gets in first, so it should have no other
    * effects. It resolves to what `work` returns; if that throws, nothing is written.

@@ -17,6 +17,16 @@ export function apply(store: Store, linker: Linker, partition: number, write: St
   for (const staged of write.tables) {
     if (staged.table.history !== undefined) tables = [...tables, stageHistory(store, partition, staged, stamp)];
   }
+  return applyStaged(linker, partition, tables, stamp);
+}
+
+/** As `apply`, for changes that include their own history. */
+export function applyStaged(
+  linker: Linker,
+  partition: number,
+  tables: readonly StagedTable[],
+  stamp: number,
+): TableChange[] {
   const changes: TableChange[] = [];
   // Rows may refer to each other, so all are stored before any is linked, and unlinked before any is removed.
   for (const staged of tables) {

@@ -53,17 +53,17 @@ export class GridNode implements Process, FolderUser {
   private reading: Promise<void> | undefined = undefined;
   private readonly doorway: Doorway;
   private readonly newId: () => string;
-  private incarnation: Incarnation | undefined = undefined;
+  protected incarnation: Incarnation | undefined = undefined;
   /** The `since` of the last incarnation, which never comes back. */
   private lastSince: number = 0;
   private probe: JoinProbe | undefined = undefined;
   private notedMap: ClusterMap | undefined = undefined;
   /** When a member last went without draining, and so may still be alive. */
   private missedAt: number = -Infinity;
-  private starting: { resolve(): void; reject(error: Error): void } | undefined = undefined;
+  protected starting: { resolve(): void; reject(error: Error): void } | undefined = undefined;
   private cancelTick: Cancel | undefined = undefined;
   private markStopped!: () => void;
-  private isStopped: boolean = false;
+  protected isStopped: boolean = false;
 
   constructor(options: NodeOptions) {
     checkOptions(options);
@@ -172,7 +172,7 @@ export class GridNode implements Process, FolderUser {
     return { id: this.id, url, zone, pid };
   }
 
-  private tick(): void {
+  protected tick(): void {
     this.cancelTick = this.host.clock.after(TICK_MS, () => this.tick());
     this.keeper.tick();
     this.doorway.tick();
@@ -181,7 +181,7 @@ export class GridNode implements Process, FolderUser {
     this.folder?.tick();
   }
 
-  private heard(): void {
+  protected heard(): void {
     const { map } = this.keeper;
     if (this.reading !== undefined || this.isStopped) return;
     const mismatch = this.folder?.mismatchWith(map);
@@ -274,7 +274,7 @@ export class GridNode implements Process, FolderUser {
     this.starting = undefined;
   }
 
-  private endIncarnation(): void {
+  protected endIncarnation(): void {
     if (this.incarnation === undefined && !this.isStopped) return;
     this.incarnation?.end();
     this.incarnation = undefined;

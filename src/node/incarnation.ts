@@ -1,3 +1,4 @@
+import { Feeder } from './analytics/feeder.ts';
 import type { MemoryMessage } from '../partition/full-nodes.ts';
 import { Intake } from './intake/open-requests.ts';
 import { MemoryWatch } from './memory/memory-watch.ts';
@@ -69,6 +70,7 @@ export class Incarnation implements Serving {
   readonly writes: Writes;
   readonly loads: Loads;
   readonly reading: Reading;
+  readonly feeder: Feeder;
   readonly plans: PlanCache;
   readonly memory: MemoryWatch;
   readonly intake: Intake = new Intake((bytes) => this.memory.took(bytes));
@@ -145,6 +147,7 @@ export class Incarnation implements Serving {
     this.expiry = new Expiry(this.writes, this.leaderships, host.clock, this.client);
     this.loads = new Loads(this.writes, this.archivist);
     this.plans = new PlanCache(store);
+    this.feeder = new Feeder(this, replicas);
     this.memory = new MemoryWatch(this, replicas, this.peers, process.options);
     this.reading = new Reading(this, this.peers, host.clock);
     this.defineTables();
@@ -167,13 +170,14 @@ export class Incarnation implements Serving {
   tick(): void {
     this.peers.tick();
     this.work.addUrgent(() => {
-      const hasLease = this.process.keeper.isFresh;
+      const hasLease = this.mayAct;
       this.detector.tick(hasLease);
       this.transfers.tick();
       this.replication.tick();
       this.writes.tick(this.leaderships.all);
       this.loads.tick();
       this.reading.tick();
+      this.feeder.tick(hasLease);
       this.live.tick();
       this.memory.tick();
       trimKeptChanges(this.replicas, this.stamps, this.memory.maxBytes);
@@ -210,6 +214,7 @@ export class Incarnation implements Serving {
       settled: this.hasLease() && !this.process.isDraining && this.mover.isSettled && this.replication.isSettled,
       rssBytes: this.process.residentBytes(),
       memory: this.memory.report(),
+      analytics: this.feeder.report(),
       joinMessages: this.replication.messagesToOthers,
       datasets: publicationsIn(this.store, this.leaderships),
       tables: tableReports(this.store, this.leaderships, this.replication.holder),
@@ -237,18 +242,25 @@ export class Incarnation implements Serving {
       if (this.transfers.sendSome(this.leaderships.all, this.writes.fullNodes))
         this.work.addAfterIo(() => this.reconcileSoon());
       if (!keeper.canPropose || keeper.map !== this.view.map) return;
-      const next = nextMap(this.view, this.detector, this.mover, {
-        isDraining,
-        isRestarting,
-        schema: this.schemaWaiters[0]?.schema,
-      });
+      const next =
+        this.feeder.withoutSilent() ??
+        nextMap(this.view, this.detector, this.mover, {
+          isDraining,
+          isRestarting,
+          schema: this.schemaWaiters[0]?.schema,
+        });
       if (next === undefined) return;
       this.proposedEpoch = next.epoch;
       keeper.propose(next);
     });
   }
 
-  private adopt(map: ClusterMap): void {
+  /** Whether it may act for the cluster unasked, as by expiring rows. */
+  protected get mayAct(): boolean {
+    return this.process.keeper.isFresh;
+  }
+
+  protected adopt(map: ClusterMap): void {
     const earlier = this.view.members;
     this.view.advance(map);
     const departed = [...earlier.values()]
@@ -266,6 +278,7 @@ export class Incarnation implements Serving {
     this.backups.mapChanged();
     this.memory.mapChanged();
     this.reading.mapChanged();
+    this.feeder.mapChanged();
 
     if (map.schema !== null) for (const { done } of this.schemaWaiters.splice(0)) done();
     if (map.epoch === this.proposedEpoch) this.detector.announce();

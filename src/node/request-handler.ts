@@ -1,3 +1,4 @@
+import { refuseUnlessRead } from './analytics/requests.ts';
 import { GridError, messageOf } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
 import { checkLoadStep } from '../commit/loads/order-check.ts';
@@ -22,7 +23,16 @@ import { NOT_LEADER, type Replies, type Serving } from './serving.ts';
 /** The client puts the method, table and row before the user's key. */
 const LONGEST_IDEMPOTENCY_KEY = 2 * LIMITS.idempotencyKeyLength;
 
-const NEED_LEASE: readonly number[] = [ASK.get, ASK.read, ASK.write, ASK.holders, ASK.archive, ASK.load, ASK.changes];
+const NEED_LEASE: readonly number[] = [
+  ASK.get,
+  ASK.read,
+  ASK.write,
+  ASK.holders,
+  ASK.archive,
+  ASK.load,
+  ASK.changes,
+  ASK.tail,
+];
 
 type Asking<Ask> = Extract<Request, readonly [Ask, ...unknown[]]>;
 
@@ -60,6 +70,7 @@ export class RequestHandler {
       this.refuse(request[1], this.refusal);
       return true;
     }
+    if (this.node.reading.threshold !== undefined) refuseUnlessRead(request[0]);
     switch (request[0]) {
       case ASK.prepare:
         if (request[1] < 0 || request[1] >= LIMITS.preparedPlans) return false;
@@ -86,11 +97,14 @@ export class RequestHandler {
       case ASK.changes:
         this.changes(request);
         break;
+      case ASK.tail:
+        this.node.feeder.answer(this.replies, request[1], request[2]);
+        break;
       case ASK.archive:
         this.archive(request);
         break;
       case ASK.map: {
-        const { map } = this.node.view;
+        const map = this.node.view.forClients;
         this.replies.reply(request[1], OUTCOME.ok, map.epoch === request[2] ? null : map);
         break;
       }

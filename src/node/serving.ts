@@ -1,3 +1,4 @@
+import type { Feeder } from './analytics/feeder.ts';
 import type { Intake } from './intake/open-requests.ts';
 import type { QueryTurns } from './intake/query-turns.ts';
 import type { WorkQueue } from '../cluster/work-queue.ts';
@@ -32,6 +33,7 @@ export interface Serving {
   readonly loads: Loads;
   readonly live: Live;
   readonly reading: Reading;
+  readonly feeder: Feeder;
   readonly validator: MutationValidator;
   readonly plans: PlanCache;
   readonly intake: Intake;

@@ -21,6 +21,8 @@ export interface ServeOptions extends ArchiveOptions, SecurityOptions {
   /** Where peers and clients reach this node: `HOST`, `HOST:PORT` or a URL. Default: `host` and `port`. */
   readonly advertise?: string;
   readonly zone?: string;
+  /** An analytics node follows the serving nodes, and uses no disk or bucket. Default: serving. */
+  readonly role?: 'serving' | 'analytics';
   /** Bytes, or a size such as `4GB`. Default: a share of the machine or container. */
   readonly maxMemory?: number | string;
   /** A folder that the caller has locked. Without one, the data is in memory only. */
@@ -59,7 +61,9 @@ async function joinThrough(
 ): Promise<ServedNode> {
   const { host, access } = security;
   const { coordinator, zone, partitions, backups, log } = options;
-  const node = new GridNode({
+  const Node =
+    options.role === 'analytics' ? (await import('../node/analytics/analytics-node.ts')).AnalyticsNode : GridNode;
+  const node = new Node({
     disk: options.disk,
     archive: await archiveFor(options),
     host,

@@ -45,6 +45,7 @@ const STATES = {
 export type Condition = keyof typeof STATES;
 
 const STATES_OF_CODES: Partial<Record<ErrorCode, string>> = {
+  READ_ONLY: '25006',
   INVALID_SCHEMA: '42P16',
   INVALID_ROW: '22000',
   INVALID_QUERY: '22023',

@@ -1,3 +1,4 @@
+import { GridError } from '../base/errors.ts';
 import type { Budget, CallOptions } from '../client/cluster-link.ts';
 import type { SqlAccess } from '../client/sql.ts';
 import type { Attempt } from '../client/transactions/attempt.ts';
@@ -117,6 +118,8 @@ export class Prepared {
     budget: Budget,
     session: Session | undefined,
   ): Promise<Result> {
+    const { writeRefusal } = this.environment.transactor.link;
+    if (writeRefusal !== undefined) throw new GridError('READ_ONLY', writeRefusal);
     const work = (within: Session): Promise<Result> =>
       this.runIn(within, within.attempt.cache.version, values, budget, (run) =>
         writer.run(within.attempt, run).catch((error: unknown) => Promise.reject(placed(error, this.statement))),

@@ -1,3 +1,4 @@
+import type { AnalyticsEntry } from './analytics.ts';
 import type { SchemaJSON } from '../schema/json.ts';
 
 /** The cluster's one shared document. It changes only by compare-and-swap on the coordinator. */
@@ -15,6 +16,7 @@ export interface ClusterMap {
   readonly isDurable?: true;
   /** The nodes with disks that are members, are expected back, or are in sync for some partition. */
   readonly disks?: readonly DiskEntry[];
+  readonly analytics?: readonly AnalyticsEntry[];
 }
 
 /** What outlasts the membership of a node with a disk. */

@@ -1,3 +1,4 @@
+import type { AnalyticsReport, TailAsked } from './analytics.ts';
 import type { ErrorCode } from '../base/errors.ts';
 import type { Params, Plan } from '../plan/plan.ts';
 import type { Cell, Cells } from '../schema/cell.ts';
@@ -49,6 +50,7 @@ export const ASK = {
   job: 16,
   cancel: 17,
   inspect: 18,
+  tail: 19,
 } as const;
 
 /** `id` is a 32-bit number that the reply repeats. */
@@ -103,6 +105,8 @@ export type Request =
   | readonly [ask: typeof ASK.inspect, id: number, order: InspectOrder]
   /** The client no longer waits for the request with this id. It has no reply, but that request still gets one. */
   | readonly [ask: typeof ASK.cancel, id: number]
+  /** An analytics node asks what follows in the logs. Answer: a `TailAnswer`. */
+  | readonly [ask: typeof ASK.tail, id: number, asked: TailAsked]
   /** Answer: a `MemberClock`. */
   | readonly [ask: typeof ASK.pin, id: number, order: PinOrder];
 
@@ -155,6 +159,7 @@ export interface NodeReport {
   /** Messages of connected replication that it has sent to other nodes. */
   readonly joinMessages: number;
   readonly tables: readonly TableReport[];
+  readonly analytics: readonly AnalyticsReport[];
   /** Empty except at the leader of the partition that knows. */
   readonly datasets: readonly Publication[];
 }

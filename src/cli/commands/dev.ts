@@ -8,6 +8,7 @@ import { print, printError } from '../terminal.ts';
 
 interface DevOptions extends ArchiveFlags, MonitoringFlags {
   readonly nodes: number;
+  readonly analytics: number;
   readonly port: number;
   readonly pgPort?: number;
   readonly data?: string;
@@ -22,8 +23,8 @@ export async function runDev(options: DevOptions): Promise<void> {
   const { port, backups, partitions, data = DEFAULT_FOLDER } = options;
   const dataFolders = options.memory ? undefined : await nodeFoldersIn(data, options.nodes);
   const count = dataFolders?.length ?? options.nodes;
-  const ports = portsFrom(port, count);
-  const pgPorts = options.pgPort === undefined ? undefined : portsFrom(options.pgPort, count);
+  const ports = portsFrom(port, count + options.analytics);
+  const pgPorts = options.pgPort === undefined ? undefined : portsFrom(options.pgPort, count + options.analytics);
 
   const signalled = new Promise<void>(onStopSignal);
   const cluster = new ProcessCluster(dataFolders && resolve(data));
@@ -36,6 +37,7 @@ export async function runDev(options: DevOptions): Promise<void> {
       cluster.start({
         ports,
         pgPorts,
+        analytics: options.analytics,
         dataFolders,
         backups,
         partitions,
@@ -51,9 +53,12 @@ export async function runDev(options: DevOptions): Promise<void> {
     ]);
     if (nodes === undefined) return;
     print(
-      ...nodes.map(({ url, pid, pgPort }) => `node ${url} (pid ${pid})${postgresNote(pgPort)}`),
+      ...nodes.map(
+        ({ url, pid, pgPort }, at) =>
+          `${at < count ? '' : 'analytics '}node ${url} (pid ${pid})${postgresNote(pgPort)}`,
+      ),
       `the console is at ${nodes[0].url.replace(/^ws/, 'http')}/console`,
-      `add a node with: firngrid node --port ${port === 0 ? 0 : port + count} --coordinator ${shellWord(cluster.folder)}${options.memory ? ' --memory' : ''}`,
+      `add a node with: firngrid node --port ${port === 0 ? 0 : port + ports.length} --coordinator ${shellWord(cluster.folder)}${options.memory ? ' --memory' : ''}`,
       ...(options.bucket === undefined ? [] : ['give it the same bucket and backup options, which every node needs']),
       `cluster ready at ${nodes[0].url}; its data is in ${options.memory ? 'memory only' : cluster.folder}, and Ctrl-C ends it`,
     );

@@ -18,6 +18,7 @@ interface NodeOptions extends CoordinatorOptions, SecurityFlags, ArchiveFlags, M
   readonly host: string;
   readonly advertise?: string;
   readonly zone?: string;
+  readonly role: 'serving' | 'analytics';
   readonly maxMemory?: number;
   readonly allowOrigin?: readonly string[];
   readonly backups?: number;
@@ -45,8 +46,10 @@ export async function runNode(options: NodeOptions): Promise<void> {
   }
 }
 
-async function lockFolder({ memory, data, coordinator, port }: NodeOptions): Promise<DataFolderLock | undefined> {
-  if (memory) return undefined;
+async function lockFolder({ memory, data, coordinator, port, role }: NodeOptions): Promise<DataFolderLock | undefined> {
+  if (role === 'analytics' && data !== undefined)
+    throw new Error('an analytics node keeps nothing on disk, so it takes no --data');
+  if (memory || role === 'analytics') return undefined;
   return data === undefined ? lockDefaultFolder(coordinator, port) : lockDataFolder(data);
 }
 
@@ -76,6 +79,7 @@ async function serve(
     ...securityOptionsOf(options),
     allowOrigins: options.allowOrigin,
     maxMemory: options.maxMemory,
+    role: options.role,
     log,
     observer,
     ...(await archiveOptionsOf(options)),
