@@ -1,6 +1,7 @@
 import type { Params } from '../../plan/plan.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { SchemaJSON } from '../../schema/json.ts';
+import type { TailAsked } from '../../wire/analytics.ts';
 import type { ChangesAsked } from '../../wire/changes.ts';
 import type { InspectOrder } from '../../wire/inspect.ts';
 import type { LoadStep } from '../../wire/loads.ts';
@@ -112,6 +113,8 @@ export function requestOf(call: Call, planId: number, epoch: number): Request {
       return [ask, requestId, body as PinOrder];
     case ASK.inspect:
       return [ask, requestId, body as InspectOrder];
+    case ASK.tail:
+      return [ask, requestId, body as TailAsked];
     case ASK.archive:
       return [ask, requestId, body];
     case ASK.changes:

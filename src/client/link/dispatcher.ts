@@ -26,6 +26,10 @@ export const REGROUP: unique symbol = Symbol('regroup');
 export interface Caller extends Subjects {
   /** For a get whose rows kept changing while the node waited for them. */
   getPinned(call: Call): Promise<unknown>;
+  /** The map by which calls are routed, given the cluster's. */
+  viewOf(map: ClusterMap): ClusterMap;
+  /** Some call has waited long enough that a newer map is being looked for. */
+  overdue?(): void;
 }
 
 /** Carries each call to its node, again and again if need be, and settles it exactly once. */
@@ -42,15 +46,21 @@ export class Dispatcher implements PoolSession {
   private mapAskedAt: number = -Infinity;
   private sinceProbeMs: number = 0;
 
-  constructor(host: Host, seeds: readonly string[], hello: Hello, first: Greeted, caller: Caller) {
+  constructor(
+    host: Host,
+    seeds: readonly string[],
+    hello: Hello,
+    first: Greeted | Pick<Greeted, 'map'>,
+    caller: Caller,
+  ) {
     this.host = host;
     this.caller = caller;
-    this.map = first.map;
+    this.map = caller.viewOf(first.map);
     this.latestEpoch = first.map.epoch;
     this.calls = new OpenCalls((call) => this.abort(call));
     this.ticker = new Ticker(host.clock, (now, elapsedMs, blocked) => this.tick(now, elapsedMs, blocked));
     this.pool = new Pool(host, seeds, hello, this);
-    this.pool.admit(first);
+    if ('socket' in first) this.pool.admit(first);
   }
 
   get floor(): number {
@@ -79,9 +89,13 @@ export class Dispatcher implements PoolSession {
 
   close(): void {
     this.closed = true;
-    this.calls.forEach((call) => this.fail(call, 'UNAVAILABLE', 'the client was closed'));
+    this.failAll('the client was closed');
     this.pool.close();
     this.ticker.stop();
+  }
+
+  failAll(cause: string): void {
+    this.calls.forEach((call) => this.fail(call, 'UNAVAILABLE', cause));
   }
 
   heard(connection: Connection, epoch: number, stamp: number): void {
@@ -96,7 +110,7 @@ export class Dispatcher implements PoolSession {
 
   adopt(map: ClusterMap): void {
     if (map.epoch <= this.map.epoch) return;
-    this.map = map;
+    this.map = this.caller.viewOf(map);
     this.latestEpoch = Math.max(this.latestEpoch, map.epoch);
     this.mapAskedAt = -Infinity;
     this.pool.prune();
@@ -198,6 +212,7 @@ export class Dispatcher implements PoolSession {
     if (overdue && this.sinceProbeMs >= TICK_MS) {
       this.sinceProbeMs = 0;
       this.pool.probe();
+      this.caller.overdue?.();
     }
     if (this.calls.size > 0) this.ticker.wakeBy(wakeAt);
   }

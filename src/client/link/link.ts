@@ -7,6 +7,7 @@ import type { Params } from '../../plan/plan.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
 import type { SchemaJSON } from '../../schema/json.ts';
 import type { TableModel } from '../../schema/model.ts';
+import type { TailAnswer, TailAsked } from '../../wire/analytics.ts';
 import type { ChangesAnswer, ChangesAsked } from '../../wire/changes.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
 import { decode } from '../../wire/codec.ts';
@@ -63,22 +64,26 @@ export class Link implements ClusterLink, Caller {
   readonly hello: Hello;
   readonly moments: Moments = new Moments(this);
   tables: readonly TableModel[] = [];
-  private readonly dispatcher: Dispatcher;
+  /** Why it takes no writes, if it takes none. */
+  writeRefusal: string | undefined;
+  protected readonly dispatcher: Dispatcher;
   readonly timeoutMs: number;
-  private readonly isReadOnly: boolean;
+
   private readonly shares: Shares;
 
   constructor(
     host: Host,
     seeds: readonly string[],
     hello: Hello,
-    first: Greeted,
+    first: Greeted | Pick<Greeted, 'map'>,
     options: LinkOptions & { timeoutMs: number },
   ) {
     this.host = host;
     this.hello = hello;
     this.timeoutMs = options.timeoutMs;
-    this.isReadOnly = options.readOnly === true;
+    this.writeRefusal = options.readOnly
+      ? 'a dataset or backup that is opened from a bucket cannot be changed'
+      : undefined;
     this.dispatcher = new Dispatcher(host, seeds, hello, first, this);
     this.shares = new Shares(this.dispatcher);
   }
@@ -98,6 +103,15 @@ export class Link implements ClusterLink, Caller {
   /** The highest stamp heard, which every request carries. */
   get stamp(): number {
     return this.dispatcher.stamp;
+  }
+
+  viewOf(map: ClusterMap): ClusterMap {
+    return map;
+  }
+
+  /** For a map that was learned some other way. */
+  adopt(map: ClusterMap): void {
+    this.dispatcher.adopt(map);
   }
 
   observe(stamp: number): void {
@@ -216,11 +230,7 @@ export class Link implements ClusterLink, Caller {
     filter?: WriteFilter,
     read?: AnswerReader<T>,
   ): Promise<T> {
-    if (this.isReadOnly) {
-      return Promise.reject(
-        new GridError('READ_ONLY', 'a dataset or backup that is opened from a bucket cannot be changed'),
-      );
-    }
+    if (this.writeRefusal !== undefined) return Promise.reject(new GridError('READ_ONLY', this.writeRefusal));
     const call = new Call(ASK.write, partition, mutation, read ?? decode, budget);
     call.idempotencyKey = idempotencyKey;
     return this.run(call, filter?.statement, filter?.params ?? NO_PARAMS, mutationBytes(mutation));
@@ -242,6 +252,10 @@ export class Link implements ClusterLink, Caller {
 
   inspect<T>(node: string, order: InspectOrder, budget: Budget): Promise<T> {
     return this.dispatcher.start(new Call(ASK.inspect, node, order, decode, budget));
+  }
+
+  tail(node: string, asked: TailAsked, budget: Budget): Promise<TailAnswer> {
+    return this.dispatcher.start(new Call(ASK.tail, node, asked, decode, budget));
   }
 
   refreshMap(budget: Budget): Promise<ClusterMap> {
