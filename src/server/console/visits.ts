@@ -35,7 +35,7 @@ export class Visits {
     const { node, host, url } = this.site;
     if (node.serving === undefined) throw new HttpError(503, 'this node has not joined its cluster');
     const link = await this.linkFor(token);
-    if (link.map.epoch < (node.serving?.view.map.epoch ?? 0)) await link.refreshMap(link.budget(undefined));
+    if (link.map.epoch < (node.serving?.view.forClients.epoch ?? 0)) await link.refreshMap(link.budget(undefined));
     return {
       here: node.id,
       get map() {

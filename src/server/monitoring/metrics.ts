@@ -33,6 +33,7 @@ export async function scrape(node: GridNode, activity: Activity, slowQueries: nu
   const { serving } = node;
   const families = [
     family('ready', 'gauge', 'Whether the node serves.', Number(isReady(node))),
+    family('connections', 'gauge', "Clients' open connections.", node.connections),
     ...requestFamilies(activity),
     family('slow_queries_total', 'counter', 'Queries that reached the threshold of the slow-query log.', slowQueries),
     ...(serving === undefined ? [] : [...mapFamilies(serving), ...dataFamilies(serving)]),
@@ -67,7 +68,7 @@ function requestFamilies({ tallies }: Activity): Family[] {
   ];
 }
 
-function mapFamilies({ view: { map, self } }: Serving): Family[] {
+function mapFamilies({ view: { forClients: map, self } }: Serving): Family[] {
   const members = (['active', 'draining', 'dropped'] as const).map((state): Sample => [
     { state },
     map.members.filter((member) => member.state === state).length,
@@ -101,7 +102,8 @@ function mapFamilies({ view: { map, self } }: Serving): Family[] {
 }
 
 function dataFamilies(serving: Serving): Family[] {
-  const { settled, joinMessages, tables } = serving.report();
+  const { settled, joinMessages, tables, memory, analytics } = serving.report();
+  const { requests, refusals } = serving.intake;
   const each = (figure: keyof TableReport, labels: Labels = {}): Sample[] =>
     serving.store.schema.tables.map(({ name }, at) => [{ table: name, ...labels }, tables[at][figure]]);
   return [
@@ -113,6 +115,21 @@ function dataFamilies(serving: Serving): Family[] {
     ]),
     family('table_bytes', 'gauge', "A table's memory, with its indexes, history and copies.", each('bytes')),
     family('copy_bytes', 'gauge', "The part of a table's memory that copies take.", each('copyBytes')),
+    ...(memory === undefined
+      ? []
+      : [
+          family('memory_used_bytes', 'gauge', 'The memory that counts against the limit.', memory.usedBytes),
+          family('memory_max_bytes', 'gauge', 'The limit on memory.', memory.maxBytes),
+          family('memory_full', 'gauge', 'Whether writes are refused for want of memory.', Number(memory.full)),
+        ]),
+    family('requests_in_flight', 'gauge', 'Requests that have had no answer yet.', requests),
+    family('requests_shed_total', 'counter', 'Requests that were turned away under overload.', refusals),
+    family(
+      'analytics_lag_seconds',
+      'gauge',
+      'How far each analytics node is behind this member.',
+      analytics.map(({ id, lagMs }) => [{ analytics_node: id }, lagMs / 1000]),
+    ),
     family('join_messages_total', 'counter', 'Messages sent to get or keep copies.', joinMessages),
   ];
 }

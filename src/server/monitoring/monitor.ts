@@ -10,6 +10,7 @@ import type { ConsoleDoor } from '../console/door.ts';
 import { hasItsShare, isReady } from './probes.ts';
 import { HttpError, reply, replyFailure, statusOf } from './reply.ts';
 import { SlowLog } from './slow-log.ts';
+import { type StatementRun, statementRuns } from './statement-runs.ts';
 
 export interface MonitorOptions {
   /** Queries that take this long are logged. */
@@ -42,6 +43,12 @@ export class Monitor implements Observer {
 
   watch(site: Site): RequestListener {
     this.site = site;
+    const noteRun = (message: unknown): void => {
+      const run = message as StatementRun;
+      if (run.elapsedMs >= this.activity.slowMs) this.slowLog.statement(run);
+    };
+    statementRuns.subscribe(noteRun);
+    void site.node.stopped.then(() => statementRuns.unsubscribe(noteRun));
     return (request, response) =>
       void this.answer(request, response).catch((error: unknown) => {
         // Such a message could repeat what the visitor sent, so it goes to the visitor alone.

@@ -7,6 +7,7 @@ import { ASK, MUTATE, type Mutation, OUTCOME, type Request } from '../../wire/re
 import { isTransactionStep, TRANSACT } from '../../wire/transactions.ts';
 import { describePlan } from './describe-plan.ts';
 import { nameIn } from './names.ts';
+import type { StatementRun } from './statement-runs.ts';
 
 /** When a node is overloaded every request is slow, and logging them all would add to the load. */
 const MOST_A_SECOND = 10;
@@ -41,6 +42,10 @@ export class SlowLog {
       }),
       values: this.showsValues ? clipped(valuesOf(request)) : undefined,
     }));
+  }
+
+  statement(run: StatementRun): void {
+    this.add(run.elapsedMs, () => ({ kind: 'sql', query: clipped(run.describe(this.showsValues)) }));
   }
 
   private add(elapsedMs: number, fields: () => Fields): void {

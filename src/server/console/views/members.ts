@@ -4,7 +4,7 @@ import type { NodeStatus, Status } from '../../../client/api.ts';
 import { total } from '../../../client/totals.ts';
 import { backupsOf } from '../../../wire/cluster-map.ts';
 import { type Content, markup, named } from '../../drawing/markup.ts';
-import { formatNumber, most } from '../../drawing/numbers.ts';
+import { formatDuration, formatNumber, most } from '../../drawing/numbers.ts';
 import { barred, figure, headlines, table, warnings } from '../../drawing/parts.ts';
 import { drawRing } from '../../drawing/ring.ts';
 import { nodeName, type View, type Visit } from '../view.ts';
@@ -26,6 +26,7 @@ export const membersView: View = {
         unavailable.length === 0 ? [] : [`No node has the data of ${counted(unavailable.length, 'partition')}.`],
       ),
       figure('Members', [], list(visit, nodes)),
+      status.analytics.length === 0 ? [] : figure('Analytics nodes', [], listAnalytics(visit, status)),
       drawRing(
         nodes.map((node) => ({ ...node, name: node.id })),
         holders,
@@ -74,8 +75,24 @@ function list(visit: Visit, nodes: readonly NodeStatus[]): Content {
     ['Node', 'State', 'Rows led', 'Copies', 'Memory for rows', 'Process'],
     nodes.map((node) => [
       markup`${nodeName(visit, node.id)}<small>${named(node.url)}</small>`,
-      node.reachable ? node.state : markup`<strong>${node.state}, silent</strong>`,
+      node.reachable
+        ? [node.state, node.memory?.full ? markup`, <strong>full</strong>` : []]
+        : markup`<strong>${node.state}, silent</strong>`,
       ...(node.reachable ? figures(node) : ['?', '?', '?', '?']),
+    ]),
+    2,
+  );
+}
+
+function listAnalytics(visit: Visit, { analytics }: Status): Content {
+  return table(
+    ['Node', 'State', 'Partitions', 'Behind by', 'Process'],
+    analytics.map(({ id, url, state, partitions, lagMs, rssBytes }) => [
+      markup`${nodeName(visit, id)}<small>${named(url)}</small>`,
+      state,
+      formatNumber(partitions),
+      lagMs === null ? '-' : formatDuration(lagMs),
+      formatBytes(rssBytes),
     ]),
     2,
   );
