@@ -11,6 +11,7 @@ import { checkRows } from './check-rows.ts';
 import type { WriteContext, WriteRequest } from './context.ts';
 import { failureOf } from './failures.ts';
 import { refuseMutation } from './loads/published.ts';
+import { refuseFollowedMutation } from './followed.ts';
 import { resolveReferences } from './references.ts';
 import { type Condition, stage } from './stage.ts';
 import type { Staged } from './staged.ts';
@@ -44,6 +45,7 @@ export class RowWrite extends Write {
   protected prepare(): boolean {
     const { store, replication } = this.context;
     refuseMutation(store, this.leadership.replica.ledger, this.leadership.partition, this.mutation);
+    refuseFollowedMutation(store, this.leadership.partition, this.request.client, this.mutation);
     if (!this.isWritable(this.takesTurn, this.filter?.[0].tables.stored ?? NO_TABLES)) return false;
     if (this.claims === undefined) this.staged = this.stageAndCheck();
     else if (!this.claims.isCleared) return false;

@@ -11,6 +11,7 @@ import { refuseOrphans } from './cascade.ts';
 import { checkRows } from './check-rows.ts';
 import type { WriteContext, WriteRequest } from './context.ts';
 import { keyedFailureOf } from './failures.ts';
+import { refuseFollowedPart } from './followed.ts';
 import { admitPart } from './loads/admission.ts';
 import { resolveReferences } from './references.ts';
 import { checkExpected, isUnchanged, stagePart } from './stage-part.ts';
@@ -133,6 +134,7 @@ export class StepWrite extends Write {
     const { partition } = leadership;
     const [changes, expected, provided, , load] = part;
     admitPart(store, leadership.replica.ledger, partition, part);
+    refuseFollowedPart(store, partition, this.request.client, part);
     if (!this.isWritable(this.takesTurn && hasDimension(store, changes), load ? undefined : [])) return false;
     if (this.claims !== undefined && !this.isCleared()) return false;
     this.context.settlement.sizes.check(id, part);

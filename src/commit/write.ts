@@ -30,7 +30,7 @@ export abstract class Write implements Waiter {
   protected readonly context: WriteContext;
   protected readonly leadership: Leadership;
   protected claims: Claims | undefined = undefined;
-  private readonly request: WriteRequest;
+  protected readonly request: WriteRequest;
   private readonly arrivalStamp: number;
 
   constructor(context: WriteContext, home: Home, request: WriteRequest, takesTurn: boolean) {

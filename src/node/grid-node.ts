@@ -149,6 +149,11 @@ export class GridNode implements Process, FolderUser {
     return this.options.access?.secret() ?? null;
   }
 
+  /** Its clients' open sockets. */
+  get connections(): number {
+    return this.doorway.clients;
+  }
+
   get servedStore(): Store | undefined {
     return this.incarnation?.store;
   }
