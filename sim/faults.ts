@@ -27,6 +27,8 @@ const WEIGHTS = {
 };
 type Kind = keyof typeof WEIGHTS;
 
+type Victim = Pick<SimNode, 'machine' | 'process'>;
+
 const NOTICE_MS = SILENT_TICKS * TICK_MS;
 const FAILOVER_MS = NOTICE_MS + DROP_WAIT_TICKS * TICK_MS;
 
@@ -89,6 +91,23 @@ export class Faults {
     const victim = dice.pick(aimed.length > 0 ? aimed : cluster.nodes);
     if (inflict === undefined) this.other!.strike(victim);
     else inflict(victim);
+  }
+
+  /** Draws a fault that needs no member as its victim, and leaves the process alive. */
+  trouble(victim: Victim): void {
+    const kinds = [
+      'pause',
+      'pause',
+      'cut',
+      'isolate',
+      'split',
+      'slow',
+      'dropSockets',
+      'refuseDials',
+      'outage',
+      'jumpClock',
+    ] as const;
+    if (!this.isHealed) this[this.dice.pick(kinds)](victim);
   }
 
   heal(): void {
@@ -170,21 +189,21 @@ export class Faults {
     this.pause(this.dice.pick(this.cluster.clients));
   }
 
-  private cut({ machine }: SimNode): void {
+  private cut({ machine }: Victim): void {
     const [from, to] = this.dice.shuffled([[machine], this.someOthers(machine)]);
     this.lasting(`nothing gets from ${from.join()} to ${to.join()}`, this.world.network.block(from, to));
     this.world.reach('a one-way partition');
   }
 
   /** From its peers only: clients still reach it. */
-  private isolate({ machine }: SimNode): void {
+  private isolate({ machine }: Victim): void {
     this.separate(
       [machine],
       this.cluster.machines.filter((other) => other !== machine),
     );
   }
 
-  private split({ machine }: SimNode): void {
+  private split({ machine }: Victim): void {
     const side = [machine, ...this.someOthers(machine, 0.35)];
     this.separate(
       side,
@@ -206,13 +225,13 @@ export class Faults {
     return [this.world.network.block(side, rest), this.world.network.block(rest, side)];
   }
 
-  private slow({ machine }: SimNode): void {
+  private slow({ machine }: Victim): void {
     const [from, to] = this.dice.shuffled([[machine], this.someOthers(machine)]);
     const extraMs = Math.round(this.dice.spread(10, 400));
     this.lasting(`${from.join()} to ${to.join()} takes ${extraMs} ms more`, this.world.network.slow(from, to, extraMs));
   }
 
-  private dropSockets({ machine }: SimNode): void {
+  private dropSockets({ machine }: Victim): void {
     const { dice } = this;
     const { network, trace } = this.world;
     const notice = (): number => dice.pick([0, 0, dice.spread(1, 2000), Infinity]);
@@ -225,7 +244,7 @@ export class Faults {
     }
   }
 
-  private refuseDials(victim: SimNode): void {
+  private refuseDials(victim: Victim): void {
     const { refusing } = this.world.network;
     refusing.add(victim.machine);
     this.lasting(`${victim.machine} refuses dials`, () => refusing.delete(victim.machine));
@@ -233,13 +252,13 @@ export class Faults {
     if (this.dice.chance(0.5)) this.outage(victim);
   }
 
-  private outage({ machine }: SimNode): void {
+  private outage({ machine }: Victim): void {
     const machines = this.dice.pick([undefined, [machine], [machine, ...this.someOthers(machine)]]);
     this.lasting(`the coordinator fails ${machines?.join() ?? 'everyone'}`, this.world.coordinator.interrupt(machines));
     if (machines === undefined) this.world.reach('a coordinator outage');
   }
 
-  private jumpClock(victim: SimNode): void {
+  private jumpClock(victim: Victim): void {
     const { process } = this.dice.pick([victim, victim, ...this.cluster.clients.slice(0, 1)]);
     const skewMs = Math.round(this.dice.pick([-1, 1]) * this.dice.spread(10, 60_000));
     this.world.trace.note(`the clock of ${process.machine} jumps to ${skewMs} ms from true time`);
@@ -279,7 +298,8 @@ export class Faults {
   }
 
   private everyMachine(): string[] {
-    return [...this.cluster.machines, ...this.cluster.clients.map(({ process }) => process.machine)];
+    const { machines, bystanders, clients } = this.cluster;
+    return [...machines, ...bystanders, ...clients.map(({ process }) => process.machine)];
   }
 
   private someOthers(machine: string, share: number = 0.6): string[] {

@@ -63,6 +63,8 @@ export class SimCluster {
   readonly shape: ClusterShape;
   readonly machines: string[];
   readonly clients: SimClient[] = [];
+  /** Machines that run neither members nor clients, but share their network. */
+  readonly bystanders: string[] = [];
   readonly mapWatchers: Set<MapWatcher> = new Set();
   /** Those whose processes have not ended. */
   nodes: readonly SimNode[] = [];

@@ -6,6 +6,7 @@ import type { Endpoint } from './network.ts';
 
 /** Machines whose names begin so run clients. */
 export const CLIENT_PREFIX = 'c';
+export const ANALYTICS_PREFIX = 'a';
 export const PEER_HEADER_BYTES = 17;
 
 export function oneLine(value: unknown): string {
@@ -16,13 +17,18 @@ export function isClient(machine: string): boolean {
   return machine.startsWith(CLIENT_PREFIX);
 }
 
+/** Analytics nodes answer clients, and are the members' clients themselves. */
+function asks(machine: string, remote: string): boolean {
+  return isClient(machine) || (machine.startsWith(ANALYTICS_PREFIX) && !isClient(remote));
+}
+
 export function isLiveHello(frame: Uint8Array): boolean {
   return Buffer.from(frame).includes('isLive');
 }
 
 /** Whether the next frame from this side holds replies: a node's first frame to a client is its greeting. */
 export function sendsReplies(from: Endpoint): boolean {
-  return isClient(from.remote) && from.framesSent > 0 && !from.other.isLive;
+  return asks(from.remote, from.machine) && from.framesSent > 0 && !from.other.isLive;
 }
 
 export function describeFrame(from: Endpoint, frame: Uint8Array): string {
@@ -31,7 +37,7 @@ export function describeFrame(from: Endpoint, frame: Uint8Array): string {
 }
 
 function describeMessages(from: Endpoint, frame: Uint8Array): string {
-  if (isClient(from.machine) || from.other.isLive || from.framesSent === 0) return oneLine(decode(frame));
+  if (asks(from.machine, from.remote) || from.other.isLive || from.framesSent === 0) return oneLine(decode(frame));
   if (frame.length === PEER_HEADER_BYTES) return 'an acknowledgement';
   try {
     return oneLine(decode(frame, PEER_HEADER_BYTES));

@@ -21,6 +21,7 @@ export type Checker =
   | 'as-of'
   | 'leftovers'
   | 'live'
+  | 'analytics'
   | 'backups'
   | 'datasets'
   | 'durability'

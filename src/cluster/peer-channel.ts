@@ -27,7 +27,7 @@ export class PeerChannel {
   /** Nothing listened at the peer's address when it was last dialled. */
   isRefusing: boolean = false;
   private readonly url: string;
-  private readonly hello: Uint8Array;
+  private readonly hello: () => Uint8Array;
   private readonly owner: ChannelOwner;
   private socket: Socket | undefined = undefined;
   private isOpen: boolean = false;
@@ -40,7 +40,7 @@ export class PeerChannel {
   private peerLapsed: boolean = false;
   private pieces: Uint8Array[] = [];
 
-  constructor(url: string, hello: Uint8Array, owner: ChannelOwner) {
+  constructor(url: string, hello: () => Uint8Array, owner: ChannelOwner) {
     this.url = url;
     this.hello = hello;
     this.owner = owner;
@@ -129,7 +129,7 @@ export class PeerChannel {
       opened: () => {
         this.isOpen = true;
         this.isRefusing = false;
-        socket.send(this.hello);
+        socket.send(this.hello());
         for (const frame of this.unacknowledged) socket.send(frame);
         socket.send(this.frame(0, false, NO_PIECE));
       },

@@ -121,18 +121,18 @@ export class Peers<Message extends { readonly type: string }> implements Post<Me
   private peerFor(member: Member): Peer<Message> {
     const known = this.peers.get(member.id);
     if (known !== undefined) return known;
-    const { view, token, channelOwner } = this.context;
-    const hello: Hello = {
+    const { view, channelOwner } = this.context;
+    const hello = (): Hello => ({
       wire: WIRE_VERSION,
-      token,
+      token: this.context.token,
       role: 'peer',
       cluster: view.map.cluster,
       from: [view.self.id, view.self.since],
       to: [member.id, member.since],
-    };
+    });
     const peer: Peer<Message> = {
       member,
-      channel: new PeerChannel(member.url, encode(hello), channelOwner),
+      channel: new PeerChannel(member.url, () => encode(hello()), channelOwner),
       inbox: new EpochGate(view, (messages) => {
         if (this.peers.get(member.id) === peer) this.context.deliver(member.id, messages);
       }),

@@ -1,6 +1,8 @@
 import type { Host } from '../base/host.ts';
-import type { Grid } from '../client/api.ts';
+import type { Grid, ReadsFrom } from '../client/api.ts';
 import { connectThrough, type GridOptions } from '../client/connect.ts';
+import { hostFor } from '../client/link/cleartext.ts';
+import type { Token } from '../client/link/token-keeper.ts';
 import { parseNodeUrl } from '../base/node-url.ts';
 import { checkOptionNames, invalidOption } from '../base/options.ts';
 import type { TlsOptions } from '../platform/web-socket.ts';
@@ -10,12 +12,16 @@ import { loadSql } from './load-sql.ts';
 export interface ConnectOptions<S extends Schema> {
   /** A compatible subset of the cluster's schema; a cluster that has none takes it. Without it, rows are untyped. */
   readonly schema?: S;
-  /** The cluster's secret. */
-  readonly token?: string;
+  /** A token or the cluster's secret, or a function that gives a fresh one. */
+  readonly token?: Token;
+  /** Lets the token go to a `ws://` address beyond loopback. */
+  readonly allowCleartext?: boolean;
   /** For `wss://` addresses. */
   readonly tls?: TlsOptions;
   /** The deadline for connecting, and for each call that names none. */
   readonly timeoutMs?: number;
+  /** Where reads outside transactions go. Default: serving. */
+  readonly reads?: ReadsFrom;
 }
 
 /** Connects to a cluster through any of the nodes at `addresses`, and learns of the others from it. */
@@ -23,7 +29,7 @@ export async function connect<S extends Schema = Schema>(
   addresses: string | readonly string[],
   options: ConnectOptions<S> = {},
 ): Promise<Grid<S>> {
-  checkOptionNames('connect', options, ['schema', 'token', 'tls', 'timeoutMs']);
+  checkOptionNames('connect', options, ['schema', 'token', 'tls', 'allowCleartext', 'timeoutMs', 'reads']);
   const { host, urls, linkOptions } = await reach(addresses, options);
   return (await connectThrough(host, urls, { ...linkOptions, loadSql })) as unknown as Grid<S>;
 }
@@ -31,15 +37,17 @@ export async function connect<S extends Schema = Schema>(
 /** Checks the addresses and options, and loads the means to dial them. */
 export async function reach(
   addresses: string | readonly string[],
-  { tls, ...linkOptions }: ConnectOptions<Schema>,
+  { tls, allowCleartext, ...linkOptions }: ConnectOptions<Schema>,
 ): Promise<{ host: Host; urls: string[]; linkOptions: GridOptions }> {
-  if (linkOptions.token !== undefined && typeof linkOptions.token !== 'string')
-    throw invalidOption('token must be text');
   const urls = [addresses].flat();
   const protocols = urls.map((url) => parseNodeUrl(url).protocol);
   if (tls !== undefined && protocols.includes('ws:')) {
     throw invalidOption('tls is given, but a ws:// address is not encrypted: use wss://');
   }
   const { hostWithTls } = await import('../platform/host.ts');
-  return { host: hostWithTls(tls ?? {}), urls, linkOptions };
+  return {
+    host: hostFor(hostWithTls(tls ?? {}), urls, { token: linkOptions.token, allowCleartext }),
+    urls,
+    linkOptions,
+  };
 }

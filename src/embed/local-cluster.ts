@@ -15,6 +15,8 @@ export interface ClusterShape {
   readonly nodes?: number;
   /** Backups of each partition, as far as there are other nodes. Default: 1. */
   readonly backups?: number;
+  /** Nodes that follow the others, for `grid.analytics`. Default: 0. */
+  readonly analytics?: number;
   /** Default: 256. */
   readonly partitions?: number;
   /** The most that each node's data may take: bytes, or a size such as `4GB`. Default: a share of the machine. */
@@ -32,11 +34,13 @@ export class LocalCluster {
   readonly host: Host;
   readonly urls: readonly string[];
   private readonly nodes: readonly GridNode[];
+  private readonly analysts: GridNode[] = [];
+  private readonly place: (Node: typeof GridNode, url: string, disk?: NodeOptions['disk']) => GridNode;
   private readonly folder: GridFolder | undefined;
   private hasStarted: boolean = false;
 
   constructor(
-    { nodes = 1, backups, partitions, maxMemory }: ClusterShape,
+    { nodes = 1, analytics = 0, backups, partitions, maxMemory }: ClusterShape,
     { folder, archive, clock = new LocalClock() }: LocalSurroundings = {},
   ) {
     this.folder = folder;
@@ -55,9 +59,8 @@ export class LocalCluster {
         process.emitWarning(message, 'FirngridWarning');
     };
     this.urls = Array.from({ length: folder?.disks.length ?? nodes }, (_, index) => `memory://node-${index + 1}`);
-    this.nodes = this.urls.map((url, index) => {
-      const disk = folder?.disks[index];
-      const node = new GridNode({
+    this.place = (Node, url, disk) => {
+      const node = new Node({
         host,
         coordinator,
         disk,
@@ -65,7 +68,7 @@ export class LocalCluster {
         log,
         url,
         pid: process.pid,
-        memory: embeddedMemory(maxMemory, this.urls.length),
+        memory: embeddedMemory(maxMemory, this.urls.length + analytics),
         partitions,
         backups,
         residentBytes,
@@ -76,7 +79,8 @@ export class LocalCluster {
         if (this.hasStarted && node.failure !== undefined) log('warn', node.failure.message);
       });
       return node;
-    });
+    };
+    this.nodes = this.urls.map((url, index) => this.place(GridNode, url, folder?.disks[index]));
   }
 
   async start(): Promise<void> {
@@ -84,6 +88,13 @@ export class LocalCluster {
     if (this.folder !== undefined) await Promise.all(this.nodes.map((node) => node.start()));
     else for (const node of this.nodes) await node.start();
     this.hasStarted = true;
+  }
+
+  /** Resolves once they are ready, which takes a cluster that serves. */
+  async startAnalytics(count: number): Promise<void> {
+    const { AnalyticsNode } = await import('../node/analytics/analytics-node.ts');
+    for (let at = 1; at <= count; at++) this.analysts.push(this.place(AnalyticsNode, `memory://analytics-${at}`));
+    await Promise.all(this.analysts.map((node) => node.start()));
   }
 
   /** Throws what would keep the cluster from ever being healthy. */
@@ -102,7 +113,8 @@ export class LocalCluster {
   }
 
   async stop(): Promise<void> {
-    for (const node of this.nodes) node.stop();
-    await Promise.all(this.nodes.map((node) => node.stopped));
+    const nodes = [...this.analysts, ...this.nodes];
+    for (const node of nodes) node.stop();
+    await Promise.all(nodes.map((node) => node.stopped));
   }
 }

@@ -17,7 +17,7 @@ type WithLink = <Result>(use: (link: Link) => Promise<Result>) => Promise<Result
 
 /** Backups, for a program that has no `Grid`. Each call connects if it must, so nothing needs closing. */
 export function openBackups(options: OpenBackupsOptions): Backups {
-  checkOptionNames('openBackups', options, ['url', 'bucket', 'token', 'tls', 'timeoutMs']);
+  checkOptionNames('openBackups', options, ['url', 'bucket', 'token', 'tls', 'allowCleartext', 'timeoutMs']);
   const { url, bucket, ...connectOptions } = options;
   const withLink: WithLink = async (use) => {
     if (url === undefined) throw invalidOption('this call on backups needs the url of a cluster');

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { validateSchema } from '../client/agree-schema.ts';
-import type { Grid } from '../client/api.ts';
+import type { Grid, ReadsFrom } from '../client/api.ts';
 import { connectThrough } from '../client/connect.ts';
-import { checkOptionNames, checkWholeNumber } from '../base/options.ts';
+import { checkOptionNames, checkWholeNumber, invalidOption } from '../base/options.ts';
 import { ARCHIVE_OPTIONS, archiveFor, type ArchiveOptions } from '../platform/archive.ts';
 import type { Schema } from '../schema/index.ts';
 import { openGridFolder } from './grid-folder.ts';
@@ -15,6 +15,8 @@ export interface OpenGridOptions<S extends Schema> extends ClusterShape, Archive
   readonly schema: S;
   /** A folder in which the grid is kept, and found again. Without one, it is in memory only. */
   readonly dir?: string;
+  /** Where reads outside transactions go. Default: serving. */
+  readonly reads?: ReadsFrom;
 }
 
 /** Runs a grid in this process. It keeps the process alive until it is closed. */
@@ -23,12 +25,17 @@ export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): P
     'schema',
     'dir',
     'nodes',
+    'analytics',
+    'reads',
     'backups',
     'partitions',
     'maxMemory',
     ...ARCHIVE_OPTIONS,
   ]);
   checkWholeNumber('nodes', options.nodes, 1, MOST_NODES);
+  checkWholeNumber('analytics', options.analytics, 0, MOST_NODES);
+  if (options.reads === 'analytics' && !options.analytics)
+    throw invalidOption("reads: 'analytics' needs analytics: 1 or more");
   validateSchema(options.schema);
 
   const { dir, nodes = 1 } = options;
@@ -45,6 +52,7 @@ export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): P
     await cluster.start();
     grid = await connectThrough(cluster.host, cluster.urls, {
       schema: options.schema,
+      reads: options.reads,
       onClose: stop,
       loadSql,
     });
@@ -52,6 +60,7 @@ export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): P
       cluster.checkWhole();
       await sleep(1);
     }
+    if (options.analytics) await cluster.startAnalytics(options.analytics);
     return grid as unknown as Grid<S>;
   } catch (error) {
     await (grid?.close() ?? stop());

@@ -43,7 +43,7 @@ export class Moments implements Witness {
     if (!isContended) {
       const moment = this.loose();
       try {
-        return await work(moment.reads);
+        return this.shown(moment, await work(moment.reads));
       } catch (error) {
         if (!moment.isBroken) throw error;
       }
@@ -62,7 +62,7 @@ export class Moments implements Witness {
       const moment = await this.pin(budget);
       let cause: string;
       try {
-        return await work(moment.reads, moment);
+        return this.shown(moment, await work(moment.reads, moment));
       } catch (error) {
         if (!moment.isBroken) throw error;
         cause = messageOf(error);
@@ -98,6 +98,12 @@ export class Moments implements Witness {
     if (!(asOf instanceof Date) || Number.isNaN(asOf.getTime())) throw place.expected('a valid Date', asOf);
     if (table.history === undefined) throw place.error(`${table.name} keeps no history`);
     return this.once(asOf.getTime(), place, budget);
+  }
+
+  /** Again at its end, since an abandoned read may have had an answer after this one's last. */
+  private shown<T>({ until }: Moment, result: T): T {
+    if (until !== Infinity) this.lastStamp = until;
+    return result;
   }
 
   /** Makes sure that nothing more can be written at this time, without moving a clock past the fastest one. */

@@ -97,7 +97,10 @@ export class AnalyticsNode extends GridNode implements FollowerOwner {
     this.isConnecting = true;
     try {
       const urls = members.map(({ url }) => url);
-      const link = await openLink(this.host, urls, { token: this.token ?? undefined, timeoutMs: CONNECT_MS });
+      const link = await openLink(this.host, urls, {
+        token: this.token === null ? undefined : () => this.token!,
+        timeoutMs: CONNECT_MS,
+      });
       if (this.isStopped || link.map.cluster !== cluster) return link.close();
       this.link = link;
       this.follower = new Follower(this, link);
