@@ -1,5 +1,6 @@
 import { GridError } from '../../src/base/errors.ts';
 import type { Dice } from '../world/dice.ts';
+import { ANALYTICS } from './analytics/analytics.ts';
 import { BACKUPS } from './backups/backups.ts';
 import { DATASETS } from './datasets/datasets.ts';
 import { DISKS } from './disks/disks.ts';
@@ -9,7 +10,16 @@ import { MEMORY } from './memory/memory.ts';
 import { SQL } from './sql/accounts.ts';
 import { TRANSACTION_FEATURES } from './transactions/features.ts';
 
-export const FEATURES: readonly Feature[] = [...TRANSACTION_FEATURES, DISKS, BACKUPS, DATASETS, LIVE, MEMORY, SQL];
+export const FEATURES: readonly Feature[] = [
+  ...TRANSACTION_FEATURES,
+  DISKS,
+  BACKUPS,
+  DATASETS,
+  LIVE,
+  ANALYTICS,
+  MEMORY,
+  SQL,
+];
 
 /** Stands for no feature in a list of names. */
 export const PLAIN = 'plain';

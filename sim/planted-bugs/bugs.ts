@@ -1,4 +1,5 @@
 import { PLAIN } from '../features/features.ts';
+import { ANALYTICS_BUGS } from './analytics.ts';
 import { BACKUP_BUGS } from './backups.ts';
 import { DATASET_BUGS } from './datasets.ts';
 import { DISK_BUGS } from './disks.ts';
@@ -17,6 +18,7 @@ const BUGS_BY_FEATURES: Readonly<Record<string, readonly Bug[]>> = {
   backups: BACKUP_BUGS,
   datasets: DATASET_BUGS,
   live: LIVE_BUGS,
+  analytics: ANALYTICS_BUGS,
   memory: MEMORY_BUGS,
   sql: SQL_BUGS,
 };

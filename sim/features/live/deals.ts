@@ -8,19 +8,20 @@ const HOT_KEYS = 6;
 
 type Write = (tables: Readonly<Record<string, TransactionTable>>) => Promise<unknown>;
 
-/** Tables that only live queries read, and writes that race on them, alone and in transactions. */
+/** Tables that only one feature reads, and writes that race on them, alone and in transactions. */
 export class Deals {
   readonly tables: readonly Table[];
   private readonly dice: Dice;
   private readonly deal: Table;
   private tags: number = 0;
 
-  constructor(dice: Dice) {
-    const zone = makeTable('zone', 'dimension', numbered(3));
-    const team = makeTable('team', 'dimension', numbered(4));
-    const deal = makeTable('deal', 'fact', numbered(dice.chance(0.2) ? MANY_DEALS : HOT_KEYS));
+  /** `prefix` keeps two features' tables apart. */
+  constructor(dice: Dice, prefix: string = '') {
+    const zone = makeTable(`${prefix}zone`, 'dimension', numbered(3));
+    const team = makeTable(`${prefix}team`, 'dimension', numbered(4));
+    const deal = makeTable(`${prefix}deal`, 'fact', numbered(dice.chance(0.2) ? MANY_DEALS : HOT_KEYS));
     const stakeKeys = deal.keys.slice(0, 3).flatMap(({ id }) => [0, 1].map((no) => ({ id, no })));
-    const stake = makeTable('stake', 'fact', stakeKeys);
+    const stake = makeTable(`${prefix}stake`, 'fact', stakeKeys);
     refer(zone, zone, { nullable: true });
     refer(team, zone, { nullable: true });
     refer(deal, team);
@@ -36,7 +37,7 @@ export class Deals {
     for (const table of this.tables) {
       const rows = table.keys.map((key) => ({
         ...this.rowFor(table, key),
-        ...(table.name === 'zone' && { r0_id: null }),
+        ...(table === this.tables[0] && { r0_id: null }),
       }));
       await grid.tables[table.name].insertMany(rows, { timeoutMs });
     }
@@ -60,7 +61,7 @@ export class Deals {
     const { dice, deal } = this;
     if (deal.keys.length === MANY_DEALS && dice.chance(0.25)) {
       const [where, n] = dice.pick([[{ lt: 4 }, 9] as const, [{ gt: 4 }, 0] as const]);
-      return (tables) => tables.deal.updateMany({ where: { n: where }, set: { n }, ...options });
+      return (tables) => tables[deal.name].updateMany({ where: { n: where }, set: { n }, ...options });
     }
     const table = dice.pick([...this.tables, deal]);
     const row = this.rowFor(table, dice.pick(table.keys.slice(0, HOT_KEYS)));

@@ -1,4 +1,5 @@
 import { valuesReader } from '../../../src/client/live/key-values.ts';
+import type { GridNode } from '../../../src/node/grid-node.ts';
 import type { Cells } from '../../../src/schema/cell.ts';
 import { decode } from '../../../src/wire/codec.ts';
 import type { Row, Table } from '../../workload/tables.ts';
@@ -25,10 +26,15 @@ export function safeNow(cluster: SimCluster): Safe {
 }
 
 /** What the leaders of a whole cluster have logged of these tables since a feed first asked, by stamp. */
-export function writesIn(cluster: SimCluster, tables: readonly Table[]): Written[] {
+export function writesIn(
+  cluster: SimCluster,
+  tables: readonly Table[],
+  keeperOf: (partition: number) => GridNode = (partition) =>
+    cluster.nodeById(cluster.map.partitions[partition].leader)!.node,
+): Written[] {
   const writes: Written[] = [];
-  cluster.map.partitions.forEach(({ leader }, partition) => {
-    const { replicas, store } = cluster.nodeById(leader)!.node;
+  cluster.map.partitions.forEach((_, partition) => {
+    const { replicas, store } = keeperOf(partition);
     const { kept } = replicas![partition];
     for (let position = kept.keptFrom(0); position < kept.end; position++) {
       const { stamp, isDelete, rows, table: index } = kept.at(position)!;
