@@ -6,6 +6,7 @@ import { matchedColumns } from '../../schema/partitioning.ts';
 import { KeyFailure } from '../../wire/key-failure.ts';
 import { type Part, type Remembered, TRANSACT, type TransactionStep, type Unchanged } from '../../wire/transactions.ts';
 import { hasCode } from '../link/call-error.ts';
+import { hasToken } from '../link/handshake.ts';
 import type { Attempt } from './attempt.ts';
 import { childrenOf } from './children.ts';
 import { writeEntries } from './entries.ts';
@@ -95,7 +96,7 @@ export class Commit {
       if (answer !== 0) return answer;
       this.isDeciding = false;
       stamp = Math.max(stamp, await this.prepare([primary]));
-    } else stamp = await this.prepare([primary, ...others]);
+    } else stamp = await this.prepareAll([primary, ...others], clearing);
     if (clearing.length > 0) {
       stamp = Math.max(stamp, await highest(clearing.map((each) => this.step(each, [TRANSACT.clear, this.id]))));
     }
@@ -103,6 +104,13 @@ export class Commit {
     if (queried !== undefined)
       stamp = await reads.validate(this.id, Math.min(FEWEST_VALIDATIONS + this.number, MOST_VALIDATIONS));
     return this.decide(stamp, null, null);
+  }
+
+  /** Under a token, a node may clear a part as it prepares it, so those that take references away go first. */
+  private async prepareAll(partitions: readonly number[], clearing: readonly number[]): Promise<number> {
+    if (clearing.length === 0 || !hasToken(this.attempt.link.hello)) return this.prepare(partitions);
+    const stamp = await this.prepare(partitions.filter((partition) => !clearing.includes(partition)));
+    return Math.max(stamp, await this.prepare(clearing));
   }
 
   private prepare(partitions: readonly number[]): Promise<number> {
