@@ -1,4 +1,5 @@
 import { Command, type Option } from 'commander';
+import { addFollowCommand } from './follow-command.ts';
 import { maxMemoryOption } from './memory-option.ts';
 import { LIMITS } from '../base/limits.ts';
 import { addBackupCommands } from './backup-commands.ts';
@@ -26,6 +27,7 @@ export function buildProgram(): Command {
   addServerCommands(program);
   addAdminCommands(program);
   addTokenCommand(program);
+  addFollowCommand(program, withClientOptions);
   addSqlCommand(program);
   addImportCommand(program);
   addBackupCommands(program, withClientOptions);
@@ -127,6 +129,7 @@ function addAdminCommands(program: Command): void {
     .description("show a file's schema, or the cluster's")
     .argument('[file]', file)
     .addOption(jsonOption())
+    .addOption(option('--ts', 'print a TypeScript module').conflicts('json'))
     .action(async (path, options) => (await import('./commands/schema.ts')).runShow(path, options));
   withFileOptions(withSqlOptions(schema.command('advise')))
     .description('recommend facts, dimensions and partition keys for some data, and predict memory')
