@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { LIMITS } from '../base/limits.ts';
 import { withS3Options } from './bucket-options.ts';
+import { withWorkOptions } from './file-commands.ts';
 import { option, wholeNumber } from './options.ts';
 
 type Declare = (command: Command) => Command;
@@ -8,7 +9,7 @@ type Declare = (command: Command) => Command;
 const positive = wholeNumber(1, Number.MAX_SAFE_INTEGER);
 const LOCATION = 'a folder, or s3://BUCKET/PREFIX';
 
-/** `withInputOptions` declares how to read a schema and CSV files. */
+/** `withInputOptions` declares how to read a schema and files. */
 export function addDatasetCommands(program: Command, withClientOptions: Declare, withInputOptions: Declare): void {
   const load = (): Promise<typeof import('./commands/datasets.ts')> => import('./commands/datasets.ts');
   const declare = (name: string, description: string): Command =>
@@ -16,8 +17,10 @@ export function addDatasetCommands(program: Command, withClientOptions: Declare,
   const named = (name: string, description: string): Command =>
     declare(name, description).addOption(option('--dataset <name>', 'which dataset, where there are several'));
 
-  withS3Options(withInputOptions(named('build', "make a dataset's next version from files; it needs no cluster")))
-    .argument('<folder>', 'CSV files named after their tables')
+  withS3Options(
+    withWorkOptions(withInputOptions(named('build', "make a dataset's next version from files; it needs no cluster"))),
+  )
+    .argument('<folder>', 'files named after their tables')
     .argument('<location>', `where the dataset is kept: ${LOCATION}`)
     .addOption(option('--schema <file>', 'a module, JSON, or SQL DDL (default: as in the newest version)'))
     .addOption(
@@ -31,8 +34,6 @@ export function addDatasetCommands(program: Command, withClientOptions: Declare,
       ),
     )
     .addOption(option('--keep-versions <count>', 'then remove all but this many versions').argParser(positive))
-    .addOption(option('--workers <count>', 'processes to work in (default: one for each core)').argParser(positive))
-    .addOption(option('--scratch <folder>', "for temporary files (default: the system's)"))
     .action(async (folder, location, options) =>
       (await import('./commands/build.ts')).runBuild(folder, location, options),
     );

@@ -4,6 +4,7 @@ import { maxMemoryOption } from './memory-option.ts';
 import { LIMITS } from '../base/limits.ts';
 import { addBackupCommands } from './backup-commands.ts';
 import { withArchiveOptions } from './bucket-options.ts';
+import { addFileCommands, withFileOptions } from './file-commands.ts';
 import { addDatasetCommands } from './dataset-commands.ts';
 import { withMonitoringOptions } from './monitoring-options.ts';
 import { commaList, option, wholeNumber } from './options.ts';
@@ -29,7 +30,7 @@ export function buildProgram(): Command {
   addTokenCommand(program);
   addFollowCommand(program, withClientOptions);
   addSqlCommand(program);
-  addImportCommand(program);
+  addFileCommands(program, withClientOptions);
   addBackupCommands(program, withClientOptions);
   addDatasetCommands(program, withClientOptions, (command) => withFileOptions(withSqlOptions(command)));
   addSimCommand(program);
@@ -134,7 +135,7 @@ function addAdminCommands(program: Command): void {
   withFileOptions(withSqlOptions(schema.command('advise')))
     .description('recommend facts, dimensions and partition keys for some data, and predict memory')
     .argument('<file>', file)
-    .addOption(option('--data <folder>', 'CSV files named after their tables').makeOptionMandatory())
+    .addOption(option('--data <folder>', 'files named after their tables').makeOptionMandatory())
     .addOption(option('--nodes <count>', 'how many nodes').argParser(wholeNumber(1, MOST_ADVISED_NODES)).default(3))
     .addOption(option('--backups <count>', 'backups of each partition').argParser(wholeNumber(0, 16)).default(1))
     .addOption(
@@ -151,15 +152,6 @@ function addSqlCommand(program: Command): void {
     .addOption(jsonOption())
     .addOption(option('--csv', 'print CSV').conflicts('json'))
     .action(async (query, options) => (await import('./commands/sql.ts')).runSql(query, options));
-}
-
-function addImportCommand(program: Command): void {
-  withFileOptions(withClientOptions(program.command('import')))
-    .description('load a folder of CSV files named after their tables, or one file into one table')
-    .argument('<folder-or-table>')
-    .argument('[file]')
-    .addOption(option('--replace', 'replace a row whose key is taken, instead of stopping'))
-    .action(async (target, file, options) => (await import('./commands/import.ts')).runImport(target, file, options));
 }
 
 function addSimCommand(program: Command): void {
@@ -206,15 +198,6 @@ function withClientOptions(command: Command): Command {
         wholeNumber(1, LIMITS.timeoutMs / 1000),
       ),
     );
-}
-
-function withFileOptions(command: Command): Command {
-  return command
-    .addOption(option('--null <text>', 'the unquoted text that means null (default: an empty field)'))
-    .addOption(option('--empty-as-null', 'read "" as null too, where the column is nullable'))
-    .addOption(option('--ignore-unknown', 'leave out columns that the table does not have'))
-    .addOption(option('--dates <order>', 'how to read 01/02/2024').choices(['dmy', 'mdy']))
-    .addOption(option('--decimal <mark>', 'how to read 1,234 and 1.234').choices(['point', 'comma']));
 }
 
 function withSqlOptions(command: Command): Command {

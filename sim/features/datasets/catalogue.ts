@@ -1,5 +1,5 @@
 import type { Version } from '../../../src/client/loads/publishing.ts';
-import { encodeInKeyOrder } from '../../../src/datasets/key-order.ts';
+import { encodeInKeyOrder } from '../../../src/transfer/check/key-order.ts';
 import { hashOf } from '../../../src/persistence/objects/manifest.ts';
 import type { Cells } from '../../../src/schema/cell.ts';
 import { dimension, fact, type Schema, t } from '../../../src/schema/index.ts';
