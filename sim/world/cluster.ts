@@ -73,6 +73,7 @@ export class SimCluster {
   onServing: (started: SimNode) => void = () => {};
   /** Given to every node that starts. */
   archive: NodeOptions['archive'] = undefined;
+  access: NodeOptions['access'] = undefined;
   memoryOf: (machine: string) => NodeOptions['memory'] = () => undefined;
   onLog: (machine: string, message: string) => void = () => {};
   private diskShape: DiskShape | undefined = undefined;
@@ -161,6 +162,7 @@ export class SimCluster {
       backups,
       disk: this.diskShape && this.diskOf(machine).mountedBy(process),
       archive: this.archive,
+      access: this.access,
       logFileBytes: this.diskShape?.logFileBytes,
       memory: this.memoryOf(machine),
       log: (level, message) => {

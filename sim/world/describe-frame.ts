@@ -2,6 +2,7 @@ import { inspect } from 'node:util';
 import { decode } from '../../src/wire/codec.ts';
 import { readReplyFrame } from '../../src/wire/reply-frame.ts';
 import { OUTCOME } from '../../src/wire/requests.ts';
+import { renewalIn } from '../../src/wire/token.ts';
 import type { Endpoint } from './network.ts';
 
 /** Machines whose names begin so run clients. */
@@ -37,6 +38,7 @@ export function describeFrame(from: Endpoint, frame: Uint8Array): string {
 }
 
 function describeMessages(from: Endpoint, frame: Uint8Array): string {
+  if (renewalIn(frame) !== undefined) return 'a fresh token';
   if (asks(from.machine, from.remote) || from.other.isLive || from.framesSent === 0) return oneLine(decode(frame));
   if (frame.length === PEER_HEADER_BYTES) return 'an acknowledgement';
   try {

@@ -26,6 +26,7 @@ export type Checker =
   | 'datasets'
   | 'durability'
   | 'memory'
+  | 'access'
   | 'exception';
 
 /** A broken promise, with the checker that saw it. */

@@ -35,13 +35,19 @@ export class Fleet {
   }
 
   start(): void {
-    const { world, dice } = this.stage;
+    const { world, cluster, dice } = this.stage;
     const free = this.machines.filter((machine) => this.running.every((each) => each.machine !== machine));
     if (free.length === 0) return;
     const machine = dice.pick(free);
     const { process, host } = world.spawn(machine);
     const coordinator = world.coordinator.clientFor(process);
-    const node = new AnalyticsNode({ host, coordinator, url: urlOf(machine), pid: world.processes.length });
+    const node = new AnalyticsNode({
+      host,
+      coordinator,
+      access: cluster.access,
+      url: urlOf(machine),
+      pid: world.processes.length,
+    });
     const analyst = { machine, process, node };
     world.trace.note(`${machine} starts as analytics node ${node.id}`);
     this.running = [...this.running, analyst];

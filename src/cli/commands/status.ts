@@ -1,6 +1,6 @@
 import { counted, formatBytes, percent, tabulate } from '../../base/format.ts';
 import { sum } from '../../base/sum.ts';
-import type { NodeStatus, Status } from '../../client/api.ts';
+import type { AnalyticsStatus, NodeStatus, Status } from '../../client/api.ts';
 import { total } from '../../client/totals.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { withAdmin, type ClientOptions } from '../session.ts';
@@ -12,7 +12,14 @@ export function runStatus(options: ClientOptions & { readonly json?: boolean }):
     if (options.json) return printJson(status);
     const schema = await admin.schema();
     const tables = schema === undefined ? ['no schema yet'] : tableLines(schema.model.tables, status.nodes);
-    print(...summaryLines(status), '', ...memberLines(status.nodes), '', ...tables);
+    print(
+      ...summaryLines(status),
+      '',
+      ...memberLines(status.nodes),
+      '',
+      ...analyticsLines(status.analytics),
+      ...tables,
+    );
   });
 }
 
@@ -45,6 +52,20 @@ function memberLines(nodes: readonly NodeStatus[]): string[] {
     ...(node.reachable ? [total([node], 'led'), total([node], 'copies'), formatBytes(node.rssBytes)] : ['?', '?', '?']),
   ]);
   return tabulate([['node', 'url', 'zone', 'state', 'pid', 'leads', 'backs', 'rows', 'copies', 'memory'], ...rows], 4);
+}
+
+function analyticsLines(nodes: readonly AnalyticsStatus[]): string[] {
+  if (nodes.length === 0) return [];
+  const rows = nodes.map(({ id, url, zone, state, pid, partitions, lagMs, rssBytes }) => [
+    id,
+    url,
+    zone ?? '-',
+    state,
+    String(pid),
+    partitions,
+    ...(lagMs === null ? ['?', '?'] : [`${lagMs} ms`, formatBytes(rssBytes)]),
+  ]);
+  return [...tabulate([['analytics', 'url', 'zone', 'state', 'pid', 'partitions', 'lag', 'memory'], ...rows], 4), ''];
 }
 
 function tableLines(tables: readonly TableModel[], nodes: readonly NodeStatus[]): string[] {

@@ -98,7 +98,7 @@ export class AnalyticsNode extends GridNode implements FollowerOwner {
     try {
       const urls = members.map(({ url }) => url);
       const link = await openLink(this.host, urls, {
-        token: this.token === null ? undefined : () => this.token!,
+        token: this.options.access?.secret,
         timeoutMs: CONNECT_MS,
       });
       if (this.isStopped || link.map.cluster !== cluster) return link.close();
