@@ -34,6 +34,8 @@ export const LIMITS = {
   /** The same for a whole node. A connection with very few is not held to these. */
   nodeRequestsInFlight: 65_536,
   nodeBytesInFlight: 256 * MIB,
+  /** How long a request waits for its turn at a node. After that it is refused, and its client sends it again. */
+  waitMs: 500,
   /** Replies that a client has not read. Past this, its requests are refused. */
   unreadBytes: 96 * MIB,
   /** Queries of one connection that take turns. Further ones wait. */

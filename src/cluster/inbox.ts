@@ -7,21 +7,25 @@ const PAUSE_BYTES = 128 * 1024;
 /** What a waiting frame costs beyond its bytes. */
 const FRAME_BYTES = 256;
 
+/** Returns true if it only refused the frame, which does not use up a turn. */
+type FrameHandler = (frame: Uint8Array) => boolean | void;
+
 /**
  * The frames of one client's socket that wait for the node. It has one task in the work queue at most, so clients take
  * turns, and one that sends much delays the others by one frame.
  */
 export class Inbox {
+  isPaused: boolean = false;
   private readonly work: WorkQueue;
   private readonly socket: Socket;
-  private readonly handle: (frame: Uint8Array) => void;
+  private readonly handle: FrameHandler;
   private readonly frames: Queue<Uint8Array> = new Queue();
   private bytes: number = 0;
-  private isPaused: boolean = false;
+
   private isDue: boolean = false;
   private holds: number = 0;
 
-  constructor(work: WorkQueue, socket: Socket, handle: (frame: Uint8Array) => void) {
+  constructor(work: WorkQueue, socket: Socket, handle: FrameHandler) {
     this.work = work;
     this.socket = socket;
     this.handle = handle;
@@ -59,7 +63,8 @@ export class Inbox {
   }
 
   private readonly turn: Task = () => {
-    if (this.holds === 0 && this.frames.length > 0) this.handle(this.take());
+    while (this.holds === 0 && this.frames.length > 0)
+      if (this.handle(this.take()) !== true || this.work.isSliceOver) break;
     this.isDue = false;
     this.askForTurn();
   };

@@ -10,12 +10,13 @@ export type Task = () => void;
  * milliseconds of work. Peers' work goes first, since backups and copies are what clients' work waits for.
  */
 export class WorkQueue {
-  private readonly clock: Clock;
+  readonly clock: Clock;
+  /** When the running task began, which is near enough to now for most purposes, and costs nothing. */
+  taskBegan: number = 0;
   private readonly urgent: Queue<Task> = new Queue();
   private readonly ordinary: Queue<Task> = new Queue();
   private state: 'idle' | 'running' | 'resting' | 'stopped' = 'idle';
   private busyMs: number = 0;
-  private taskBegan: number = 0;
 
   constructor(clock: Clock) {
     this.clock = clock;

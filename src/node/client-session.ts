@@ -23,7 +23,7 @@ const FLUSH_BYTES = 128 * 1024;
 /** What a frame costs beyond its bytes while it waits for a newer map. */
 const PARKING_BYTES = 1024;
 
-const OVERLOADED = 'it has as many requests in flight as it takes';
+const OVERLOADED = 'it is overloaded, with too many requests in flight or waiting';
 const NOT_READING = 'the client is not reading its replies';
 
 /** One client's socket: its frames in, its replies out. */
@@ -64,7 +64,7 @@ export class ClientSession implements Replies {
   }
 
   receive(bytes: Uint8Array): void {
-    this.arrivalTimes.push(this.node.activity?.clock.monotonic() ?? 0);
+    this.arrivalTimes.push(this.node.work.clock.monotonic());
     this.inbox.add(bytes);
   }
 
@@ -87,6 +87,7 @@ export class ClientSession implements Replies {
 
   causeToStop(id: number): string | undefined {
     if (this.isClosed || this.open.isCancelled(id)) return 'its client no longer waits for it';
+    if (this.turns.isLate) return OVERLOADED;
     return this.isBacklogged ? NOT_READING : undefined;
   }
 
@@ -123,13 +124,15 @@ export class ClientSession implements Replies {
     return (this.wasBacklogged &&= this.socket.backlogBytes > LIMITS.unreadBytes);
   }
 
-  private take(bytes: Uint8Array): void {
+  /** Returns whether the frame was too late for any work to be done. */
+  private take(bytes: Uint8Array): boolean | void {
     const arrival = arrivalOf(bytes, this.arrivalTimes.shift()!);
     this.parkedBytes = this.gate.parkedCount === 0 ? 0 : this.parkedBytes + bytes.length + PARKING_BYTES;
     if (arrival === undefined || this.parkedBytes > LIMITS.frameBytes) return this.close();
     this.node.intake.took(bytes.length);
     this.gate.pass(arrival.frame[0], arrival);
     this.throttle.afterFrame();
+    return this.throttle.isLate(arrival.arrivedAt);
   }
 
   private begin(arrival: Arrival): void {
@@ -157,9 +160,10 @@ export class ClientSession implements Replies {
     }
     this.willFlush = true;
     this.handler.beginFrame(epoch, floor, arrival.next === 0 ? requests : []);
+    const isLate = this.throttle.isLate(arrival.arrivedAt);
     while (arrival.next < requests.length && !this.isClosed) {
       const request = requests[arrival.next++];
-      this.start(request, arrival);
+      this.start(request, arrival, isLate);
       if (mayHaveTakenLong(request, arrival.next) && this.node.work.isSliceOver) break;
     }
     // Ahead of the replies, which takes a socket write off a subscriber's wait.
@@ -168,10 +172,10 @@ export class ClientSession implements Replies {
     return arrival.next === requests.length;
   }
 
-  private start(request: Request, { bytesEach, arrivedAt }: Arrival): void {
+  private start(request: Request, { bytesEach, arrivedAt }: Arrival, isLate: boolean): void {
     if (request[0] === ASK.cancel) return this.open.cancel(request[1]);
     this.timer?.began(request, arrivedAt);
-    if (!this.open.admit(request, bytesEach)) return this.reply(request[1], OUTCOME.refused, OVERLOADED);
+    if (!this.open.admit(request, bytesEach, isLate)) return this.reply(request[1], OUTCOME.refused, OVERLOADED);
     if (this.isBacklogged) this.handler.refusal = NOT_READING;
     try {
       const admitted = this.admission === undefined ? request : this.admission.admit(request);

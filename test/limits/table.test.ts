@@ -25,6 +25,7 @@ const ROWS: Record<string, (keyof typeof IN_CODE)[]> = {
   "Clients' connections": ['connections'],
   'Requests in flight on one connection': ['requestsInFlight', 'bytesInFlight'],
   'Requests in flight on one node': ['nodeRequestsInFlight', 'nodeBytesInFlight'],
+  "A request's wait": ['waitMs'],
   'Queries running': ['runningQueries'],
   Replies: ['unreadBytes'],
   'Open calls': ['openCalls'],
@@ -39,7 +40,7 @@ const ROWS: Record<string, (keyof typeof IN_CODE)[]> = {
   Backups: ['backups'],
 };
 
-const UNITS: Record<string, number> = { MiB: MIB, GiB: 1024 * MIB, seconds: 1000, minutes: 60_000 };
+const UNITS: Record<string, number> = { MiB: MIB, GiB: 1024 * MIB, ms: 1, seconds: 1000, minutes: 60_000 };
 
 describe('the table of limits', () => {
   it('gives every limit of the code, and no other', () => {

@@ -86,6 +86,27 @@ describe('each limit of traffic, just below and just above', () => {
       expect([first, second, modest].map((client) => client.count(OUTCOME.refused))).to.eql([0, 1, 1]);
     }));
 
+  it("a request's wait for its turn", () =>
+    simulate({ nodes: 1, partitions: 1 }, async (scene) => {
+      const client = await rawClient(scene);
+      const [{ process }] = scene.cluster.nodes;
+      const waitFor = async (id: number, ms: number) => {
+        process.stallRate = 1;
+        client.send([...range(2000).map(() => [ASK.map, 0]), put(id)]);
+        await scene.world.until(() => client.replies.delete(0), 1000, 1);
+        process.pause();
+        process.stallRate = 0;
+        await scene.world.sleep(ms);
+        process.resume();
+        await scene.world.sleep(300);
+        client.replies.delete(0);
+        return client.replies.get(id)!.outcome;
+      };
+      expect(await waitFor(1, 0.8 * LIMITS.waitMs)).to.equal(OUTCOME.ok);
+      expect(await waitFor(2, LIMITS.waitMs)).to.equal(OUTCOME.refused);
+      expect(await scene.tables.event.count()).to.equal(1);
+    }));
+
   it('far more calls than may be in flight all succeed', () =>
     simulate(pair, async (scene) => {
       lower({ requestsInFlight: 64 });

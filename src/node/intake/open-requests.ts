@@ -16,7 +16,7 @@ const NO_WORK: readonly number[] = [ASK.map, ASK.status, ASK.pin, ASK.drain];
 export class Intake {
   requests: number = 0;
   bytes: number = 0;
-  /** Requests that were turned away for the limits on those, since the node joined. */
+  /** Requests that were turned away for overload, since the node joined. */
   refusals: number = 0;
   /** Hears the size of each frame before it is handled. */
   readonly took: (bytes: number) => void;
@@ -44,9 +44,9 @@ export class OpenRequests {
   }
 
   /** Counts a request of about `bytes`. Returns false if it is to be refused. */
-  admit(request: Request, bytes: number): boolean {
+  admit(request: Request, bytes: number, isLate: boolean): boolean {
     if (request[0] === ASK.prepare) return true;
-    const isAdmitted = !this.reaches(1) || !addsWork(request);
+    const isAdmitted = !(isLate || this.reaches(1)) || !addsWork(request);
     const id = request[1];
     // A cancel can cross its request's answer, after which the id is used again.
     if (this.cancelled.size > 0) this.cancelled.delete(id);

@@ -7,8 +7,11 @@ import type { Task, WorkQueue } from '../../cluster/work-queue.ts';
  * result so far, and if all shared the node then none would end before its deadline.
  */
 export class QueryTurns {
+  /** The query that is being started has waited too long, and is to be refused. */
+  isLate: boolean = false;
   private readonly work: WorkQueue;
   private readonly waiting: Queue<Task> = new Queue();
+  private readonly waitingSince: Queue<number> = new Queue();
   private readonly resting: Queue<Task> = new Queue();
   /** Those in `resting`, and those on their way there. */
   private running: number = 0;
@@ -22,6 +25,7 @@ export class QueryTurns {
   /** For a query's first slice. */
   start(task: Task): void {
     this.waiting.push(task);
+    this.waitingSince.push(this.work.taskBegan);
     this.askForTurn();
   }
 
@@ -44,11 +48,19 @@ export class QueryTurns {
     this.work.add(this.turn);
   }
 
+  /** The last one is never late, so that the node does not stand idle while the others are sent again. */
+  private startNext(): void {
+    do {
+      this.isLate = this.work.taskBegan - this.waitingSince.shift()! > LIMITS.waitMs && this.waiting.length > 1;
+      this.waiting.shift()!();
+    } while (this.isLate);
+  }
+
   /** New and running queries alternate, so that neither kind starves. */
   private readonly turn: Task = () => {
     this.hasJustStarted = this.mayStart && !(this.hasJustStarted && this.resting.length > 0);
     if (this.hasJustStarted) {
-      this.waiting.shift()!();
+      this.startNext();
     } else if (this.resting.length > 0) {
       this.running--;
       this.resting.shift()!();
