@@ -4,6 +4,7 @@ import { hardware, resultsTable } from './measure/report.ts';
 import { IN_FLIGHT } from './measure/timing.ts';
 import { benchCommand, names, progress, type Options } from './options.ts';
 import { star } from './rows/aggregates.ts';
+import { besideAnalytics } from './rows/analytics.ts';
 import { backups } from './rows/backups.ts';
 import { build, publish } from './rows/datasets.ts';
 import { durableInsert, restart } from './rows/durable.ts';
@@ -29,6 +30,7 @@ const ROWS: Readonly<Record<string, Row>> = {
   'sql-get': keyedSelect,
   latest,
   star,
+  analytics: besideAnalytics,
   insert,
   'joined-3': joinedOnThreeNodes,
   failover,

@@ -151,6 +151,12 @@ function addSqlCommand(program: Command): void {
     .argument('[query]')
     .addOption(jsonOption())
     .addOption(option('--csv', 'print CSV').conflicts('json'))
+    .addOption(
+      option('--reads <from>', 'with analytics, statements only read, from the analytics nodes').choices([
+        'serving',
+        'analytics',
+      ]),
+    )
     .action(async (query, options) => (await import('./commands/sql.ts')).runSql(query, options));
 }
 

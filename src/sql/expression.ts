@@ -71,7 +71,7 @@ export function reference(column: Column): Expr {
 
 /** Works the result out at once if it can. A call that would fail is kept, since it may never be reached. */
 export function call(routine: Routine, args: readonly Expr[]): Expr {
-  if (args.every((arg) => arg.kind === 'constant')) {
+  if (routine.isVolatile !== true && args.every((arg) => arg.kind === 'constant')) {
     const values = args.map(({ value }) => value);
     try {
       const isNull = routine.takesNull !== true && values.includes(null);

@@ -90,6 +90,13 @@ export class Cluster {
     await this.balanced();
   }
 
+  /** Resolves once it is ready. It is no member, and the caller stops it. */
+  async startAnalytics(): Promise<NodeProcess> {
+    const node = new NodeProcess(await freePort(), [...this.flags, '--role', 'analytics']);
+    await node.printed(/ready/);
+    return node;
+  }
+
   /** SIGTERM drains the node, and SIGKILL crashes it. */
   async removeNode(node: NodeProcess, signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
     await node.stop(signal);

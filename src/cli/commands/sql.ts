@@ -1,5 +1,7 @@
 import { once } from 'node:events';
 import { printable } from '../../base/format.ts';
+import { readOnlyGrid } from '../../client/analytics/with-analytics.ts';
+import type { ReadsFrom } from '../../client/api.ts';
 import { connect } from '../../embed/connect.ts';
 import { databaseWithCatalog } from '../../server/catalog/catalog.ts';
 import type { Answer, Command } from '../../server/sessions/command.ts';
@@ -15,13 +17,14 @@ const CHUNK_CHARACTERS = 64 * 1024;
 interface SqlOptions extends ClientOptions {
   readonly json?: boolean;
   readonly csv?: boolean;
+  readonly reads?: ReadsFrom;
 }
 
 export async function runSql(query: string | undefined, options: SqlOptions): Promise<void> {
   const format: Format = options.json ? 'json' : options.csv ? 'csv' : 'table';
   const link = await linkOptions(options);
   const grid = await connect(options.url, link);
-  const session = new SqlSession(await databaseWithCatalog(grid), {
+  const session = new SqlSession(await databaseWithCatalog(options.reads === 'analytics' ? readOnlyGrid(grid) : grid), {
     warn: ({ message }) => printError(`warning: ${message}`),
     deallocate: () => false,
   });

@@ -9,6 +9,8 @@ export interface Routine {
   readonly run: Implementation;
   /** Otherwise a null argument makes the result null, without a call. */
   readonly takesNull?: boolean;
+  /** The exception: it tells of the node, so it is called anew by each run of a statement. */
+  readonly isVolatile?: boolean;
   /** `run` gives an array, whose items are rows of type `returns`. */
   readonly returnsSet?: boolean;
 }
