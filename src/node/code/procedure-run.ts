@@ -1,0 +1,108 @@
+import { GridError } from '../../base/errors.ts';
+import type { Clock } from '../../base/host.ts';
+import type { Generated } from '../../client/writes/generated.ts';
+import type { Waiter } from '../../connected/held.ts';
+import { type Cells, hasCells } from '../../schema/cell.ts';
+import type { TableModel } from '../../schema/model.ts';
+import { describeValue } from '../../schema/value-error.ts';
+import { valueReader } from '../../schema/values.ts';
+import { CODE_LIMITS } from '../../wire/code.ts';
+import { keyError } from '../../wire/key-failure.ts';
+import type { Serving } from '../serving.ts';
+import type { BoundTable } from './bound-table.ts';
+import { PendingRows } from './pending-rows.ts';
+
+/** Why a run cannot go on: it needs copies, it needs the partition's turn at dimension rows, or it has failed for good. */
+export type Halt = 'copies' | 'turn' | GridError;
+
+/** Unwinds the procedure. One that catches it gets it again from each later call, and its result is ignored. */
+const HALTED = new Error('the procedure has been stopped');
+
+/** Thrown at code that kept a procedure's tables. Nothing awaits such code, so its node must not die of this. */
+export class LateUse extends GridError {}
+
+export interface RunSetting {
+  readonly node: Serving;
+  readonly clock: Clock;
+  readonly generated: Generated;
+}
+
+/** The call that a run is for. */
+export interface Caller extends Waiter {
+  readonly name: string;
+  readonly partition: number;
+  readonly takesTurn: boolean;
+}
+
+/** One run of a procedure's function, which reaches the rows whose partition columns have `key`. */
+export class ProcedureRun {
+  readonly setting: RunSetting;
+  readonly caller: Caller;
+  readonly pending: PendingRows;
+  readonly key: Cells;
+  halted: Halt | undefined = undefined;
+  isOver: boolean = false;
+  private readonly home: BoundTable;
+  private readonly deadline: number;
+
+  constructor(setting: RunSetting, caller: Caller, home: BoundTable, key: Cells) {
+    this.setting = setting;
+    this.caller = caller;
+    this.home = home;
+    this.key = key;
+    this.pending = new PendingRows(setting.node.store, caller.partition);
+    this.deadline = setting.clock.monotonic() + CODE_LIMITS.procedureMs;
+  }
+
+  /** Every call of a table begins with this. */
+  enter(): void {
+    if (this.isOver) {
+      const cause = 'its tables were used after it had returned, which did nothing';
+      throw new LateUse('INVALID_QUERY', `procedure ${this.caller.name}: ${cause}`);
+    }
+    if (this.halted !== undefined) throw HALTED;
+    if (this.setting.clock.monotonic() <= this.deadline) return;
+    throw this.halt(new GridError('LIMIT_EXCEEDED', `it ran for more than ${CODE_LIMITS.procedureMs} ms`));
+  }
+
+  /** Gives what to throw. */
+  halt(cause: Halt): Error {
+    this.halted ??= cause;
+    return HALTED;
+  }
+
+  /** Whether the row, or with `positions` the key, has the call's key in its partition columns. */
+  owns(table: TableModel, cells: Cells, positions: readonly number[] = table.partitionBy): boolean {
+    return this.home.sharesKeyWith(table) && hasCells(cells, positions, this.key);
+  }
+
+  /** For a row that is to be written. */
+  requireOwn(table: TableModel, row: Cells, key: Cells): void {
+    if (!this.owns(table, row)) throw this.elsewhere(table, key);
+    if (table.kind === 'dimension' && !this.caller.takesTurn) throw this.halt('turn');
+  }
+
+  /** For facts. */
+  requireReach(table: TableModel): void {
+    if (this.home.sharesKeyWith(table)) return;
+    const cause = `it is not partitioned as ${this.home.route.table} is, so this procedure cannot reach it`;
+    throw new GridError('INVALID_QUERY', `${table.name}: ${cause}`);
+  }
+
+  elsewhere(table: TableModel, key: Cells): GridError {
+    const named = this.home.route.columns.map(
+      ({ name, type }, at) => `${name} ${describeValue(valueReader(type)(this.key[at]))}`,
+    );
+    const cause = `it is outside this call's partition (${named.join(', ')}); a transaction can reach several`;
+    return keyError('INVALID_QUERY', table, key, cause);
+  }
+
+  /** Makes several writes, and ends the run if it fails halfway, so that a failure which is caught has changed nothing. */
+  writeAll(write: (pending: PendingRows) => void): void {
+    try {
+      write(this.pending);
+    } catch (error) {
+      throw error instanceof GridError ? this.halt(error) : error;
+    }
+  }
+}

@@ -1,0 +1,33 @@
+import { readFile } from 'node:fs/promises';
+import { pathToFileURL } from 'node:url';
+import { messageOf } from '../base/errors.ts';
+import { invalidOption } from '../base/options.ts';
+import { type LoadedModule, type Routines, routinesOf } from '../node/code/routines.ts';
+
+export interface ModuleOptions {
+  /** The procedures and jobs that nodes run: what `import * as` gives, or a TypeScript or JavaScript file; or several. */
+  readonly module?: string | object | readonly (string | object)[] | undefined;
+}
+
+export async function loadRoutines({ module }: ModuleOptions): Promise<Routines | undefined> {
+  if (module === undefined) return undefined;
+  const modules: LoadedModule[] = [];
+  for (const each of [module].flat()) modules.push(typeof each === 'string' ? await loadFile(each) : { exports: each });
+  return routinesOf(modules);
+}
+
+async function loadFile(path: string): Promise<LoadedModule> {
+  if (!/\.[cm]?[jt]s$/.test(path)) throw invalidOption(`${path}: a module must be a TypeScript or JavaScript file`);
+  // Unlike `tsImport`, this leaves the module with the node's own copy of the package, so `instanceof GridError` holds.
+  const unregister = path.endsWith('ts') ? (await import('tsx/esm/api')).register() : undefined;
+  try {
+    const text = await readFile(path, 'utf8');
+    const { default: main, ...named } = (await import(pathToFileURL(path).href)) as Record<string, unknown>;
+    // Outside an ES module package, the file is CommonJS, whose exports are the default.
+    return { exports: { ...(typeof main === 'object' && main), ...named }, file: { path, text } };
+  } catch (error) {
+    throw invalidOption(`${path}: ${messageOf(error)}`);
+  } finally {
+    await unregister?.();
+  }
+}
