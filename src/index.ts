@@ -1,5 +1,6 @@
 export { type ErrorCode, GridError } from './base/errors.ts';
 export type * from './client/api.ts';
+export { job, procedure } from './client/code/define.ts';
 export { connect, type ConnectOptions } from './embed/connect.ts';
 export { openBackups, type OpenBackupsOptions } from './embed/open-backups.ts';
 export { type Dataset, openDataset, type OpenDatasetOptions } from './embed/open-dataset.ts';

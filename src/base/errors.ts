@@ -14,6 +14,8 @@ const RETRYABLE = {
   READ_ONLY: false,
   CURSOR_EXPIRED: false,
   DATA_DAMAGED: false,
+  PROCEDURE_FAILED: false,
+  JOB_FAILED: false,
   LIMIT_EXCEEDED: false,
   OUT_OF_MEMORY: true,
   UNAVAILABLE: true,

@@ -1,3 +1,4 @@
+import { moduleOption } from './module-option.ts';
 import { Command, type Option } from 'commander';
 import { addFollowCommand } from './follow-command.ts';
 import { maxMemoryOption } from './memory-option.ts';
@@ -104,6 +105,7 @@ function withClusterOptions(command: Command, portDescription: string): Command 
       option('--pg-port <port>', "also serve PostgreSQL's protocol, on this port").argParser(wholeNumber(0, 65_535)),
     )
     .addOption(maxMemoryOption())
+    .addOption(moduleOption())
     .addOption(option('--memory', 'keep data in memory only'))
     .addOption(option('--data <folder>', 'where to keep data (default: see docs/durability.md)').conflicts('memory'));
 }

@@ -1,3 +1,4 @@
+import type { CallsOf } from './code/api-code.ts';
 import type { Analytics } from './api-analytics.ts';
 import type { Explanation } from '../plan/explanation.ts';
 import type { Schema, Tables } from '../schema/define.ts';
@@ -39,6 +40,16 @@ import type { CallOptions } from './cluster-link.ts';
 import type { SqlCall } from './sql.ts';
 
 export type * from './api-live.ts';
+export type {
+  Job,
+  JobKey,
+  JobOptions,
+  JobProgress,
+  ModuleCalls,
+  Procedure,
+  ProcedureOptions,
+  ProcedureTables,
+} from './code/api-code.ts';
 export type { Analytics, AnalyticsLag, AnalyticsMoment, AnalyticsReads, ReadsFrom } from './api-analytics.ts';
 export type { AnalyticsStatus, Location, NodeStatus, Status, TableStatus } from './api-status.ts';
 export type { Backups, BackupInfo, BackupTaken, DamagedBackup } from './backups.ts';
@@ -79,6 +90,8 @@ export interface Grid<S extends Schema = Schema> {
   ): Promise<Result>;
   /** Committed changes, in order for each key, from now or from a cursor. */
   changes<N extends TableName<S> = TableName<S>>(options?: ChangesOptions<N>): ChangeFeed<ChangeOf<N, TablesOf<S>>>;
+  /** The nodes' procedures and jobs, typed by `grid.module<typeof import('./code.ts')>()`. */
+  module<Module = unknown>(): CallsOf<Module, S>;
   status(options?: CallOptions): Promise<Status>;
   locate<N extends TableName<S>>(table: N, key: Key<S, N>, options?: CallOptions): Promise<Location>;
   close(): Promise<void>;

@@ -83,7 +83,7 @@ export class Writes implements WriteContext {
     this.lanes.get(leadership)?.wake();
   }
 
-  private start(write: Write): void {
+  start(write: Write): void {
     if (write.takesTurn) this.laneOf(write.home).join(write);
     write.resume();
   }

@@ -163,6 +163,10 @@ export class Incarnation implements Serving {
     });
   }
 
+  get options(): NodeOptions {
+    return this.process.options;
+  }
+
   is({ id, since, state }: Member): boolean {
     return id === this.view.self.id && since === this.view.self.since && state !== 'dropped';
   }

@@ -1,3 +1,4 @@
+import type { Routines } from './code/routines.ts';
 import type { MemoryBudget } from '../base/memory.ts';
 import type { Coordinator } from '../base/coordinator.ts';
 import type { Disk } from '../base/disk.ts';
@@ -19,6 +20,8 @@ export interface NodeOptions {
   /** Where peers and clients reach this node. */
   readonly url: string;
   readonly pid: number;
+  /** The procedures and jobs that it runs. */
+  readonly routines?: Routines | undefined;
   readonly zone?: string | undefined;
   /** Without one, the node keeps its data in memory only. */
   readonly disk?: Disk | undefined;

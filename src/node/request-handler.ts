@@ -1,3 +1,4 @@
+import { startJobStep, startProcedure } from './code/requests.ts';
 import { refuseUnlessRead } from './analytics/requests.ts';
 import { GridError, messageOf } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
@@ -27,6 +28,8 @@ const NEED_LEASE: readonly number[] = [
   ASK.get,
   ASK.read,
   ASK.write,
+  ASK.call,
+  ASK.job,
   ASK.holders,
   ASK.archive,
   ASK.load,
@@ -83,7 +86,11 @@ export class RequestHandler {
         this.reads.read(request, this.planFor(request[2], request[4]), this.epoch);
         break;
       case ASK.write:
+      case ASK.call:
         this.write(request);
+        break;
+      case ASK.job:
+        startJobStep(this.node, this.replies, request[1], request[2]);
         break;
       case ASK.holders:
         this.reads.holders(request);
@@ -129,12 +136,16 @@ export class RequestHandler {
     return true;
   }
 
-  private write([, id, writeNumber, partition, mutation, key]: Asking<typeof ASK.write>): void {
+  private write([ask, id, writeNumber, partition, mutation, key]: Asking<typeof ASK.write | typeof ASK.call>): void {
     const idempotencyKey = key ?? null;
     const isKey = idempotencyKey === null || (typeof key === 'string' && key.length <= LONGEST_IDEMPOTENCY_KEY);
     if (!Number.isSafeInteger(writeNumber) || !isKey) throw malformed('write');
     if (this.leadershipOf(partition) === undefined) return this.refuse(id, NOT_LEADER);
     const { client, floor } = this;
+    if (ask === ASK.call) {
+      const request = { responder: this.replies, id, client, writeNumber, floor, idempotencyKey };
+      return startProcedure(this.node, partition, request, mutation);
+    }
     if (isTransactionStep(mutation)) {
       checking(() => checkStep(this.node.validator, mutation, partition));
       return this.node.writes.submitStep(

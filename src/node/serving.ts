@@ -1,3 +1,5 @@
+import type { Host } from '../base/host.ts';
+import type { Routines } from './code/routines.ts';
 import type { Feeder } from './analytics/feeder.ts';
 import type { Intake } from './intake/open-requests.ts';
 import type { QueryTurns } from './intake/query-turns.ts';
@@ -23,6 +25,7 @@ import type { PlanCache } from './plan-cache.ts';
 
 /** What answering clients needs of an incarnation. */
 export interface Serving {
+  readonly options: { readonly host: Host; readonly routines?: Routines | undefined };
   readonly view: MapView;
   readonly work: WorkQueue;
   readonly stamps: Stamps;

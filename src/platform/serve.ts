@@ -1,3 +1,4 @@
+import { loadRoutines, type ModuleOptions } from './modules.ts';
 import { servedMemory } from './memory.ts';
 import type { Coordinator } from '../base/coordinator.ts';
 import type { Disk } from '../base/disk.ts';
@@ -12,7 +13,7 @@ import { withPolling } from './polling.ts';
 import type { Observer } from './observer.ts';
 import { checkWholeNumber } from '../base/options.ts';
 
-export interface ServeOptions extends ArchiveOptions, SecurityOptions {
+export interface ServeOptions extends ArchiveOptions, ModuleOptions, SecurityOptions {
   readonly coordinator: Coordinator;
   /** 0 takes any free port. */
   readonly port: number;
@@ -66,6 +67,7 @@ async function joinThrough(
   const node = new Node({
     disk: options.disk,
     archive: await archiveFor(options),
+    routines: await loadRoutines(options),
     host,
     coordinator,
     url,

@@ -1,3 +1,4 @@
+import type { JobStep, ProcedureCall } from './code.ts';
 import type { AnalyticsReport, TailAsked } from './analytics.ts';
 import type { ErrorCode } from '../base/errors.ts';
 import type { Params, Plan } from '../plan/plan.ts';
@@ -99,6 +100,17 @@ export type Request =
   | readonly [ask: typeof ASK.archive, id: number, order: unknown]
   /** Reads the change feed. Answer: a `ChangesAnswer`. */
   | readonly [ask: typeof ASK.changes, id: number, partitions: readonly number[], asked: ChangesAsked]
+  /** Runs a procedure, once as a write does. Answer: the bytes of a `CallAnswer`. */
+  | readonly [
+      ask: typeof ASK.call,
+      id: number,
+      writeNumber: number,
+      partition: number,
+      call: ProcedureCall,
+      idempotencyKey: string | null,
+    ]
+  /** Answer: a `JobAnswer`. */
+  | readonly [ask: typeof ASK.job, id: number, step: JobStep]
   /** A step of a publish or a restore. */
   | readonly [ask: typeof ASK.load, id: number, partition: number, step: LoadStep]
   /** What `wire/inspect.ts` describes. */

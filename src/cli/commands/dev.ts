@@ -8,6 +8,7 @@ import { print, printError } from '../terminal.ts';
 
 interface DevOptions extends ArchiveFlags, MonitoringFlags {
   readonly nodes: number;
+  readonly module?: readonly string[];
   readonly analytics: number;
   readonly port: number;
   readonly pgPort?: number;
@@ -45,6 +46,7 @@ export async function runDev(options: DevOptions): Promise<void> {
         allowOrigins: options.allowOrigin,
         variables: {
           ...archiveVariables(options),
+          ...(options.module && { FIRNGRID_MODULE: options.module.join(',') }),
           ...monitoringVariables(options),
           ...(options.maxMemory && { FIRNGRID_MAX_MEMORY: String(options.maxMemory) }),
         },

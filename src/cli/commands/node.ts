@@ -1,3 +1,4 @@
+import { surviveLateUse } from '../late-use.ts';
 import { type DataFolderLock, lockDataFolder } from '../../platform/folder-lock.ts';
 import { lockDefaultFolder } from '../../platform/node-folders.ts';
 import { type ServedNode, serveNode, type ServeOptions } from '../../platform/serve.ts';
@@ -18,6 +19,7 @@ interface NodeOptions extends CoordinatorOptions, SecurityFlags, ArchiveFlags, M
   readonly host: string;
   readonly advertise?: string;
   readonly zone?: string;
+  readonly module?: readonly string[];
   readonly role: 'serving' | 'analytics';
   readonly maxMemory?: number;
   readonly allowOrigin?: readonly string[];
@@ -70,7 +72,9 @@ async function serve(
   };
   let onSignal: () => void = stopAtOnce;
   onStopSignal(() => onSignal());
+  if (options.module !== undefined) surviveLateUse((message) => log('warn', message));
   const served = await serveNode({
+    module: options.module,
     coordinator,
     disk,
     port,
