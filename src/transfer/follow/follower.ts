@@ -1,0 +1,110 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type ErrorCode, GridError } from '../../base/errors.ts';
+import { type Backoff, backoffMs } from '../../client/link/backoff.ts';
+import { type FollowStatus, Meter } from './meter.ts';
+import { withConnection } from './postgres/connection.ts';
+import { markLog } from './postgres/server.ts';
+import { type Memory, type Orders, Session } from './session.ts';
+import { Gap } from './source.ts';
+
+const RECONNECTING: Backoff = { firstMs: 100, longestMs: 3000 };
+/** A new session settles each of these. After READ_ONLY it finds out who has the tables now. */
+const PASSING: readonly ErrorCode[] = ['UNAVAILABLE', 'OUTCOME_UNKNOWN', 'CONFLICT', 'READ_ONLY'];
+
+/** Keeps a cluster in step with a database, through failures of either, until it is closed or cannot go on. */
+export class Follower implements AsyncDisposable {
+  /** Settles when it stops: it resolves if it was told to, and rejects with what it could not follow. */
+  readonly done: Promise<void>;
+  private readonly orders: Orders;
+  private readonly mayRecopy: boolean;
+  private readonly waiters: Set<() => void> = new Set();
+  private readonly meter: Meter = new Meter(() => this.waiters.forEach((check) => check()));
+  private readonly closing: AbortController = new AbortController();
+
+  constructor(orders: Orders, mayRecopy: boolean) {
+    this.orders = orders;
+    this.mayRecopy = mayRecopy;
+    this.done = this.run().finally(() => this.meter.enter('stopped'));
+  }
+
+  get status(): FollowStatus {
+    return this.meter.status;
+  }
+
+  /** Resolves once the grid has a whole copy, and this follower is applying changes to it. */
+  ready(): Promise<void> {
+    return this.until(() => this.status.phase === 'following');
+  }
+
+  /** Resolves once the grid has every transaction that the source had committed when this was called. */
+  async caughtUp(): Promise<void> {
+    await this.ready();
+    const mark = await withConnection(this.orders.source, markLog);
+    await this.until(() => (this.meter.position ?? 0) >= mark);
+  }
+
+  /** The tables stay read-only, and the source keeps its log, for the next follower. */
+  async close(): Promise<void> {
+    this.closing.abort();
+    await this.done.catch(() => {});
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  private until(holds: () => boolean): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const check = (): void => {
+        if (!holds() && this.status.phase !== 'stopped') return;
+        this.waiters.delete(check);
+        if (this.status.phase !== 'stopped') resolve();
+        else this.done.then(() => reject(new GridError('UNAVAILABLE', 'the follower has stopped')), reject);
+      };
+      this.waiters.add(check);
+      check();
+    });
+  }
+
+  private async run(): Promise<void> {
+    const { orders, meter } = this;
+    const { signal } = this.closing;
+    const memory: Memory = { hasConnected: false, cluster: undefined, mustCopy: false };
+    let [failures, lastCause] = [0, ''];
+    while (!signal.aborted) {
+      const session = new Session(orders, memory, meter);
+      const close = (): void => session.close();
+      const { position } = meter;
+      signal.addEventListener('abort', close);
+      try {
+        await session.run();
+        return orders.note('following was ended, and the tables are writable');
+      } catch (error) {
+        if (signal.aborted) return;
+        const cause = this.excuse(error, memory);
+        if (meter.position !== position) [failures, lastCause] = [0, ''];
+        if (cause !== lastCause) orders.note((lastCause = cause));
+      } finally {
+        signal.removeEventListener('abort', close);
+        close();
+      }
+      meter.enter('connecting');
+      await sleep(backoffMs(RECONNECTING, ++failures, orders.address.host.random), undefined, { signal }).catch(
+        () => {},
+      );
+    }
+  }
+
+  /** What to say of an error after which it goes on. It throws any other. */
+  private excuse(error: unknown, memory: Memory): string {
+    if (error instanceof Gap && this.mayRecopy) {
+      memory.mustCopy = true;
+      return `${error.reason}; copying again`;
+    }
+    if (!(error instanceof GridError) || !memory.hasConnected) throw error;
+    // A copy that does not fit would only start again and again.
+    const isPassing = error.code === 'OUT_OF_MEMORY' ? this.status.phase !== 'copying' : PASSING.includes(error.code);
+    if (!isPassing) throw error;
+    return `${error.message}; trying again`;
+  }
+}

@@ -1,0 +1,71 @@
+import { Gap } from '../source.ts';
+import { type FollowedTable, mismatch } from './binding.ts';
+import { keyOf, type Leaf, type SourceTable } from './catalog.ts';
+import { flawOf, withSentColumns } from './choice.ts';
+import type { Connection } from './connection.ts';
+import type { Server } from './server.ts';
+
+// The log has no DDL. So the catalog is compared with what it was, to find changes to rows that the log will never tell.
+
+/** Cheap to read, and different after any change that could matter to these tables. */
+export async function readFingerprint(connection: Connection, tables: readonly SourceTable[]): Promise<string> {
+  const oids = `any('{${tables.flatMap(({ oid, leaves }) => [oid, ...leaves.map((leaf) => leaf.oid)]).join()}}')`;
+  const parts = [
+    `pg_class where oid = ${oids}`,
+    `pg_attribute where attrelid = ${oids}`,
+    `pg_constraint where conrelid = ${oids}`,
+    `pg_index where indrelid = ${oids}`,
+    ...['pg_inherits', 'pg_enum', 'pg_publication', 'pg_publication_rel'],
+  ].map((rows) => `select xmin::text::int8 as version from ${rows}`);
+  return (await connection.rows(`select count(*), sum(version) from (${parts.join(' union all ')}) each`))[0].join();
+}
+
+/** Throws unless the rows that the grid has of a table are still the source's. */
+export async function checkDrift(
+  connection: Connection,
+  server: Server,
+  before: FollowedTable,
+  now: SourceTable | undefined,
+): Promise<void> {
+  if (now === undefined) throw new Gap(`the table ${before.path} was dropped at the source`);
+  const flaw = flawOf(now, server);
+  if (flaw !== undefined) throw mismatch(`${now.path} can no longer be followed: ${flaw}`);
+  if (keyOf(now)!.join() !== keyOf(before)!.join()) throw new Gap(`the key of ${now.path} was changed at the source`);
+  const gone = before.leaves.find(({ oid }) => !now.leaves.some((leaf) => leaf.oid === oid));
+  if (gone !== undefined) throw new Gap(`the partition ${gone.name} was dropped or detached, with its rows`);
+  let isRewritten = false;
+  for (const leaf of now.leaves) {
+    const known = before.leaves.find(({ oid }) => oid === leaf.oid);
+    if (known !== undefined) isRewritten ||= known.file !== leaf.file;
+    else if (await cameWithRows(connection, leaf)) throw new Gap(`the partition ${leaf.name} was attached with rows`);
+  }
+  checkColumns(before, withSentColumns(now, server), isRewritten);
+}
+
+/** TRUNCATE and VACUUM FULL rewrite a table too, but leave its columns alone, save for forgetting `olderRows`. */
+function checkColumns(before: FollowedTable, now: SourceTable, isRewritten: boolean): void {
+  for (const column of now.columns) {
+    const place = `${now.path}.${column.name}`;
+    const known = before.columns.find(({ number }) => number === column.number);
+    const namesake = before.columns.find(({ name }) => name === column.name);
+    const isTaken = (name: string): boolean => before.columns.some((each) => each.name === name);
+    if (namesake !== undefined && namesake !== known && now.columns.every(({ name }) => isTaken(name))) {
+      throw new Gap(`${place} was replaced by another column of that name`);
+    }
+    if (known === undefined) {
+      if (isRewritten) throw new Gap(`${place} was added in a way that wrote every row anew, which is not logged`);
+      continue;
+    }
+    if (before.places[column.number] === undefined) continue;
+    const isAltered = known.declared !== column.declared || (known.version !== column.version && !known.olderRows);
+    if (isRewritten && isAltered)
+      throw new Gap(`${place} was altered in a way that wrote every row anew, which is not logged`);
+    const lost = known.values?.find((value) => column.values?.includes(value) === false);
+    if (lost !== undefined) throw new Gap(`a value of the enum of ${place} was renamed`);
+  }
+}
+
+async function cameWithRows(connection: Connection, { oid, name }: Leaf): Promise<boolean> {
+  const attached = `select min(age(xmin)) from pg_inherits where inhrelid in (select pg_partition_ancestors(${oid}))`;
+  return (await connection.rows(`select from ${name} where age(xmin) >= (${attached}) limit 1`)).length > 0;
+}

@@ -1,0 +1,149 @@
+import { GridError } from '../../../base/errors.ts';
+import { LIMITS } from '../../../base/limits.ts';
+import { Gap } from '../source.ts';
+import { type Connection, formatPosition, quoteName, quoteText } from './connection.ts';
+import { Decoder, type Edit, type Listener, statusUpdate } from './pgoutput.ts';
+
+/** Transactions are taken together up to these sizes, and reading pauses at twice as much. */
+const BATCH_EDITS = 10_000;
+const BATCH_BYTES = 8 * 1024 * 1024;
+const STATUS_MS = 250;
+/** A busy source answers within half its wal_sender_timeout, which is a minute by default. */
+const SILENT_STATUSES = 90_000 / STATUS_MS;
+
+interface Transaction {
+  readonly edits: Edit[];
+  readonly commitTimeMs: number;
+  bytes: number;
+  position: number;
+}
+
+export interface Taken {
+  readonly edits: readonly Edit[];
+  readonly position: number;
+  /** Some table may have been altered. */
+  readonly isRedescribed: boolean;
+}
+
+/** Reads a slot's transactions a little ahead of their use, and keeps its connection alive meanwhile. */
+export class LogReader implements Listener {
+  private readonly connection: Connection;
+  private readonly timer: NodeJS.Timeout;
+  private readonly queue: Transaction[] = [];
+  private queuedEdits: number = 0;
+  private queuedBytes: number = 0;
+  private open: Transaction | undefined = undefined;
+  private applying: Transaction | undefined = undefined;
+  private isRedescribed: boolean = false;
+  private stored: number;
+  private taken: number;
+  private received: number;
+  private silentStatuses: number = 0;
+  /** A position with no changes is worth storing only now and then. */
+  private isIdleTurn: boolean = false;
+  private failure: Error | undefined = undefined;
+  private wake: (() => void) | undefined = undefined;
+
+  constructor(connection: Connection, slot: string, position: number) {
+    this.connection = connection;
+    this.stored = this.taken = this.received = position;
+    const decoder = new Decoder(this);
+    connection.onCopyData((message) => {
+      this.silentStatuses = 0;
+      if (this.failure === undefined) decoder.receive(message);
+    });
+    const options = `proto_version '1', publication_names ${quoteText(quoteName(slot))}`;
+    connection.rows(`START_REPLICATION SLOT ${quoteName(slot)} LOGICAL ${formatPosition(position)} (${options})`).then(
+      () => this.fail(new GridError('UNAVAILABLE', `PostgreSQL at ${connection.name} is shutting down`)),
+      (error: Error) => this.fail(error),
+    );
+    this.timer = setInterval(() => this.tick(), STATUS_MS);
+  }
+
+  /** When the oldest transaction that has arrived but is not stored committed, by the source's clock. */
+  get oldestPendingMs(): number | undefined {
+    return (this.applying ?? this.queue[0] ?? this.open)?.commitTimeMs;
+  }
+
+  /** Confirms what was taken last. Undefined if nothing has come for a moment. */
+  async take(): Promise<Taken | undefined> {
+    this.stored = this.taken;
+    this.applying = undefined;
+    if (this.queue.length === 0 && this.failure === undefined) {
+      await new Promise<void>((resolve) => (this.wake = resolve));
+    }
+    const batch: Transaction[] = [];
+    let [edits, bytes] = [0, 0];
+    for (const next of this.queue) {
+      if (batch.length > 0 && (edits + next.edits.length > BATCH_EDITS || bytes + next.bytes > BATCH_BYTES)) break;
+      batch.push(next);
+      [edits, bytes] = [edits + next.edits.length, bytes + next.bytes];
+    }
+    this.queue.splice(0, batch.length);
+    this.count(-edits, -bytes);
+    if (batch.length === 0 && this.failure !== undefined) throw this.failure;
+    if (batch.length === 0 && !(this.isIdleTurn && this.received > this.taken)) return undefined;
+    const { isRedescribed } = this;
+    this.isRedescribed = this.isIdleTurn = false;
+    this.applying = batch[0];
+    this.taken = this.queue.length === 0 ? this.received : batch.at(-1)!.position;
+    return { edits: batch.flatMap((each) => each.edits), position: this.taken, isRedescribed };
+  }
+
+  begin(commitTimeMs: number): void {
+    this.open = { edits: [], commitTimeMs, bytes: 0, position: 0 };
+  }
+
+  described(): void {
+    this.isRedescribed = true;
+  }
+
+  edit(edit: Edit, bytes: number): void {
+    const open = this.open!;
+    open.bytes += bytes;
+    if (open.edits.push(edit) <= LIMITS.transactionRows && open.bytes <= LIMITS.transactionBytes) return;
+    const limits = `${LIMITS.transactionRows} rows or ${LIMITS.transactionBytes} bytes`;
+    this.fail(new Gap(`a transaction at the source is too large to apply at once (more than ${limits})`));
+  }
+
+  commit(position: number): void {
+    const open = this.open!;
+    this.open = undefined;
+    this.received = open.position = position;
+    if (open.edits.length === 0) return;
+    this.queue.push(open);
+    this.count(open.edits.length, open.bytes);
+    this.wake?.();
+  }
+
+  keepAlive(position: number): void {
+    if (this.open !== undefined || position <= this.received) return;
+    this.received = position;
+    if (this.isIdleTurn) this.wake?.();
+  }
+
+  private count(edits: number, bytes: number): void {
+    this.queuedEdits += edits;
+    this.queuedBytes += bytes;
+    if (this.queuedEdits > 2 * BATCH_EDITS || this.queuedBytes > 2 * BATCH_BYTES) this.connection.socket.pause();
+    else this.connection.socket.resume();
+  }
+
+  private tick(): void {
+    const { connection } = this;
+    if (!connection.socket.isPaused() && ++this.silentStatuses > SILENT_STATUSES) {
+      return this.fail(new GridError('UNAVAILABLE', `PostgreSQL at ${connection.name} has fallen silent`));
+    }
+    connection.sendCopyData(statusUpdate(this.stored));
+    this.isIdleTurn = true;
+    this.wake?.();
+  }
+
+  /** The transactions that came whole before it are still given. */
+  private fail(error: Error): void {
+    this.failure ??= error;
+    this.open = undefined;
+    clearInterval(this.timer);
+    this.wake?.();
+  }
+}

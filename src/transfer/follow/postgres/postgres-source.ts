@@ -1,0 +1,177 @@
+import { isDeepStrictEqual } from 'node:util';
+import { sum } from '../../../base/sum.ts';
+import { hasCode } from '../../../client/link/call-error.ts';
+import type { Cells } from '../../../schema/cell.ts';
+import type { TableModel } from '../../../schema/model.ts';
+import { type Batch, type Change, Gap, type SentRow, type Snapshot, type Source, type Stream } from '../source.ts';
+import { align, type Alignment } from './alignment.ts';
+import { type Details, type FollowedTable, numbersOf, rowReader } from './binding.ts';
+import { readTables, type SourceTable } from './catalog.ts';
+import { withSentColumns } from './choice.ts';
+import { type Connection, quoteName, type TextRow } from './connection.ts';
+import { checkDrift, readFingerprint } from './drift.ts';
+import { LogReader } from './log-reader.ts';
+import type { Edit, Relation, Tuple } from './pgoutput.ts';
+import type { Server } from './server.ts';
+import type { Slot } from './slot.ts';
+
+const FETCH = { firstRows: 16, mostRows: 32_768, characters: 4 * 1024 * 1024 } as const;
+const CATALOG_MS = 2000;
+
+export interface Surroundings extends Alignment {
+  readonly replication: Connection;
+  readonly server: Server;
+  readonly slot: Slot;
+  /** Stores what has changed in the details, with the position as it is. */
+  remember(details: Details): Promise<void>;
+}
+
+interface Reading {
+  readonly table: TableModel;
+  readonly read: (values: Tuple) => SentRow;
+}
+
+/** The tables of a PostgreSQL database, as rows and changes of the grid's. */
+export class PostgresSource implements Source {
+  reader: LogReader | undefined = undefined;
+  private readonly around: Surroundings;
+  private details: Details;
+  private readings: WeakMap<Relation, Reading | null> = new WeakMap();
+  private fingerprint: string | undefined = undefined;
+  private checkedAt: number = 0;
+
+  constructor(around: Surroundings, details: Details) {
+    this.around = around;
+    this.details = details;
+  }
+
+  async snapshot(): Promise<Snapshot> {
+    const { slot, replication, note } = this.around;
+    return {
+      position: await slot.create(replication, this.details.tables, note),
+      rows: (table) => this.rowsOf(table),
+      close: async () => void (await replication.rows('commit')),
+    };
+  }
+
+  async streamAfter(position: number): Promise<Stream> {
+    const { slot, replication } = this.around;
+    await slot.checkReaches(position);
+    await this.checkCatalog();
+    const reader = (this.reader = new LogReader(replication, slot.name, position));
+    return { next: () => this.next(reader) };
+  }
+
+  private async *rowsOf(table: TableModel): AsyncGenerator<Cells[]> {
+    const { replication } = this.around;
+    const followed = this.details.tables.find(({ position }) => position === table.index)!;
+    const columns = followed.columns.filter(({ number }) => followed.places[number] !== undefined);
+    const numbers = columns.map(({ number }) => number);
+    const read = rowReader(followed, table, numbers, null);
+    const list = columns.map(({ name }) => quoteName(name)).join();
+    await replication.rows(`declare copying no scroll cursor for select ${list} from ${followed.path}`);
+    const fetch = (count: number): Promise<TextRow[]> => {
+      const fetching = replication.rows(`fetch ${count} from copying`);
+      // Nobody awaits it if the rows before it cannot be stored.
+      fetching.catch(() => {});
+      return fetching;
+    };
+    for (let rows = await fetch(FETCH.firstRows); rows.length > 0;) {
+      const characters = sum(rows.map((row) => row.reduce((total, text) => total + (text?.length ?? 0), 1)));
+      const fitting = Math.ceil((FETCH.characters * rows.length) / characters);
+      const following = fetch(Math.min(fitting, rows.length * 16, FETCH.mostRows));
+      yield rows.map(read);
+      rows = await following;
+    }
+    await replication.rows('close copying');
+  }
+
+  private async next(reader: LogReader): Promise<Batch> {
+    for (;;) {
+      const taken = await reader.take().catch(async (error: unknown) => {
+        // This says better what became of the publication.
+        if (hasCode(error, 'PRECONDITION_FAILED') && !(error instanceof Gap)) await this.checkCatalog();
+        throw error;
+      });
+      if (taken === undefined) continue;
+      const { edits, position, isRedescribed } = taken;
+      const isDue = isRedescribed || edits.length === 0 || performance.now() - this.checkedAt > CATALOG_MS;
+      if (isDue) await this.checkCatalog();
+      try {
+        return { changes: this.changesOf(edits), position };
+      } catch (error) {
+        // A new value of an enum is not announced.
+        if (!hasCode(error, 'INVALID_ROW')) throw error;
+        await this.checkCatalog();
+        return { changes: this.changesOf(edits), position };
+      }
+    }
+  }
+
+  private changesOf(edits: readonly Edit[]): Change[] {
+    const changes: Change[] = [];
+    for (const edit of edits) {
+      if ('truncated' in edit) changes.push(...this.truncationsOf(edit.truncated));
+      else {
+        const reading = this.readingOf(edit.relation);
+        if (reading === null) continue;
+        const { table, read } = reading;
+        changes.push({ table, before: edit.before && read(edit.before), after: edit.after && read(edit.after) });
+      }
+    }
+    return changes;
+  }
+
+  private truncationsOf(oids: readonly number[]): Change[] {
+    return this.details.tables.flatMap(({ leaves, position, path }) => {
+      const emptied = leaves.filter(({ oid }) => oids.includes(oid));
+      if (emptied.length === 0) return [];
+      if (emptied.length < leaves.length) throw new Gap(`only some partitions of ${path} were truncated`);
+      return { table: this.around.destination.link.tables[position], before: undefined, after: undefined };
+    });
+  }
+
+  /** Null for a table that is published but not followed. */
+  private readingOf(relation: Relation): Reading | null {
+    let reading = this.readings.get(relation);
+    if (reading !== undefined) return reading;
+    const followed = this.details.tables.find(({ leaves }) => leaves.some(({ oid }) => oid === relation.oid));
+    reading = followed === undefined ? null : this.newReading(followed, relation);
+    this.readings.set(relation, reading);
+    return reading;
+  }
+
+  private newReading(followed: FollowedTable, { columns, identifies }: Relation): Reading {
+    const table = this.around.destination.link.tables[followed.position];
+    const numbers = numbersOf(followed, columns);
+    const identified = numbers.filter((_, at) => identifies[at]).map((number) => followed.places[number]);
+    if (!table.key.every((at) => identified.includes(at))) {
+      throw new Gap(`for a time, the replica identity of ${followed.path} lacked its key`);
+    }
+    return { table, read: rowReader(followed, table, numbers, undefined) };
+  }
+
+  /** Follows the changes to the tables' definitions that the grid can, and throws at the others. */
+  private async checkCatalog(): Promise<void> {
+    const { around, details } = this;
+    const { connection, server, slot, destination } = around;
+    const fingerprint = await readFingerprint(connection, details.tables);
+    this.checkedAt = performance.now();
+    if (fingerprint === this.fingerprint) return;
+    const oids = details.tables.map(({ oid }) => oid);
+    const present = await readTables(connection, oids);
+    const chosen = new Map<string, SourceTable>();
+    for (const before of details.tables) {
+      const now = present.find(({ oid }) => oid === before.oid);
+      await checkDrift(connection, server, before, now);
+      chosen.set(destination.link.tables[before.position].name, withSentColumns(now!, server));
+    }
+    const shortfall = await slot.shortfall([...chosen.values()]);
+    if (shortfall !== undefined) throw new Gap(shortfall);
+    const tables = await align(around, chosen, details.tables);
+    this.details = JSON.parse(JSON.stringify({ ...details, tables })) as Details;
+    if (!isDeepStrictEqual(this.details, details)) await around.remember(this.details);
+    this.readings = new WeakMap();
+    this.fingerprint = fingerprint;
+  }
+}
