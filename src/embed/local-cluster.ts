@@ -26,6 +26,7 @@ export interface ClusterShape {
 export interface LocalSurroundings {
   readonly folder?: GridFolder | undefined;
   readonly archive?: NodeOptions['archive'];
+  readonly routines?: NodeOptions['routines'];
   readonly clock?: Clock;
 }
 
@@ -41,7 +42,7 @@ export class LocalCluster {
 
   constructor(
     { nodes = 1, analytics = 0, backups, partitions, maxMemory }: ClusterShape,
-    { folder, archive, clock = new LocalClock() }: LocalSurroundings = {},
+    { folder, archive, routines, clock = new LocalClock() }: LocalSurroundings = {},
   ) {
     this.folder = folder;
     const network = new MemoryNetwork();
@@ -65,6 +66,7 @@ export class LocalCluster {
         coordinator,
         disk,
         archive,
+        routines,
         log,
         url,
         pid: process.pid,

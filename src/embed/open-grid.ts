@@ -1,3 +1,4 @@
+import { loadRoutines, type ModuleOptions } from '../platform/modules.ts';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { validateSchema } from '../client/agree-schema.ts';
 import type { Grid, ReadsFrom } from '../client/api.ts';
@@ -11,7 +12,7 @@ import { type ClusterShape, LocalCluster } from './local-cluster.ts';
 
 const MOST_NODES = 64;
 
-export interface OpenGridOptions<S extends Schema> extends ClusterShape, ArchiveOptions {
+export interface OpenGridOptions<S extends Schema> extends ClusterShape, ArchiveOptions, ModuleOptions {
   readonly schema: S;
   /** A folder in which the grid is kept, and found again. Without one, it is in memory only. */
   readonly dir?: string;
@@ -24,6 +25,7 @@ export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): P
   checkOptionNames('openGrid', options, [
     'schema',
     'dir',
+    'module',
     'nodes',
     'analytics',
     'reads',
@@ -40,6 +42,7 @@ export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): P
 
   const { dir, nodes = 1 } = options;
   const archive = await archiveFor(options);
+  const routines = await loadRoutines(options);
   const folder = dir === undefined ? undefined : await openGridFolder(dir, nodes);
   let cluster: LocalCluster | undefined;
   let grid: Grid | undefined;
@@ -48,7 +51,7 @@ export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): P
     await folder?.release();
   };
   try {
-    cluster = new LocalCluster(options, { folder, archive });
+    cluster = new LocalCluster(options, { folder, archive, routines });
     await cluster.start();
     grid = await connectThrough(cluster.host, cluster.urls, {
       schema: options.schema,

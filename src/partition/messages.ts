@@ -3,7 +3,8 @@ import type { Remembered, TableChange } from '../wire/transactions.ts';
 import type { KeptSnapshot } from './kept-changes.ts';
 import type { Mark } from './ledger.ts';
 
-export type Verdict = WriteResult | Remembered | { readonly failure: Failure };
+/** Bytes are a procedure's answer. */
+export type Verdict = WriteResult | Remembered | Uint8Array | { readonly failure: Failure };
 
 /** Which write of which client, and how it ended. */
 export type Receipt = readonly [

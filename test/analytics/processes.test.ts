@@ -87,7 +87,7 @@ describe('an analytics node as a process', () => {
   it('takes itself off the map at SIGTERM', async () => {
     expect(await analyst.end('SIGTERM')).to.equal(0);
 
-    expect((await grid.status()).analytics).to.eql([]);
+    await until('the serving node to read the map', async () => (await grid.status()).analytics.length === 0, 2000);
     expect((await failureOf(grid.analytics.tables.account.count())).message).to.contain('no analytics node');
   });
 });

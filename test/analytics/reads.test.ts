@@ -141,7 +141,7 @@ describe('analytics nodes', () => {
       return reviews.map(({ product }) => product.price);
     };
     const build = (files: typeof FILES) =>
-      buildDataset({ schema: catalogue, folder: folderOf(files), location, partitions: PARTITIONS });
+      buildDataset(folderOf(files), location, { schema: catalogue, partitions: PARTITIONS });
 
     await build(FILES);
     expect(await prices()).to.eql(['1.50', '1.50', '2.00']);

@@ -79,10 +79,12 @@ export class ReadRequests {
     if (!Array.isArray(order) || order.length !== 3 || !order.every(Number.isSafeInteger)) throw malformed('pin');
     const [kind, pin, stamp] = order;
     const { stamps, reading } = this.node;
+    const { threshold } = reading;
+    const seen = threshold?.asked ?? 0;
     if (kind === PIN.release) reading.pins.release(this.leases, pin);
     else if (kind === PIN.hold) reading.pins.hold(this.leases, pin, stamp);
     else if (refusal !== undefined) return this.refuse(id, refusal);
-    else if (kind === PIN.clock) stamps.observeClient(stamp);
+    else if (kind === PIN.clock) stamps.observeClient(Math.max(stamp, seen));
     else if (this.leases.size < LIMITS.openCalls) reading.pins.take(this.leases, pin, stamps.latest);
     else throw new GridError('LIMIT_EXCEEDED', `a client may have ${LIMITS.openCalls} snapshots open at most`);
     const answer = (cause?: string): void => {
@@ -90,7 +92,7 @@ export class ReadRequests {
         this.replies.reply(id, OUTCOME.ok, [stamps.next(), reading.generation] satisfies MemberClock);
       else this.refuse(id, cause);
     };
-    const { threshold } = reading;
+
     if (threshold === undefined || kind === PIN.release || kind === PIN.hold) answer();
     else threshold.pass(threshold.asked, [], answer);
   }
