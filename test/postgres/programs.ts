@@ -17,7 +17,7 @@ export function psql(port: number, script: string, ...flags: string[]): Promise<
 }
 
 /** A real PostgreSQL, which refuses to run as root. */
-export async function startPostgres() {
+export async function startPostgres(...moreSettings: string[]) {
   const folder = scratchFolder();
   chmodSync(folder, 0o777);
   const [uid, gid] = ['-u', '-g'].map((flag) =>
@@ -37,10 +37,16 @@ export async function startPostgres() {
     'timezone=UTC',
     'fsync=off',
     `port=${port}`,
+    ...moreSettings,
   ];
-  const server = spawn('postgres', ['-D', data, ...settings.flatMap((each) => ['-c', each])], options);
-  const stop = () => server.kill('SIGQUIT');
-  process.once('exit', stop);
-  await until('PostgreSQL', () => psql(port, 'select 1').catch(() => undefined));
-  return { port, stop: () => stop() && once(server, 'close') };
+  let server;
+  const start = () => {
+    server = spawn('postgres', ['-D', data, ...settings.flatMap((each) => ['-c', each])], options);
+    return until('PostgreSQL', () => psql(port, 'select 1').catch(() => undefined));
+  };
+  /** SIGQUIT is a crash, and SIGINT a clean stop. */
+  const stop = (signal = 'SIGQUIT') => server.kill(signal) && once(server, 'close');
+  process.once('exit', () => server.kill('SIGQUIT'));
+  await start();
+  return { port, data, start, stop };
 }
