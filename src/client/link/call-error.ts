@@ -2,10 +2,11 @@ import { GridError, type ErrorCode } from '../../base/errors.ts';
 import { pickCells, type Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { describeKey } from '../../schema/values.ts';
+import type { JobStep, ProcedureCall } from '../../wire/code.ts';
 import { KeyFailure } from '../../wire/key-failure.ts';
 import { ASK, MUTATE, type Failure, type Mutation, type RowBatch } from '../../wire/requests.ts';
 import { isTransactionStep, type TransactionStep } from '../../wire/transactions.ts';
-import type { Call, HomeKeys } from './call.ts';
+import { type Call, type HomeKeys, isWrite } from './call.ts';
 
 /** What messages need in order to name things. */
 export interface Subjects {
@@ -37,8 +38,11 @@ export function callError(
   cause: string,
   options?: ErrorOptions,
 ): GridError {
-  if (call.ask !== ASK.write) return new GridError(code, `${readSubject(call, tables)}: ${cause}`, options);
-  const subject = writeSubject(call.body as Mutation | TransactionStep, tables);
+  if (!isWrite(call)) return new GridError(code, `${readSubject(call, tables)}: ${cause}`, options);
+  const subject =
+    call.ask === ASK.call
+      ? `procedure ${(call.body as ProcedureCall)[0]}`
+      : writeSubject(call.body as Mutation | TransactionStep, tables);
   return call.inDoubt
     ? new GridError('OUTCOME_UNKNOWN', `${subject} may or may not have been applied: ${cause}`, options)
     : new GridError(code, `${subject} was not applied: ${cause}`, options);
@@ -55,6 +59,7 @@ export function describeRow(table: TableModel, key: Cells): string {
 
 function readSubject({ ask, statement, body }: Call, tables: readonly TableModel[]): string {
   if (ask === ASK.holders) return `cannot read ${tables[(body as HomeKeys).table].name}`;
+  if (ask === ASK.job) return `cannot run job ${(body as JobStep).name}`;
   if (ask === ASK.changes) return 'cannot read the changes';
   if (!statement) return typeof body === 'string' ? body : 'cannot reach the cluster';
   const table = tables[statement.plan.table];

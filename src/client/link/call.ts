@@ -3,6 +3,7 @@ import type { Cells } from '../../schema/cell.ts';
 import type { SchemaJSON } from '../../schema/json.ts';
 import type { TailAsked } from '../../wire/analytics.ts';
 import type { ChangesAsked } from '../../wire/changes.ts';
+import type { JobStep, ProcedureCall } from '../../wire/code.ts';
 import type { InspectOrder } from '../../wire/inspect.ts';
 import type { LoadStep } from '../../wire/loads.ts';
 import type { PinOrder, When } from '../../wire/moments.ts';
@@ -86,6 +87,10 @@ export class Call {
   }
 }
 
+export function isWrite({ ask }: Call): boolean {
+  return ask === ASK.write || ask === ASK.call;
+}
+
 /** `planId` names the call's statement on the socket, and `epoch` is the frame's. */
 export function requestOf(call: Call, planId: number, epoch: number): Request {
   const { ask, requestId, body } = call;
@@ -109,6 +114,10 @@ export function requestOf(call: Call, planId: number, epoch: number): Request {
       return [ask, requestId, (body as HomeKeys).table, (body as HomeKeys).keys];
     case ASK.load:
       return [ask, requestId, call.to as number, body as LoadStep];
+    case ASK.call:
+      return [ask, requestId, call.writeNumber, call.to as number, body as ProcedureCall, call.idempotencyKey ?? null];
+    case ASK.job:
+      return [ask, requestId, body as JobStep];
     case ASK.pin:
       return [ask, requestId, body as PinOrder];
     case ASK.inspect:

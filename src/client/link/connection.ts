@@ -4,7 +4,7 @@ import type { ClusterMap } from '../../wire/cluster-map.ts';
 import { decode, encode } from '../../wire/codec.ts';
 import { readReplyFrame, type ReplyReader } from '../../wire/reply-frame.ts';
 import { ASK, OUTCOME, type Outcome, type Request, type RequestFrame } from '../../wire/requests.ts';
-import { requestOf, UNSENT, type Call, type Carrier } from './call.ts';
+import { isWrite, requestOf, UNSENT, type Call, type Carrier } from './call.ts';
 import { setback, type Greeted, type Setback } from './handshake.ts';
 import { InFlight } from './in-flight.ts';
 import { PreparedPlans } from './prepared-plans.ts';
@@ -80,7 +80,7 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
       return;
     }
     this.inFlight.giveUp(call.requestId);
-    if (call.ask !== ASK.write) this.cancel(call.requestId);
+    if (!isWrite(call)) this.cancel(call.requestId);
     call.requestId = UNSENT;
     call.inDoubt = true;
   }

@@ -5,7 +5,7 @@ import { memberById, type ClusterMap } from '../../wire/cluster-map.ts';
 import { decode } from '../../wire/codec.ts';
 import { ASK, OUTCOME, type Failure, type Hello, type Outcome } from '../../wire/requests.ts';
 import { backoffMs, type Backoff } from './backoff.ts';
-import { UNSENT, type Call, type Destination } from './call.ts';
+import { isWrite, UNSENT, type Call, type Destination } from './call.ts';
 import { callError, failureError, hasCode, type Subjects } from './call-error.ts';
 import type { Connection } from './connection.ts';
 import type { Greeted } from './handshake.ts';
@@ -79,7 +79,7 @@ export class Dispatcher implements PoolSession {
     } else if (exceedsWriteLimit(call)) {
       this.fail(call, 'LIMIT_EXCEEDED', `one request may carry at most ${LIMITS.writeBytes} bytes`);
     } else {
-      this.calls.add(call, call.ask === ASK.write);
+      this.calls.add(call, isWrite(call));
       this.ticker.wakeBy(call.budget.deadline);
       if (call.ask === null) this.ticker.wakeBy(call.retryAt);
       else this.dispatch(call);

@@ -10,6 +10,7 @@ import type { TableModel } from '../../schema/model.ts';
 import type { TailAnswer, TailAsked } from '../../wire/analytics.ts';
 import type { ChangesAnswer, ChangesAsked } from '../../wire/changes.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
+import type { JobAnswer, JobStep, ProcedureCall } from '../../wire/code.ts';
 import { decode } from '../../wire/codec.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import type { InspectOrder } from '../../wire/inspect.ts';
@@ -234,6 +235,23 @@ export class Link implements ClusterLink, Caller {
     const call = new Call(ASK.write, partition, mutation, read ?? decode, budget);
     call.idempotencyKey = idempotencyKey;
     return this.run(call, filter?.statement, filter?.params ?? NO_PARAMS, mutationBytes(mutation));
+  }
+
+  call<T>(
+    partition: number,
+    body: ProcedureCall,
+    read: AnswerReader<T>,
+    budget: Budget,
+    idempotencyKey?: string,
+  ): Promise<T> {
+    if (this.writeRefusal !== undefined) return Promise.reject(new GridError('READ_ONLY', this.writeRefusal));
+    const call = new Call(ASK.call, partition, body, read, budget);
+    call.idempotencyKey = idempotencyKey;
+    return this.run(call, undefined, NO_PARAMS, body[1].length);
+  }
+
+  job(to: Group | null, step: JobStep, budget: Budget): Promise<JobAnswer | typeof REGROUP> {
+    return this.dispatcher.start(new Call(ASK.job, to, step, decode, budget));
   }
 
   load<T>(partition: number, step: LoadStep, budget: Budget): Promise<T> {

@@ -52,7 +52,11 @@ export class OpenRequests {
     if (this.cancelled.size > 0) this.cancelled.delete(id);
     this.add(1, 0);
     if (!isAdmitted) this.all.refusals++;
-    else if (bytes >= LARGE_WRITE_BYTES && request[0] === ASK.write && !this.largeWrites.has(id)) {
+    else if (
+      bytes >= LARGE_WRITE_BYTES &&
+      (request[0] === ASK.write || request[0] === ASK.call) &&
+      !this.largeWrites.has(id)
+    ) {
       this.largeWrites.set(id, bytes);
       this.add(0, bytes);
     }
