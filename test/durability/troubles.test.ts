@@ -43,6 +43,7 @@ describe('a full disk', () => {
       await stage.restart(...ended);
       await stage.expectOrders(next);
       disk.isFull = false;
+      await stage.world.sleep(1000);
       await stage.addOrder(next);
       await stage.expectOrders(next + 1);
     });
@@ -60,6 +61,7 @@ describe('a full disk', () => {
       expect(stage.world.reached['a log overruns its room']).to.equal(1);
       await stage.expectOrders();
       disk.isFull = false;
+      await stage.world.sleep(1000);
       await stage.order.insertMany(many);
       await stage.expectOrders(ORDERS + 5000);
     },
