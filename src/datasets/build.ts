@@ -1,4 +1,3 @@
-import { readFile } from 'node:fs/promises';
 import { messageOf } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
 import { mapParallel } from '../base/parallel.ts';
@@ -15,16 +14,16 @@ import { checkOptionNames, checkWholeNumber, invalidOption } from '../base/optio
 import { buildModel } from '../schema/build-model.ts';
 import type { Schema } from '../schema/define.ts';
 import type { SchemaModel } from '../schema/model.ts';
+import { CHECK_OPTIONS, type Checked, type CheckOptions, withCheckedRows } from '../transfer/check/check-files.ts';
+import type { Rewritten } from '../transfer/check/job.ts';
+import { type Input, inputsIn } from '../transfer/folder.ts';
 import { fileError } from '../transfer/file-error.ts';
 import type { FileFormat } from '../transfer/table-file.ts';
-import { type CheckOptions, withCheckedSegments } from './check/check-files.ts';
-import type { Input, Rewritten } from './check/job.ts';
-import { inputsIn } from './inputs.ts';
+
 import { datasetToBuild } from './location.ts';
 import { type DatasetVersion, describeVersion } from './versions.ts';
 
-const MOST_WORKERS = 256;
-const OPTIONS = ['name', 'schema', 'from', 'partitions', 'keep', 'format', 'workers', 'scratch', 'signal', 'note'];
+const OPTIONS = ['name', 'schema', 'from', 'partitions', 'keep', 'format', ...CHECK_OPTIONS];
 
 export interface BuildOptions extends CheckOptions {
   /** By default the bucket's only dataset, or else the last part of the bucket's address. */
@@ -53,17 +52,20 @@ export async function buildDataset(
   const schema = options.schema?.toJSON() ?? earlier!.schema;
   const partitions = options.partitions ?? earlier?.partitions ?? DEFAULT_PARTITIONS;
   const model = buildModel(schema);
-  const inputs = await inputsIn(model, folder);
+  const inputs = await inputsIn(model, folder, true);
   const tables = heldTables(model, inputs, base);
   const subject = {
     schema,
     partitions,
     format: options.format ?? {},
+    isCanonical: true,
+    live: [],
+    rejects: false,
     base: base && { bucket, name: series.name, segments: base.segments },
   };
-  const manifest = await withCheckedSegments(subject, inputs, options, (rewritten) =>
+  const manifest = await withCheckedRows(subject, inputs, options, (checked) =>
     Draft.during(series, earlier, realHost.random, async (draft) => {
-      const segments = await storeSegments(draft, base, rewritten, options.signal);
+      const segments = await storeSegments(draft, base, checked, options.signal);
       const contents = { createdAt: Date.now(), partitions, schema, tables, segments, origin: null };
       return draft.commit(contents, options.from === 'latest' ? base!.version : undefined);
     }),
@@ -85,7 +87,7 @@ function checkOptions(options: BuildOptions): void {
   checkOptionNames('buildDataset', options, OPTIONS);
   checkWholeNumber('partitions', options.partitions, 1, LIMITS.partitions);
   checkWholeNumber('keep', options.keep, 1, Number.MAX_SAFE_INTEGER);
-  checkWholeNumber('workers', options.workers, 1, MOST_WORKERS);
+
   if (options.schema !== undefined) validateSchema(options.schema);
 }
 
@@ -125,7 +127,7 @@ function heldTables(model: SchemaModel, inputs: readonly Input[], base: Manifest
 async function storeSegments(
   draft: Draft,
   base: Manifest | undefined,
-  rewritten: readonly Rewritten[],
+  { segments: rewritten, lists }: Checked,
   signal: AbortSignal | undefined,
 ): Promise<StoredSegment[]> {
   const placeOf = ({ partition, table }: Rewritten | StoredSegment): string => `${partition} ${table}`;
@@ -137,7 +139,7 @@ async function storeSegments(
     const equal = known.get(segment.hash);
     // Building again is how a damaged dataset is mended.
     if (equal !== undefined && (await draft.series.hasIntact(equal))) return equal;
-    return draft.series.upload(draft.id, segment, await readFile(segment.path), segment.hash);
+    return draft.series.upload(draft.id, segment, lists.spills.read(segment), segment.hash);
   });
   const kept = base?.segments.filter((segment) => !replaced.has(placeOf(segment))) ?? [];
   return [...kept, ...stored].sort((a, b) => a.partition - b.partition || (a.table < b.table ? -1 : 1));

@@ -1,19 +1,14 @@
-import { checkOptionNames, invalidOption } from '../base/options.ts';
+import { checkOptionNames } from '../base/options.ts';
 import type { CallOptions } from '../client/cluster-link.ts';
-import { gridLinks } from '../client/grid-links.ts';
+
 import { type DropOptions, type Published, publishVersion, rollBack, unpublish } from '../client/loads/publishing.ts';
-import type { Link } from '../client/link/link.ts';
+
 import type { BucketOptions } from '../platform/buckets.ts';
+import { type AnyGrid, linkOf } from '../transfer/connection.ts';
 import type { Publication } from '../wire/loads.ts';
 import { withVersion } from './versions.ts';
 
 const COMMON = ['name', 'signal', 'timeoutMs'];
-
-/** What `connect` or `openGrid` gave, whatever its schema. */
-export interface AnyGrid {
-  readonly tables: object;
-  close(): Promise<void>;
-}
 
 /** `timeoutMs` bounds each wait for the cluster, not the whole call. */
 export interface DatasetOptions extends CallOptions {
@@ -59,10 +54,4 @@ export async function rollbackDataset(grid: AnyGrid, options: RollbackOptions = 
 export async function unpublishDataset(grid: AnyGrid, options: DatasetOptions = {}): Promise<Publication> {
   checkOptionNames('unpublishDataset', options, COMMON);
   return unpublish(linkOf(grid), options.name, options);
-}
-
-function linkOf(grid: AnyGrid): Link {
-  const link = gridLinks.get(grid);
-  if (link === undefined) throw invalidOption('expected a grid from connect or openGrid');
-  return link;
 }

@@ -1,9 +1,7 @@
 import { parentsFirst, runsOf } from '../base/parents-first.ts';
-import type { Cell, IntegerCell } from '../schema/cell.ts';
-import type { ColumnModel, ReferenceModel, SchemaModel, TableModel } from '../schema/model.ts';
+import type { ReferenceModel, SchemaModel, TableModel } from '../schema/model.ts';
 import { tableGroups } from '../schema/table-groups.ts';
-import { formatTimestamp, microsPastMillis } from '../schema/time.ts';
-import { valueReader } from '../schema/values.ts';
+import { exactRowReader } from '../transfer/store/exact-values.ts';
 import { cellsAt, type DataSet, NO_TARGET, type TableData } from './data-set.ts';
 
 export interface TableTurn {
@@ -53,21 +51,8 @@ export function* loadBatches(dataSet: DataSet, batchRows: number): Generator<Bat
 }
 
 function batchOf(data: TableData, positions: readonly number[]): Batch {
-  const { table } = data;
-  const readers = table.columns.map(exactReader);
-  const valuesAt = (position: number): Record<string, unknown> => {
-    const cells = cellsAt(data, position);
-    const values: Record<string, unknown> = {};
-    for (const { name, index } of table.columns) values[name] = readers[index](cells[index]);
-    return values;
-  };
-  return { table, rows: positions.map(valuesAt) };
+  const read = exactRowReader(data.table);
+  return { table: data.table, rows: positions.map((position) => read(cellsAt(data, position))) };
 }
 
-/** A Date would lose microseconds. */
-export function exactReader({ type }: ColumnModel): (cell: Cell) => unknown {
-  const read = valueReader(type);
-  if (type.kind !== 'timestamp') return read;
-  return (cell) =>
-    cell !== null && microsPastMillis(cell as IntegerCell) !== 0 ? formatTimestamp(cell as IntegerCell) : read(cell);
-}
+export { exactReader } from '../transfer/store/exact-values.ts';

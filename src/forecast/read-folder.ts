@@ -1,11 +1,11 @@
 import { compileChecks } from '../engine/checks.ts';
 import { type Cell, pickCells } from '../schema/cell.ts';
 import type { ColumnModel, SchemaModel } from '../schema/model.ts';
-import { cellWriter, describeKey, ValueError } from '../schema/values.ts';
+import { describeKey } from '../schema/values.ts';
 import { Rows } from '../storage/rows.ts';
-import { fileError } from '../transfer/file-error.ts';
-import { sourcesIn } from '../transfer/folder.ts';
-import { type FileFormat, type FileRow, TableFile } from '../transfer/table-file.ts';
+import { describeRecord, fileError, type Place } from '../transfer/file-error.ts';
+import { absenceNotes, inputsIn } from '../transfer/folder.ts';
+import { blankRow, type FileFormat, placedError, TableFile } from '../transfer/table-file.ts';
 import { hashCells } from '../wire/hash.ts';
 import { type DataSet, linkRows } from './data-set.ts';
 import { plainCell } from './made-up-cells.ts';
@@ -16,67 +16,70 @@ export interface FolderOptions extends FileFormat {
   readonly note?: (message: string) => void;
 }
 
+type PlaceOf = (position: number) => Place;
+
 /** Reads a folder as `firngrid import` does, and refuses the rows that a cluster would. */
 export async function readDataSet(model: SchemaModel, folder: string, options: FolderOptions = {}): Promise<DataSet> {
   const tables = model.tables.map((table) => new Rows(table));
-  const origins = new Map<number, { path: string; lines: number[] }>();
-  for (const { table, path } of await sourcesIn(model, folder)) {
+  const places = new Map<number, PlaceOf>();
+  const inputs = await inputsIn(model, folder);
+  for (const { table: name, path } of inputs) {
+    const table = model.tableByName.get(name)!;
     const file = await TableFile.open(table, path, options);
     for (const note of file.notes()) options.note?.(note);
-    origins.set(table.index, { path, lines: await readFile(file, tables[table.index]) });
+    places.set(table.index, await readFile(file, tables[table.index]));
   }
-  const absent = model.tables.filter(({ index }) => !origins.has(index)).map(({ name }) => name);
-  if (absent.length > 0) options.note?.(`${folder} has no CSV file for ${absent.join(', ')}`);
+  for (const note of absenceNotes(model, folder, inputs)) options.note?.(note);
   return linkRows(model, tables, ({ from, to, name }, position, key) => {
-    const { path, lines } = origins.get(from.index)!;
     const cause = `${from.name}.${name} refers to ${to.name} ${key}, which is in no file`;
-    return fileError({ path, line: lines[position] }, cause, 'MISSING_REFERENCE');
+    return fileError(places.get(from.index)!(position), cause, 'MISSING_REFERENCE');
   });
 }
 
-/** Resolves to the line of each row. */
-async function readFile(file: TableFile, rows: Rows): Promise<number[]> {
-  const { table, path } = file;
-  const lines: number[] = [];
+async function readFile(file: TableFile, rows: Rows): Promise<PlaceOf> {
+  const { table } = file;
+  const lines: (number | undefined)[] = [];
+  const placeOf: PlaceOf = (position) => {
+    const line = lines[position];
+    return { path: file.data.path, line, row: line === undefined ? position + 1 : undefined };
+  };
   const brokenCheck = compileChecks(table);
   const uniqueValues = new UniqueValues(table);
-  const readers = table.columns.map((column) => cellReader(path, column));
-  for await (const batch of file.rows()) {
-    for (const row of batch) {
-      const { line } = row;
-      const cells = readers.map((read) => read(row));
+  // A stand-in for a new id or the time takes the same room, and is the same on every run.
+  const standIn = (column: ColumnModel): Cell => plainCell(column, lines.length);
+  for await (const records of file.records({ generated: { id: standIn, now: standIn } })) {
+    while (records.next()) {
+      const place = records.place();
+      const cells = blankRow(table.columns.length);
+      lines.push(place.line);
+      try {
+        records.fill(cells);
+      } catch (error) {
+        throw placedError(records, error);
+      }
       const check = brokenCheck?.(cells);
-      if (check !== undefined)
-        throw fileError({ path, line }, `the row fails ${table.name}'s check ${check}`, 'CHECK_FAILED');
+      if (check !== undefined) throw fileError(place, `the row fails ${table.name}'s check ${check}`, 'CHECK_FAILED');
       const hash = hashCells(cells, table.key);
       const rival = rows.findHashed(hash, cells, table.key);
       if (rival !== 0) {
         const key = describeKey(table, pickCells(cells, table.key));
-        throw fileError({ path, line }, `${table.name} ${key} is also on line ${lines[rival - 1]}`, 'DUPLICATE_KEY');
+        throw fileError(
+          place,
+          `${table.name} ${key} is also on ${describeRecord(placeOf(rival - 1))}`,
+          'DUPLICATE_KEY',
+        );
       }
       const clash = uniqueValues.claim(cells, rows.size);
       if (clash !== undefined) {
-        const cause = `${table.name}'s unique ${clash.unique.name} has the same value on line ${lines[clash.rival]}`;
-        throw fileError({ path, line }, cause, 'DUPLICATE_KEY');
+        const where = describeRecord(placeOf(clash.rival));
+        throw fileError(
+          place,
+          `${table.name}'s unique ${clash.unique.name} has the same value on ${where}`,
+          'DUPLICATE_KEY',
+        );
       }
       rows.insert(hash, cells, 0);
-      lines.push(line);
     }
   }
-  return lines;
-}
-
-function cellReader(path: string, column: ColumnModel): (row: FileRow) => Cell {
-  const write = cellWriter(column);
-  const { name, fallback } = column;
-  return ({ line, values }) => {
-    const value = Object.hasOwn(values, name) ? values[name] : undefined;
-    // A stand-in for a new id or the time takes the same room, and is the same on every run.
-    if (value === undefined && fallback) return fallback.kind === 'cell' ? fallback.cell : plainCell(column, line);
-    try {
-      return write(value ?? null);
-    } catch (error) {
-      throw error instanceof ValueError ? fileError({ path, line, column: name }, error.message) : error;
-    }
-  };
+  return placeOf;
 }

@@ -1,43 +1,100 @@
+import { realpath, stat } from 'node:fs/promises';
 import { GridError, messageOf } from '../base/errors.ts';
+import { checkOptionNames, invalidOption } from '../base/options.ts';
 import type { Grid } from '../client/api.ts';
+import type { CallOptions } from '../client/cluster-link.ts';
+import { buildModel } from '../schema/build-model.ts';
+import type { SchemaModel } from '../schema/model.ts';
 import { tableGroups } from '../schema/table-groups.ts';
-import { readBatches, type ReadProgress } from './batches.ts';
-import type { Source } from './folder.ts';
-import { Loader } from './loader.ts';
-import { orderRows } from './row-order.ts';
-import { TableFile, type FileFormat } from './table-file.ts';
+import { CHECK_OPTIONS, type CheckOptions, withCheckedRows } from './check/check-files.ts';
+import { type AnyGrid, linkOf } from './connection.ts';
+import { absenceNotes, type Input, inputsIn, tableNamed } from './folder.ts';
+import type { FileFormat } from './read/records.ts';
+import { ClusterCheck } from './store/cluster-check.ts';
+import { Loader, reachedFrom, rowCount } from './store/loader.ts';
+import { writeRejects } from './store/rejects.ts';
+import { StoredRows } from './store/stored-rows.ts';
 
-export interface ImportOptions extends FileFormat {
+const OPTIONS = [...CHECK_OPTIONS, 'format', 'replace', 'rejects', 'dryRun', 'timeoutMs'];
+
+/** `timeoutMs` bounds each wait for the cluster, not the whole call. */
+export interface ImportOptions extends CheckOptions, CallOptions {
+  readonly format?: FileFormat;
   /** Replace a row whose key is taken, instead of refusing it. */
   readonly replace?: boolean;
-  readonly progress?: ImportProgress;
+  /** A file in which to list the rows that cannot be stored. The others are then stored without them. */
+  readonly rejects?: string;
+  /** Check, and store nothing. */
+  readonly dryRun?: boolean;
 }
 
-export interface ImportProgress extends ReadProgress {
-  note(message: string): void;
-  stored(table: string, rows: number): void;
+/** Counts of rows by table, parents first. */
+export interface Imported {
+  readonly rows: Readonly<Record<string, number>>;
+  /** Only the tables that lost some. */
+  readonly rejected: Readonly<Record<string, number>>;
 }
 
-/** Resolves to the rows stored in each table. An error's message says what was stored. */
-export async function importFiles(
-  grid: Grid,
-  sources: readonly Source[],
+/** Loads each file into the table that it is named after. All are checked before anything is stored. */
+export async function importFolder(grid: AnyGrid, folder: string, options: ImportOptions = {}): Promise<Imported> {
+  checkOptionNames('importFolder', options, OPTIONS);
+  return importInputs(grid, options, async (model) => {
+    const inputs = await inputsIn(model, folder);
+    for (const note of absenceNotes(model, folder, inputs)) options.note?.(note);
+    return inputs;
+  });
+}
+
+export async function importFile(
+  grid: AnyGrid,
+  table: string,
+  path: string,
   options: ImportOptions = {},
-): Promise<ReadonlyMap<string, number>> {
-  const { progress, replace = false } = options;
-  const loader = new Loader(grid, replace);
+): Promise<Imported> {
+  checkOptionNames('importFile', options, OPTIONS);
+  return importInputs(grid, options, (model) => [{ table: tableNamed(model, table, path).name, path, deletes: false }]);
+}
+
+async function importInputs(
+  anyGrid: AnyGrid,
+  options: ImportOptions,
+  listInputs: (model: SchemaModel) => Input[] | Promise<Input[]>,
+): Promise<Imported> {
+  const { format = {}, replace = false, rejects, signal, timeoutMs } = options;
+  const call = { signal, timeoutMs };
+  const link = linkOf(anyGrid);
+  const { schema, partitions } = await link.refreshMap(link.budget(call));
+  const model = buildModel(schema!);
+  const grid = anyGrid as Grid;
+  let loader: Loader | undefined;
   try {
-    const files: TableFile[] = [];
-    for (const { table, path } of sources) files.push(await TableFile.open(table, path, options));
-    for (const note of files.flatMap((file) => file.notes())) progress?.note(note);
-    for (const tables of tableGroups(files.map(({ table }) => table))) {
-      const group = files.filter(({ table }) => tables.includes(table));
-      await loader.load(group, readBatches(group, await orderRows(group), progress));
-      for (const { table } of group) progress?.stored(table.name, loader.stored.get(table.name)!);
-    }
+    if (model.isMigrating) throw new GridError('CONFLICT', 'the schema is being changed; import once that has ended');
+    const inputs = await listInputs(model);
+    if (rejects !== undefined) await refuseOverwriting(rejects, inputs);
+    const tables = tableGroups(inputs.map(({ table }) => model.tableByName.get(table)!)).flat();
+    const reached = reachedFrom(tables).map(({ name }) => name);
+    const counts = await Promise.all(reached.map((name) => grid.tables[name].count(call)));
+    const rules = { live: reached.filter((_, at) => counts[at] > 0), rejects: rejects !== undefined };
+    const destination = new ClusterCheck(new StoredRows(link, call), { ...rules, replace });
+    const subject = { schema: schema!, partitions: partitions.length, format, isCanonical: false, base: undefined };
+    return await withCheckedRows({ ...subject, ...rules, destination }, inputs, options, async (checked) => {
+      const rejected = rejects === undefined ? [] : await writeRejects(rejects, checked.rejected());
+      loader = new Loader({ grid, link, schema: schema!, live: rules.live }, options);
+      if (!options.dryRun) await loader.load(checked);
+      const rows = tables.map((table) => [table.name, rowCount(checked, table)] as const);
+      return { rows: Object.fromEntries(rows), rejected: Object.fromEntries(rejected) };
+    });
   } catch (error) {
-    const message = `${messageOf(error).replace(/\.$/, '')}. ${loader.describeStored()}`;
+    const message = `${messageOf(error).replace(/\.$/, '')}. ${loader?.describeStored() ?? 'Nothing was stored.'}`;
     throw error instanceof GridError ? new GridError(error.code, message) : new Error(message, { cause: error });
   }
-  return loader.stored;
+}
+
+async function refuseOverwriting(rejects: string, inputs: readonly Input[]): Promise<void> {
+  const existing = await stat(rejects).catch(() => undefined);
+  if (existing === undefined) return;
+  if (!existing.isFile()) throw invalidOption(`${rejects} is not a regular file, so it cannot list the rejected rows`);
+  const paths = await Promise.all(inputs.map(({ path }) => realpath(path)));
+  if (paths.includes(await realpath(rejects)))
+    throw invalidOption(`${rejects} is being imported, so it cannot list the rejected rows`);
 }

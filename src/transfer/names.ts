@@ -1,4 +1,4 @@
-/** Finds an item by its exact name, or else the only one that differs just in case, spaces, `_` and `-`. */
+/** Finds an item by its exact name, or else the only one that differs just in case, spaces, `_`, `-` and `'`. */
 export function nameFinder<Item extends { readonly name: string }>(
   items: readonly Item[],
 ): (name: string) => Item | undefined {
@@ -12,5 +12,5 @@ function fold(name: string): string {
   return name
     .normalize()
     .toLowerCase()
-    .replace(/[\s_-]/g, '');
+    .replace(/[\s_'-]/g, '');
 }

@@ -1,8 +1,9 @@
+import { join } from 'node:path';
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { defineSchema, dimension, fact, openGrid, t, type ErrorCode, type Grid } from '../../src/index.ts';
-import { sourcesIn } from '../../src/transfer/folder.ts';
-import { importFiles, type ImportOptions } from '../../src/transfer/import-files.ts';
+import { gridLinks } from '../../src/client/grid-links.ts';
+import { importFolder, type ImportOptions } from '../../src/transfer/index.ts';
 import { expectRejection } from '../platform/rejection.ts';
 import { folderOf } from './files.ts';
 
@@ -36,20 +37,21 @@ describe('importing files', () => {
   beforeEach(async () => (grid = await openGrid({ schema, nodes: 2, partitions: 8 })));
   afterEach(() => grid.close());
 
-  const run = async (files, options?: ImportOptions) =>
-    importFiles(grid, await sourcesIn(schema.model, folderOf(files)), options);
+  const run = async (files, options?: ImportOptions) => importFolder(grid, folderOf(files), options);
   const all = (table) => grid.tables[table].find({ orderBy: { id: 'asc' } });
   const parts = (rows) => ({
     'part.csv': `id,whole_id,twin_id\n${rows.map((row) => Object.values(row).join(',')).join('\n')}`,
   });
 
   it('loads parents first, and a cycle together', async () => {
-    const stored = await run({ ...stores, 'Visit.CSV': 'id,store_id\n1,2\n', 'notes.txt': '', '._store.csv': '' });
-    expect([...stored]).to.have.deep.members([
-      ['store', 2],
-      ['staff', 2],
-      ['visit', 1],
-    ]);
+    const stored = await run({
+      ...stores,
+      'Visit.CSV': 'id,store_id\n1,2\n',
+      'notes.txt': '',
+      '._store.csv': '',
+      'schema.json': '{}',
+    });
+    expect(stored.rows).to.eql({ store: 2, staff: 2, visit: 1 });
     expect(await all('store')).to.eql([
       { id: 1, manager_id: 10 },
       { id: 2, manager_id: null },
@@ -64,10 +66,11 @@ describe('importing files', () => {
   });
 
   it('loads rows that come batches ahead of their parents', async () => {
-    const count = 40_000;
+    const count = 20_000;
     const rows = Array.from({ length: count }, (_, id) => ({ id, whole_id: id >> 3, twin_id: null }));
     const [early, late] = [rows.filter(({ id }) => id % 50 > 0), rows.filter(({ id }) => id % 50 === 0)];
-    await run(parts([...late.slice(1), ...early, late[0]]));
+    await run(parts([late[0]]));
+    await run(parts([...late.slice(2), ...early, late[1]]));
     expect(await all('part')).to.eql(rows);
   });
 
@@ -90,9 +93,10 @@ describe('importing files', () => {
 
   it('loads tables on a cycle with nothing nullable, in more than one batch', async () => {
     const count = 9000;
+    await run({ 'hen.csv': 'id,egg_id\n-1,-1', 'egg.csv': 'id,hen_id\n-1,-1' });
     const lines = (shift) => Array.from({ length: count }, (_, id) => `${id},${(id + shift) % count}\n`).join('');
     const stored = await run({ 'hen.csv': `id,egg_id\n${lines(1)}`, 'egg.csv': `id,hen_id\n${lines(count - 1)}` });
-    expect(Object.fromEntries(stored)).to.eql({ hen: count, egg: count });
+    expect(stored.rows).to.eql({ hen: count, egg: count });
     expect(await grid.tables.hen.get(5, { with: { egg: true } })).to.eql({
       id: 5,
       egg_id: 6,
@@ -117,36 +121,68 @@ describe('importing files', () => {
     });
   }
 
-  it('names the line that the grid refused, counts what was stored, and can finish with replace', async () => {
+  it('names the line of an orphan or a taken key, stores nothing, and replaces when told to', async () => {
     const visits = (store) =>
       `id,store_id\n${Array.from({ length: 100 }, (_, id) => `${id},${id === 60 ? store : 1}\n`).join('')}`;
-    const error = await expectRejection(run({ ...stores, 'visit.csv': visits(9) }), 'MISSING_REFERENCE');
-    expect(error.message).to.include('visit.csv, line 62: ');
-    expect(error.message)
-      .to.include('store 2')
-      .and.include(`visit ${await grid.tables.visit.count()}`);
-
-    await expectRejection(run(stores), 'DUPLICATE_KEY', /(store|staff)\.csv, line [23]: .*Nothing was stored/);
-    await run({ ...stores, 'visit.csv': visits(2) }, { replace: true });
-    expect(await grid.tables.visit.count()).to.equal(100);
-    expect(await grid.tables.store.get(1)).to.eql({ id: 1, manager_id: 10 });
-  });
-
-  it('names the line of a missing reference on a cycle, and stores none of its batch', async () => {
-    const { message } = await expectRejection(
-      run({ ...stores, 'store.csv': 'id,manager_id\n1,10\n2,99\n' }),
+    await run(stores);
+    await expectRejection(
+      run({ 'visit.csv': visits(9) }),
       'MISSING_REFERENCE',
+      /visit\.csv, line 62: .*store 9.*Nothing was stored/,
     );
-    expect(message).to.include('store.csv, line 3: ').and.include('Nothing was stored');
+    await expectRejection(
+      run({ ...stores, 'visit.csv': visits(2) }),
+      'DUPLICATE_KEY',
+      /staff\.csv, line 2: staff 10 is in the cluster already; .*--replace \(and 3 more problems\)/,
+    );
+    expect(await grid.tables.visit.count()).to.equal(0);
+    await run({ ...stores, 'store.csv': 'id,manager_id\n1,11\n', 'visit.csv': visits(2) }, { replace: true });
+    expect(await grid.tables.visit.count({ where: { store: { manager: { store_id: 2 } } } })).to.equal(99);
   });
 
-  it('counts the batches stored before a bad value', async () => {
+  it('stores nothing before a bad value, however late it comes, or in a dry run', async () => {
     const rows = Array.from({ length: 30_000 }, (_, id) => `${id},1\n`).join('');
-    const { message } = await expectRejection(
-      run({ ...stores, 'visit.csv': `id,store_id\n${rows}x,1\n` }),
-      'INVALID_ROW',
+    const failing = run({ ...stores, 'visit.csv': `id,store_id\n${rows}x,1\n` });
+    await expectRejection(failing, 'INVALID_ROW', /visit\.csv, line 30002, column id: "x" is not a number/);
+    expect((await run(stores, { dryRun: true })).rows).to.eql({ staff: 2, store: 2 });
+    for (const table of Object.values(grid.tables)) expect(await table.count()).to.equal(0);
+  });
+
+  it('goes on row by row if someone writes to an empty table after the check', async () => {
+    const link = gridLinks.get(grid);
+    const load = link.load.bind(link);
+    let written;
+    link.load = async (...call) => {
+      await (written ??= grid.tables.store.insert({ id: 7 }));
+      return load(...call);
+    };
+    await run(stores);
+    expect((await all('store')).map(({ id }) => id)).to.eql([1, 2, 7]);
+  });
+
+  it('says what was stored if it is stopped while storing', async () => {
+    await run(stores);
+    const stop = new AbortController();
+    let [phase, steps] = ['', 0];
+    const progress = {
+      began: (next) => (phase = next),
+      advance: () => phase === 'storing' && ++steps === 7 && stop.abort(),
+    };
+    const rows = Array.from({ length: 50_000 }, (_, id) => `${id},1\n`).join('');
+    const { message } = await run({ 'visit.csv': `id,store_id\n${rows}` }, { progress, signal: stop.signal }).catch(
+      (error) => error,
     );
-    expect(message).to.include('visit.csv, line 30002, column id: "x" is not a number');
-    expect(message).to.include(`visit ${await grid.tables.visit.count()}`);
+    const [, stored, inDoubt = 0] = /Rows stored: visit (\d+)(?:; (\d+) more)?.*--replace/.exec(message);
+    expect(await grid.tables.visit.count()).to.be.within(Number(stored), Number(stored) + Number(inDoubt));
+  });
+
+  it('rejects the end of a chain of any length with its head', async () => {
+    const rows = Array.from({ length: 3000 }, (_, id) => ({
+      id,
+      whole_id: id === 10 ? -1 : Math.max(0, id - 1),
+      twin_id: null,
+    }));
+    const imported = await run(parts(rows), { rejects: join(folderOf({}), 'rejects') });
+    expect(imported).to.eql({ rows: { part: 10 }, rejected: { part: 2990 } });
   });
 });

@@ -1,10 +1,12 @@
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { expect } from 'chai';
+import { parse } from 'csv-parse';
 import fc from 'fast-check';
 import { defineSchema, dimension, t } from '../../src/schema/index.ts';
 import { TableFile, type FileFormat } from '../../src/transfer/table-file.ts';
 import { expectRejection } from '../platform/rejection.ts';
-import { folderOf } from './files.ts';
+import { folderOf, rowsIn } from './files.ts';
 
 function tableOf(columns) {
   return defineSchema({ item: dimension({ columns, key: [Object.keys(columns)[0]] }) }).model.tables[0];
@@ -17,9 +19,7 @@ function open(content, format: FileFormat = {}, table = item) {
 }
 
 async function read(...args: Parameters<typeof open>) {
-  const rows = [];
-  for await (const some of (await open(...args)).rows()) rows.push(...some);
-  return rows;
+  return rowsIn(await open(...args));
 }
 
 const valuesOf = async (...args: Parameters<typeof open>) => (await read(...args)).map(({ values }) => values);
@@ -52,6 +52,25 @@ describe('reading a CSV file', () => {
   for (const [form, content] of Object.entries(sameContent)) {
     it(`gives the same rows for ${form}`, async () => expect(await valuesOf(content)).to.eql(expected));
   }
+
+  it('splits records as csv-parse does, and refuses what that refuses', async () => {
+    const table = tableOf({ id: t.text(), a: t.text().nullable() });
+    const unit = fc.constantFrom('"', '""', '"x"', ',', 'a', 'é', '\n1,', '\r\n2,', '\r3,');
+    let accepted = 0;
+    for (const body of fc.sample(fc.string({ unit, maxLength: 6 }), { seed: 2, numRuns: 300 })) {
+      const content = `id,a\n0,${body}`;
+      const expected = await promisify(parse)(content, { columns: true, record_delimiter: ['\r\n', '\n', '\r'] }).catch(
+        () => 'refused',
+      );
+      const actual = await valuesOf(content, {}, table).then(
+        (rows) => rows.map(({ id, a }) => ({ id, a: a ?? '' })),
+        () => 'refused',
+      );
+      expect(actual, JSON.stringify(body)).to.eql(expected);
+      if (actual !== 'refused') accepted++;
+    }
+    expect(accepted).to.be.within(50, 250);
+  });
 
   it('keeps any text, null and line number, across chunks', async () => {
     const table = tableOf({ id: t.int(), a: t.text().nullable(), b: t.text().nullable() });
@@ -135,9 +154,17 @@ describe('reading a field', () => {
     ],
     [t.date(), '2024-02-01', ['01.02.2024', 'February 1, 2024', 'Thu, 1st Feb 2024']],
     [t.timestamp(), '2024-01-31T00:05:00.123456Z', ['2024-01-31 00:05:00.123456', '2024-01-31 00:05:00.123456+00']],
-    [t.timestamp(), '2024-01-31T00:05:00Z', ['1/31/2024 12:05 AM', '2024-01-31T00:05Z', '31.1.2024 0:05 UTC']],
-    [t.timestamp(), '2024-01-31T12:05:00+05:30', ['2024-01-31 12:05:00+05:30', 'Jan 31, 2024 12:05 pm +0530']],
-    [t.bytes(), Buffer.from([0, 171]), ['\\x00ab', '\\x00AB']],
+    [
+      t.timestamp(),
+      new Date('2024-01-31T00:05:00Z'),
+      ['1/31/2024 12:05 AM', '2024-01-31T00:05Z', '31.1.2024 0:05 UTC'],
+    ],
+    [
+      t.timestamp(),
+      new Date('2024-01-31T12:05:00+05:30'),
+      ['2024-01-31 12:05:00+05:30', 'Jan 31, 2024 12:05 pm +0530'],
+    ],
+    [t.bytes(), Uint8Array.of(0, 171), ['\\x00ab', '\\x00AB']],
     [t.json(), { a: ['12345678901234567890"', 1.5] }, ['{"a": ["12345678901234567890\\"", 1.50]}']],
     [t.enum(['open', 'paid']), 'paid', ['paid', ' paid']],
   ];

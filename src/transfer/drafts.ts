@@ -1,0 +1,32 @@
+import { randomUUID } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { createGzip } from 'node:zlib';
+
+type Content = AsyncIterable<string | Uint8Array> | Iterable<string>;
+
+/** Files that get their names together, once all are whole and on disk. Until then they are hidden. */
+export class Drafts {
+  private readonly drafts: Map<string, string> = new Map();
+
+  static async during<Result>(write: (drafts: Drafts) => Promise<Result>): Promise<Result> {
+    const files = new Drafts();
+    const { drafts } = files;
+    try {
+      const result = await write(files);
+      for (const [path, draft] of drafts) await rename(draft, path);
+      return result;
+    } finally {
+      for (const draft of drafts.values()) await rm(draft, { force: true });
+    }
+  }
+
+  async write(path: string, content: Content, isGzipped: boolean = false): Promise<void> {
+    const draft = join(dirname(path), `.firngrid-${randomUUID()}`);
+    this.drafts.set(path, draft);
+    const file = createWriteStream(draft, { flags: 'wx', flush: true });
+    await (isGzipped ? pipeline(content, createGzip(), file) : pipeline(content, file));
+  }
+}
