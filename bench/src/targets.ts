@@ -6,6 +6,7 @@ import { benchCommand, names, progress, type Options } from './options.ts';
 import { star } from './rows/aggregates.ts';
 import { besideAnalytics } from './rows/analytics.ts';
 import { backups } from './rows/backups.ts';
+import { checkout } from './rows/checkout.ts';
 import { build, publish } from './rows/datasets.ts';
 import { durableInsert, restart } from './rows/durable.ts';
 import { failover } from './rows/failover.ts';
@@ -45,6 +46,7 @@ const ROWS: Readonly<Record<string, Row>> = {
   'live-cost': liveCost,
   'transaction-1': transactionInOne,
   'transaction-2': transactionInTwo,
+  checkout,
   tpch,
   publish,
   build,

@@ -2,6 +2,7 @@ import { GridError } from '../../src/base/errors.ts';
 import type { Dice } from '../world/dice.ts';
 import { ANALYTICS } from './analytics/analytics.ts';
 import { BACKUPS } from './backups/backups.ts';
+import { CODE } from './code/code.ts';
 import { DATASETS } from './datasets/datasets.ts';
 import { DISKS } from './disks/disks.ts';
 import type { Feature } from './feature.ts';
@@ -18,6 +19,7 @@ export const FEATURES: readonly Feature[] = [
   LIVE,
   ANALYTICS,
   MEMORY,
+  CODE,
   SQL,
 ];
 

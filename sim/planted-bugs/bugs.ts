@@ -1,6 +1,7 @@
 import { PLAIN } from '../features/features.ts';
 import { ANALYTICS_BUGS } from './analytics.ts';
 import { BACKUP_BUGS } from './backups.ts';
+import { CODE_BUGS } from './code.ts';
 import { DATASET_BUGS } from './datasets.ts';
 import { DISK_BUGS } from './disks.ts';
 import { LIVE_BUGS } from './live.ts';
@@ -20,6 +21,7 @@ const BUGS_BY_FEATURES: Readonly<Record<string, readonly Bug[]>> = {
   live: LIVE_BUGS,
   analytics: ANALYTICS_BUGS,
   memory: MEMORY_BUGS,
+  code: CODE_BUGS,
   sql: SQL_BUGS,
 };
 

@@ -89,6 +89,7 @@ export class Crew {
       await new Promise<void>((resolve) => process.after(restMs, resolve));
     };
     return {
+      grid,
       tables: grid.tables,
       sql: grid.sql,
       options,

@@ -6,6 +6,7 @@ export type Tables = Transaction['tables'];
 
 /** A client, as one job may use it. */
 export interface Caller {
+  readonly grid: Grid;
   readonly tables: Grid['tables'];
   readonly sql: Grid['sql'];
   readonly options: CallOptions;
