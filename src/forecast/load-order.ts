@@ -54,5 +54,3 @@ function batchOf(data: TableData, positions: readonly number[]): Batch {
   const read = exactRowReader(data.table);
   return { table: data.table, rows: positions.map((position) => read(cellsAt(data, position))) };
 }
-
-export { exactReader } from '../transfer/store/exact-values.ts';

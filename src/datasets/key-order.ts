@@ -1,1 +1,0 @@
-export { encodeInKeyOrder } from '../transfer/check/key-order.ts';
