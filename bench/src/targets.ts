@@ -10,6 +10,7 @@ import { checkout } from './rows/checkout.ts';
 import { build, publish } from './rows/datasets.ts';
 import { durableInsert, restart } from './rows/durable.ts';
 import { failover } from './rows/failover.ts';
+import { importMemory, importSpeed } from './rows/import.ts';
 import { liveCost, liveLatency, liveLatencyOnThreeNodes } from './rows/live.ts';
 import { memory } from './rows/memory.ts';
 import { get, inProcess, joined, joinedOnThreeNodes, latency, latest } from './rows/reads.ts';
@@ -40,6 +41,8 @@ const ROWS: Readonly<Record<string, Row>> = {
   restart,
   'in-process': inProcess,
   bulk: bulkLoad,
+  import: importSpeed,
+  'import-memory': importMemory,
   'under-writes': underWrites,
   'live-latency': liveLatency,
   'live-latency-3': liveLatencyOnThreeNodes,
