@@ -1,0 +1,281 @@
+import { expect } from 'chai';
+import { connectThrough } from '../../src/client/connect.ts';
+import { gridLinks } from '../../src/client/grid-links.ts';
+import { loadSql } from '../../src/embed/load-sql.ts';
+import { defineSchema, fact, openGrid, t } from '../../src/index.ts';
+import { follow, followReport, schemaFromPostgres, stopFollowing } from '../../src/transfer/follow/index.ts';
+import { until } from '../support/processes.ts';
+import { psql, startPostgres } from './programs.ts';
+import { createSource, expectEqualTables, LOGICAL } from './source.ts';
+
+const SHOP = `
+  create table customer (id int primary key, email text unique deferrable, boss int references customer deferrable, note text);
+  create table sale (id bigint primary key, customer_id int references customer on delete set null on update cascade, n int);
+  create table line (sale_id bigint references sale on delete cascade on update cascade, no int, primary key (sale_id, no));
+  insert into customer select id, id || '@x', nullif(id + 1, 301) from generate_series(1, 300) id;
+  insert into sale select id, id % 5 + 1, 0 from generate_series(1, 20) id;
+  insert into line select id, no from sale, generate_series(1, 2) no;`;
+
+const failure = (call) =>
+  call.then(
+    () => expect.fail('it succeeded'),
+    (error) => error,
+  );
+
+describe('following PostgreSQL', function () {
+  this.timeout(60_000);
+  let server;
+  const opened = [];
+  before(async () => void (server = await startPostgres(...LOGICAL)));
+  afterEach(async () => {
+    for (const each of opened.splice(0).reverse()) await each.close();
+  });
+  after(() => server.stop());
+
+  const keep = (thing) => (opened.push(thing), thing);
+  const newGrid = async (schema) => keep(await openGrid({ schema, partitions: 8 }));
+
+  async function followed(script, { schema, facts, ...options } = {}) {
+    const source = keep(await createSource(server.port, script));
+    const notes = [];
+    const onNote = (note) => notes.push(note);
+    const grid = await newGrid(schema ?? (await schemaFromPostgres(source.url, { onNote, facts })));
+    const start = async (more) => keep(await follow(source.url, grid, { onNote, ...options, ...more }));
+    const scene = { source, grid, notes, start, follower: await start() };
+    await scene.follower.ready();
+    /** With a new client, which sees the cluster's schema as it is now. */
+    const inStep = async (script = 'select', paths = undefined) => {
+      await source.rows(script);
+      await scene.follower.caughtUp();
+      const { host, map } = gridLinks.get(grid);
+      const fresh = keep(await connectThrough(host, [map.members[0].url], { loadSql }));
+      await expectEqualTables(source, fresh, paths);
+      return fresh;
+    };
+    return Object.assign(scene, { inStep });
+  }
+
+  it('keeps every kind of value, in the copy and in changes, whatever the database prefers', async () => {
+    const values = `-9223372036854775808, '-Infinity', 1.1, -12345678901234567890.12, 0.12345678901234, E'\\uFEFFa\\n😀', 'x',
+      'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', true, '0001-01-01', '1901-02-03 04:05:06.000001+02', '{"a": [1, null]}',
+      '\\x00ff', 'fine', '{{1,NULL},{3,4}}', '{"a,b","NULL",NULL}', '1 day 2 hours', '10.0.0.1', 1.5`;
+    const { inStep, grid, notes } = await followed(`
+      create type mood as enum ('sad', 'fine'); create domain cost as numeric(5, 2);
+      create table thing (id int generated always as identity primary key, big bigint, f float8, r real, d numeric(30, 2),
+        bare numeric, body text, pad char(3), u uuid, flag boolean, day date, at timestamptz, doc jsonb, raw bytea, mood mood,
+        grid int[], words text[], span interval, ip inet, cost cost, twice int generated always as (id * 2) stored);
+      create table reading (at timestamp primary key, next int generated always as (1) virtual);
+      insert into thing values (default, ${values}); insert into thing default values;
+      insert into reading values ('2024-01-01 00:00:00.000001');
+      alter database :DBNAME set datestyle = 'ISO, DMY'; alter database :DBNAME set timezone = 'Asia/Kolkata';
+      alter database :DBNAME set bytea_output = 'escape';`);
+    await inStep(
+      `insert into thing values (default, ${values}); insert into reading values ('2024-01-01 00:00:00.000002')`,
+    );
+    expect(await grid.tables.thing.get(3)).to.deep.include({
+      body: '\uFEFFa\n😀',
+      words: ['a,b', 'NULL', null],
+      bare: '0.12345678901234',
+      twice: 6,
+    });
+    expect(notes).to.include('public.thing.span is interval, and becomes text');
+    expect(notes).to.include('public.reading.next is left out: PostgreSQL does not log this generated column');
+  });
+
+  for (const facts of [undefined, ['sale', 'line']]) {
+    it(`follows cascades, key changes, deferred constraints, TOAST and TRUNCATE, with facts ${facts}`, async () => {
+      const { inStep } = await followed(SHOP, { facts });
+      await inStep(
+        `update customer set note = (select string_agg(md5(n::text), '') from generate_series(1, 9000) n) where id < 3`,
+      );
+      await inStep(`update customer set email = 'new' where id = 2; update customer set id = 1000 where id = 1`);
+      await inStep(
+        'update sale set id = id + 100 where id < 10; delete from sale where id = 15; delete from customer where id = 1000',
+      );
+      await inStep(`set constraints all deferred; insert into customer values (500, 'new', 501), (501, '3@x', 500);
+        update customer set email = null where id in (2, 3)`);
+      await inStep('insert into line values (10, 7); truncate line; insert into line values (10, 1), (11, 9)');
+      await inStep('truncate customer cascade; insert into customer values (5); insert into sale values (10, 5)');
+    });
+  }
+
+  it('follows a deferrable key, a unique index as the key, and partitions, and leaves the rest writable', async () => {
+    const { inStep, notes, source } = await followed(`
+      create table seat (no int primary key deferrable, who text); alter table seat replica identity full;
+      create table tag (name text not null, n int); create unique index by_name on tag (name);
+      alter table tag replica identity using index by_name;
+      create table event (id int primary key, what text) partition by range (id);
+      create table early (what text, id int not null); alter table event attach partition early for values from (0) to (10);
+      create schema other; create table other.seat (id int primary key);
+      create table log (line text); create table loose (id int not null unique);
+      insert into seat select n, 'p' || n from generate_series(1, 5) n; insert into tag values ('a', 1);
+      insert into event values (1, 'one'), (2, 'two'); insert into log values ('x'); insert into loose values (1)`);
+    const paths = { other_seat: 'other.seat' };
+    await inStep(`update seat set no = no + 1; update tag set name = 'b'; insert into other.seat values (1)`, paths);
+    await source.rows('create table late partition of event for values from (10) to (20)');
+    await inStep('update event set id = 11 where id = 1', paths);
+    await inStep(`truncate event; insert into event values (3, 'three'); delete from log; delete from loose`, paths);
+    expect(notes.join()).to.include('public.log is left out: it has no primary key');
+    expect(notes.join()).to.include('ALTER TABLE public.loose REPLICA IDENTITY FULL');
+  });
+
+  it('shows a large transaction whole or not at all', async () => {
+    const { inStep, grid } = await followed(SHOP);
+    const seen = new Set();
+    const writing = inStep('insert into line select 1, no from generate_series(3, 25002) no');
+    await until('the rows', async () => seen.add(await grid.tables.line.count()).has(25_040));
+    await writing;
+    expect([...seen]).to.deep.equal([40, 25_040]);
+  });
+
+  it('refuses other writers until the cut-over, which catches up and cleans the source', async () => {
+    const { source, grid, follower } = await followed(SHOP);
+    const { sale, customer } = grid.tables;
+    const writes = [
+      () => sale.update(1, { n: 1 }),
+      () => customer.insert({ id: 900 }),
+      () => grid.sql('delete from line'),
+    ];
+    for (const write of writes) expect((await failure(write())).code).to.equal('READ_ONLY');
+    await source.rows('update sale set n = 7');
+    await stopFollowing(source.url, grid);
+    await follower.done;
+    await expectEqualTables(source, grid);
+    for (const write of writes) await write();
+    const left =
+      'select slot_name from pg_replication_slots where database = $1 union select pubname from pg_publication';
+    expect(await source.rows(left, [source.name])).to.deep.equal([]);
+    const again = keep(await follow(source.url, grid, { recopy: true }));
+    expect((await failure(again.ready())).message).to.include('has rows that did not come from following');
+  });
+
+  it('reports lag, lets a second follower take over, and advances the slot of an idle database', async () => {
+    const scene = await followed(SHOP);
+    const { source, grid } = scene;
+    const second = await scene.start();
+    await until('the second to wait', () => second.status.phase === 'waiting');
+    await scene.follower.close();
+    scene.follower = second;
+    await scene.inStep('update sale set n = n + 1');
+    expect(second.status).to.include({ phase: 'following', copiedRows: 0, changes: 20, lagMs: 0 });
+
+    await psql(server.port, 'create table elsewhere as select generate_series(1, 10000)');
+    const [{ end }] = await source.rows('select pg_current_wal_lsn() as end');
+    const advanced = 'select from pg_replication_slots where database = $1 and confirmed_flush_lsn >= $2';
+    await until('the slot to advance', async () => (await source.rows(advanced, [source.name, end])).length);
+
+    await second.close();
+    await source.rows('update customer set note = email');
+    const report = await followReport(source.url, grid);
+    expect(report).to.include({ slot: `firngrid_${source.name}`, isActive: false });
+    expect(report.lagBytes).to.be.above(300 * 50);
+  });
+
+  it('stops at a lost slot, or one that another grid has used, and copies again only if allowed', async () => {
+    const scene = await followed(SHOP);
+    const { source } = scene;
+    const slot = `pg_replication_slots where slot_name = 'firngrid_${source.name}'`;
+    const closed = async (follower) => {
+      await follower.close();
+      await until('the slot', async () => (await source.rows(`select from ${slot} and not active`)).length);
+    };
+    await closed(scene.follower);
+    await source.rows(`select pg_drop_replication_slot(slot_name) from ${slot}; delete from sale where id < 5`);
+    expect((await failure((await scene.start()).done)).message).to.match(/is gone.*--recopy/);
+    scene.follower = await scene.start({ recopy: true });
+    await scene.inStep();
+    await closed(scene.follower);
+
+    const empty = await newGrid(scene.grid.schema);
+    const other = keep(await follow(source.url, empty));
+    await other.caughtUp();
+    await expectEqualTables(source, empty);
+    await closed(other);
+    expect((await failure((await scene.start()).done)).message).to.include("has moved past the grid's position");
+  });
+
+  it('follows added columns and enum values, renames and lifted constraints, also from behind', async () => {
+    const scene = await followed(`${SHOP} create type mood as enum ('sad'); alter table sale add mood mood`);
+    await scene.inStep(
+      `alter table sale add tax numeric(4, 2) not null default 1.5; insert into sale values (50, 1, 0)`,
+    );
+    await scene.source.rows(`alter type mood add value 'fine'`);
+    await scene.inStep(`update sale set mood = 'fine' where id = 50`);
+    await scene.follower.close();
+    for (const statement of [
+      'insert into sale values (51, 1, 3)',
+      'alter table sale rename n to amount',
+      `alter table sale add n text default 'new'`,
+      'alter table sale drop constraint sale_customer_id_fkey',
+      'alter table customer drop constraint customer_email_key',
+      'alter table line rename to item',
+      `insert into sale values (52, 999, 4); update customer set email = 'same'; insert into item values (52, 1)`,
+    ])
+      await scene.source.rows(statement);
+    scene.follower = await scene.start();
+    const { tables } = await scene.inStep();
+    expect(await tables.sale.get(51)).to.include({ amount: 3, n: 'new', tax: '1.50' });
+    expect(await tables.item.count()).to.equal(41);
+  });
+
+  const PARTS = `create table e (id int primary key) partition by list (id);
+    create table e1 partition of e for values in (1); create table e2 partition of e for values in (2);`;
+  for (const [change, message] of [
+    ['alter table sale drop n', 'sale has a column n that public.sale at the source has not'],
+    ['alter table sale alter n type int using n + 1', 'public.sale.n was altered in a way that wrote every row anew'],
+    ['alter table sale add r float8 default random()', 'public.sale.r was added in a way that wrote every row anew'],
+    ['alter table sale drop n, add n int', 'was replaced by another column of that name'],
+    ['drop table line', 'the table public.line was dropped'],
+    ['truncate e1', 'only some partitions of public.e were truncated'],
+    ['alter table e detach partition e1', 'the partition public.e1 was dropped or detached'],
+    [
+      'create table e3 (id int primary key); insert into e3 values (3); alter table e attach partition e3 default',
+      'was attached with rows',
+    ],
+    ['alter publication SLOT drop table line', 'lacks public.line'],
+    [`insert into stay values (1, 'infinity')`, 'stay 1 at the source: the grid cannot hold its until'],
+  ]) {
+    it(`stops, saying: ${message}`, async () => {
+      const { source, follower } = await followed(
+        `${SHOP} ${PARTS} create table stay (id int primary key, until date)`,
+      );
+      const stopping = failure(follower.done);
+      await source.rows(change.replace('SLOT', `firngrid_${source.name}`));
+      expect((await stopping).message).to.include(message);
+    });
+  }
+
+  it("fills a schema of the user's own, which may leave columns out or take them as text", async () => {
+    const schema = defineSchema({ stay: fact({ columns: { id: t.int(), until: t.text() }, key: ['id'] }) });
+    const script = `${SHOP} create table stay (id int primary key, secret text, until date not null)`;
+    const { inStep, grid } = await followed(script, { schema, tables: ['stay'] });
+    await inStep(`insert into stay values (1, 'x', 'infinity')`);
+    expect(await grid.tables.stay.find()).to.deep.equal([{ id: 1, until: 'infinity' }]);
+  });
+
+  it('says what a source lacks, and never the password', async () => {
+    const source = keep(
+      await createSource(server.port, `${SHOP} create role guest login; grant select on customer to guest`),
+    );
+    const grid = await newGrid(await schemaFromPostgres(source.url));
+    const url = source.url.replace('analyst', 'guest:hunter2');
+    const refusal = async (address, options) => {
+      const error = await failure(keep(await follow(address, grid, options)).ready());
+      expect(`${error.stack} ${error.cause?.stack}`).not.to.include('hunter2');
+      return error.message;
+    };
+    expect(await refusal(url)).to.include('ALTER ROLE "guest" REPLICATION');
+    await source.rows('alter role guest replication');
+    expect(await refusal(url, { tables: ['sale'] })).to.include('GRANT SELECT ON public.sale');
+    expect(await refusal(url, { tables: ['sael'] })).to.include('did you mean "sale"');
+    expect(await refusal(url, { tables: ['customer'] })).to.include("have the tables' owner run CREATE PUBLICATION");
+    expect(await refusal(`${url}x`)).to.include('does not exist');
+    expect(await refusal(url.replace('hunter2', '1/hunter2'))).to.include('percent-encoded');
+    await source.rows(`create publication firngrid_${source.name} for table customer`);
+    await keep(await follow(url, grid, { tables: ['customer'] })).ready();
+
+    const plain = await startPostgres();
+    const message = await refusal(`postgres://analyst:hunter2@127.0.0.1:${plain.port}/postgres`).finally(plain.stop);
+    expect(message).to.include('ALTER SYSTEM SET wal_level = logical');
+  });
+});
