@@ -10,3 +10,4 @@ export type { Token } from './client/link/token-keeper.ts';
 export { createToken, type TokenOptions } from './platform/tokens.ts';
 export type { TlsOptions } from './platform/web-socket.ts';
 export * from './schema/index.ts';
+export type { MigrateOptions, MigrationReport, SchemaChange } from './client/api-migrate.ts';

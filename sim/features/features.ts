@@ -6,6 +6,7 @@ import { CODE } from './code/code.ts';
 import { DATASETS } from './datasets/datasets.ts';
 import { DISKS } from './disks/disks.ts';
 import type { Feature } from './feature.ts';
+import { FOLLOW } from './follow/follow.ts';
 import { LIVE } from './live/live.ts';
 import { MEMORY } from './memory/memory.ts';
 import { SQL } from './sql/accounts.ts';
@@ -16,6 +17,7 @@ export const FEATURES: readonly Feature[] = [
   DISKS,
   BACKUPS,
   DATASETS,
+  FOLLOW,
   LIVE,
   ANALYTICS,
   MEMORY,

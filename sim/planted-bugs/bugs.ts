@@ -4,6 +4,7 @@ import { BACKUP_BUGS } from './backups.ts';
 import { CODE_BUGS } from './code.ts';
 import { DATASET_BUGS } from './datasets.ts';
 import { DISK_BUGS } from './disks.ts';
+import { FOLLOW_BUGS } from './follow.ts';
 import { LIVE_BUGS } from './live.ts';
 import { MEMORY_BUGS } from './memory.ts';
 import type { Bug } from './patch.ts';
@@ -18,6 +19,7 @@ const BUGS_BY_FEATURES: Readonly<Record<string, readonly Bug[]>> = {
   disks: DISK_BUGS,
   backups: BACKUP_BUGS,
   datasets: DATASET_BUGS,
+  follow: FOLLOW_BUGS,
   live: LIVE_BUGS,
   analytics: ANALYTICS_BUGS,
   memory: MEMORY_BUGS,

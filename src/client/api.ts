@@ -50,6 +50,7 @@ export type {
   ProcedureOptions,
   ProcedureTables,
 } from './code/api-code.ts';
+import type { MigrateOptions, MigrationReport } from './api-migrate.ts';
 export type { Analytics, AnalyticsLag, AnalyticsMoment, AnalyticsReads, ReadsFrom } from './api-analytics.ts';
 export type { AnalyticsStatus, Location, NodeStatus, Status, TableStatus } from './api-status.ts';
 export type { Backups, BackupInfo, BackupTaken, DamagedBackup } from './backups.ts';
@@ -76,6 +77,11 @@ export interface Grid<S extends Schema = Schema> {
   readonly tables: GridTables<TablesOf<S>>;
   /** Runs one statement of PostgreSQL's SQL, and gives its rows as objects. */
   readonly sql: SqlCall;
+  /** Changes the cluster's schema to this one while it serves, wholly or not at all. This grid has it from then on. */
+  migrate<Next extends Schema>(
+    schema: Next,
+    options?: MigrateOptions,
+  ): Promise<MigrationReport & { readonly grid: Grid<Next> }>;
   /** The backups in the nodes' bucket. */
   readonly backups: Backups;
   /** Reads from the analytics nodes, and their lag. */

@@ -17,7 +17,7 @@ export function apply(store: Store, linker: Linker, partition: number, write: St
   for (const staged of write.tables) {
     if (staged.table.history !== undefined) tables = [...tables, stageHistory(store, partition, staged, stamp)];
   }
-  return applyStaged(linker, partition, tables, stamp);
+  return applyStaged(linker, partition, tables, stamp, store.schema.isMigrating);
 }
 
 /** As `apply`, for changes that include their own history. */
@@ -26,6 +26,7 @@ export function applyStaged(
   partition: number,
   tables: readonly StagedTable[],
   stamp: number,
+  isMigrating: boolean,
 ): TableChange[] {
   const changes: TableChange[] = [];
   // Rows may refer to each other, so all are stored before any is linked, and unlinked before any is removed.
@@ -40,6 +41,7 @@ export function applyStaged(
   }
   for (const staged of tables) {
     if (staged.targets.length > 0) linkRows(linker, staged.store.segments[partition]!, staged, tables);
+    if (isMigrating) for (const slot of staged.deletes) linker.orphanChildren(staged.segment!, slot);
     for (const slot of staged.deletes) staged.segment!.remove(slot, stamp);
   }
   return changes;

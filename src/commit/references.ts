@@ -34,6 +34,15 @@ export function resolveReferences(
         const reference = references[at];
         let target: number | undefined = 0;
         if (!reference.nullable || reference.columns.every((column) => row[column] !== null)) {
+          // A part that was prepared before a migration need not suit it. The migration then finds the row, and fails.
+          if (
+            waiter === undefined &&
+            reference.standing === 'pending' &&
+            isOrphan(store, partition, reference, row, parents[at])
+          ) {
+            targets[filled++] = 0;
+            continue;
+          }
           if (parents[at]?.isDeleting(row, reference.columns)) throw missing(reference, row);
           target =
             reference.to.kind === 'fact'
@@ -46,6 +55,21 @@ export function resolveReferences(
     }
   }
   return resolved;
+}
+
+function isOrphan(
+  store: Store,
+  partition: number,
+  reference: ReferenceModel,
+  row: Cells,
+  staged: StagedTable | undefined,
+): boolean {
+  if (staged?.isDeleting(row, reference.columns)) return true;
+  try {
+    return reference.to.kind === 'fact' && parentFact(store, partition, reference, row, staged) === 0;
+  } catch {
+    return true;
+  }
 }
 
 function parentFact(

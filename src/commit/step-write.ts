@@ -155,7 +155,7 @@ export class StepWrite extends Write {
     if (!this.takesTurn || this.claims !== undefined) return true;
     const claims = this.newClaims();
     claims.claimOverwrites(staged);
-    if (step[0] === TRANSACT.commit || (step[0] === TRANSACT.prepare && step[4] === true))
+    if (step[0] === TRANSACT.commit || (step[0] === TRANSACT.prepare && step[5] === true))
       claims.claimDeletes(staged, id, staged);
     return this.isCleared();
   }

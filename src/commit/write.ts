@@ -12,6 +12,7 @@ import { lostPartitionMessage } from './failures.ts';
 import { record } from './record.ts';
 import type { Staged } from './staged.ts';
 import type { WriteContext, WriteRequest } from './context.ts';
+import { SCHEMA_CHANGED } from '../wire/migrations.ts';
 
 const ABANDONED = 'its client no longer waits for it';
 
@@ -32,6 +33,8 @@ export abstract class Write implements Waiter {
   protected claims: Claims | undefined = undefined;
   protected readonly request: WriteRequest;
   private readonly arrivalStamp: number;
+  /** Of the schema that it was checked against. */
+  private readonly version: number;
 
   constructor(context: WriteContext, home: Home, request: WriteRequest, takesTurn: boolean) {
     this.context = context;
@@ -41,6 +44,7 @@ export abstract class Write implements Waiter {
     this.takesTurn = takesTurn;
     this.began = context.replication.holder.now();
     this.arrivalStamp = context.stamps.latest;
+    this.version = context.store.schema.version;
   }
 
   /** Goes as far as it can. Whatever it then waits for calls this again. */
@@ -48,6 +52,7 @@ export abstract class Write implements Waiter {
     if (this.isOver || this.isQueued) return;
     if (!this.leadership.isOpen) return this.refuse('the partition has another leader now, or is about to');
     if (!this.request.responder.awaits(this.request.writeNumber)) return this.refuse(ABANDONED);
+    if (this.version !== this.context.store.schema.version) return this.refuse(SCHEMA_CHANGED);
     if (this.repeatsEarlier()) return;
     if (this.leadership.noRoom !== undefined && this.needsRoom) return this.turnAway(this.leadership.noRoom);
     let isReady = false;

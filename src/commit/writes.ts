@@ -17,6 +17,8 @@ import { RowWrite, type RowWriteRequest } from './row-write.ts';
 import { Settlement, type SettlementMessage } from './settlement.ts';
 import { StepWrite } from './step-write.ts';
 import type { Write } from './write.ts';
+import type { GridError } from '../base/errors.ts';
+import { FailedWrite } from './failed-write.ts';
 
 /** Starts writes in the partitions that this node leads: at once, or for dimension rows when their turn comes. */
 export class Writes implements WriteContext {
@@ -59,6 +61,10 @@ export class Writes implements WriteContext {
     const write = new StepWrite(this, this.replication.homes[partition]!, request, step);
     this.start(write);
     if (write.mayDeadlock && !write.isOver) this.watched.push(write);
+  }
+
+  submitFailed(partition: number, request: WriteRequest, error: GridError): void {
+    this.start(new FailedWrite(this, this.replication.homes[partition]!, request, error));
   }
 
   laneOf({ leadership }: Home): Lane {

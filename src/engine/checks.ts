@@ -6,8 +6,8 @@ import type { RowChecker } from './contract.ts';
 /** Undefined for a table with no checks. A row is checked before it is stored, so these work on cells. */
 export function compileChecks(table: TableModel): RowChecker | undefined {
   if (table.checks.length === 0) return undefined;
-  const checks = table.checks.map(({ name, where }) => {
-    const { filter, params } = buildCheck(table, where);
+  const checks = table.checks.map(({ name, where, over = table }) => {
+    const { filter, params } = buildCheck(over, where);
     return { name, holds: rowTest(filter, params) };
   });
   return (row) => {

@@ -8,6 +8,7 @@ import { livesInArena } from '../storage/column.ts';
 import type { Reach } from './contract.ts';
 import { familyOf, Parameters } from './parameters.ts';
 import { DATE_BUCKETS } from './values/time-bucket.ts';
+import { droppedError } from '../schema/standing.ts';
 
 /** A plan spells out what a query implies, such as a page's bounds, so it may be this much larger than the query. */
 const MOST_DEPTH = 4 * LIMITS.queryDepth;
@@ -40,17 +41,19 @@ class Place implements Reach {
 
   parent(position: unknown): Place {
     const reference = pick(this.table.references, position, `a reference of ${this.table.name}`);
-    return follow(this.parents, reference, reference.to);
+    return follow(this.parents, usable(reference), reference.to);
   }
 
   child(position: unknown): Place {
     const reference = pick(this.table.referrers, position, `a reference to ${this.table.name}`);
     demand(this.table.kind === 'fact', 'only a fact has children');
-    return follow(this.children, reference, reference.from);
+    return follow(this.children, usable(reference), reference.from);
   }
 
-  column(position: unknown): ColumnType {
-    const { index, type } = pick(this.table.columns, position, `a column of ${this.table.name}`);
+  column(position: unknown, mayBeDropped: boolean = false): ColumnType {
+    const column = pick(this.table.columns, position, `a column of ${this.table.name}`);
+    if (column.standing === 'dropped' && !mayBeDropped) throw droppedError('column', column);
+    const { index, type } = column;
     this.columns.add(index);
     return type;
   }
@@ -70,6 +73,7 @@ class Validator {
   plan(schema: SchemaModel, input: unknown): ValidPlan {
     const plan = this.term(input, 0);
     const place = new Place(pick(schema.stored, plan.table, 'a table'));
+    if (place.table.standing === 'dropped') throw droppedError('table', place.table);
     if (plan.kind === 'groups') this.groups(plan, place);
     else this.rows(plan, place);
     return { plan: input as Plan, table: place.table, reach: place, parameters: this.parameters };
@@ -119,7 +123,7 @@ class Validator {
       this.rowSet(field, place.child(field.referrer), depth + 1);
     } else if (field.kind === 'cells') {
       this.count(listOf(field.columns).length, depth);
-      for (const column of listOf(field.columns)) place.column(column);
+      for (const column of listOf(field.columns)) place.column(column, field.of === 'row');
     } else {
       demand(field.kind === 'stamp', 'unknown kind of field');
       demand(depth === 1, "only the plan's own table has stamps");
@@ -251,6 +255,12 @@ function follow(hops: Place['parents'], reference: ReferenceModel, table: TableM
   const next = new Place(table);
   hops.push({ reference, next });
   return next;
+}
+
+function usable(reference: ReferenceModel): ReferenceModel {
+  if (reference.standing === 'dropped') throw droppedError('reference', reference);
+  demand(reference.standing === undefined, 'a reference is followed only once its migration is over');
+  return reference;
 }
 
 function pick<T>(items: readonly T[], position: unknown, what: string): T {

@@ -26,7 +26,7 @@ import type { PartitionMessage } from '../partition/messages.ts';
 import { Mover } from '../partition/mover.ts';
 import type { Replica } from '../partition/replica.ts';
 import { Transfers } from '../partition/transfers.ts';
-import { buildModel } from '../schema/build-model.ts';
+
 import type { SchemaJSON } from '../schema/json.ts';
 import type { Store } from '../storage/store.ts';
 import type { ClusterMap, Member } from '../wire/cluster-map.ts';
@@ -38,6 +38,7 @@ import type { VersionMessage } from './reads/versions.ts';
 import type { Archiving, Serving } from './serving.ts';
 import { nextMap } from './steward.ts';
 import { tableReports } from './table-reports.ts';
+import { Migrator } from './migrations/migrator.ts';
 
 const RECEIPT_SWEEP_TICKS = 600;
 
@@ -72,6 +73,7 @@ export class Incarnation implements Serving {
   readonly reading: Reading;
   readonly feeder: Feeder;
   readonly plans: PlanCache;
+  readonly migrator: Migrator;
   readonly memory: MemoryWatch;
   readonly intake: Intake = new Intake((bytes) => this.memory.took(bytes));
   readonly live: Live = new Live(this);
@@ -147,6 +149,7 @@ export class Incarnation implements Serving {
     this.expiry = new Expiry(this.writes, this.leaderships, host.clock, this.client);
     this.loads = new Loads(this.writes, this.archivist);
     this.plans = new PlanCache(store);
+    this.migrator = new Migrator(this, { replicas, client: this.client, clock: host.clock, wished: reconcileSoon });
     this.feeder = new Feeder(this, replicas);
     this.memory = new MemoryWatch(this, replicas, this.peers, process.options);
     this.reading = new Reading(this, this.peers, host.clock);
@@ -186,6 +189,7 @@ export class Incarnation implements Serving {
       this.memory.tick();
       trimKeptChanges(this.replicas, this.stamps, this.memory.maxBytes);
       if (hasLease) this.expiry.tick();
+      if (hasLease) this.migrator.tick();
       if (hasLease) this.archivist?.tick(this);
       this.reconcileSoon();
     });
@@ -251,7 +255,7 @@ export class Incarnation implements Serving {
         nextMap(this.view, this.detector, this.mover, {
           isDraining,
           isRestarting,
-          schema: this.schemaWaiters[0]?.schema,
+          schema: this.schemaWaiters[0]?.schema ?? this.migrator.wish,
         });
       if (next === undefined) return;
       this.proposedEpoch = next.epoch;
@@ -271,10 +275,7 @@ export class Incarnation implements Serving {
       .filter(({ id, since }) => this.view.members.get(id)?.since !== since)
       .map(({ id }) => id);
     this.peers.forget(departed);
-    if (map.schema !== null && this.store.tables.length === 0) {
-      this.store.define(buildModel(map.schema));
-      this.defineTables();
-    }
+    if (map.schema !== null && this.migrator.adopt(map.schema)) this.defineTables();
     this.live.mapChanged();
     this.detector.mapChanged();
     this.replication.mapChanged(departed);

@@ -15,11 +15,12 @@ import { buildModel } from '../schema/build-model.ts';
 import type { SchemaJSON } from '../schema/json.ts';
 import type { TableModel } from '../schema/model.ts';
 import { ASK, MUTATE, type Mutation, OUTCOME, type Request } from '../wire/requests.ts';
-import { isTransactionStep } from '../wire/transactions.ts';
+import { isTransactionStep, type TransactionStep } from '../wire/transactions.ts';
 import { lookAhead } from './look-ahead.ts';
 import { inspect } from './observation/inspect.ts';
 import { malformed, ReadRequests } from './reads/read-requests.ts';
 import { NOT_LEADER, type Replies, type Serving } from './serving.ts';
+import { SCHEMA_CHANGED } from '../wire/migrations.ts';
 
 /** The client puts the method, table and row before the user's key. */
 const LONGEST_IDEMPOTENCY_KEY = 2 * LIMITS.idempotencyKeyLength;
@@ -34,6 +35,7 @@ const NEED_LEASE: readonly number[] = [
   ASK.archive,
   ASK.load,
   ASK.changes,
+  ASK.migrate,
   ASK.tail,
 ];
 
@@ -50,6 +52,9 @@ export class RequestHandler {
   private readonly replies: Replies;
   private readonly client: string;
   readonly plans: (CompiledPlan | GridError | undefined)[] = [];
+  /** As the client sent them, to be compiled again for another version of the schema. */
+  private readonly sources: unknown[] = [];
+  private version: number = 0;
   private epoch: number = 0;
 
   constructor(node: Serving, replies: Replies, client: string) {
@@ -64,20 +69,24 @@ export class RequestHandler {
     this.epoch = epoch;
     this.floor = floor;
     this.refusal = this.node.hasLease() ? undefined : 'the node cannot reach the coordinator, so it has paused';
+    const { version } = this.node.store.schema;
+    if (version !== this.version) [this.version, this.plans.length] = [version, 0];
     lookAhead(this.node, this.plans, requests);
   }
 
   /** Returns false for what is no request at all. */
   handle(request: Request): boolean {
-    if (this.refusal !== undefined && NEED_LEASE.includes(request[0])) {
-      this.refuse(request[1], this.refusal);
+    // An answer is read by the schema of the client's map, so that must not be older than the node's.
+    const refusal = this.refusal ?? (this.epoch < this.node.migrator.since ? SCHEMA_CHANGED : undefined);
+    if (refusal !== undefined && NEED_LEASE.includes(request[0])) {
+      this.refuse(request[1], refusal);
       return true;
     }
     if (this.node.reading.threshold !== undefined) refuseUnlessRead(request[0]);
     switch (request[0]) {
       case ASK.prepare:
         if (request[1] < 0 || request[1] >= LIMITS.preparedPlans) return false;
-        this.plans[request[1]] = this.node.plans.prepare(request[2]);
+        this.plans[request[1]] = this.node.plans.prepare((this.sources[request[1]] = request[2]));
         break;
       case ASK.get:
         this.reads.get(request, this.planFor(request[2], request[4]));
@@ -106,6 +115,9 @@ export class RequestHandler {
         break;
       case ASK.tail:
         this.node.feeder.answer(this.replies, request[1], request[2]);
+        break;
+      case ASK.migrate:
+        this.migrate(request);
         break;
       case ASK.archive:
         this.archive(request);
@@ -146,28 +158,33 @@ export class RequestHandler {
       const request = { responder: this.replies, id, client, writeNumber, floor, idempotencyKey };
       return startProcedure(this.node, partition, request, mutation);
     }
-    if (isTransactionStep(mutation)) {
-      checking(() => checkStep(this.node.validator, mutation, partition));
-      return this.node.writes.submitStep(
-        partition,
-        { responder: this.replies, id, client, writeNumber, floor, idempotencyKey },
-        mutation,
-      );
+    const { validator, writes } = this.node;
+    const responder = this.replies;
+    let request: RowWriteRequest | undefined;
+    try {
+      if (isTransactionStep(mutation)) checkStep(validator, mutation, partition);
+      else {
+        const table = validator.check(mutation, partition);
+        const filter = this.filterOf(table, mutation);
+        request = { responder, id, table, mutation, filter, client, writeNumber, floor, idempotencyKey };
+      }
+    } catch (cause) {
+      const error = cause instanceof GridError ? cause : malformed('write');
+      if (this.version === 0) throw error;
+      return writes.submitFailed(partition, { responder, id, client, writeNumber, floor, idempotencyKey }, error);
     }
-    const table = checking(() => this.node.validator.check(mutation, partition));
-    const filter = checking(() => this.filterOf(table, mutation));
-    const request = {
-      responder: this.replies,
-      id,
-      table,
-      mutation,
-      filter,
-      client,
-      writeNumber,
-      floor,
-      idempotencyKey,
-    };
-    this.node.writes.submit(partition, request);
+    if (request !== undefined) return writes.submit(partition, request);
+    writes.submitStep(
+      partition,
+      { responder, id, client, writeNumber, floor, idempotencyKey },
+      mutation as TransactionStep,
+    );
+  }
+
+  private migrate([, id, partition, order]: Asking<typeof ASK.migrate>): void {
+    const leadership = this.leadershipOf(partition);
+    if (leadership === undefined) return this.refuse(id, NOT_LEADER);
+    this.node.migrator.handle(leadership, this.replies, id, order);
   }
 
   private load([, id, partition, step]: Asking<typeof ASK.load>): void {
@@ -206,7 +223,8 @@ export class RequestHandler {
   }
 
   private planFor(planId: number, params: Params): CompiledPlan {
-    const plan = Number.isInteger(planId) ? this.plans[planId] : undefined;
+    const source = Number.isInteger(planId) ? this.sources[planId] : undefined;
+    const plan = source === undefined ? undefined : (this.plans[planId] ??= this.node.plans.prepare(source));
     if (plan === undefined || !Array.isArray(params)) throw malformed('plan or parameters');
     if (plan instanceof GridError) throw plan;
     return plan;
@@ -226,7 +244,9 @@ export class RequestHandler {
 function validSchema(proposed: SchemaJSON): SchemaJSON {
   try {
     const schema = JSON.parse(JSON.stringify(proposed)) as SchemaJSON;
-    for (const table of buildModel(schema).tables) compileChecks(table);
+    const model = buildModel(schema);
+    if (model.isMigrating) throw new Error('a first schema has no migration under way');
+    for (const table of model.tables) compileChecks(table);
     return schema;
   } catch (error) {
     throw new GridError('INVALID_SCHEMA', messageOf(error));

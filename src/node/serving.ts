@@ -22,6 +22,8 @@ import type { NodeReport, Outcome } from '../wire/requests.ts';
 import type { Activity } from './observation/activity.ts';
 import type { Reading } from './reads/reading.ts';
 import type { PlanCache } from './plan-cache.ts';
+import type { Leadership } from '../partition/leadership.ts';
+import type { MigrateOrder } from '../wire/migrations.ts';
 
 /** What answering clients needs of an incarnation. */
 export interface Serving {
@@ -39,6 +41,7 @@ export interface Serving {
   readonly feeder: Feeder;
   readonly validator: MutationValidator;
   readonly plans: PlanCache;
+  readonly migrator: Migrating;
   readonly intake: Intake;
   /** The first epoch at which this node saw itself lead just the partitions that it leads now. */
   readonly leadsSince: number;
@@ -51,6 +54,14 @@ export interface Serving {
   /** Calls `done` once the map has a schema, this one or another. */
   proposeSchema(schema: SchemaJSON, done: () => void): void;
   drain(): void;
+}
+
+/** A node's part in changing the schema. */
+export interface Migrating {
+  /** A client whose frame is of an earlier epoch than this may not know the present schema. */
+  readonly since: number;
+  /** Answers an `ASK.migrate`. */
+  handle(leadership: Leadership, replies: Replies, id: number, order: MigrateOrder): void;
 }
 
 /** A node's work with its bucket. */

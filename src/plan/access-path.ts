@@ -87,7 +87,9 @@ export function accessPath(table: TableModel, plan: Plan): AccessPath {
   });
   paths.sort((left, right) => promiseOf(right) - promiseOf(left));
 
-  const reference = table.references.find(({ to, columns }) => to.kind === 'fact' && columns.every(isPinned));
+  const reference = table.references.find(
+    ({ to, columns, standing }) => to.kind === 'fact' && standing === undefined && columns.every(isPinned),
+  );
   const startsFromParent = ({ index, fixed }: IndexPath): boolean =>
     reference!.columns.every((column) => table.indexes[index].slice(0, fixed).includes(column));
   if (reference !== undefined && !paths.some(startsFromParent)) {

@@ -46,7 +46,13 @@ export type Field =
   /** An array of the facts that refer to this fact. `referrer` is a position in `TableModel.referrers`. */
   | ({ readonly kind: 'children'; readonly name: string; readonly referrer: number } & RowSet)
   /** An array of raw cells, for the client's own use, such as the key that a second step joins on. */
-  | { readonly kind: 'cells'; readonly name: string; readonly columns: readonly number[] }
+  | {
+      readonly kind: 'cells';
+      readonly name: string;
+      readonly columns: readonly number[];
+      /** For `columns` that move with the schema, which the node fills in: all, or a history row's from and until. */
+      readonly of?: 'row' | 'span';
+    }
   /** The stamp of the row's last write. Only on the plan's own table. */
   | { readonly kind: 'stamp'; readonly name: string };
 

@@ -17,35 +17,49 @@ const MOST_CACHED = 1024;
 /** In characters of SQL, or of plans as JSON. */
 const MOST_CACHED_LENGTH = 1024 * 1024;
 
+/** All that holds for one version of the schema. */
+interface Edition {
+  readonly views: ReadonlyMap<string, TableView>;
+  readonly environment: Environment;
+  readonly byText: Recent<Prepared>;
+  /** The last way in which each was prepared. */
+  readonly prepared: WeakMap<Statement, { declared: readonly (SqlType | undefined)[]; prepared: Prepared }>;
+}
+
 /** A grid as SQL sees it. It keeps nothing of any one user, so one serves any number of connections. */
 export class Database {
-  readonly views: ReadonlyMap<string, TableView>;
-  private readonly environment: Environment;
+  private readonly access: SqlAccess;
+  private readonly extend: () => Extension;
   private readonly statements: Recent<readonly Statement[]> = new Recent(MOST_CACHED, MOST_CACHED_LENGTH);
-  private readonly byText: Recent<Prepared> = new Recent(MOST_CACHED, MOST_CACHED_LENGTH);
-  /** The last way in which each was prepared. */
-  private readonly prepared: WeakMap<Statement, { declared: readonly (SqlType | undefined)[]; prepared: Prepared }> =
-    new WeakMap();
+  private known: Edition | undefined = undefined;
 
-  private constructor({ transactor, parts }: SqlAccess, extension: Extension) {
-    this.views = new Map(Object.entries(parts).map(([name, { view }]) => [name, view]));
+  private constructor(access: SqlAccess, extend: () => Extension) {
+    this.access = access;
+    this.extend = extend;
+  }
+
+  get views(): ReadonlyMap<string, TableView> {
+    return this.edition.views;
+  }
+
+  private get edition(): Edition {
+    const { transactor, parts } = this.access;
+    if (this.known?.environment.parts === parts) return this.known;
+    const views = new Map(Object.entries(parts).map(([name, { view }]) => [name, view]));
     const steps: Environment['steps'] = new Recent(LIMITS.preparedPlans, 4 * MOST_CACHED_LENGTH);
-    this.environment = {
-      transactor,
-      parts,
-      names: new Names(this.views, extension),
-      steps,
-      generated: freshValues(transactor.link.host),
-    };
+    const [names, generated] = [new Names(views, this.extend()), freshValues(transactor.link.host)];
+    const environment = { transactor, parts, names, steps, generated };
+    const byText = new Recent<Prepared>(MOST_CACHED, MOST_CACHED_LENGTH);
+    return (this.known = { views, environment, byText, prepared: new WeakMap() });
   }
 
-  static of(grid: Pick<Grid, 'sql'>, extension?: Extension): Promise<Database> {
-    return Database.over(accessBehind(grid), extension);
+  static of(grid: Pick<Grid, 'sql'>, extend?: () => Extension): Promise<Database> {
+    return Database.over(accessBehind(grid), extend);
   }
 
-  static async over(access: SqlAccess, extension: Extension = {}): Promise<Database> {
+  static async over(access: SqlAccess, extend: () => Extension = () => ({})): Promise<Database> {
     await loadModule();
-    return new Database(access, extension);
+    return new Database(access, extend);
   }
 
   /** Statements of any kind, such as BEGIN or SET, which `prepare` would refuse. Repeated texts are not parsed again. */
@@ -55,26 +69,26 @@ export class Database {
 
   /** Checks a statement and finds its types, without running it. A type that is not `declared` is inferred. */
   prepare(statement: Statement, declared: readonly (SqlType | undefined)[] = []): Prepared {
-    const known = this.prepared.get(statement);
+    const known = this.edition.prepared.get(statement);
     if (known?.declared.length === declared.length && known.declared.every((type, at) => type === declared[at]))
       return known.prepared;
-    const prepared = new Prepared(statement, declared, this.environment);
-    this.prepared.set(statement, { declared, prepared });
+    const prepared = new Prepared(statement, declared, this.edition.environment);
+    this.edition.prepared.set(statement, { declared, prepared });
     return prepared;
   }
 
   /** For a text that has to be exactly one statement. */
   prepareText(text: string): Prepared {
-    const known = this.byText.get(text);
+    const known = this.edition.byText.get(text);
     if (known !== undefined) return known;
     const [statement = fail('syntaxError', 'the text has no statement'), second] = splitStatements(text);
     if (second !== undefined)
       throw placed(new SqlError('syntaxError', 'only one statement can be run at a time', second.location), second);
-    return this.byText.keep(text, this.prepare(statement));
+    return this.edition.byText.keep(text, this.prepare(statement));
   }
 
   /** As `grid.transaction`. It commits when `work` resolves, and with `maxAttempts: 1` never runs it again. */
   transaction<T>(work: (transaction: Session) => Promise<T>, options?: TransactionOptions): Promise<T> {
-    return runTransaction(this.environment.transactor, work, options);
+    return runTransaction(this.access.transactor, work, options);
   }
 }

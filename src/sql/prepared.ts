@@ -66,6 +66,8 @@ export class Prepared {
   private readonly bound: BoundStatement;
   /** Outside a transaction, and inside one. */
   private readonly plans: (Planned | undefined)[] = [undefined, undefined];
+  /** Of the schema, whose references and required columns the plans rely on. */
+  private version: number = 0;
 
   constructor(statement: Statement, declared: readonly (SqlType | undefined)[], environment: Environment) {
     this.statement = statement;
@@ -120,9 +122,14 @@ export class Prepared {
   ): Promise<Result> {
     const { writeRefusal } = this.environment.transactor.link;
     if (writeRefusal !== undefined) throw new GridError('READ_ONLY', writeRefusal);
+    const { version } = this;
+    const current = ({ attempt }: Session): Writer =>
+      attempt.version === version ? writer : (this.planFor(values, true) as Writer);
     const work = (within: Session): Promise<Result> =>
       this.runIn(within, within.attempt.cache.version, values, budget, (run) =>
-        writer.run(within.attempt, run).catch((error: unknown) => Promise.reject(placed(error, this.statement))),
+        current(within)
+          .run(within.attempt, run)
+          .catch((error: unknown) => Promise.reject(placed(error, this.statement))),
       );
     if (session !== undefined) return session.change(() => work(session));
     return this.environment.transactor.write(budget, undefined, (attempt) => work(new Session(attempt)));
@@ -150,6 +157,9 @@ export class Prepared {
   }
 
   private planFor(values: readonly Value[], isInTransaction: boolean): Block | Writer {
+    const { version } = this.environment.transactor.link;
+    if (version !== this.version) this.plans.fill(undefined);
+    this.version = version;
     const { plan, wantsValues } = (this.plans[Number(isInTransaction)] ??= this.plan(this.bound, isInTransaction));
     return wantsValues ? this.plan(this.bind(this.parameters, values), isInTransaction).plan : plan;
   }

@@ -32,6 +32,8 @@ export interface Task extends Chosen {
 /** Has a node upload these partitions as they were at a pinned moment. It gives all their `StoredSegment`s. */
 export interface UploadTask {
   readonly kind: 'upload';
+  /** Of the schema, as the manifest will have it. */
+  readonly version: number;
   readonly partitions: readonly number[];
   readonly pinned: Pinned;
   readonly name: string;

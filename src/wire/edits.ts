@@ -3,6 +3,7 @@ import type { TableModel } from '../schema/model.ts';
 import { cellValidator } from '../schema/values.ts';
 import type { Edit } from './requests.ts';
 import { rowError } from './key-failure.ts';
+import { takesNull } from '../schema/standing.ts';
 
 /** Changes `row`, which must be the caller's own. */
 export function applyEdits(table: TableModel, row: Cell[], edits: readonly Edit[]): Cells {
@@ -35,7 +36,7 @@ function addFloats(value: Cell, step: Cell): Cell | undefined {
 
 /** Refuses a new row that has nothing in a required column. `unknown` lists those that its client does not know. */
 export function checkComplete(table: TableModel, row: Cells, unknown: readonly number[]): void {
-  const lacking = unknown.find((at) => row[at] === null && !table.columns[at].nullable);
+  const lacking = unknown.find((at) => row[at] === null && !takesNull(table.columns[at]));
   if (lacking === undefined) return;
   const cause = `a new row needs ${table.columns[lacking].name}, which this client's schema lacks`;
   throw rowError('INVALID_ROW', table, row, cause);

@@ -10,6 +10,7 @@ import type { InspectOrder } from './inspect.ts';
 import type { LoadStep, Publication } from './loads.ts';
 import type { PinOrder, When } from './moments.ts';
 import type { TransactionStep } from './transactions.ts';
+import type { MigrateOrder } from './migrations.ts';
 
 export const WIRE_VERSION = 1;
 
@@ -46,7 +47,6 @@ export const ASK = {
   pin: 11,
   load: 12,
   migrate: 13,
-  follow: 14,
   call: 15,
   job: 16,
   cancel: 17,
@@ -119,6 +119,8 @@ export type Request =
   | readonly [ask: typeof ASK.cancel, id: number]
   /** An analytics node asks what follows in the logs. Answer: a `TailAnswer`. */
   | readonly [ask: typeof ASK.tail, id: number, asked: TailAsked]
+  /** A step of a migration, at the partition's leader. */
+  | readonly [ask: typeof ASK.migrate, id: number, partition: number, order: MigrateOrder]
   /** Answer: a `MemberClock`. */
   | readonly [ask: typeof ASK.pin, id: number, order: PinOrder];
 

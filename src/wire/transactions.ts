@@ -39,7 +39,14 @@ export type TransactionStep =
    * Checks the part and locks its keys until `primary` decides; with `clears`, it does what `clear` does too. Answer:
    * the least stamp at which it may commit.
    */
-  | readonly [kind: typeof TRANSACT.prepare, id: string, primary: number, part: Part, clears?: boolean]
+  | readonly [
+      kind: typeof TRANSACT.prepare,
+      id: string,
+      primary: number,
+      part: Part,
+      version?: number,
+      clears?: boolean,
+    ]
   /**
    * For a prepared part that deletes rows of a dimension with referrers, once every part is prepared: makes sure that
    * nothing else refers to them. Answer: the least stamp at which it may commit.
@@ -59,6 +66,8 @@ export type TransactionStep =
       part: Part | null,
       unchanged: Unchanged | null,
       result: Uint8Array | null,
+      /** Here and in a prepare: the version of the schema that the part was made for. */
+      version?: number,
     ]
   /** Unlocks a prepared part. Never send it once a commit may have succeeded. Answer: 0. */
   | readonly [kind: typeof TRANSACT.abort, id: string]

@@ -43,6 +43,7 @@ export function emptySegment(table: TableModel): Segment {
     empty.addLinks();
     emptySegments.set(table, empty);
   }
+  emptySegments.get(table)!.conform();
   return emptySegments.get(table)!;
 }
 

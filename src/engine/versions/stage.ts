@@ -36,6 +36,7 @@ export class Stage {
     this.sight = sight;
     this.viewpoint = sight.viewpoint;
     this.scratch = scratchByStore.get(store)!;
+    for (const segment of this.scratch) segment?.conform();
   }
 
   get size(): number {
