@@ -1,5 +1,5 @@
 import { checkOptionNames } from '../base/options.ts';
-import type { Grid } from '../client/api.ts';
+import type { Grid, ReadsFrom } from '../client/api.ts';
 import { connectThrough } from '../client/connect.ts';
 import { hostFor } from '../client/link/cleartext.ts';
 import type { Token } from '../client/link/token-keeper.ts';
@@ -19,6 +19,8 @@ export interface ConnectOptions<S extends Schema> {
   readonly allowCleartext?: boolean;
   /** The deadline for connecting, and for each call that names none. */
   readonly timeoutMs?: number;
+  /** Where reads outside transactions go. Default: serving. */
+  readonly reads?: ReadsFrom;
 }
 
 /** Connects to a cluster through any of the nodes at `addresses`. The page must be able to reach every node. */
@@ -26,7 +28,7 @@ export async function connect<S extends Schema = Schema>(
   addresses: string | readonly string[],
   options: ConnectOptions<S> = {},
 ): Promise<Grid<S>> {
-  checkOptionNames('connect', options, ['schema', 'token', 'allowCleartext', 'timeoutMs']);
+  checkOptionNames('connect', options, ['schema', 'token', 'allowCleartext', 'timeoutMs', 'reads']);
   const urls = [addresses].flat();
 
   return (await connectThrough(hostFor(browserHost, urls, options), urls, options)) as unknown as Grid<S>;

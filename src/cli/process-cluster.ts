@@ -23,6 +23,8 @@ export interface ClusterOptions {
   readonly pgPorts?: readonly number[];
   /** One for each port. Without them, the nodes keep their data in memory. */
   readonly dataFolders?: readonly string[];
+  /** How many of the ports, from the end, are for analytics nodes. */
+  readonly analytics?: number;
   readonly backups?: number;
   readonly partitions?: number;
   readonly allowOrigins?: readonly string[];
@@ -58,9 +60,14 @@ export class ProcessCluster {
 
   /** Resolves once every node is a member and the cluster is healthy. */
   async start(options: ClusterOptions): Promise<NodeProcess[]> {
-    const nodes = await Promise.all(options.ports.map((_, at) => this.startNode(at, options)));
+    const { ports, analytics = 0 } = options;
+    const count = ports.length - analytics;
+    const nodes = await Promise.all(ports.slice(0, count).map((_, at) => this.startNode(at, options, 'serving')));
     await untilHealthy(nodes);
-    return nodes;
+    return [
+      ...nodes,
+      ...(await Promise.all(ports.slice(count).map((_, at) => this.startNode(count + at, options, 'analytics')))),
+    ];
   }
 
   /** Nothing is handed over: what was acknowledged is on disk, or else goes with the cluster. */
@@ -71,11 +78,12 @@ export class ProcessCluster {
     this.sweeper.kill('SIGKILL');
   }
 
-  private startNode(at: number, options: ClusterOptions): Promise<NodeProcess> {
+  private startNode(at: number, options: ClusterOptions, role: string): Promise<NodeProcess> {
     const { backups, partitions, allowOrigins, variables, log } = options;
     const [port, data] = [options.ports[at], options.dataFolders?.[at]];
     const settings = Object.entries({
       coordinator: this.folder,
+      role,
       port,
       data,
       backups,

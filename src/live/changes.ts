@@ -4,6 +4,8 @@ import { KEPT_FOR, type KeptChanges } from '../partition/kept-changes.ts';
 import { afterAllCommit, type Leadership } from '../partition/leadership.ts';
 import { MARK } from '../partition/ledger.ts';
 import type { Replica } from '../partition/replica.ts';
+import type { TableModel } from '../schema/model.ts';
+import { droppedError, isHidden, isUsersTable } from '../schema/standing.ts';
 import type { ChangesAnswer, ChangesAsked, ChangeSet } from '../wire/changes.ts';
 import { earliestPrepared } from './frontier.ts';
 import type { Surroundings } from './surroundings.ts';
@@ -27,15 +29,16 @@ export function readChanges(
   asked: ChangesAsked,
   done: (answer: ChangesAnswer | undefined) => void,
 ): void {
-  const tableCount = store.schema.tables.length;
-  const [tables, positions] = checked(asked, tableCount, leaderships.length);
+  const { stored } = store.schema;
+  const [tables, positions] = checked(asked, stored, leaderships.length);
   const now = stamps.next();
   const readings = leaderships.map((leadership, at): Reading => {
     const { partition, term, replica } = leadership;
     const { kept } = replica;
     if (positions !== null && !kept.hasAll(tables, positions[at])) throw expired(partition);
     if (kept.wantedAt === 0 || now > kept.wantedAt + RENEW_AFTER) {
-      leadership.append([partition, term, now, [], null, [MARK.keepChanges, tableCount]]);
+      const hidden = stored.filter(isHidden).map(({ index }) => index);
+      leadership.append([partition, term, now, [], null, [MARK.keepChanges, hidden]]);
     }
     return { partition, kept, position: kept.keptFrom(positions?.[at] ?? kept.end) };
   });
@@ -99,13 +102,16 @@ function readLowest(readings: readonly Reading[], tables: ReadonlySet<number>, i
   return queue.length === 0 ? Infinity : floorOf(queue.at(-1)!);
 }
 
-function checked(asked: ChangesAsked, tableCount: number, partitionCount: number): ChangesAsked {
+function checked(asked: ChangesAsked, stored: readonly TableModel[], partitionCount: number): ChangesAsked {
   const areCounts = (list: unknown, below: number): list is number[] =>
     Array.isArray(list) && list.every((item) => Number.isInteger(item) && item >= 0 && item < below);
   const [tables, positions] = Array.isArray(asked) ? asked : [];
   const hasPositions = areCounts(positions, Infinity) && positions.length === partitionCount;
-  if (areCounts(tables, tableCount) && tables.length <= tableCount && (positions === null || hasPositions))
-    return asked;
+  if (areCounts(tables, stored.length) && tables.length <= stored.length && (positions === null || hasPositions)) {
+    const unfit = tables.map((table) => stored[table]).find((table) => !isUsersTable(table));
+    if (unfit === undefined) return asked;
+    if (unfit.standing === 'dropped') throw droppedError('table', unfit);
+  }
   throw new GridError('INVALID_QUERY', 'the request is malformed, in its tables or positions');
 }
 

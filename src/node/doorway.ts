@@ -72,7 +72,7 @@ export class Doorway {
         if (ticket?.holds(renewal) === false) socket.close();
         else if (renewal === undefined) client.receive(request);
       };
-      socket.send(encode({ node: node.view.self.id, map: node.view.map } satisfies Greeting));
+      socket.send(encode({ node: node.view.self.id, map: node.view.forClients } satisfies Greeting));
     };
     this.sockets.add(socket);
     return { frame: (frame) => (handle ?? greet)(frame), closed };
@@ -96,6 +96,8 @@ export class Doorway {
     if (ticket instanceof GridError) return ticket;
     const node = this.incarnation();
     if (node === undefined) return new GridError('UNAVAILABLE', 'the node has not joined its cluster');
+    if (node.reading.threshold !== undefined && (hello.role === 'peer' || hello.isLive))
+      return new GridError('UNAVAILABLE', 'an analytics node has this address now');
     if (hello.role === 'peer') {
       const { map, self } = node.view;
       const isMeant = hello.cluster === map.cluster && hello.to[0] === self.id && hello.to[1] === self.since;

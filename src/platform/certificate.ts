@@ -7,7 +7,7 @@ export interface TlsFiles {
   /** The node's certificate, then any intermediate ones. */
   readonly cert: string;
   readonly key: string;
-  /** The authorities that sign the other nodes' certificates. Default: those that Node.js trusts. */
+  /** The authorities that sign the other nodes' certificates. Default: the certificate if it signed itself, else those that Node.js trusts. */
   readonly ca?: string | undefined;
 }
 
@@ -23,11 +23,11 @@ export function openCertificate({ cert, key, ca }: TlsFiles, log?: Log): Promise
 
 function parse([cert, key, ca]: readonly (string | undefined)[]): Certificate['current'] {
   // A secure context takes an empty file, a key of another type, or an authority that is no certificate.
-  if (!certificateIn(cert!, 'certificate').checkPrivateKey(createPrivateKey(key!)))
-    throw new Error('the key does not belong to the certificate');
+  const own = certificateIn(cert!, 'certificate');
+  if (!own.checkPrivateKey(createPrivateKey(key!))) throw new Error('the key does not belong to the certificate');
   if (ca !== undefined) certificateIn(ca, 'authority');
   createSecureContext({ cert, key, ca });
-  return { cert: cert!, key: key!, ca };
+  return { cert: cert!, key: key!, ca: ca ?? (own.verify(own.publicKey) ? cert : undefined) };
 }
 
 function certificateIn(text: string, role: string): X509Certificate {

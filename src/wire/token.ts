@@ -69,5 +69,7 @@ export function renewalFrame(token: string): Uint8Array {
 }
 
 export function renewalIn(frame: Uint8Array): string | undefined {
-  return frame[0] === RENEWAL_MARK ? new TextDecoder().decode(frame.subarray(1, LONGEST_TOKEN + 2)) : undefined;
+  return frame[0] === RENEWAL_MARK && frame.length > 1
+    ? new TextDecoder().decode(frame.subarray(1, LONGEST_TOKEN + 2))
+    : undefined;
 }

@@ -59,10 +59,14 @@ const RULES: Rules = {
   archive: adminOnly('work with backups'),
   // Nodes take a load's word that its rows keep every constraint.
   load: adminOnly('publish, restore or load whole tables'),
+  tail: adminOnly('follow the logs'),
   migrate: adminOnly('change the schema'),
   follow: adminOnly('follow a database'),
-  call: adminOnly('call a procedure'),
-  job: adminOnly('run a job'),
+  call(asker, [ask, id, writeNumber, partition, call, key]) {
+    asker.rights.requireCall(call[0]);
+    return [ask, id, writeNumber, partition, call, asker.marked(key)];
+  },
+  job: ({ rights }, [, , step]) => rights.requireCall(step.name),
 };
 
 /** By the request's number. */

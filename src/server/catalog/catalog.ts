@@ -13,14 +13,15 @@ import { informationSchema } from './information-schema.ts';
 import { oidOf, SchemaObjects } from './objects.ts';
 import { CATALOG_TYPES, NAMESPACES, pgCatalog } from './pg-catalog.ts';
 import { DATABASE } from './relation.ts';
+import { type Standby, standbyFunctions } from './standby.ts';
 
 /** The grid's database, in which statements can also read its schema as PostgreSQL's tools do. */
-export async function databaseWithCatalog(grid: Grid): Promise<Database> {
+export async function databaseWithCatalog(grid: Grid, standby?: Standby): Promise<Database> {
   await loadModule();
-  return Database.of(grid, catalogOf(new SchemaObjects(grid.schema.model)));
+  return Database.of(grid, () => catalogOf(new SchemaObjects(grid.schema.model), standby));
 }
 
-function catalogOf(objects: SchemaObjects): Extension {
+function catalogOf(objects: SchemaObjects, standby: Standby | undefined): Extension {
   const classes = [...objects.tables.map((table) => ({ oid: oidOf(table), name: table.name })), ...objects.indexes];
   const regclass = aliasType(
     'regclass',
@@ -46,6 +47,7 @@ function catalogOf(objects: SchemaObjects): Extension {
     types: [regclass, regtype, regnamespace],
     functions: [
       ...sessionFunctions(),
+      ...standbyFunctions(standby),
       ...definitionFunctions(objects),
       sqlFunction(
         '||',
@@ -101,7 +103,7 @@ function sessionFunctions(): SqlFunction[] {
     sqlFunction('current_setting', [TEXT], TEXT, constantSetting),
     sqlFunction('pg_get_userbyid', [OID], NAME, () => DATABASE),
     sqlFunction('pg_encoding_to_char', [INT4], NAME, () => 'UTF8'),
-    sqlFunction('pg_is_in_recovery', [], BOOL, () => false),
+
     sqlFunction('pg_table_is_visible', [OID], BOOL, () => true),
     sqlFunction('pg_type_is_visible', [OID], BOOL, () => true),
     sqlFunction('pg_relation_is_publishable', [OID], BOOL, () => false),

@@ -2,6 +2,7 @@ import { messageOf } from '../../base/errors.ts';
 import type { Grid } from '../../client/api.ts';
 import type { Database } from '../../sql/database.ts';
 import { databaseWithCatalog } from '../catalog/catalog.ts';
+import type { Standby } from '../catalog/standby.ts';
 import { SessionError } from '../sessions/session-error.ts';
 
 interface Shared {
@@ -15,7 +16,10 @@ export class Grids {
   /** Undefined stands for the secret, whose client is kept while nobody uses it. */
   private readonly byToken: Map<string | undefined, Shared> = new Map();
 
-  constructor(open: (token: string | undefined) => Promise<Grid>) {
+  private readonly standby: Standby | undefined;
+
+  constructor(open: (token: string | undefined) => Promise<Grid>, standby: Standby | undefined) {
+    this.standby = standby;
     this.open = open;
   }
 
@@ -38,7 +42,10 @@ export class Grids {
   }
 
   private add(token: string | undefined): Shared {
-    const opening = this.open(token).then(async (grid) => ({ grid, database: await databaseWithCatalog(grid) }));
+    const opening = this.open(token).then(async (grid) => ({
+      grid,
+      database: await databaseWithCatalog(grid, this.standby),
+    }));
     const shared = { opening, users: 0 };
     this.byToken.set(token, shared);
     return shared;

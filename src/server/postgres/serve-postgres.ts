@@ -8,6 +8,7 @@ import { withoutBrackets } from '../../platform/addresses.ts';
 import { bind } from '../../platform/listener.ts';
 import { checkListening, openSecurity, type Security, type SecurityOptions } from '../../platform/security.ts';
 import type { Pass } from '../../wire/rights.ts';
+import type { Standby } from '../catalog/standby.ts';
 import { reportOf, SessionError } from '../sessions/session-error.ts';
 import type { SqlSession } from '../sessions/sql-session.ts';
 import { Conversation } from './conversation.ts';
@@ -26,6 +27,8 @@ export interface PostgresOptions extends SecurityOptions {
   readonly host: string;
   /** 0 takes any free port. */
   readonly port: number;
+  /** For a grid that reads from analytics nodes. */
+  readonly standby?: Standby | undefined;
   /** Called for the first connection with each token, and again for as long as it fails: a new cluster has no schema. */
   openGrid(host: Host, token: Token | undefined): Promise<Grid>;
 }
@@ -69,6 +72,7 @@ class Door {
   private readonly security: Security;
   private readonly signIn: SignIn;
   private readonly grids: Grids;
+  private readonly isStandby: boolean;
   private readonly sockets: Set<Socket> = new Set();
   /** By the key that cancels its statement. */
   private readonly sessions: Map<string, SqlSession> = new Map();
@@ -78,7 +82,8 @@ class Door {
     const { access, certificate, host } = security;
     this.security = security;
     this.signIn = new SignIn(access);
-    this.grids = new Grids((token) => options.openGrid(host, token ?? access?.secret));
+    this.grids = new Grids((token) => options.openGrid(host, token ?? access?.secret), options.standby);
+    this.isStandby = options.standby !== undefined;
     this.secureContext = certificate && createSecureContext(certificate.current);
     certificate?.onChange((renewed) => (this.secureContext = createSecureContext(renewed)));
   }
@@ -102,7 +107,12 @@ class Door {
       clearTimeout(deadline);
       const { token, pass } = opening.caller;
       await this.grids.use(token, (database) =>
-        this.converse(line, key, new Conversation(line, database, opening.settings), pass),
+        this.converse(
+          line,
+          key,
+          new Conversation(line, database, this.isStandby ? opening.settings.onStandby() : opening.settings),
+          pass,
+        ),
       );
     } catch (error) {
       line.outbox.report('FATAL', reportOf(error));

@@ -81,6 +81,11 @@ export class Settings {
     return new Settings(new Map(this.changed).set(setting.name, spelled));
   }
 
+  /** Clients that look for a server that takes writes go by this. */
+  onStandby(): Settings {
+    return new Settings(new Map(this.changed).set('in_hot_standby', 'on'));
+  }
+
   /** With none set, a statement has the longest that any call may take. */
   get timeoutMs(): number {
     const set = this.changed.get('statement_timeout');

@@ -9,6 +9,7 @@ import type { Answer, Command } from './command.ts';
 import { HeldRows } from './held-rows.ts';
 import { type Report, SessionError } from './session-error.ts';
 import { Settings } from './settings.ts';
+import { timed } from './timed.ts';
 import { utilityOf } from './utilities.ts';
 
 export interface SessionEvents {
@@ -55,7 +56,13 @@ export class SqlSession {
     const prepared = this.database.prepare(statement, declared);
     const { parameters, columns, command } = prepared;
     const writes = command !== 'SELECT' && command !== 'EXPLAIN';
-    return { parameters, columns, writes, recovers: false, run: (values) => this.query(prepared, writes, values) };
+    return {
+      parameters,
+      columns,
+      writes,
+      recovers: false,
+      run: (values) => timed(statement, () => this.query(prepared, writes, values)),
+    };
   }
 
   /** Statements that come together are atomic together, so a write that is not the `last` of them opens a block. */
