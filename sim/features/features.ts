@@ -10,6 +10,7 @@ import { FOLLOW } from './follow/follow.ts';
 import { LIVE } from './live/live.ts';
 import { MEMORY } from './memory/memory.ts';
 import { SQL } from './sql/accounts.ts';
+import { TOKENS } from './tokens.ts';
 import { TRANSACTION_FEATURES } from './transactions/features.ts';
 
 export const FEATURES: readonly Feature[] = [
@@ -23,6 +24,7 @@ export const FEATURES: readonly Feature[] = [
   MEMORY,
   CODE,
   SQL,
+  TOKENS,
 ];
 
 /** Stands for no feature in a list of names. */

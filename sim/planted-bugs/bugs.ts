@@ -1,5 +1,6 @@
 import { PLAIN } from '../features/features.ts';
 import { ANALYTICS_BUGS } from './analytics.ts';
+import { TOKEN_BUGS } from './access.ts';
 import { BACKUP_BUGS } from './backups.ts';
 import { CODE_BUGS } from './code.ts';
 import { DATASET_BUGS } from './datasets.ts';
@@ -25,6 +26,7 @@ const BUGS_BY_FEATURES: Readonly<Record<string, readonly Bug[]>> = {
   memory: MEMORY_BUGS,
   code: CODE_BUGS,
   sql: SQL_BUGS,
+  tokens: TOKEN_BUGS,
 };
 
 export interface HuntedBug extends Bug {

@@ -4,10 +4,12 @@ import type { Coordinator } from '../base/coordinator.ts';
 import type { Disk } from '../base/disk.ts';
 import { GridError } from '../base/errors.ts';
 
+import { parseMap } from '../cluster/map-keeper.ts';
 import { GridNode } from '../node/grid-node.ts';
 import { withoutBrackets } from './addresses.ts';
 import { archiveFor, type ArchiveOptions } from './archive.ts';
 import { nodeUrlFor, openSecurity, type Security, type SecurityOptions } from './security.ts';
+import { checkTrust } from './trust.ts';
 import { listen, type Listener } from './listener.ts';
 import { withPolling } from './polling.ts';
 import type { Observer } from './observer.ts';
@@ -46,11 +48,13 @@ export interface ServedNode {
 }
 
 /** A node waits out an outage, but waiting cannot mend a wrong password or a folder that it may not write. */
-async function checkCoordinator(coordinator: Coordinator): Promise<void> {
+async function readMembers(coordinator: Coordinator): Promise<string[]> {
   try {
-    await coordinator.read();
+    const { version, text } = await coordinator.read();
+    return version === 0 ? [] : parseMap(text).members.map(({ url }) => url);
   } catch (error) {
     if (error instanceof GridError && !error.retryable) throw error;
+    return [];
   }
 }
 
@@ -105,7 +109,7 @@ export async function serveNode(options: ServeOptions): Promise<ServedNode> {
   let listener: Listener | undefined;
   try {
     const urlAt = nodeUrlFor(host, options.advertise, security);
-    await checkCoordinator(options.coordinator);
+    const members = await readMembers(options.coordinator);
     listener = await listen({
       host,
       port: options.port,
@@ -113,7 +117,9 @@ export async function serveNode(options: ServeOptions): Promise<ServedNode> {
       anyHostName: security.access !== undefined,
       certificate: security.certificate,
     });
-    return await joinThrough(listener, urlAt(listener.port), security, options);
+    const url = urlAt(listener.port);
+    if (security.certificate !== undefined) await checkTrust(security.certificate, url, members);
+    return await joinThrough(listener, url, security, options);
   } catch (error) {
     security.close();
     await listener?.close();
