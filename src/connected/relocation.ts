@@ -33,15 +33,17 @@ export function packHeld(store: Store, held: Held, most: number): void {
     rows.move(from, to);
     if (held.uses.values[to] === 0) held.loose.push(to);
   }
-  // Guards are found by key.
-  if (held.isGuard || moves.length === 0) return;
+  if (moves.length === 0) return;
   const [lowest] = moves.at(-1)!;
   const newSlots = new Int32Array(rows.end - lowest);
   for (const [from, to] of moves) newSlots[from - lowest] = to;
   for (const reference of held.table.referrers) {
     const { copies, segments } = store.tables[reference.from.index];
-    for (const referring of [copies, ...segments]) {
-      const links = referring?.links[reference.index]?.values ?? [];
+    const vectors = held.isGuard
+      ? segments.map((each) => each?.guards)
+      : [copies, ...segments].map((each) => each?.links);
+    for (const referring of vectors) {
+      const links = referring?.[reference.index]?.values ?? [];
       for (let slot = 1; slot < links.length; slot++)
         if (links[slot] >= lowest) links[slot] = newSlots[links[slot] - lowest] ?? 0;
     }

@@ -55,6 +55,7 @@ export class ClientSession implements Replies {
     this.socket = socket;
     this.admission = rights.holder === undefined ? undefined : new Admission(node, this, rights);
     this.turns = new QueryTurns(node.work);
+    node.store.onAdopt.add(this.announce);
     this.handler = new RequestHandler(node, this, client);
     this.timer = node.activity && new RequestTimer(node.activity, this.handler);
     this.inbox = new Inbox(node.work, socket, (bytes) => this.take(bytes));
@@ -75,6 +76,7 @@ export class ClientSession implements Replies {
   /** Either side has closed the socket. */
   closed(): void {
     this.isClosed = true;
+    this.node.store.onAdopt.delete(this.announce);
     this.inbox.clear();
     this.gate.close();
     this.open.close();
@@ -185,6 +187,9 @@ export class ClientSession implements Replies {
       this.reply(request[1], OUTCOME.failed, [error.code, error.message]);
     }
   }
+
+  /** Even an empty frame has the epoch, so an idle client learns of a new schema before its next call. */
+  private readonly announce = (): void => this.node.work.addDeferred(() => this.isClosed || this.flush());
 
   private flushIfAny(): void {
     this.willFlush = false;

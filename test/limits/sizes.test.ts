@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import { LIMITS } from '../../src/base/limits.ts';
 import { defineSchema, fact, type Grid, openGrid, t } from '../../src/index.ts';
+import { MOST_BACKUPS } from '../../src/node/node-options.ts';
 import { range } from '../client/fixture.ts';
 import { expectRejection } from '../platform/rejection.ts';
 import { useLoweredLimits } from './support.ts';
@@ -149,14 +150,25 @@ describe('each limit of size, just below and just above', () => {
     await exceeds(watch(3), /3 different queries/);
   });
 
-  it('live results', async () => {
+  it('all that is kept for live queries', async () => {
+    await item.insertMany(rows(101, 'x'.repeat(100_000)));
+    lower({ liveBytes: 10_350_000 });
+    const below = item.watch({ where: { id: { lt: 100 } } }, () => {});
+    await below.ready;
+    await below.close();
+    await exceeds(item.watch({ where: { id: { lt: 101 } } }, () => {}).ready);
+  });
+
+  it('a live result', async () => {
     await item.insertMany(rows(101, 'x'.repeat(10_000)));
     lower({ resultBytes: 1_008_000 });
     await item.watch({ where: { id: { lt: 100 } } }, () => {}).ready;
     await exceeds(item.watch({}, () => {}).ready);
   });
 
-  it('partitions', async () => {
+  it('partitions and backups', async () => {
+    await (await openGrid({ schema, partitions: 1, backups: MOST_BACKUPS })).close();
+    await exceeds(openGrid({ schema, partitions: 1, backups: MOST_BACKUPS + 1 }));
     lower({ partitions: 4 });
     await (await openGrid({ schema, partitions: 4 })).close();
     await exceeds(openGrid({ schema, partitions: 5 }));

@@ -7,6 +7,8 @@ import { realHost } from '../../src/platform/host.ts';
 import { MemoryCoordinator } from '../../src/platform/memory-coordinator.ts';
 import { serveNode } from '../../src/platform/serve.ts';
 import { encode } from '../../src/wire/codec.ts';
+import { LOAD } from '../../src/wire/loads.ts';
+import { PIN } from '../../src/wire/moments.ts';
 import { ASK, MUTATE, OUTCOME } from '../../src/wire/requests.ts';
 import { RENEW_MS, TRANSACT } from '../../src/wire/transactions.ts';
 import { range, schema } from '../client/fixture.ts';
@@ -150,6 +152,53 @@ describe('each limit of traffic, just below and just above', () => {
       expect(prepared.size).to.equal(0);
     }));
 
+  it("a snapshot's age, and its time unused", () =>
+    simulate({ nodes: 1, partitions: 1 }, async (scene) => {
+      lower({ snapshotMs: 60_000 });
+      const client = await rawClient(scene);
+      const { keeper } = scene.cluster.nodes[0].node.store!;
+      const pinsAfter = (ms: number) => scene.world.sleep(ms).then(() => keeper.pinCount);
+      const renew = () => client.send([[ASK.pin, 3, [PIN.hold, 1, Number.MAX_SAFE_INTEGER]]]);
+      client.send([1, 2].map((id) => [ASK.pin, id, [PIN.take, id, 0]]));
+      expect(await pinsAfter(LIMITS.snapshotIdleMs - 1000)).to.equal(2);
+      renew();
+      expect(await pinsAfter(2000)).to.equal(1);
+      renew();
+      expect(await pinsAfter(LIMITS.snapshotMs - LIMITS.snapshotIdleMs - 2000)).to.equal(1);
+      renew();
+      expect(await pinsAfter(2000)).to.equal(0);
+    }));
+
+  it('what is kept for the change feed', () =>
+    simulate({ nodes: 1, partitions: 1 }, async ({ grid, tables, world }) => {
+      lower({ keptChangesBytes: 100_000 });
+      const feed = grid.changes();
+      await feed.ready;
+      const after = feed.cursor;
+      await feed.close();
+      const resumeAfter = async (ids: number[]) => {
+        for (const id of ids) await tables.sample.insert({ id, text: 'x'.repeat(10_000) });
+        await world.sleep(300);
+        const resumed = grid.changes({ after });
+        await resumed.ready.finally(() => resumed.close());
+      };
+      await resumeAfter(range(9));
+      await expectRejection(resumeAfter([9]), 'CURSOR_EXPIRED');
+    }));
+
+  it("a dataset's segment", () =>
+    simulate({ nodes: 1, partitions: 1 }, async (scene) => {
+      const client = await rawClient(scene);
+      for (const over of [0, 1]) {
+        const segments = [{ table: 'event', partition: 0, hash: 'h', rows: 1, bytes: LIMITS.segmentBytes + over }];
+        const order = { tables: ['event'], segments, publishing: null, series: null };
+        client.send([[ASK.load, over, 0, [LOAD.stage, `load ${over}`, order, []]]]);
+      }
+      await scene.world.sleep(100);
+      expect(client.replies.get(0)).to.eql({ outcome: OUTCOME.ok, value: undefined });
+      expect(client.replies.get(1)!.value[0]).to.equal('LIMIT_EXCEEDED');
+    }));
+
   it('prepared plans', () =>
     simulate({ nodes: 1, partitions: 1 }, async (scene) => {
       const client = await rawClient(scene);
@@ -200,6 +249,19 @@ describe('each limit of traffic, just below and just above', () => {
       await until('the reply', () => client.replies.has(1));
       client.socket.send(new Uint8Array(LIMITS.frameBytes + 1));
       expect((await client.closure()).detail).to.match(/1009|EPIPE|ECONNRESET|1006/);
+    });
+
+    it('a client that sends faster than the node takes is slowed by TCP', async () => {
+      lower({ requestsInFlight: 1 });
+      const sent = 2000;
+      // The first put waits for this lock, and so fills the connection.
+      const lock = [[[EVENT, [eventRow('e1')], []]], [], [], []];
+      client.send([[ASK.write, 0, 0, 0, [TRANSACT.prepare, 'lock', 0, lock]]]);
+      await until('the lock', () => client.replies.has(0));
+      client.send([put(1)]);
+      for (const id of range(sent, 2)) client.send([put(id, 'x'.repeat(30_000))]);
+      await until('a refusal', () => client.count(OUTCOME.refused) > 0);
+      expect(client.socket.backlogBytes).to.be.above((sent * 30_000) / 2);
     });
 
     it('replies that are not read', async () => {

@@ -29,6 +29,9 @@ const start = (data: string, port = 0) =>
 const steady = await Promise.all(range(2).map(() => start(scratchFolder())));
 let folder = scratchFolder();
 let restless = await start(folder);
+process.on('uncaughtExceptionMonitor', () => {
+  for (const { url, output } of [...steady, restless]) console.error(`${url}:\n${output.slice(-2000)}`);
+});
 const urls = steady.map(({ url }) => url);
 const grid = await connect(urls, { schema: shop, timeoutMs: 60_000 });
 const healthy = () =>

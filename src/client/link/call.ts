@@ -6,6 +6,7 @@ import type { ChangesAsked } from '../../wire/changes.ts';
 import type { JobStep, ProcedureCall } from '../../wire/code.ts';
 import type { InspectOrder } from '../../wire/inspect.ts';
 import type { LoadStep } from '../../wire/loads.ts';
+import type { MigrateOrder } from '../../wire/migrations.ts';
 import type { PinOrder, When } from '../../wire/moments.ts';
 import { ASK, MUTATE, type Mutation, type Request } from '../../wire/requests.ts';
 import type { AnswerReader, Budget, Statement } from '../cluster-link.ts';
@@ -124,6 +125,8 @@ export function requestOf(call: Call, planId: number, epoch: number): Request {
       return [ask, requestId, body as InspectOrder];
     case ASK.tail:
       return [ask, requestId, body as TailAsked];
+    case ASK.migrate:
+      return [ask, requestId, call.to as number, body as MigrateOrder];
     case ASK.archive:
       return [ask, requestId, body];
     case ASK.changes:

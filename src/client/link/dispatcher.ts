@@ -3,10 +3,12 @@ import type { Host } from '../../base/host.ts';
 import { LIMITS } from '../../base/limits.ts';
 import { memberById, type ClusterMap } from '../../wire/cluster-map.ts';
 import { decode } from '../../wire/codec.ts';
+import { OUTDATED } from '../../wire/migrations.ts';
 import { ASK, OUTCOME, type Failure, type Hello, type Outcome } from '../../wire/requests.ts';
 import { backoffMs, type Backoff } from './backoff.ts';
 import { isWrite, UNSENT, type Call, type Destination } from './call.ts';
 import { callError, failureError, hasCode, type Subjects } from './call-error.ts';
+import type { LinkSchema } from './link-schema.ts';
 import type { Connection } from './connection.ts';
 import type { Greeted } from './handshake.ts';
 import { OpenCalls } from './open-calls.ts';
@@ -24,6 +26,7 @@ export const REGROUP: unique symbol = Symbol('regroup');
 
 /** What a dispatcher needs of the link above it. */
 export interface Caller extends Subjects {
+  readonly schema: LinkSchema | undefined;
   /** For a get whose rows kept changing while the node waited for them. */
   getPinned(call: Call): Promise<unknown>;
   /** The map by which calls are routed, given the cluster's. */
@@ -113,6 +116,7 @@ export class Dispatcher implements PoolSession {
     this.map = this.caller.viewOf(map);
     this.latestEpoch = Math.max(this.latestEpoch, map.epoch);
     this.mapAskedAt = -Infinity;
+    this.caller.schema?.mapChanged();
     this.pool.prune();
     this.calls.forEach((call) => {
       const { carrier, to } = call;
@@ -129,6 +133,8 @@ export class Dispatcher implements PoolSession {
       if (outcome === OUTCOME.failed && (payload as Failure)[0] === 'CONFLICT' && call.ask === ASK.get) {
         if (typeof call.to === 'number') return this.succeed(call, this.caller.getPinned(call));
       }
+      if (outcome === OUTCOME.failed && (payload as Failure)[1] === OUTDATED && this.caller.schema !== undefined)
+        return this.succeed(call, this.caller.schema.redo(call));
       if (outcome === OUTCOME.failed) throw failureError(payload as Failure);
       if (outcome === OUTCOME.refused) return this.retry(call, `node ${node} refused: ${String(payload)}`);
       call.inDoubt = true;
@@ -224,6 +230,7 @@ export class Dispatcher implements PoolSession {
     }
     const node = to === null ? null : this.nodeOf(to);
     if (to !== null && node === null) {
+      if (this.map.members.length === 0) return 'no analytics node is ready';
       const partition = typeof to === 'object' ? to.partitions[0] : to;
       return `partition ${partition} has no leader, because every copy of it is gone`;
     }

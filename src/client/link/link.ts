@@ -15,6 +15,7 @@ import { decode } from '../../wire/codec.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import type { InspectOrder } from '../../wire/inspect.ts';
 import { LOAD, type LoadStep } from '../../wire/loads.ts';
+import type { MigrateOrder } from '../../wire/migrations.ts';
 import { generationOf, type Interval, type MemberClock, type PinOrder, type When } from '../../wire/moments.ts';
 import { ASK, WIRE_VERSION, type Hello, type Holders, type Mutation, type WriteResult } from '../../wire/requests.ts';
 import type { TransactionStep } from '../../wire/transactions.ts';
@@ -24,6 +25,7 @@ import { Call, NO_PARAMS, type Group } from './call.ts';
 import { type Caller, Dispatcher, REGROUP } from './dispatcher.ts';
 import { firstContact } from './first-contact.ts';
 import { type ClientHello, credentialsOf, type Greeted } from './handshake.ts';
+import type { LinkSchema } from './link-schema.ts';
 import { type Share, Shares } from './shares.ts';
 import { cellsBytes, changesBytes, mutationBytes, paramsBytes } from './sizes.ts';
 import type { Token } from './token-keeper.ts';
@@ -65,6 +67,7 @@ export class Link implements ClusterLink, Caller {
   readonly hello: Hello;
   readonly moments: Moments = new Moments(this);
   tables: readonly TableModel[] = [];
+  schema: LinkSchema | undefined = undefined;
   /** Why it takes no writes, if it takes none. */
   writeRefusal: string | undefined;
   protected readonly dispatcher: Dispatcher;
@@ -95,6 +98,11 @@ export class Link implements ClusterLink, Caller {
 
   get latestEpoch(): number {
     return this.dispatcher.latestEpoch;
+  }
+
+  /** The version of the schema that `tables` are of. */
+  get version(): number {
+    return this.schema?.version ?? 0;
   }
 
   get closed(): boolean {
@@ -274,6 +282,12 @@ export class Link implements ClusterLink, Caller {
 
   tail(node: string, asked: TailAsked, budget: Budget): Promise<TailAnswer> {
     return this.dispatcher.start(new Call(ASK.tail, node, asked, decode, budget));
+  }
+
+  migrate<T>(partition: number, order: MigrateOrder, budget: Budget): Promise<T> {
+    const call = new Call(ASK.migrate, partition, order, decode, budget);
+    const givesMap = order.kind === 'begin' || order.kind === 'await';
+    return givesMap ? (this.fetchMap(call) as Promise<T>) : this.dispatcher.start(call);
   }
 
   refreshMap(budget: Budget): Promise<ClusterMap> {

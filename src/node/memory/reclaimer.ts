@@ -100,7 +100,7 @@ export class Reclaimer {
   /** Paused reads and live queries know rows by their slots. Returns whether there is none now. */
   private takeFromReaders(): boolean {
     const { store, writes, live } = this.node;
-    if (store.keeper.pinCount > 0) return false;
+    if (store.keeper.pinCount > 0 || !this.node.replication.relinker.isIdle) return false;
     if (writes.watcher !== undefined && this.mayRestartLive) live.restart();
     return writes.watcher === undefined;
   }

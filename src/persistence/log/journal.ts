@@ -98,8 +98,13 @@ export class Journal {
   }
 
   append(kind: number, partition: number, term: number, index: number, body: Uint8Array): void {
-    if (this.out.length === 0) this.beginBatch();
+    this.touch();
     writeRecord(this.out, kind, partition, term, index, body);
+  }
+
+  /** Has a batch written, for its header's sake, even if nothing is appended. */
+  touch(): void {
+    if (this.out.length === 0) this.beginBatch();
   }
 
   /** Has the task run once all that has been appended is durable. Call only while it is not. */
@@ -111,7 +116,7 @@ export class Journal {
   keepFrom(file: number): void {
     if (file <= this.firstFile) return;
     this.firstFile = file;
-    if (this.out.length === 0) this.beginBatch();
+    this.touch();
   }
 
   tick(): void {
