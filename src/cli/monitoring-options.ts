@@ -26,7 +26,7 @@ export function withMonitoringOptions(command: Command): Command {
     .addOption(
       option('--slow-query-ms <ms>', 'log the queries that take this long')
         .argParser(wholeNumber(0, LIMITS.timeoutMs))
-        .default(250),
+        .default(500),
     )
     .addOption(option('--slow-query-values', "log those queries' keys, parameters and rows too"));
 }

@@ -22,5 +22,5 @@ export function tableReports(store: Store, leaderships: Leaderships, holder: Hol
   });
   for (const { origin, index } of store.schema.stored)
     if (origin !== undefined) reports[origin.table.index].bytes += reports[index].bytes;
-  return reports.slice(0, store.schema.tables.length);
+  return store.schema.tables.map(({ index }) => reports[index]);
 }

@@ -29,7 +29,8 @@ export function inspect(node: Serving, replies: Replies, id: number, order: Insp
       return replies.reply(id, OUTCOME.ok, ledRows(node));
     case INSPECT.row: {
       const [, table, key] = order as Extract<InspectOrder, { length: 3 }>;
-      if (!Number.isInteger(table) || node.store.schema.tables[table] === undefined) throw malformed('table');
+      if (!Number.isInteger(table) || !node.store.schema.tables.some(({ index }) => index === table))
+        throw malformed('table');
       if (!node.validator.isKey(table, key)) throw malformed('key');
       return explainRow(node, replies, id, table, key);
     }

@@ -8,7 +8,7 @@ h1 small { display: inline; margin-left: 8px; font-size: 14px; font-weight: 400 
 nav { gap: 0 4px; margin: 12px 0 20px; border-bottom: 1px solid var(--rule) }
 nav a { padding: 8px 10px; border-bottom: 2px solid transparent; color: var(--soft); text-decoration: none }
 nav a:hover, nav a[aria-current] { color: var(--ink) }
-nav a[aria-current] { border-color: var(--blue); font-weight: 600 }
+nav a[aria-current] { border-color: var(--blue) }
 #trouble { padding: 8px 14px; max-width: none; border-left: 4px solid var(--red); border-radius: 4px; background: var(--warning) }
 [aria-busy] { min-height: 4px; border-top: 2px solid var(--blue); opacity: 0.5 }
 .headlines { grid-template-columns: repeat(auto-fit, minmax(min(230px, 45%), 1fr)) }

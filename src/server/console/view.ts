@@ -10,8 +10,8 @@ export interface Visit {
   /** The id of the node that serves the console. */
   readonly here: string;
   readonly map: ClusterMap;
-  /** Undefined while the cluster has none. */
-  schema(): Promise<SchemaModel | undefined>;
+  /** With the positions that nodes use. Undefined while the cluster has none. */
+  schema(): SchemaModel | undefined;
   status(): Promise<Status>;
   /** Each member's answer, by its id; undefined for one that gave none in time. */
   inspect<T>(order: InspectOrder): Promise<Map<string, T | undefined>>;

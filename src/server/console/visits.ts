@@ -1,9 +1,9 @@
-import { clusterSchema } from '../../client/agree-schema.ts';
 import { connectThrough } from '../../client/connect.ts';
 import { hasCode } from '../../client/link/call-error.ts';
 import { type Link, openLink } from '../../client/link/link.ts';
 import { readStatus } from '../../client/status.ts';
 import type { Site } from '../../platform/observer.ts';
+import { buildModel } from '../../schema/build-model.ts';
 import type { InspectOrder } from '../../wire/inspect.ts';
 import { HttpError } from '../monitoring/reply.ts';
 import { CONSOLE_LIMITS } from './limits.ts';
@@ -41,7 +41,7 @@ export class Visits {
       get map() {
         return link.map;
       },
-      schema: async () => (await clusterSchema(link, link.budget(undefined)))?.model,
+      schema: () => (link.map.schema === null ? undefined : buildModel(link.map.schema)),
       status: () => readStatus(link, undefined),
       inspect: (order) => inspectAll(link, order),
       openGrid: () => connectThrough(host, [url], { token }),

@@ -35,6 +35,7 @@ export class SlowLog {
       kind: nameIn(ASK, request[0]),
       outcome: nameIn(OUTCOME, outcome),
       ...(request[0] === ASK.write && writeFields(request, tables)),
+      ...(request[0] === ASK.call && outcome === OUTCOME.ok && { query: request[4][0] }),
       ...(plan !== undefined && {
         table: plan.table.name,
         access: request[0] === ASK.get ? 'key' : describeAccess(plan.table, plan.plan).access,
@@ -83,8 +84,7 @@ function subjectOf(mutation: Mutation): readonly unknown[] {
 }
 
 function valuesOf(request: Request): string {
-  const values =
-    request[0] === ASK.get ? { keys: request[3], parameters: request[4] } : request.at(request[0] === ASK.call ? 5 : 4);
+  const values = request[0] === ASK.get ? { keys: request[3], parameters: request[4] } : request.at(4);
   return inspect(values, { depth: 4, maxArrayLength: 16, maxStringLength: 200, breakLength: Infinity, compact: true });
 }
 

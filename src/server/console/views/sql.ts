@@ -25,7 +25,7 @@ export const sqlView: View = {
   id: 'sql',
   title: 'SQL',
   async draw(visit: Visit, form: URLSearchParams, signal: AbortSignal): Promise<Content> {
-    if ((await visit.schema()) === undefined) return NO_SCHEMA;
+    if (visit.map.schema === null) return NO_SCHEMA;
     const text = form.get('text');
     if (text === null) return FORM;
     const grid = await visit.openGrid();

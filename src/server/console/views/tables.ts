@@ -3,6 +3,7 @@ import { sum } from '../../../base/sum.ts';
 import type { NodeStatus } from '../../../client/api.ts';
 import { total } from '../../../client/totals.ts';
 import type { TableModel } from '../../../schema/model.ts';
+import { isLive } from '../../../schema/standing.ts';
 import type { DrawnTable } from '../../drawing/layout.ts';
 import { type Content, markup, named } from '../../drawing/markup.ts';
 import { formatNumber, most } from '../../drawing/numbers.ts';
@@ -27,7 +28,7 @@ export const tablesView: View = {
   refreshMs: 2000,
   async draw(visit: Visit): Promise<Content> {
     const { nodes } = await visit.status();
-    const schema = await visit.schema();
+    const schema = visit.schema();
     if (schema === undefined) return NO_SCHEMA;
     const reachable = nodes.filter((node) => node.reachable);
     const tables = schema.tables.map((each) => figuresOf(each, reachable));
@@ -51,7 +52,7 @@ function figuresOf({ name, kind, references }: TableModel, nodes: readonly NodeS
   return {
     name,
     kind,
-    references: references.map(({ to }) => ({ to: to.name })),
+    references: references.filter(isLive).map(({ to }) => ({ to: to.name })),
     rows,
     markedRows: Math.min(rows, copies / nodes.length),
     copies,

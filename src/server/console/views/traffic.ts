@@ -45,7 +45,7 @@ export const trafficView: View = {
           return { label: `${label} a second`, value: rate, detail: `Median ${median}, 99th percentile ${high}` };
         }),
       ),
-      markup`<p>These are requests as nodes see them, from arrival to reply: a call that spans nodes counts once on each, and the network’s time is left out.</p>`,
+      markup`<p>These are requests as nodes see them, from arrival to reply: a call that spans nodes counts once on each, and the network’s time is left out. A second with no requests is drawn at zero.</p>`,
       figure('Requests a second', [], columnChart({ series, ticks: TICKS, format: formatNumber })),
       KINDS.map(({ kind, label }) => figure(`Latency of ${label.toLowerCase()}`, [], latencies(seconds, kind))),
       figure(`Each node, over the last ${PRESENT_SECONDS} seconds`, [], byNode),

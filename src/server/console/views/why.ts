@@ -16,10 +16,10 @@ export const whyView: View = {
   id: 'why',
   title: 'Why is it here?',
   async draw(visit: Visit, form: URLSearchParams): Promise<Content> {
-    const schema = await visit.schema();
+    const schema = visit.schema();
     if (schema === undefined || schema.tables.length === 0) return NO_SCHEMA;
     const table =
-      schema.tableByName.get(form.get('table') ?? '') ??
+      schema.tables.find(({ name }) => name === form.get('table')) ??
       schema.tables.find(({ kind }) => kind === 'dimension') ??
       schema.tables[0];
     if (!form.has('trace')) return formFor(schema, table);
