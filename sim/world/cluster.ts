@@ -74,6 +74,7 @@ export class SimCluster {
   /** Given to every node that starts. */
   archive: NodeOptions['archive'] = undefined;
   access: NodeOptions['access'] = undefined;
+  routines: NodeOptions['routines'] = undefined;
   memoryOf: (machine: string) => NodeOptions['memory'] = () => undefined;
   onLog: (machine: string, message: string) => void = () => {};
   private diskShape: DiskShape | undefined = undefined;
@@ -163,6 +164,7 @@ export class SimCluster {
       disk: this.diskShape && this.diskOf(machine).mountedBy(process),
       archive: this.archive,
       access: this.access,
+      routines: this.routines,
       logFileBytes: this.diskShape?.logFileBytes,
       memory: this.memoryOf(machine),
       log: (level, message) => {

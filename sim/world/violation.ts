@@ -24,6 +24,7 @@ export type Checker =
   | 'analytics'
   | 'backups'
   | 'datasets'
+  | 'follow'
   | 'durability'
   | 'memory'
   | 'access'

@@ -2,6 +2,7 @@ import { loadRoutines, type ModuleOptions } from '../platform/modules.ts';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { validateSchema } from '../client/agree-schema.ts';
 import type { Grid, ReadsFrom } from '../client/api.ts';
+import type { MigrateOptions } from '../client/api-migrate.ts';
 import { connectThrough } from '../client/connect.ts';
 import { checkOptionNames, checkWholeNumber, invalidOption } from '../base/options.ts';
 import { ARCHIVE_OPTIONS, archiveFor, type ArchiveOptions } from '../platform/archive.ts';
@@ -16,6 +17,8 @@ export interface OpenGridOptions<S extends Schema> extends ClusterShape, Archive
   readonly schema: S;
   /** A folder in which the grid is kept, and found again. Without one, it is in memory only. */
   readonly dir?: string;
+  /** If the folder has another schema, migrate it to this one, with these options. */
+  readonly migrate?: boolean | Pick<MigrateOptions, 'allowDrop' | 'renames'>;
   /** Where reads outside transactions go. Default: serving. */
   readonly reads?: ReadsFrom;
 }
@@ -25,6 +28,7 @@ export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): P
   checkOptionNames('openGrid', options, [
     'schema',
     'dir',
+    'migrate',
     'module',
     'nodes',
     'analytics',
@@ -56,6 +60,7 @@ export async function openGrid<S extends Schema>(options: OpenGridOptions<S>): P
     grid = await connectThrough(cluster.host, cluster.urls, {
       schema: options.schema,
       reads: options.reads,
+      migrate: options.migrate,
       onClose: stop,
       loadSql,
     });

@@ -71,6 +71,14 @@ export class ReplicaLog {
     else this.parts.journal.afterSync(task);
   }
 
+  /** Runs the task once the node's clock and ceiling, as they are now, are durable. A full disk leaves it unrun. */
+  noteClock(task: Task): void {
+    const { journal } = this.parts;
+    if (journal.isFull) return;
+    journal.touch();
+    journal.afterSync(task);
+  }
+
   /** The encoded entries that a replica at `position` lacks, if they are still at hand. */
   missedSince(partition: number, position: Position): Uint8Array[] | undefined {
     return this.parts.recent.since(partition, position, this.parts.journal.unsealed);

@@ -36,8 +36,10 @@ export type PartitionNews = readonly [
 ];
 
 export interface TailAnswer {
-  /** The member will stamp nothing at or below this, in any partition that it comes to lead. */
+  /** At or above every stamp in the answer. */
   readonly clock: number;
+  /** The member will stamp nothing at or below this, in any partition that it comes to lead, also after a restart. */
+  readonly promised: number;
   /** The partitions asked for have nothing more at or below this stamp, except those that it `skipped`. */
   readonly through: number;
   readonly skipped: readonly number[];

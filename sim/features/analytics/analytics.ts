@@ -1,3 +1,4 @@
+import { CEILING_LEAD_MS } from '../../../src/node/analytics/promises.ts';
 import type { TableModel } from '../../../src/schema/model.ts';
 import { RECOVERY_MS } from '../../audit.ts';
 import { orphaned } from '../../checkers/losses.ts';
@@ -20,6 +21,15 @@ const REFUSAL_MS = 1000;
 const SMALL_TAIL_BYTES = 1000;
 
 export const ANALYTICS: Feature = { name: 'analytics', share: 0.1, join: (stage) => new Reporting(stage) };
+
+/** A member that restarts on its disk may begin with its stamps ahead of every wall clock. */
+function allowForCeilings({ world, cluster }: Stage): void {
+  const { process: ahead } = world.spawn('ceilings');
+  cluster.mapWatchers.add(({ isDurable }) => {
+    const leads = world.processes.filter((each) => each !== ahead).map(({ greatestLeadMs }) => greatestLeadMs);
+    if (isDurable) ahead.greatestLeadMs = Math.max(...leads) + CEILING_LEAD_MS;
+  });
+}
 
 /** Analytics nodes that come and go, and readers whose every answer is compared with the cluster at its stamp. */
 class Reporting implements Activity {
@@ -50,6 +60,7 @@ class Reporting implements Activity {
     this.chronicle = new Chronicle(stage);
     this.shapeSeeds = Array.from({ length: 3 }, () => dice.int(0, 2 ** 30));
     this.hasSmallTails = dice.chance(0.3);
+    allowForCeilings(stage);
   }
 
   async start(): Promise<void> {

@@ -45,6 +45,7 @@ export class Fleet {
       host,
       coordinator,
       access: cluster.access,
+      routines: cluster.routines,
       url: urlOf(machine),
       pid: world.processes.length,
     });

@@ -9,6 +9,7 @@ import { Link } from '../link/link.ts';
 /** While reads are slow to come, the members are asked for the map this often. */
 const MAP_PAUSE_MS = 250;
 const MAP_PATIENCE_MS = 2000;
+const MAP_SPREAD_MS = 500;
 
 /** Gets reads to the analytics nodes of the cluster that `source` leads to. */
 export class AnalyticsLink extends Link {
@@ -44,6 +45,11 @@ export class AnalyticsLink extends Link {
   /** Fails if no analytics node is ready. */
   override async refreshMap(budget: Budget): Promise<ClusterMap> {
     this.adopt(await this.source.refreshMap(budget));
+    if (this.map.members.length === 0 && this.map.analytics?.length) {
+      // One may have said that it is ready, and the member that answered have yet to read that.
+      await this.source.pause(MAP_SPREAD_MS, budget, 'the analytics nodes are still loading');
+      this.adopt(await this.source.refreshMap(budget));
+    }
     const { members, analytics = [] } = this.map;
     if (members.length > 0) return this.map;
     const cause =

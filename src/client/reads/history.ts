@@ -29,7 +29,7 @@ export class HistoryReader {
   private readonly past: Step<RowsPlan>;
 
   constructor(view: TableView) {
-    const { history, name, columns } = view.table;
+    const { history, name } = view.table;
     if (history === undefined) throw new Place(name).at('history').error(`${name} keeps no history`);
     const stepOver = (table: TableModel, times: Field): Step<RowsPlan> => {
       const fields = [...this.projection.fields, times];
@@ -42,7 +42,8 @@ export class HistoryReader {
     this.past = stepOver(history.table, {
       kind: 'cells',
       name: STAMP_FIELD,
-      columns: [columns.length, columns.length + 1],
+      columns: [],
+      of: 'span',
     });
   }
 

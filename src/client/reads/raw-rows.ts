@@ -5,7 +5,7 @@ import type { TableModel } from '../../schema/model.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import type { Budget, Reads } from '../cluster-link.ts';
 import { NO_PARAMS } from '../link/call.ts';
-import { rawFields } from './raw-fields.ts';
+import { RAW_FIELDS } from './raw-fields.ts';
 import { recordReader } from './records.ts';
 
 /** A whole row in the cluster's column order, and the stamp of its last write: 0 for a row of an overlay. */
@@ -26,7 +26,7 @@ export function rawRows(
 ): Promise<(RawRow | null)[]> {
   let statement = statements.get(table);
   if (statement === undefined) {
-    const fields = rawFields(table);
+    const fields = RAW_FIELDS;
     statements.set(table, (statement = { plan: { kind: 'rows', table: table.index, orderBy: [], fields } }));
   }
   return reads.getMany(statement, partitions, keys, NO_PARAMS, recordReader(statement.plan.fields), budget);

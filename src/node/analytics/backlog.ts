@@ -37,7 +37,6 @@ export class Backlog {
    */
   wholeFrom: number | undefined = 0;
   private readonly entries: Pending[][];
-  private takenThrough: number = 0;
 
   constructor(partitionCount: number) {
     this.streams = Array.from({ length: partitionCount }, (_, partition) => new Stream(partition, false, null));
@@ -69,8 +68,6 @@ export class Backlog {
       this.skipTo(clock);
     }
     for (const [stamp, changes] of entries) {
-      // Only a member whose clock went back while it was stopped writes below what it has promised.
-      if (stamp <= this.takenThrough) this.skipTo(clock);
       this.entries[partition].push({ partition, stamp, changes });
       this.bytes += ENTRY_BYTES + changes.length;
     }
@@ -86,7 +83,7 @@ export class Backlog {
     });
     for (const { changes } of due) this.bytes -= ENTRY_BYTES + changes.length;
     due.sort((left, right) => left.stamp - right.stamp);
-    this.takenThrough = Math.max(this.takenThrough, through === Infinity ? (due.at(-1)?.stamp ?? 0) : through);
+
     return due;
   }
 }

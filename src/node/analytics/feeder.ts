@@ -13,6 +13,7 @@ import type { ClusterMap } from '../../wire/cluster-map.ts';
 import { OUTCOME } from '../../wire/requests.ts';
 import { malformed } from '../reads/read-requests.ts';
 import type { Replies, Serving } from '../serving.ts';
+import { Promises } from './promises.ts';
 import { readTails } from './read-tails.ts';
 
 const MOST_TAIL_BYTES = 64 * 1024 * 1024;
@@ -31,11 +32,13 @@ export class Feeder {
   mostTailBytes: number = MOST_TAIL_BYTES;
   private readonly node: Serving;
   private readonly replicas: readonly Replica[];
+  private readonly promises: Promises;
   private listeners: ReadonlyMap<string, Listener> = new Map();
 
   constructor(node: Serving, replicas: readonly Replica[]) {
     this.node = node;
     this.replicas = replicas;
+    this.promises = new Promises(node.stamps, replicas[0].log);
     for (const replica of replicas) replica.tail = undefined;
   }
 
@@ -70,7 +73,7 @@ export class Feeder {
     const { node } = this;
     const listener = this.listeners.get(asker);
     if (listener !== undefined) Object.assign(listener, { progress, silentTicks: 0, open: listener.open + 1 });
-    const [answer, leaderships] = readTails(node, cursors, listener !== undefined);
+    const [answer, leaderships] = readTails(node, cursors, listener !== undefined, this.promises);
     afterAllCommit(leaderships, (committed) => {
       if (listener !== undefined) listener.open--;
       const skipped = committed ? answer.skipped : cursors.map(([partition]) => partition);

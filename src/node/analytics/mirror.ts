@@ -4,6 +4,7 @@ import { resolveReferences } from '../../commit/references.ts';
 import { stagePart } from '../../commit/stage-part.ts';
 import { Replica } from '../../partition/replica.ts';
 import { pickCells } from '../../schema/cell.ts';
+import { fitChanges } from '../../schema/fit.ts';
 import type { Store } from '../../storage/store.ts';
 import { ANALYTICS_TERM } from '../../wire/analytics.ts';
 import type { ClusterMap, Member } from '../../wire/cluster-map.ts';
@@ -58,12 +59,13 @@ export class Mirror extends Incarnation {
   }
 
   /** Call from a task, while it `isQuiet`. Returns how many rows changed. */
-  apply(partition: number, stamp: number, changes: readonly TableChange[]): number {
+  apply(partition: number, stamp: number, logged: readonly TableChange[]): number {
     const { store } = this;
+    const changes = fitChanges(store.schema, logged);
     const { holder, linker, homes } = this.replication;
     const staged = stagePart(store, partition, changes);
     resolveReferences(store, holder, partition, staged, undefined);
-    applyStaged(linker, partition, staged.tables, stamp);
+    applyStaged(linker, partition, staged.tables, stamp, store.schema.isMigrating);
     let count = 0;
     for (const { table, deletes } of staged.tables) {
       if (table.kind === 'dimension') homes[partition]!.forgetHolds(table.index, deletes);

@@ -18,8 +18,8 @@ export interface PollerOwner {
 
 interface Source {
   readonly since: number;
-  /** 0 until it has answered under the present schema. */
-  clock: number;
+  /** Undefined until it has answered under the present schema. */
+  promised: number | undefined;
   isAsked: boolean;
 }
 
@@ -45,8 +45,8 @@ export class Poller {
    */
   get frontier(): number {
     const { map, latestEpoch } = this.link;
-    if (latestEpoch > map.epoch) return 0;
-    const clocks = usableMembers(map).map((member) => this.sourceOf(member).clock);
+    if (latestEpoch > map.epoch || hasAbsentHeir(map)) return 0;
+    const clocks = usableMembers(map).map((member) => this.sourceOf(member).promised ?? 0);
     return Math.min(this.backlog.through, ...clocks);
   }
 
@@ -74,7 +74,7 @@ export class Poller {
 
   private sourceOf({ id, since }: Member): Source {
     let source = this.sources.get(id);
-    if (source?.since !== since) this.sources.set(id, (source = { since, clock: 0, isAsked: false }));
+    if (source?.since !== since) this.sources.set(id, (source = { since, promised: undefined, isAsked: false }));
     return source;
   }
 
@@ -100,7 +100,7 @@ export class Poller {
 
   private receive(source: Source, streams: readonly Stream[], cursors: readonly Cursor[], answer: TailAnswer): void {
     const { backlog } = this;
-    const { clock, through, news, isCut } = answer;
+    const { clock, promised, through, news, isCut } = answer;
     const skipped = new Set(answer.skipped);
     // Two members may have been asked for one partition, under different maps.
     const current = streams.filter(
@@ -112,11 +112,17 @@ export class Poller {
     const partitions = new Set(current.map(({ partition }) => partition));
     for (const each of news) if (partitions.has(each[0])) backlog.add(each, clock);
     for (const stream of current) stream.through = Math.max(stream.through, through);
-    if (source.clock === 0 && backlog.wholeFrom !== undefined) backlog.skipTo(clock);
-    source.clock = clock;
+    if (source.promised === undefined && backlog.wholeFrom !== undefined) backlog.skipTo(clock);
+    source.promised = promised;
     this.heardAt = this.link.host.clock.monotonic();
     if (isCut) this.pollSoon();
   }
+}
+
+/** A node that is in sync may come back to lead, and nobody knows how far its clock has got. */
+function hasAbsentHeir(map: ClusterMap): boolean {
+  const usable = new Set(usableMembers(map).map(({ id }) => id));
+  return map.partitions.some(({ inSync }) => inSync.some((id) => !usable.has(id)));
 }
 
 function usableMembers({ members }: ClusterMap): Member[] {

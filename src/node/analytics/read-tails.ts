@@ -2,9 +2,10 @@ import { sumBy } from '../../base/sum.ts';
 import { earliestPrepared } from '../../live/frontier.ts';
 import type { Leadership } from '../../partition/leadership.ts';
 import { isShared, type Tail } from '../../partition/tail.ts';
-import { encodeSegment } from '../../storage/segment-format.ts';
+import { encodeReplica } from '../../storage/segment-format.ts';
 import type { Cursor, PartitionNews, TailAnswer, TailEntry } from '../../wire/analytics.ts';
 import type { Serving } from '../serving.ts';
+import type { Promises } from './promises.ts';
 
 /** Of entries, and of segments. It bounds how long one answer keeps the member from its clients. */
 const ANSWER_BYTES = 1024 * 1024;
@@ -26,6 +27,7 @@ export function readTails(
   { leaderships, stamps, store }: Serving,
   cursors: readonly Cursor[],
   isListed: boolean,
+  promises: Promises,
 ): [TailAnswer, Leadership[]] {
   const clock = stamps.next();
   const answered: Leadership[] = [];
@@ -48,7 +50,7 @@ export function readTails(
       const wanted = store
         .segmentsOf(partition)
         .filter(({ size, table }) => size > 0 && (wantsFacts || isShared(table)));
-      const segments = wanted.map(encodeSegment);
+      const segments = wanted.map(encodeReplica);
       segmentBytes += sumBy(segments, ({ length }) => length);
       news.push([partition, replica.position, segments, []]);
     } else {
@@ -58,11 +60,12 @@ export function readTails(
     }
     answered.push(leadership);
   }
-  const settled = Math.min(clock, (earliestPrepared(answered)?.stamp ?? Infinity) - 1);
+  const promised = isListed ? promises.upTo(clock) : 0;
+  const settled = Math.min(promised, (earliestPrepared(answered)?.stamp ?? Infinity) - 1);
   const through = readEvenly(readings, settled);
   for (const { partition, tail, first, next, entries } of readings)
     if (next > first) news.push([partition, tail.positionAfter(next), null, entries]);
-  return [{ clock, through, skipped, news, isCut: isCut || through < settled }, answered];
+  return [{ clock, promised, through, skipped, news, isCut: isCut || through < settled }, answered];
 }
 
 /** Takes entries from each tail in turn, as far as they bear on `settled`. Returns the stamp up to which it took all. */

@@ -31,7 +31,8 @@ export function refuseOthers(prepared: readonly Prepared[], validating: string):
 /** `now` must be the node's clock, which is above the time at which any version was expired. */
 export function checkRetention({ name, history }: TableModel, asOf: number, now: number): void {
   if (history === undefined) throw new GridError('INVALID_QUERY', `asOf: ${name} keeps no history`);
-  const earliest = now - history.keepMs * 1000;
+  const limits = history.shorter.map(({ until, keepMs }) => Math.min(until, now - keepMs * 1000));
+  const earliest = Math.max(now - history.keepMs * 1000, ...limits);
   if (asOf >= earliest) return;
   const cause = `${timeOf(asOf)} is before the history that ${name} keeps, which starts at ${timeOf(earliest)}`;
   throw new GridError('INVALID_QUERY', `asOf: ${cause}`);

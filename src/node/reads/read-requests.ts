@@ -59,7 +59,7 @@ export class ReadRequests {
   /** A node that takes its first hold after this answer writes above `until`, since the grant carries this clock. */
   holders([, id, index, cells]: Asking<typeof ASK.holders>): void {
     const { store, view, replication, stamps, validator, reading } = this.node;
-    const table = Number.isInteger(index) ? store.schema.tables[index] : undefined;
+    const table = Number.isInteger(index) ? store.schema.stored[index] : undefined;
     if (table?.kind !== 'dimension') throw malformed('table');
     const keys = splitKeys(table, cells).map((key) => [validator.partitionOfKey(index, key), key] as const);
     if (this.open(keys.map(([partition]) => partition)) === undefined) return this.refuse(id, NOT_LEADER);

@@ -6,6 +6,7 @@ import { afterAllCommit, type Leadership } from '../../partition/leadership.ts';
 import type { Prepared } from '../../partition/ledger.ts';
 import type { Params } from '../../plan/plan.ts';
 import type { ByteWriter } from '../../wire/byte-writer.ts';
+import { SCHEMA_CHANGED } from '../../wire/migrations.ts';
 import { OUTCOME } from '../../wire/requests.ts';
 import { asQueryError } from '../plan-cache.ts';
 import { NOT_LEADER, type Replies, type Serving } from '../serving.ts';
@@ -24,6 +25,8 @@ export abstract class Read implements Waiter {
   private readonly replies: Replies;
   private readonly id: number;
   private isOver: boolean = false;
+  /** Of the schema that its plan was compiled for. */
+  private readonly version: number;
   /** On an analytics node, until the read has passed the threshold: the least stamp that it may show. */
   private notBefore: number | undefined;
 
@@ -39,6 +42,7 @@ export abstract class Read implements Waiter {
     this.replies = replies;
     this.id = id;
     this.plan = plan;
+    this.version = node.store.schema.version;
     this.params = params;
     this.leaderships = leaderships;
     this.notBefore = node.reading.threshold?.asked;
@@ -52,6 +56,7 @@ export abstract class Read implements Waiter {
     const { replies, id, leaderships } = this;
     const cause = leaderships.every(isOpen) ? replies.causeToStop(id) : NOT_LEADER;
     if (cause !== undefined) return this.refuse(cause);
+    if (this.version !== this.node.store.schema.version) return this.refuse(SCHEMA_CHANGED);
     const { linker } = this.node.replication;
     const unlinked = linker.isAllLinked
       ? undefined
