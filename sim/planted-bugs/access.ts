@@ -13,7 +13,7 @@ export const TOKEN_BUGS: readonly Bug[] = [
     'digest(holderOf(claims))',
     'digest(token)',
   ]),
-  bug('holders share idempotency keys', [ADMISSION, '(name + this.mark)', 'name']),
+  bug('holders share idempotency keys', [ADMISSION, 'markedBy(this.rights, name)', 'name']),
   bug('a plan is run whatever it reads', [ADMISSION, "this.rights.requireEach('read', this.schema, tables);", ';']),
   bug(
     'a client keeps showing a refused token',

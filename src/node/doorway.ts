@@ -5,7 +5,8 @@ import { decode, encode } from '../wire/codec.ts';
 import { type Greeting, type Hello, WIRE_VERSION } from '../wire/requests.ts';
 import { type Access, Rights } from '../wire/rights.ts';
 import { renewalIn } from '../wire/token.ts';
-import { markedBy } from './access/admission.ts';
+import { markedBy } from './access/marks.ts';
+import { mapShownTo } from './access/migration-rules.ts';
 import { Ticket } from './access/ticket.ts';
 import { ClientSession } from './client-session.ts';
 import type { Incarnation } from './incarnation.ts';
@@ -72,7 +73,9 @@ export class Doorway {
         if (ticket?.holds(renewal) === false) socket.close();
         else if (renewal === undefined) client.receive(request);
       };
-      socket.send(encode({ node: node.view.self.id, map: node.view.forClients } satisfies Greeting));
+      socket.send(
+        encode({ node: node.view.self.id, map: mapShownTo(rights, node.view.forClients) } satisfies Greeting),
+      );
     };
     this.sockets.add(socket);
     return { frame: (frame) => (handle ?? greet)(frame), closed };

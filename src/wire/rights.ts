@@ -16,6 +16,9 @@ export type Grant = { readonly [L in Level]?: readonly string[] } & {
   readonly monitor?: boolean;
 };
 
+/** A table, or the name of one that is yet to be made. */
+type Guarded = Pick<TableModel, 'name'> & Partial<Pick<TableModel, 'origin' | 'formerNames' | 'standing'>>;
+
 /** What one session may do. Each `require` method throws UNAUTHORIZED, naming the right that is missing. */
 export class Rights {
   /** Of the cluster's secret, and of everyone where there is none. */
@@ -38,15 +41,23 @@ export class Rights {
     this.isAdmin = this.leastRank === LEVELS.indexOf('admin');
   }
 
-  /** A hidden table counts as the table that it serves. One that serves none is for the cluster's admins. */
-  may(level: Level, table: TableModel): boolean {
-    const { name } = table.origin?.table ?? table;
-    if (name.startsWith('.')) return this.isAdmin;
-    const rank = LEVELS.indexOf(level);
-    return this.leastRank >= rank || (this.ranks.get(name) ?? -1) >= rank;
+  get readsEverything(): boolean {
+    return this.leastRank >= 0;
   }
 
-  require(level: Level, table: TableModel): void {
+  /**
+   * A hidden table counts as the table that it serves; one that serves none is for the cluster's admins. A right on a
+   * table's former name holds until another table takes that name.
+   */
+  may(level: Level, table: Guarded): boolean {
+    const { name, formerNames, standing } = table.origin?.table ?? table;
+    if (name.startsWith('.') && standing !== 'dropped') return this.isAdmin;
+    const rank = LEVELS.indexOf(level);
+    if (this.leastRank >= rank || (this.ranks.get(name) ?? -1) >= rank) return true;
+    return formerNames?.some((former) => (this.ranks.get(former) ?? -1) >= rank) === true;
+  }
+
+  require(level: Level, table: Guarded): void {
     if (this.may(level, table)) return;
     const { name } = table.origin?.table ?? table;
     if (name.startsWith('.')) this.requireAdmin("use the cluster's own records");
@@ -82,7 +93,7 @@ export class Rights {
 
   /** Whoever may read every table may see their sizes too. */
   requireMonitor(): void {
-    if (this.leastRank < 0 && this.grant.monitor !== true)
+    if (!this.readsEverything && this.grant.monitor !== true)
       throw lacking('the monitor right, which is needed to see status and metrics');
   }
 

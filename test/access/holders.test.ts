@@ -82,7 +82,7 @@ describe("a token's holder", () => {
 
   it('cannot orphan rows that it may not write by leaving out a step', async () => {
     const client = await rawClient(cluster.url, manager, { client: 'hasty' });
-    const prepare = [TRANSACT.prepare, 'hasty', homeOf(1), partOf([CUSTOMER, [], [[1]]]), false];
+    const prepare = [TRANSACT.prepare, 'hasty', homeOf(1), partOf([CUSTOMER, [], [[1]]]), 0, false];
     await expectRejection(client.write(homeOf(1), prepare), 'STILL_REFERENCED');
     expect((await cluster.grid.tables.sale.get(1, { with: { customer: true } }))!.customer.id).to.equal(1);
   });

@@ -17,8 +17,13 @@ export function credentialsOf(token: Token | undefined, clock: Clock): Pick<Clie
     : { token: token ?? null };
 }
 
-export function hasToken({ token, keeper }: ClientHello): boolean {
-  return token !== null || keeper !== undefined;
+/** What another client of the same holder would be given. */
+export function tokenOf({ token, keeper }: ClientHello): Token | undefined {
+  return keeper?.source ?? token ?? undefined;
+}
+
+export function hasToken(hello: ClientHello): boolean {
+  return tokenOf(hello) !== undefined;
 }
 
 export interface Greeted {

@@ -17,7 +17,7 @@ const SOURCE_PATIENCE_MS = 10_000;
 export class TokenKeeper {
   /** Undefined until the first has come, and after a node has turned it away. */
   current: string | undefined = undefined;
-  private readonly source: Exclude<Token, string>;
+  readonly source: Exclude<Token, string>;
   private readonly clock: Clock;
   private readonly sockets: Set<Socket> = new Set();
   private holder: string | undefined = undefined;

@@ -1,5 +1,6 @@
 import { GridError } from '../../base/errors.ts';
 import type { SchemaModel } from '../../schema/model.ts';
+import type { ClusterMap } from '../../wire/cluster-map.ts';
 import type { Interval } from '../../wire/moments.ts';
 import { type Failure, type Holders, OUTCOME, type Outcome, type Request } from '../../wire/requests.ts';
 import type { Rights } from '../../wire/rights.ts';
@@ -7,19 +8,16 @@ import type { Remembered } from '../../wire/transactions.ts';
 import { malformed } from '../reads/read-requests.ts';
 import type { Replies, Serving } from '../serving.ts';
 import type { Asker } from './asker.ts';
+import { markedBy, unmarked } from './marks.ts';
+import { mapShownTo } from './migration-rules.ts';
 import { ANSWERED, RULE_OF } from './request-rules.ts';
-
-/** The mark goes last, since transactions are ordered by how their ids begin. */
-export function markedBy({ holder }: Rights, name: string): string {
-  return holder === undefined ? name : `${name}~${holder}`;
-}
 
 /** Stands between one token's socket and the node: every request passes it first, and every reply last. */
 export class Admission implements Asker {
   readonly rights: Rights;
   private readonly node: Serving;
   private readonly replies: Replies;
-  private readonly mark: string;
+
   /** By plan: the positions of the tables that it reads. */
   private readonly plans: Map<number, readonly number[] | GridError> = new Map();
 
@@ -27,11 +25,14 @@ export class Admission implements Asker {
     this.node = node;
     this.replies = replies;
     this.rights = rights;
-    this.mark = markedBy(rights, '');
   }
 
   get schema(): SchemaModel {
     return this.node.store.schema;
+  }
+
+  get map(): ClusterMap {
+    return this.node.view.map;
   }
 
   /** The request to handle, or undefined if it has been answered. A GridError thrown here fails just that request. */
@@ -50,9 +51,10 @@ export class Admission implements Asker {
   /** A reply's payload as the holder may see it. */
   shown(outcome: Outcome, payload: unknown): unknown {
     if (outcome === OUTCOME.failed) return this.withoutStrangers(payload as Failure);
-    const id = (payload as Partial<Remembered> | null)?.id;
-    if (typeof id !== 'string' || !id.endsWith(this.mark)) return payload;
-    return { ...(payload as Remembered), id: id.slice(0, -this.mark.length) };
+    if (typeof payload !== 'object' || payload === null) return payload;
+    if ('schema' in payload && 'members' in payload) return mapShownTo(this.rights, payload as ClusterMap);
+    const id = unmarked(this.rights, (payload as Partial<Remembered>).id);
+    return id === undefined ? payload : { ...payload, id };
   }
 
   prepare(planId: number, plan: unknown): void {
@@ -67,7 +69,7 @@ export class Admission implements Asker {
   }
 
   marked<Name>(name: Name): Name {
-    return typeof name === 'string' ? ((name + this.mark) as Name) : name;
+    return typeof name === 'string' ? (markedBy(this.rights, name) as Name) : name;
   }
 
   withholdHolders(id: number): void {

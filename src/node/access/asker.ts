@@ -1,10 +1,12 @@
 import type { SchemaModel } from '../../schema/model.ts';
+import type { ClusterMap } from '../../wire/cluster-map.ts';
 import type { Rights } from '../../wire/rights.ts';
 
 /** What the rules know of a token's session. */
 export interface Asker {
   readonly rights: Rights;
   readonly schema: SchemaModel;
+  readonly map: ClusterMap;
   /** Notes which tables a plan reads. */
   prepare(planId: number, plan: unknown): void;
   /** Throws unless the plan was prepared, and every table that it reads may be read. */

@@ -4,6 +4,7 @@ import { ASK, type Request } from '../../wire/requests.ts';
 import { isTransactionStep } from '../../wire/transactions.ts';
 import { checkInspection } from '../observation/inspect.ts';
 import type { Asker } from './asker.ts';
+import { admitMigration } from './migration-rules.ts';
 import { admitStep, checkMutation, tableAt } from './write-rules.ts';
 
 export const ANSWERED: unique symbol = Symbol('answered');
@@ -60,8 +61,7 @@ const RULES: Rules = {
   // Nodes take a load's word that its rows keep every constraint.
   load: adminOnly('publish, restore or load whole tables'),
   tail: adminOnly('follow the logs'),
-  migrate: adminOnly('change the schema'),
-  follow: adminOnly('follow a database'),
+  migrate: (asker, [ask, id, partition, order]) => [ask, id, partition, admitMigration(asker, order)],
   call(asker, [ask, id, writeNumber, partition, call, key]) {
     asker.rights.requireCall(call[0]);
     return [ask, id, writeNumber, partition, call, asker.marked(key)];

@@ -37,7 +37,7 @@ export function admitStep(asker: Asker, step: TransactionStep): TransactionStep 
   const id = asker.marked(step[1]);
   if (step[0] === TRANSACT.prepare) {
     checkPart(asker, step[3]);
-    return [step[0], id, step[2], step[3], mustClear(asker, step[3])];
+    return [step[0], id, step[2], step[3], step[4], mustClear(asker, step[3])];
   }
   if (step[0] === TRANSACT.commit) {
     if (step[4] !== null) checkPart(asker, step[4]);
