@@ -10,6 +10,7 @@ import { checkout } from './rows/checkout.ts';
 import { build, publish } from './rows/datasets.ts';
 import { durableInsert, restart } from './rows/durable.ts';
 import { failover } from './rows/failover.ts';
+import { follow } from './rows/follow.ts';
 import { importMemory, importSpeed } from './rows/import.ts';
 import { liveCost, liveLatency, liveLatencyOnThreeNodes } from './rows/live.ts';
 import { memory } from './rows/memory.ts';
@@ -36,6 +37,8 @@ const ROWS: Readonly<Record<string, Row>> = {
   insert,
   'joined-3': joinedOnThreeNodes,
   failover,
+  follow,
+
   'insert-backup': insertWithBackup,
   'insert-disk': durableInsert,
   restart,

@@ -108,7 +108,7 @@ export class Postgres {
     );
   }
 
-  static async start(isDurable: boolean = false): Promise<Postgres> {
+  static async start(isDurable: boolean = false, settings: readonly string[] = []): Promise<Postgres> {
     const directory = scratchDirectory();
     const owner = unprivilegedUser();
     if (owner) chownSync(directory, owner.uid, owner.gid);
@@ -119,7 +119,7 @@ export class Postgres {
       options,
     );
     const port = await freePort();
-    const flags = [...SETTINGS, ...(isDurable ? DURABLE : VOLATILE), `port=${port}`].flatMap((setting) => [
+    const flags = [...SETTINGS, ...(isDurable ? DURABLE : VOLATILE), ...settings, `port=${port}`].flatMap((setting) => [
       '-c',
       setting,
     ]);
