@@ -1,9 +1,11 @@
+import { GridError } from '../../base/errors.ts';
 import { ALWAYS } from '../../plan/filters.ts';
 import type { Filter, RowsPlan } from '../../plan/plan.ts';
 import { rowTest } from '../../plan/row-test.ts';
 import { type Cells, pickCells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { partitionOf } from '../../wire/hash.ts';
+import { SCHEMA_CHANGED } from '../../wire/migrations.ts';
 import type { Budget, WriteFilter } from '../cluster-link.ts';
 import type { Link } from '../link/link.ts';
 import { partitionsOfKeys } from '../reads/raw-rows.ts';
@@ -12,7 +14,7 @@ import type { Selection } from '../writes/selection.ts';
 import type { Guard } from './guard.ts';
 import { listingQuery } from './listing.ts';
 import { keysQuery } from './queries.ts';
-import { ReadSet } from './read-set.ts';
+import { NOT_APPLIED, ReadSet } from './read-set.ts';
 import { RowCache } from './row-cache.ts';
 import { Slot, UNREAD } from './slot.ts';
 
@@ -25,14 +27,24 @@ export class Attempt {
   readonly budget: Budget;
   readonly cache: RowCache;
   readonly reads: ReadSet;
+  /** Of the schema. */
+  readonly version: number;
   private readonly isHopeful: boolean;
 
   constructor(link: Link, guard: Guard, budget: Budget, outlook: Outlook) {
     this.link = link;
+    this.version = link.version;
     this.budget = budget;
     this.cache = new RowCache(link.map.partitions.length);
     this.reads = new ReadSet(link, guard, this.cache, budget, outlook === 'pinned');
     this.isHopeful = outlook === 'hopeful';
+  }
+
+  /** Why it cannot commit, if it cannot. Ask only while no commit of it can have succeeded. */
+  findConflict(): GridError | undefined {
+    if (this.version !== this.link.version)
+      this.reads.conflict ??= new GridError('CONFLICT', `${NOT_APPLIED}: ${SCHEMA_CHANGED}`);
+    return this.reads.conflict;
   }
 
   /** As `ReadSet.load`, for keys that should have no row. A wrong guess is a conflict at the commit. */

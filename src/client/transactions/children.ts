@@ -17,6 +17,7 @@ export async function childrenOf(
   budget: Budget,
   version: number = attempt.cache.version,
 ): Promise<Slot[]> {
+  if (reference.standing === 'dropped') return [];
   const { cache } = attempt;
   const stored = parents.filter((parent) => parent.stored !== undefined);
   const partitions = reference.to.kind === 'fact' ? [...new Set(stored.map(({ partition }) => partition))] : null;

@@ -117,14 +117,29 @@ export class Commit {
     this.stopRenewing ??= keepRenewing(this.attempt.link, this.primary, this.id);
     const answers = partitions.map((partition) => {
       this.prepared.push(partition);
-      return this.step(partition, [TRANSACT.prepare, this.id, this.primary, this.partIn(partition)]);
+      return this.step(partition, [
+        TRANSACT.prepare,
+        this.id,
+        this.primary,
+        this.partIn(partition),
+        this.attempt.version,
+      ]);
     });
     return answers.length === 1 ? answers[0] : highest(answers);
   }
 
   private decide(stamp: number, part: Part | null, unchanged: Unchanged | null): Promise<number | Remembered> {
-    const { link, budget } = this.attempt;
-    const step = [TRANSACT.commit, this.id, this.others, stamp, part, unchanged, this.receipt?.result ?? null] as const;
+    const { link, budget, version } = this.attempt;
+    const step = [
+      TRANSACT.commit,
+      this.id,
+      this.others,
+      stamp,
+      part,
+      unchanged,
+      this.receipt?.result ?? null,
+      version,
+    ] as const;
     this.isDeciding = true;
     return link.write<number | Remembered>(this.primary, step, budget, this.receipt?.key);
   }

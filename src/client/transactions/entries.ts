@@ -16,13 +16,24 @@ export async function writeEntries(attempt: Attempt, entries: TableModel): Promi
   const { cache } = attempt;
   const keyOf = (entry: Cells): Cells => pickCells(entry, entries.key);
   const claims: Cells[] = [];
+  /** Entries that a migration may not have made yet, or may have given to another row with the same value. */
+  const doubtful: Cells[] = [];
   for (const { stored, row } of cache.written(entries.origin!.table)) {
     const [before, after] = [stored && entryOf(entries, stored), row && entryOf(entries, row)];
     if (before && after && sameCells(before, after)) continue;
     if (after) claims.push(after);
     if (!before) continue;
+    if (entries.standing === 'pending') {
+      doubtful.push(before);
+      continue;
+    }
     const partition = partitionOf(before, entries.partitionBy, cache.partitionCount);
     cache.write(cache.add(new Slot(entries, keyOf(before), partition, before, UNREAD)), undefined);
+  }
+  if (doubtful.length > 0) await attempt.reads.load(entries, doubtful.map(keyOf), attempt.budget);
+  for (const entry of doubtful) {
+    const slot = cache.find(entries, keyOf(entry))!;
+    if (slot.row !== undefined && sameCells(slot.row, entry)) cache.write(slot, undefined);
   }
   const keys = claims.map(keyOf);
   await attempt.loadNew(entries, keys, attempt.budget);
@@ -33,13 +44,13 @@ export async function writeEntries(attempt: Attempt, entries: TableModel): Promi
   });
 }
 
-function takenError(entries: TableModel, entry: Cells, rival: Cells): Error {
+export function takenError(entries: TableModel, entry: Cells, rival: Cells): Error {
   const { table } = entries.origin!;
   const [key, rivalKey] = [entry, rival].map((each) => cellsFromEntry(entries, each, table.key));
-  const unique = table.uniques.find((each) => each.table === entries);
+  const name = table.uniques.find((each) => each.table === entries)?.name ?? entries.name.split('.').at(-1);
   const cause =
-    unique === undefined
+    entries === table.locator
       ? 'a row with this key exists already'
-      : `${unique.name} must be unique, and ${describeRow(table, rivalKey)} has ${describeKey(entries, pickCells(entry, entries.key))} too`;
+      : `${name} must be unique, and ${describeRow(table, rivalKey)} has ${describeKey(entries, pickCells(entry, entries.key))} too`;
   return keyError('DUPLICATE_KEY', table, key, cause);
 }

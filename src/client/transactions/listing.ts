@@ -3,7 +3,7 @@ import type { GroupsPlan, RowsPlan } from '../../plan/plan.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { decode } from '../../wire/codec.ts';
 import type { Budget, Reads, Statement, WriteFilter } from '../cluster-link.ts';
-import { rawFields } from '../reads/raw-fields.ts';
+import { RAW_FIELDS } from '../reads/raw-fields.ts';
 import type { RawRow } from '../reads/raw-rows.ts';
 import { recordReader } from '../reads/records.ts';
 import type { Selection } from '../writes/selection.ts';
@@ -64,7 +64,7 @@ function statementsOf(table: TableModel, { statement, params }: WriteFilter): St
   let statements = known.get(statement);
   if (statements === undefined) {
     const { where } = statement.plan;
-    const plan: RowsPlan = { kind: 'rows', table: table.index, where, orderBy: [], fields: rawFields(table) };
+    const plan: RowsPlan = { kind: 'rows', table: table.index, where, orderBy: [], fields: RAW_FIELDS };
     statements = {
       first: { plan: { ...plan, limit: params.length } },
       count: { plan: { kind: 'groups', table: table.index, where, groupBy: [], measures: [{ kind: 'count' }] } },

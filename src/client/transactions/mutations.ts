@@ -31,7 +31,8 @@ export function loadFor(attempt: Attempt, mutation: Mutation, budget: Budget): P
 }
 
 /** For a mutation that names its rows. If it needs nothing from the nodes it is done, or throws, at once. */
-export function mutate(attempt: Attempt, write: Write): WriteResult | Promise<WriteResult> {
+export function mutate(attempt: Attempt, given: Write): WriteResult | Promise<WriteResult> {
+  const write = attempt.version === 0 ? given : { ...given, mutation: attempt.link.schema!.fit(given.mutation) };
   const loading = loadFor(attempt, write.mutation, write.budget);
   return loading === undefined ? mutateLoaded(attempt, write) : loading.then(() => mutateLoaded(attempt, write));
 }

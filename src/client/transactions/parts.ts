@@ -29,7 +29,7 @@ export class Parts {
   constructor(cache: RowCache) {
     this.cache = cache;
     for (const { all } of cache.tables.values()) for (const slot of all) this.add(slot);
-    for (const { references } of cache.tables.keys()) for (const reference of references) this.follow(reference);
+    for (const { referrers } of cache.tables.keys()) for (const reference of referrers) this.follow(reference);
   }
 
   /** Slots come a table at a time, so only the last of a part's lists can be for their table. */

@@ -32,7 +32,7 @@ export class Session {
   /** Throws unless the session can take another call. */
   checkOpen(): void {
     if (this.isEnded) throw endedError();
-    if (this.attempt.reads.conflict !== undefined) throw this.attempt.reads.conflict;
+    if (this.attempt.findConflict() !== undefined) throw this.attempt.reads.conflict;
   }
 
   /** A call's own options can shorten the transaction's budget, but not extend it. */

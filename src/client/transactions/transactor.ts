@@ -67,10 +67,11 @@ export class Transactor {
         if (budget.signal?.aborted) throw abortedError(budget.signal);
         began = clock.monotonic();
         const result = await work(attempt);
-        if (attempt.reads.conflict !== undefined) throw attempt.reads.conflict;
+        if (attempt.findConflict() !== undefined) throw attempt.reads.conflict;
         const earlier = await new Commit(attempt, `${id}.${number}`, number, this.receiptOf(terms, result)).run();
         return earlier === undefined ? result : (decode(earlier.result!) as T);
       } catch (error) {
+        if (!isUnanswered(error)) attempt.findConflict();
         if (attempt.reads.conflict === undefined) {
           // A repeat meets what the first call wrote, and may well fail on it.
           const isRepeatable = idempotencyKey !== undefined && !isUnanswered(error);
