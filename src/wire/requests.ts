@@ -117,7 +117,7 @@ export type Request =
   | readonly [ask: typeof ASK.inspect, id: number, order: InspectOrder]
   /** The client no longer waits for the request with this id. It has no reply, but that request still gets one. */
   | readonly [ask: typeof ASK.cancel, id: number]
-  /** An analytics node asks what follows in the logs. Answer: a `TailAnswer`. */
+  /** An analytics node asks what follows in the logs. Answer: a `TailPiece`. */
   | readonly [ask: typeof ASK.tail, id: number, asked: TailAsked]
   /** A step of a migration, at the partition's leader. */
   | readonly [ask: typeof ASK.migrate, id: number, partition: number, order: MigrateOrder]
