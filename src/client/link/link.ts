@@ -7,7 +7,7 @@ import type { Params } from '../../plan/plan.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
 import type { SchemaJSON } from '../../schema/json.ts';
 import type { TableModel } from '../../schema/model.ts';
-import type { TailAnswer, TailAsked } from '../../wire/analytics.ts';
+import type { TailAsked, TailPiece } from '../../wire/analytics.ts';
 import type { ChangesAnswer, ChangesAsked } from '../../wire/changes.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
 import type { JobAnswer, JobStep, ProcedureCall } from '../../wire/code.ts';
@@ -280,7 +280,7 @@ export class Link implements ClusterLink, Caller {
     return this.dispatcher.start(new Call(ASK.inspect, node, order, decode, budget));
   }
 
-  tail(node: string, asked: TailAsked, budget: Budget): Promise<TailAnswer> {
+  tail(node: string, asked: TailAsked, budget: Budget): Promise<TailPiece> {
     return this.dispatcher.start(new Call(ASK.tail, node, asked, decode, budget));
   }
 
