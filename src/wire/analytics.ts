@@ -5,6 +5,10 @@ import { hashCells } from './hash.ts';
 export interface AnalyticsEntry extends Omit<Member, 'state'> {
   /** Readers are sent only to those that are ready. */
   readonly state: 'loading' | 'ready';
+  /** The epoch at which it asked the others to load its share. It serves until they have. */
+  readonly leavingSince?: number;
+  /** It has loaded its part of the shares of those that were leaving at this epoch. */
+  readonly inheritedAt?: number;
 }
 
 /** The term of a log's last entry, and the log's length. */
@@ -22,7 +26,16 @@ export interface AnalyticsProgress {
   readonly rssBytes: number;
 }
 
-export type TailAsked = readonly [node: string, progress: AnalyticsProgress, cursors: readonly Cursor[]];
+/** With `rest`, it asks for more of the member's last answer to it. */
+export type TailAsked = readonly [
+  node: string,
+  progress: AnalyticsProgress,
+  cursors: readonly Cursor[],
+  rest?: readonly [serial: number, offset: number],
+];
+
+/** Part of an encoded `TailAnswer`, since a partition may be larger than a frame. Null if that answer is no longer kept. */
+export type TailPiece = readonly [serial: number, bytes: Uint8Array, hasMore: boolean] | null;
 
 /** The encoded changes of one entry. */
 export type TailEntry = readonly [stamp: number, changes: Uint8Array];

@@ -18,7 +18,7 @@ const UNANSWERED = ['UNAVAILABLE', 'CONFLICT'];
 /** With no fault: a tick between questions, and the slowest round trips. */
 const MOST_CALM_LAG_MS = 1000;
 const REFUSAL_MS = 1000;
-const SMALL_TAIL_BYTES = 1000;
+const SMALL_TAILS = { mostTailBytes: 1000, pieceBytes: 700 };
 
 export const ANALYTICS: Feature = { name: 'analytics', share: 0.1, join: (stage) => new Reporting(stage) };
 
@@ -141,7 +141,7 @@ class Reporting implements Activity {
   private burst(): void {
     const { cluster, dice, setup } = this.stage;
     if (this.hasSmallTails)
-      for (const { node } of cluster.nodes) if (node.serving) node.serving.feeder.mostTailBytes = SMALL_TAIL_BYTES;
+      for (const { node } of cluster.nodes) if (node.serving) Object.assign(node.serving.feeder, SMALL_TAILS);
     // Over a few of the nodes' rounds, so that some round falls among the writes.
     const spanMs = dice.pick([setup.latency.typicalMs * 8, 200]);
     for (let count = dice.int(3, 7); count > 0; count--) {

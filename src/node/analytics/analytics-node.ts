@@ -1,19 +1,22 @@
 import { GridError, messageOf } from '../../base/errors.ts';
 import { formatBytes } from '../../base/format.ts';
 import { type Link, openLink } from '../../client/link/link.ts';
-import { type AnalyticsEntry, analyticsEntryOf } from '../../wire/analytics.ts';
+import { TICK_MS } from '../../cluster/timing.ts';
+import { analyticsEntryOf } from '../../wire/analytics.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
 
 import { GridNode } from '../grid-node.ts';
 import type { NodeOptions } from '../node-options.ts';
 import { AppliedStamps } from './applied-stamps.ts';
 import { Follower, type FollowerOwner } from './follower.ts';
+import { nextListing } from './listing.ts';
 import type { Mirror } from './mirror.ts';
 
 /** A node is offered to readers once it is no further behind than this. */
 const READY_LAG_MS = 2000;
 const CONNECT_MS = 2000;
-const LEAVING_TICKS = 10;
+/** The longest that it waits for the others to load its share. */
+const LEAVING_TICKS = 60_000 / TICK_MS;
 const WEIGHING_TICKS = 10;
 
 /** A node that follows the members' logs and answers reads. `start` resolves once readers are sent to it. */
@@ -31,7 +34,7 @@ export class AnalyticsNode extends GridNode implements FollowerOwner {
     this.stamps = new AppliedStamps(options.host.clock);
   }
 
-  /** It has nothing that the members lack, so it only takes itself off the map. */
+  /** It has nothing that the members lack, so it waits only to spare its readers a pause. */
   override beginDrain(): void {
     this.isDraining = true;
     this.keeper.refresh();
@@ -57,13 +60,12 @@ export class AnalyticsNode extends GridNode implements FollowerOwner {
       this.starting.resolve();
       this.starting = undefined;
     }
-    if (!canPropose || this.follower === undefined) return;
+    if (!canPropose || this.follower === undefined || this.link!.map.epoch !== map.epoch) return;
     const { url, zone = null, pid } = this.options;
-    if (this.isDraining) return this.list(map, undefined);
-    if (listed === undefined)
-      return this.list(map, { id: this.id, since: map.epoch + 1, url, zone, pid, state: 'loading' });
-    if (listed.state === 'loading' && this.follower.isWhole && this.follower.lagMs < READY_LAG_MS)
-      this.list(map, { ...listed, state: 'ready' });
+    const { isWhole, lagMs } = this.follower;
+    const standing = { isLeaving: this.isDraining, isWhole, isCurrent: lagMs < READY_LAG_MS };
+    const next = nextListing(map, { id: this.id, url, zone, pid }, standing);
+    if (next !== undefined) this.keeper.propose(next);
   }
 
   /** A node that has been ready outlasts any refusal, as when a secret is being rotated. */
@@ -78,7 +80,7 @@ export class AnalyticsNode extends GridNode implements FollowerOwner {
   protected override tick(): void {
     super.tick();
     this.follower?.tick();
-    if (this.isDraining && ++this.leavingTicks > LEAVING_TICKS) this.stop();
+    if (this.isDraining && (++this.leavingTicks > LEAVING_TICKS || !this.keeper.isFresh)) this.stop();
     if (++this.ticks % WEIGHING_TICKS === 0) this.checkRoom();
   }
 
@@ -110,12 +112,6 @@ export class AnalyticsNode extends GridNode implements FollowerOwner {
     } finally {
       this.isConnecting = false;
     }
-  }
-
-  /** Whoever had this address before is gone. */
-  private list(map: ClusterMap, entry: AnalyticsEntry | undefined): void {
-    const others = (map.analytics ?? []).filter(({ id, url }) => id !== this.id && url !== this.options.url);
-    this.keeper.propose({ ...map, epoch: map.epoch + 1, analytics: entry === undefined ? others : [...others, entry] });
   }
 
   /** It cannot refuse what has been committed, and an older copy is of no use for long. */

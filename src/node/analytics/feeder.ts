@@ -8,8 +8,10 @@ import {
   type AnalyticsReport,
   type Cursor,
   type TailAsked,
+  type TailPiece,
 } from '../../wire/analytics.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
+import { encode } from '../../wire/codec.ts';
 import { OUTCOME } from '../../wire/requests.ts';
 import { malformed } from '../reads/read-requests.ts';
 import type { Replies, Serving } from '../serving.ts';
@@ -17,6 +19,7 @@ import { Promises } from './promises.ts';
 import { readTails } from './read-tails.ts';
 
 const MOST_TAIL_BYTES = 64 * 1024 * 1024;
+const PIECE_BYTES = 4 * 1024 * 1024;
 const SILENT_TICKS = 5000 / TICK_MS;
 
 interface Listener {
@@ -25,15 +28,20 @@ interface Listener {
   silentTicks: number;
   /** Its questions that wait for backups. */
   open: number;
+  /** Its last answer, if that takes several pieces. */
+  long?: readonly [serial: number, bytes: Uint8Array] | undefined;
 }
 
 /** What a member does for analytics nodes. While the map lists none, that is nothing. */
 export class Feeder {
   mostTailBytes: number = MOST_TAIL_BYTES;
+  pieceBytes: number = PIECE_BYTES;
   private readonly node: Serving;
   private readonly replicas: readonly Replica[];
   private readonly promises: Promises;
   private listeners: ReadonlyMap<string, Listener> = new Map();
+
+  private answers: number = 0;
 
   constructor(node: Serving, replicas: readonly Replica[]) {
     this.node = node;
@@ -69,15 +77,27 @@ export class Feeder {
 
   /** Answers an `ASK.tail`. */
   answer(replies: Replies, id: number, asked: TailAsked): void {
-    const [asker, progress, cursors] = checked(asked, this.replicas.length);
+    const [asker, progress, cursors, rest] = checked(asked, this.replicas.length);
     const { node } = this;
     const listener = this.listeners.get(asker);
-    if (listener !== undefined) Object.assign(listener, { progress, silentTicks: 0, open: listener.open + 1 });
+    if (listener !== undefined) Object.assign(listener, { progress, silentTicks: 0 });
+    if (rest !== undefined)
+      return replies.reply(
+        id,
+        OUTCOME.ok,
+        listener?.long?.[0] === rest[0] ? this.pieceOf(listener.long, rest[1]) : null,
+      );
+    if (listener !== undefined) listener.open++;
     const [answer, leaderships] = readTails(node, cursors, listener !== undefined, this.promises);
     afterAllCommit(leaderships, (committed) => {
-      if (listener !== undefined) listener.open--;
       const skipped = committed ? answer.skipped : cursors.map(([partition]) => partition);
-      replies.reply(id, OUTCOME.ok, committed ? answer : { ...answer, skipped, news: [] });
+      const whole = [++this.answers, encode(committed ? answer : { ...answer, skipped, news: [] })] as const;
+      if (listener !== undefined) {
+        listener.open--;
+
+        listener.long = whole[1].length > this.pieceBytes ? whole : undefined;
+      }
+      replies.reply(id, OUTCOME.ok, this.pieceOf(whole, 0));
     });
   }
 
@@ -95,6 +115,11 @@ export class Feeder {
       const lagMs = Math.max(0, Math.round((stamps.next() - progress.applied) / 1000));
       return { id, stamp: progress.applied, lagMs, rssBytes: progress.rssBytes };
     });
+  }
+
+  private pieceOf([serial, bytes]: NonNullable<Listener['long']>, offset: number): TailPiece {
+    const end = offset + this.pieceBytes;
+    return [serial, bytes.subarray(offset, end), end < bytes.length];
   }
 
   /** Drops what every listener has had, and then the older half of the rest until that fits. */
@@ -121,13 +146,14 @@ function checked(asked: TailAsked, partitionCount: number): TailAsked {
     cursor[0] >= 0 &&
     cursor[0] < partitionCount &&
     (cursor[1] === null || (Array.isArray(cursor[1]) && areCounts([cursor[1][0], cursor[1][1]])));
-  const [node, progress, cursors] = Array.isArray(asked) ? asked : [];
+  const [node, progress, cursors, rest] = Array.isArray(asked) ? asked : [];
   const isWhole =
     typeof node === 'string' &&
     areCounts([progress?.received, progress?.applied, progress?.rssBytes]) &&
     Array.isArray(cursors) &&
     cursors.length <= partitionCount &&
-    cursors.every(isCursor);
+    cursors.every(isCursor) &&
+    (rest === undefined || (Array.isArray(rest) && areCounts([rest[0], rest[1]])));
   if (!isWhole) throw malformed('cursors');
   return asked;
 }

@@ -68,9 +68,13 @@ export class Follower implements Feeding, PollerOwner {
     return Math.max(0, this.link.stamp - this.owner.stamps.latest) / 1000 + silenceMs;
   }
 
-  /** It has all that it is meant to, linked. */
+  /** It has all that it is meant to under the link's map, linked. */
   get isWhole(): boolean {
-    return this.backlog.wholeFrom === undefined && this.mirror?.replication.linker.isAllLinked === true;
+    return (
+      this.map === this.link.map &&
+      this.backlog.wholeFrom === undefined &&
+      this.mirror?.replication.linker.isAllLinked === true
+    );
   }
 
   get refusal(): string | undefined {
@@ -119,7 +123,10 @@ export class Follower implements Feeding, PollerOwner {
     const { map } = this.link;
     if (map === this.map) return;
     this.map = map;
-    const ready = (map.analytics ?? []).filter(({ id, state }) => state === 'ready' && id !== this.id);
+    const isLeaving = analyticsEntryOf(map, this.id)?.leavingSince !== undefined;
+    const ready = (map.analytics ?? []).filter(
+      ({ id, state, leavingSince }) => state === 'ready' && id !== this.id && (isLeaving || leavingSince === undefined),
+    );
     const ids = [...ready.map(({ id }) => id), this.id];
     map.partitions.forEach((_, partition) => this.backlog.want(partition, analystOf(ids, partition) === this.id));
     const schema = map.schema && layoutVersion(map.schema);

@@ -1,7 +1,8 @@
 import type { Cancel } from '../../base/host.ts';
 import type { Link } from '../../client/link/link.ts';
-import type { AnalyticsProgress, Cursor, TailAnswer } from '../../wire/analytics.ts';
+import type { AnalyticsProgress, Cursor, TailAnswer, TailAsked } from '../../wire/analytics.ts';
 import type { ClusterMap, Member } from '../../wire/cluster-map.ts';
+import { decode } from '../../wire/codec.ts';
 import type { Backlog, Stream } from './backlog.ts';
 
 /** Between questions to one member. With an answer's size, it bounds the share of its time that goes to this node. */
@@ -84,10 +85,10 @@ export class Poller {
     const streams = this.backlog.streams.filter((_, at) => link.map.partitions[at].leader === member.id);
     const cursors = streams.map(({ partition, position, wantsFacts }): Cursor => [partition, position, wantsFacts]);
     source.isAsked = true;
-    link.tail(member.id, [owner.id, owner.progress(), cursors], link.budget({ timeoutMs: PATIENCE_MS })).then(
+    this.fetch(member.id, cursors).then(
       (answer) => {
         source.isAsked = false;
-        if (link.closed) return;
+        if (link.closed || answer === undefined) return;
         this.receive(source, streams, cursors, answer);
         owner.received();
       },
@@ -96,6 +97,21 @@ export class Poller {
         owner.failed(error);
       },
     );
+  }
+
+  /** Undefined if the member forgot its answer before it had sent it all. */
+  private async fetch(member: string, cursors: readonly Cursor[]): Promise<TailAnswer | undefined> {
+    const { link, owner } = this;
+    const pieces: Uint8Array[] = [];
+    let question: TailAsked = [owner.id, owner.progress(), cursors];
+    for (let offset = 0; ;) {
+      const piece = await link.tail(member, question, link.budget({ timeoutMs: PATIENCE_MS }));
+      if (piece === null) return undefined;
+      const [serial, bytes, hasMore] = piece;
+      pieces.push(bytes);
+      if (!hasMore) return decode(offset === 0 ? bytes : Buffer.concat(pieces)) as TailAnswer;
+      question = [owner.id, owner.progress(), [], [serial, (offset += bytes.length)]];
+    }
   }
 
   private receive(source: Source, streams: readonly Stream[], cursors: readonly Cursor[], answer: TailAnswer): void {
