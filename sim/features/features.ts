@@ -9,6 +9,7 @@ import type { Feature } from './feature.ts';
 import { FOLLOW } from './follow/follow.ts';
 import { LIVE } from './live/live.ts';
 import { MEMORY } from './memory/memory.ts';
+import { MIGRATIONS } from './migrations/migrations.ts';
 import { SQL } from './sql/accounts.ts';
 import { TOKENS } from './tokens.ts';
 import { TRANSACTION_FEATURES } from './transactions/features.ts';
@@ -24,6 +25,7 @@ export const FEATURES: readonly Feature[] = [
   MEMORY,
   CODE,
   SQL,
+  MIGRATIONS,
   TOKENS,
 ];
 

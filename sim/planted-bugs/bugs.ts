@@ -10,6 +10,7 @@ import { LIVE_BUGS } from './live.ts';
 import { MEMORY_BUGS } from './memory.ts';
 import type { Bug } from './patch.ts';
 import { PLAIN_BUGS } from './plain.ts';
+import { MIGRATION_BUGS } from './migrations.ts';
 import { SQL_BUGS } from './sql.ts';
 import { TRANSACTION_BUGS } from './transactions.ts';
 
@@ -26,6 +27,7 @@ const BUGS_BY_FEATURES: Readonly<Record<string, readonly Bug[]>> = {
   memory: MEMORY_BUGS,
   code: CODE_BUGS,
   sql: SQL_BUGS,
+  migrations: MIGRATION_BUGS,
   tokens: TOKEN_BUGS,
 };
 

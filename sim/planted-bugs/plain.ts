@@ -57,7 +57,7 @@ export const PLAIN_BUGS: readonly Bug[] = [
   ]),
   bug('a read shows a write before the backups have it', [
     'src/node/reads/read.ts',
-    'if (leaderships.every(isCommitted))',
+    'if (unsettled.every(isCommitted))',
     'if (true)',
   ]),
   bug('a copy is granted before the backups have its row', [

@@ -7,6 +7,7 @@ import { addBackupCommands } from './backup-commands.ts';
 import { withArchiveOptions } from './bucket-options.ts';
 import { addFileCommands, withFileOptions } from './file-commands.ts';
 import { addDatasetCommands } from './dataset-commands.ts';
+import { addMigrationCommands } from './migration-commands.ts';
 import { withMonitoringOptions } from './monitoring-options.ts';
 import { commaList, option, wholeNumber } from './options.ts';
 import { addTokenCommand, withClientSecurity, withNodeSecurity } from './security-options.ts';
@@ -122,12 +123,9 @@ function addAdminCommands(program: Command): void {
     .addOption(option('--force', 'stop even the last node; in memory, its data is lost'))
     .action(async (node, options) => (await import('./commands/drain.ts')).runDrain(node, options));
 
-  const schema = program.command('schema').description('push, show or get advice on a schema');
+  const schema = program.command('schema').description('push, compare, show or get advice on a schema');
   const file = 'a TypeScript or JavaScript module, JSON, or SQL DDL';
-  withSqlOptions(withClientOptions(schema.command('push')))
-    .description('give a cluster its schema')
-    .argument('<file>', file)
-    .action(async (path, options) => (await import('./commands/schema.ts')).runPush(path, options));
+  addMigrationCommands(schema, (command) => withSqlOptions(withClientOptions(command)));
   withSqlOptions(withClientOptions(schema.command('show')))
     .description("show a file's schema, or the cluster's")
     .argument('[file]', file)

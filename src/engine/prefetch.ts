@@ -101,6 +101,14 @@ export class Prefetch {
   }
 }
 
+/** For the first few of some rows, given as pairs of a partition and a slot, whether they are there. */
+export function touchPlaces(segments: readonly (Segment | undefined)[], places: readonly number[]): void {
+  const end = Math.min(places.length, 2 * MOST_ROWS);
+  let sum = 0;
+  for (let at = 0; at < end; at += 2) sum |= segments[places[at]]!.live.values[places[at + 1]];
+  sink[0] = sum;
+}
+
 function touchNumbers(segments: readonly Segment[], slots: Int32Array, column: number): void {
   let sum = 0;
   for (let at = 0; at < segments.length; at++)

@@ -27,6 +27,16 @@ const SORTING_SCAN_ADVANTAGE = 4;
 const SEEK_ROWS = 8;
 const MOST_SEEKS = 8192;
 
+/** Most runs are given one list, of all the partitions that the node leads. */
+let masked: { readonly partitions: readonly number[]; readonly mask: Uint8Array } | undefined;
+
+function maskOf(partitions: readonly number[], partitionCount: number): Uint8Array {
+  if (masked?.partitions === partitions) return masked.mask;
+  masked = { partitions, mask: new Uint8Array(partitionCount) };
+  for (let at = 0; at < partitions.length; at++) masked.mask[partitions[at]] = 1;
+  return masked.mask;
+}
+
 /** One run of a plan: it chooses the way to the rows, and leads them to a sink. */
 export class Run {
   private readonly kernels: Kernels;
@@ -55,8 +65,7 @@ export class Run {
     this.setting = { segments: this.tableStore.segments, partitions, gate, sight, context, memos, kernels };
     this.newSink = newSink;
     this.traversal = new Traversal(this.setting, sink);
-    this.isAsked = new Uint8Array(store.partitionCount);
-    for (let at = 0; at < partitions.length; at++) this.isAsked[partitions[at]] = 1;
+    this.isAsked = maskOf(partitions, store.partitionCount);
   }
 
   /** Returns the sink, settled, once it has had every row that it needs. */

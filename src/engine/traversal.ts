@@ -1,5 +1,6 @@
 import type { Segment } from '../storage/segment.ts';
 import { keepSlots, selectLive, selectRange, SLOTS } from './batch.ts';
+import { touchPlaces } from './prefetch.ts';
 import { type Context, SLICE_WORK } from './context.ts';
 import type { Gate, Sight } from './contract.ts';
 import type { Kernels } from './kernels.ts';
@@ -83,6 +84,7 @@ export class Traversal {
     const before = passed();
     this.diversion?.picked();
     this.mayPrune = !isCounted;
+    touchPlaces(this.setting.segments, places);
     for (let at = 0; at < places.length && !this.sink.isFull;) {
       if (this.isPauseDue()) yield* this.catchUp();
       at = this.offerPlaces(places, at);

@@ -38,7 +38,7 @@ export function writesIn(
     const { kept } = replicas![partition];
     for (let position = kept.keptFrom(0); position < kept.end; position++) {
       const { stamp, isDelete, rows, table: index } = kept.at(position)!;
-      const model = store!.schema.tables[index];
+      const model = store!.schema.stored[index];
       const table = tables.find(({ name }) => name === model.name);
       if (table === undefined) continue;
       const columns = isDelete ? model.key.map((column) => model.columns[column]) : model.columns;
