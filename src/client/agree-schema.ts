@@ -1,12 +1,13 @@
 import { GridError, messageOf } from '../base/errors.ts';
 import { buildCheck } from '../plan/checks.ts';
+import { buildModel } from '../schema/build-model.ts';
 import { schemaFromJSON, type Schema } from '../schema/define.ts';
 import { checkSubset } from '../schema/subset.ts';
 import { describeValue } from '../schema/value-error.ts';
 import type { Budget } from './cluster-link.ts';
 import type { Link } from './link/link.ts';
 
-/** Refuses what is not a schema, or has a check that no node could compile. A cluster keeps its first schema for good. */
+/** Refuses what is not a schema, or has a check that no node could compile.  */
 export function validateSchema(schema: Schema): void {
   if (typeof schema?.toJSON !== 'function' || !schema.model) {
     const cause = `expected a schema from defineSchema or schemaFromJSON, got ${describeValue(schema)}`;
@@ -26,9 +27,8 @@ export function validateSchema(schema: Schema): void {
 /** Gives a cluster with no schema this one. Returns the cluster's, of which `schema` must be a subset. */
 export async function agreeSchema(link: Link, schema: Schema, budget: Budget): Promise<Schema> {
   const map = link.map.schema ? link.map : await link.proposeSchema(schema.toJSON(), budget);
-  const agreed = schemaFromJSON(map.schema);
-  checkSubset(schema.model, agreed.model);
-  return agreed;
+  checkSubset(schema.model, buildModel(map.schema!));
+  return schemaFromJSON(map.schema);
 }
 
 /** Undefined while the cluster has none. */

@@ -39,6 +39,11 @@ export function accessBehind({ sql }: { readonly sql: SqlCall }): SqlAccess {
   return accesses.get(sql)!;
 }
 
+/** For a `sql` that stands in for a grid's own. */
+export function shareAccess(sql: SqlCall, grid: { readonly sql: SqlCall }): void {
+  accesses.set(sql, accessBehind(grid));
+}
+
 /** A grid's `sql`, and that of its transactions. */
 export class GridSql {
   readonly call: SqlCall;

@@ -8,7 +8,9 @@ import { SessionReader } from './transactions/session-reader.ts';
 import type { Transactor } from './transactions/transactor.ts';
 import type { Channel } from './writes/channel.ts';
 import { upsertOptions } from './writes/options.ts';
+import { refuseDropped } from './writes/outdated.ts';
 import { PlainChannel } from './writes/plain-channel.ts';
+import { ReroutedChannel } from './writes/rerouted-channel.ts';
 import type { TableParts } from './writes/table-parts.ts';
 
 // A table's calls need no `this`, so they can be passed around.
@@ -19,12 +21,29 @@ type Writing =
 /** Makes a call's promise, and turns a throw into a rejection without the second promise that `async` would cost. */
 type Caller = <T>(call: () => Promise<T>) => Promise<T>;
 
-export function plainTable(transactor: Transactor, parts: TableParts): UntypedTable {
-  const { guard } = transactor;
-  const { reader, view } = parts;
-  const admit = (): void => {
-    if (guard.isInside) throw escapeError(`grid.tables.${view.table.name}`, `use tx.tables.${view.table.name}`);
+/** What one table's calls go through. A migration puts others in their place, so the table that an app holds stays good. */
+export interface Wiring {
+  parts: TableParts;
+  channel: Channel;
+}
+
+export function plainWiring(transactor: Transactor, parts: TableParts): Wiring {
+  const { wasRerouted, locator } = parts.view.table;
+  return {
+    parts,
+    channel: new (wasRerouted && locator === undefined ? ReroutedChannel : PlainChannel)(transactor, parts),
   };
+}
+
+export function plainTable(transactor: Transactor, wiring: Wiring): UntypedTable {
+  const { guard, link } = transactor;
+  const admit = (): void => {
+    if (!guard.isInside) return;
+    const { name } = wiring.parts.view.table;
+    throw escapeError(`grid.tables.${name}`, `use tx.tables.${name}`);
+  };
+  const writing: Caller = (call) =>
+    calling(link.version === 0 ? call : () => (refuseDropped(wiring.parts.view.table), call()));
   const calling: Caller = (call) => {
     try {
       admit();
@@ -34,35 +53,37 @@ export function plainTable(transactor: Transactor, parts: TableParts): UntypedTa
     }
   };
   return {
-    ...writesOf(parts, new PlainChannel(transactor, parts), calling),
-    ...watchingCalls(transactor, view, admit),
-    get: (key, options) => (guard.isInside ? calling(() => reader.get(key, options)) : reader.get(key, options)),
-    getMany: (keys, options) => calling(() => reader.getMany(keys, options)),
+    ...writesOf(wiring, writing),
+    ...watchingCalls(transactor, () => wiring.parts.view, admit),
+    get: (key, options) =>
+      guard.isInside ? calling(() => wiring.parts.reader.get(key, options)) : wiring.parts.reader.get(key, options),
+    getMany: (keys, options) => calling(() => wiring.parts.reader.getMany(keys, options)),
     getBy: (name, value, options) =>
       calling(async () => {
-        const wanted = parts.readUnique(name, value, options);
-        const rows = await reader.getLocated(
-          async (reads, budget) => [await locateValue(reads, view.table, wanted, budget)],
+        const wanted = wiring.parts.readUnique(name, value, options);
+        const rows = await wiring.parts.reader.getLocated(
+          async (reads, budget) => [await locateValue(reads, wiring.parts.view.table, wanted, budget)],
           options,
         );
         return rows[0];
       }),
-    find: (query) => calling(() => reader.find(query)),
-    page: (query) => calling(() => reader.page(query)),
+    find: (query) => calling(() => wiring.parts.reader.find(query)),
+    page: (query) => calling(() => wiring.parts.reader.page(query)),
     scan(query) {
       admit();
-      return reader.scan(query);
+      return wiring.parts.reader.scan(query);
     },
-    count: (query) => calling(() => reader.count(query)),
-    aggregate: (query) => calling(() => reader.aggregate(query)),
-    history: (key, options) => calling(() => reader.history(key, options)),
-    explain: (query) => calling(() => reader.explain(query)),
+    count: (query) => calling(() => wiring.parts.reader.count(query)),
+    aggregate: (query) => calling(() => wiring.parts.reader.aggregate(query)),
+    history: (key, options) => calling(() => wiring.parts.reader.history(key, options)),
+    explain: (query) => calling(() => wiring.parts.reader.explain(query)),
   };
 }
 
 export function sessionTable(session: Session, parts: TableParts): TransactionTable {
+  if (session.attempt.version > 0) refuseDropped(parts.view.table);
   const reads = new SessionReader(session, parts);
-  const table = writesOf(parts, new SessionChannel(session, parts), rejecting) as {
+  const table = writesOf({ parts, channel: new SessionChannel(session, parts) }, rejecting) as {
     -readonly [Name in keyof TransactionTable]: TransactionTable[Name];
   };
   table.get = (key, options) => rejecting(() => reads.get(key, options));
@@ -78,17 +99,18 @@ export function sessionTable(session: Session, parts: TableParts): TransactionTa
   return table;
 }
 
-function writesOf(parts: TableParts, channel: Channel, calling: Caller): Pick<UntypedTable, Writing> {
+function writesOf(wiring: Wiring, calling: Caller): Pick<UntypedTable, Writing> {
   return {
-    insert: (row, options) => calling(() => parts.writer.insert(channel, row, options)),
-    insertMany: (rows, options) => calling(() => parts.writer.insertMany(channel, rows, options)),
-    put: (row, options) => calling(() => parts.writer.put(channel, row, options)),
-    putMany: (rows, options) => calling(() => parts.writer.putMany(channel, rows, options)),
-    upsert: (row, options) => calling(() => parts.writer.upsert(channel, row, upsertOptions(parts.view, row, options))),
-    update: (key, change, options) => calling(() => parts.changer.update(channel, key, change, options)),
-    updateMany: (options) => calling(() => parts.changer.updateMany(channel, options)),
-    delete: (key, options) => calling(() => parts.changer.delete(channel, key, options)),
-    deleteMany: (options) => calling(() => parts.changer.deleteMany(channel, options)),
+    insert: (row, options) => calling(() => wiring.parts.writer.insert(wiring.channel, row, options)),
+    insertMany: (rows, options) => calling(() => wiring.parts.writer.insertMany(wiring.channel, rows, options)),
+    put: (row, options) => calling(() => wiring.parts.writer.put(wiring.channel, row, options)),
+    putMany: (rows, options) => calling(() => wiring.parts.writer.putMany(wiring.channel, rows, options)),
+    upsert: (row, options) =>
+      calling(() => wiring.parts.writer.upsert(wiring.channel, row, upsertOptions(wiring.parts.view, row, options))),
+    update: (key, change, options) => calling(() => wiring.parts.changer.update(wiring.channel, key, change, options)),
+    updateMany: (options) => calling(() => wiring.parts.changer.updateMany(wiring.channel, options)),
+    delete: (key, options) => calling(() => wiring.parts.changer.delete(wiring.channel, key, options)),
+    deleteMany: (options) => calling(() => wiring.parts.changer.deleteMany(wiring.channel, options)),
   };
 }
 

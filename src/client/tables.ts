@@ -1,31 +1,36 @@
 import { GridError } from '../base/errors.ts';
-import type { TableView } from '../plan/view.ts';
+import { type TableView, tableViews } from '../plan/view.ts';
 import { describeValue } from '../schema/value-error.ts';
 import { backupsOf } from '../wire/cluster-map.ts';
 import { keyError } from '../wire/key-failure.ts';
-import type { Grid, Location, Transaction, TransactionOptions } from './api.ts';
+import type { Grid, Location, Transaction, TransactionOptions, UntypedTable } from './api.ts';
+import type { ClientSchema } from './client-schema.ts';
 import type { CallOptions } from './cluster-link.ts';
-import type { Link } from './link/link.ts';
 import { locateKey } from './reads/unique-values.ts';
 import { GridSql, type SqlLoader } from './sql.ts';
-import { plainTable } from './table.ts';
+import { plainTable, plainWiring, type Wiring } from './table.ts';
 import { openTransaction, type PartsByName, runTransaction } from './transactions/transaction.ts';
-import { Transactor } from './transactions/transactor.ts';
+import type { Transactor } from './transactions/transactor.ts';
 import { TableParts } from './writes/table-parts.ts';
 
 /** A grid's tables, and the calls that reach across them. */
 export class GridTables {
   readonly transactor: Transactor;
-  readonly parts: PartsByName;
-  readonly tables: Grid['tables'];
   readonly sql: GridSql;
+  /** These three are made anew whenever the schema changes. */
+  views!: ReadonlyMap<string, TableView>;
+  parts!: PartsByName;
+  tables!: Grid['tables'];
+  private readonly schema: ClientSchema;
+  /** By the table's position. */
+  private readonly opened: Map<number, { readonly wiring: Wiring; readonly table: UntypedTable }> = new Map();
 
-  constructor(link: Link, views: ReadonlyMap<string, TableView>, loadSql?: SqlLoader) {
-    const parts = Array.from(views, ([name, view]) => [name, new TableParts(link, view)] as const);
-    this.transactor = new Transactor(link);
-    this.parts = byName(parts);
-    this.tables = Object.freeze(byName(parts.map(([name, each]) => [name, plainTable(this.transactor, each)])));
+  constructor(schema: ClientSchema, loadSql?: SqlLoader) {
+    this.schema = schema;
+    this.transactor = schema.transactor;
     this.sql = new GridSql(this, loadSql);
+    this.bind();
+    schema.onChange = () => this.bind();
   }
 
   transaction<T>(work: (tx: Transaction) => T | PromiseLike<T>, options: TransactionOptions | undefined): Promise<T> {
@@ -55,6 +60,23 @@ export class GridTables {
     const [partition] = address;
     const entry = (await link.refreshMap(budget)).partitions[partition];
     return { partition, leader: entry.leader, backups: backupsOf(entry) };
+  }
+
+  private bind(): void {
+    const { transactor, schema } = this;
+    this.views = tableViews(schema.declared.model, schema.model);
+    const parts = Array.from(this.views, ([name, view]) => [name, new TableParts(transactor.link, view)] as const);
+    this.parts = byName(parts);
+    this.tables = Object.freeze(byName(parts.map(([name, each]) => [name, this.open(each)])));
+  }
+
+  private open(parts: TableParts): UntypedTable {
+    const wiring = plainWiring(this.transactor, parts);
+    const { index } = parts.view.table;
+    const known = this.opened.get(index);
+    if (known === undefined) this.opened.set(index, { wiring, table: plainTable(this.transactor, wiring) });
+    else Object.assign(known.wiring, wiring);
+    return this.opened.get(index)!.table;
   }
 }
 

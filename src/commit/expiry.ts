@@ -19,6 +19,8 @@ interface Watch {
   /** `Rows.changes` at the last search, and the earliest expiry then still to come. */
   changes: number;
   nextExpiry: number;
+  /** `Rows.moves` at that search. */
+  readonly moves: number;
   notBeforeTick: number;
   isDeleting: boolean;
   retryAtTick: number;
@@ -73,6 +75,7 @@ export class Expiry {
     const notBeforeTick = this.ticks + segment.size / ROWS_SEARCHED_PER_TICK;
     const watch: Watch = {
       changes: segment.changes,
+      moves: segment.moves,
       nextExpiry,
       notBeforeTick,
       isDeleting: true,
@@ -87,7 +90,8 @@ export class Expiry {
     const { table } = segment;
     const { work } = this.writes;
     // A dimension's deletes take turns with its clients' writes, so only one at a time joins that queue.
-    const batch = leadership.isOpen ? expired.splice(table.kind === 'fact' ? -2 * DELETES_PER_STEP : -2) : [];
+    const mayGoOn = leadership.isOpen && watch.moves === segment.moves;
+    const batch = mayGoOn ? expired.splice(table.kind === 'fact' ? -2 * DELETES_PER_STEP : -2) : [];
     let open = 1;
     const ended = (): void => {
       if (--open > 0) return;

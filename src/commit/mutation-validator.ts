@@ -2,10 +2,13 @@ import { GridError } from '../base/errors.ts';
 import { isNumeric } from '../plan/expression-type.ts';
 import { partitionPositions } from '../plan/keys.ts';
 import type { Cells } from '../schema/cell.ts';
-import { deleteNeedsTransaction } from '../schema/cascades.ts';
 import type { SchemaModel, TableModel } from '../schema/model.ts';
+import { droppedError, takesNull } from '../schema/standing.ts';
 import { cellValidator } from '../schema/values.ts';
 import { partitionOf } from '../wire/hash.ts';
+import { rowError } from '../wire/key-failure.ts';
+import { OUTDATED } from '../wire/migrations.ts';
+import { needsTransaction } from '../wire/needs-transaction.ts';
 import { type Edit, MUTATE, type Mutation, type RowBatch, type Target } from '../wire/requests.ts';
 
 type Accepts = (cell: unknown) => boolean;
@@ -24,11 +27,17 @@ interface TableRules {
 export class MutationValidator {
   private readonly rules: readonly TableRules[];
   readonly partitionCount: number;
+  readonly schema: SchemaModel;
 
   constructor(schema: SchemaModel, partitionCount: number) {
     this.partitionCount = partitionCount;
+    this.schema = schema;
     this.rules = schema.stored.map((table) => {
-      const row = table.columns.map(cellValidator);
+      const row = table.columns.map((column): Accepts =>
+        column.standing === 'dropped'
+          ? (cell) => cell === null
+          : cellValidator({ ...column, nullable: takesNull(column) }),
+      );
       return { table, row, key: table.key.map((column) => row[column]), partitionInKey: partitionPositions(table) };
     });
   }
@@ -36,11 +45,8 @@ export class MutationValidator {
   /** Returns the table that was called. */
   check(mutation: Mutation, partition: number): TableModel {
     const table = this.checkShape(mutation, partition);
-    const tables = mutation[0] === MUTATE.insert ? mutation[1].map(([index]) => this.rules[index].table) : [table];
-    expect(
-      tables.every((each) => !needsTransaction(each, mutation)),
-      'writing without a transaction',
-    );
+    expect(table.standing === undefined, 'its table');
+    if (needsTransaction(this.schema.stored, mutation)) throw this.unfit(table, 'writing without a transaction');
     return table;
   }
 
@@ -92,7 +98,7 @@ export class MutationValidator {
     expect(Array.isArray(batch) && batch.length === 2, 'a batch');
     const { table } = this.rulesFor(index);
     for (const row of list(rows)) {
-      if (!fits(row, accepts)) throw malformed(`a row of ${table.name}`);
+      if (!fits(row, accepts)) throw this.rowRefusal(table, row, accepts);
       expect(partitionOf(row, table.partitionBy, this.partitionCount) === partition, 'its partition');
     }
     return table;
@@ -122,7 +128,10 @@ export class MutationValidator {
     const { table, row } = this.rulesFor(index);
     for (const [column, how, cell] of list(edits)) {
       expect(isEditable(table, column), 'a column to edit');
-      const { type } = table.columns[column];
+      const { type, name, standing, isRequired } = table.columns[column];
+      if (standing === 'dropped') throw droppedError('column', table.columns[column]);
+      if (isRequired === true && cell === null)
+        throw new GridError('INVALID_ROW', `${table.name}: ${name} cannot be null`);
       const isStep =
         type.kind === 'float' ? typeof cell === 'number' : Number.isSafeInteger(cell) || typeof cell === 'bigint';
       expect(how === 'set' ? row[column](cell) : how === 'add' && isNumeric(type) && isStep, 'an edit');
@@ -131,19 +140,27 @@ export class MutationValidator {
 
   private rulesFor(table: number): TableRules {
     expect(Number.isInteger(table) && this.rules[table] !== undefined, 'its table');
-    return this.rules[table];
+    const rules = this.rules[table];
+    if (rules.table.standing === 'dropped') throw droppedError('table', rules.table);
+    return rules;
   }
-}
 
-/** Hidden rows, and the rows that they stand for, must change together. */
-function needsTransaction(table: TableModel, mutation: Mutation): boolean {
-  if (table.origin !== undefined) return true;
-  if (mutation[0] === MUTATE.delete) return deleteNeedsTransaction(table);
-  if (table.entryTables.length === 0) return false;
-  return (
-    mutation[0] !== MUTATE.update ||
-    mutation[3].some(([column]) => table.entryTables.some(({ origin }) => origin!.columns.includes(column)))
-  );
+  private rowRefusal(table: TableModel, row: Cells, accepts: readonly Accepts[]): GridError {
+    const isShaped = Array.isArray(row) && row.length === accepts.length;
+    const refused = isShaped ? table.columns.filter(({ index }) => !accepts[index](row[index])) : [];
+    const [{ name, index, isRequired, standing } = table.columns[0]] = refused;
+    if (refused.every(({ index: at }) => !table.key.includes(at)) && isRequired === true && row[index] === null)
+      return rowError('INVALID_ROW', table, row, `${name} cannot be null`);
+    const isOlder = isShaped ? standing === 'dropped' : Array.isArray(row) && row.length < accepts.length;
+    return isOlder ? this.unfit(table, `a row of ${table.name}`) : malformed(`a row of ${table.name}`);
+  }
+
+  /** For what may have been right before a migration. The client then makes it anew. */
+  private unfit({ origin }: TableModel, part: string): GridError {
+    return this.schema.version > 0 && origin === undefined
+      ? new GridError('SCHEMA_MISMATCH', OUTDATED)
+      : malformed(part);
+  }
 }
 
 function fits(cells: Cells, accepts: readonly Accepts[]): boolean {

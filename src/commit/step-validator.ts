@@ -1,10 +1,15 @@
-import { LONGEST_TRANSACTION_ID, type Part, TRANSACT, type TransactionStep } from '../wire/transactions.ts';
+import { GridError } from '../base/errors.ts';
+import { SCHEMA_CHANGED } from '../wire/migrations.ts';
+import { LONGEST_TRANSACTION_ID, type Part, partOf, TRANSACT, type TransactionStep } from '../wire/transactions.ts';
 import { expect, list, type MutationValidator } from './mutation-validator.ts';
 
 /** As `MutationValidator.check`, for a transaction's step. */
 export function checkStep(validator: MutationValidator, step: TransactionStep, partition: number): void {
   if (step[0] === TRANSACT.recall) return;
   expect(typeof step[1] === 'string' && step[1].length <= LONGEST_TRANSACTION_ID, 'its id');
+  const version = step[0] === TRANSACT.prepare ? step[4] : step[0] === TRANSACT.commit ? step[7] : undefined;
+  if (partOf(step) !== null && (version ?? 0) !== validator.schema.version)
+    throw new GridError('CONFLICT', `the transaction was not applied: ${SCHEMA_CHANGED}`);
   if (step[0] === TRANSACT.prepare) {
     checkPartitions(validator, [step[2]]);
     return checkPart(validator, step[3], partition);

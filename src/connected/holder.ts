@@ -4,6 +4,7 @@ import type { Post } from '../cluster/peers.ts';
 import type { Stamps } from '../cluster/stamps.ts';
 import type { WorkQueue } from '../cluster/work-queue.ts';
 import type { Cells } from '../schema/cell.ts';
+import { fitRow } from '../schema/fit.ts';
 import type { ReferenceModel } from '../schema/model.ts';
 import type { Rows } from '../storage/rows.ts';
 import type { Store } from '../storage/store.ts';
@@ -55,9 +56,10 @@ export class Holder {
     this.asker = new Asker(view, post, work);
   }
 
+  /** For each table that is new to it. */
   define(store: Store): void {
-    this.copies = store.tables.map(({ table, copies }) => new Held(table, copies));
-    this.guards = store.tables.map(({ table }) => new Held(table));
+    this.copies = store.tables.map(({ table, copies }) => this.copies[table.index] ?? new Held(table, copies));
+    this.guards = store.tables.map(({ table }) => this.guards[table.index] ?? new Held(table));
   }
 
   now(): number {
@@ -98,8 +100,9 @@ export class Holder {
       const doubt = held.doubts.get(slots[at]);
       invariant(doubt?.sentTerm === term, 'a grant answers an open acquire');
       const row = rows[at];
-      if (row === null) this.foundMissing(doubt);
-      else this.install(doubt, row, stamps[at]);
+      // The home may have had an earlier version of the schema.
+      if (row === null || held.table.standing === 'dropped') this.foundMissing(doubt);
+      else this.install(doubt, isGuard ? row : fitRow(held.table, row), stamps[at]);
       doubt.askedAt = doubt.sentTerm = 0;
       if (held.uses.values[doubt.slot] === 0) held.loose.push(doubt.slot);
       this.wake(doubt);
@@ -187,12 +190,14 @@ export class Holder {
     return slot;
   }
 
-  private linkParents(held: Held, slot: number, isUrgent: boolean): void {
+  /** For a granted copy. */
+  linkParents(held: Held, slot: number, isUrgent: boolean): void {
     this.nesting++;
     for (const reference of held.table.references) {
       const parents = this.copies[reference.to.index];
       const key = held.rows.readColumns(slot, reference.columns);
-      const parent = key.includes(null) ? 0 : this.entryFor(parents, key, parents.rows.keyPositions, isUrgent);
+      const isNull = key.includes(null) || reference.standing === 'dropped';
+      const parent = isNull ? 0 : this.entryFor(parents, key, parents.rows.keyPositions, isUrgent);
       this.point(held, slot, reference, parent);
     }
     this.nesting--;

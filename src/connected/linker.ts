@@ -5,9 +5,9 @@ import type { Segment } from '../storage/segment.ts';
 import type { Store, TableStore } from '../storage/store.ts';
 import type { Holder } from './holder.ts';
 
-const ROWS_PER_STEP = 2048;
+export const ROWS_PER_STEP = 2048;
 /** Past this many unsent acquires, linking in the background waits for the next tick. */
-const ACQUIRE_BACKLOG = 32_768;
+export const ACQUIRE_BACKLOG = 32_768;
 
 /** Work on one partition, which yields after each step's worth of rows. */
 type Job = Generator<void, void, void>;
@@ -112,23 +112,39 @@ export class Linker {
     if (target === 0) return;
     if (reference.to.kind === 'fact') return segment.adopt(reference, slot, this.parentsOf(segment, reference), target);
     this.holder.heldFor(reference).use(target);
-    // A dimension row's links are for the copies that a read borrows; its guards are found again by key.
-    if (reference.from.kind === 'fact') segment.links[reference.index].values[slot] = target;
+    segment.targetsOf(reference).values[slot] = target;
   }
 
-  /** Call while the row still has the cells that it was linked with. */
   unlink(segment: Segment, slot: number, reference: ReferenceModel): void {
     const target = this.targetOf(segment, slot, reference);
     if (target === 0) return;
     if (reference.to.kind === 'fact') return segment.disown(reference, slot, this.parentsOf(segment, reference));
     this.holder.heldFor(reference).unuse(target);
-    segment.links[reference.index].values[slot] = 0;
+    segment.targetsOf(reference).values[slot] = segment.links[reference.index].values[slot] = 0;
   }
 
   targetOf(segment: Segment, slot: number, reference: ReferenceModel): number {
-    if (reference.from.kind === 'fact') return segment.links[reference.index].values[slot];
-    const key = segment.readColumns(slot, reference.columns);
-    return key.includes(null) ? 0 : this.holder.heldFor(reference).findKey(key);
+    return segment.targetsOf(reference).values[slot];
+  }
+
+  /** Links a stored row's reference, unless it is linked already. */
+  attach(segment: Segment, slot: number, reference: ReferenceModel): void {
+    if (this.targetOf(segment, slot, reference) === 0)
+      this.link(segment, slot, reference, this.resolve(segment, slot, reference));
+  }
+
+  /** For a row that is being deleted: its write was checked before a pending reference had linked its children. */
+  orphanChildren(parents: Segment, parent: number): void {
+    if (parents.table.kind === 'dimension') return;
+    for (const reference of parents.table.referrers) {
+      const first = parents.firstChild[reference.referrerIndex].values;
+      const children = this.store.tables[reference.from.index].segments[parents.partition];
+      while (first[parent] !== 0) children!.disown(reference, first[parent], parents);
+    }
+  }
+
+  isWorkingOn(partition: number): boolean {
+    return this.jobs.has(partition);
   }
 
   private parentsOf({ partition }: Segment, { to }: ReferenceModel): Segment {
@@ -167,30 +183,30 @@ export class Linker {
 
   private *linkSegments(segments: readonly Segment[]): Job {
     for (const segment of segments) {
-      const { indexes } = this.store.tables[segment.table.index];
+      const table = this.store.tables[segment.table.index];
       yield* this.eachRow(segment, (slot) => {
-        for (const reference of segment.table.references)
-          this.link(segment, slot, reference, this.resolve(segment, slot, reference));
-        for (const index of indexes) index.add(segment, slot);
+        for (const reference of segment.table.references) this.attach(segment, slot, reference);
+        for (const index of table.indexes) index.add(segment, slot);
       });
     }
   }
 
   private *unlinkPartition(partition: number, done: () => void): Job {
     for (const segment of this.store.segmentsOf(partition)) {
-      const { indexes } = this.store.tables[segment.table.index];
-      const toDimensions = segment.table.references.filter(({ to }) => to.kind === 'dimension');
+      const table = this.store.tables[segment.table.index];
       yield* this.eachRow(segment, (slot) => {
-        for (const index of indexes) index.remove(segment, slot);
-        for (const reference of toDimensions) this.unlink(segment, slot, reference);
+        for (const index of table.indexes) index.remove(segment, slot);
+        for (const reference of segment.table.references)
+          if (reference.to.kind === 'dimension') this.unlink(segment, slot, reference);
       });
       segment.dropLinks();
     }
     done();
   }
 
+  /** The schema may change between its steps. */
   private *eachRow(segment: Segment, visit: (slot: number) => void): Job {
-    for (let slot = 1; slot < segment.end; slot++) {
+    for (let slot = 1; slot < segment.end && segment.table.standing !== 'dropped'; slot++) {
       if (segment.live.values[slot] === 1) visit(slot);
       if (++this.rowsThisStep < ROWS_PER_STEP) continue;
       this.rowsThisStep = 0;
@@ -204,8 +220,8 @@ export class Linker {
     const { keyPositions } = this.store.tables[reference.to.index].copies;
     if (reference.to.kind === 'dimension')
       return this.holder.entryFor(this.holder.heldFor(reference), key, keyPositions, false);
-    const parent = this.parentsOf(segment, reference).find(key, keyPositions);
-    invariant(parent !== 0, 'a stored fact has its parent');
+    const parent = this.store.tables[reference.to.index].segments[segment.partition]?.find(key, keyPositions) ?? 0;
+    invariant(parent !== 0 || reference.standing === 'pending', 'a stored fact has its parent');
     return parent;
   }
 

@@ -11,8 +11,8 @@ export interface Pledge {
   removed: number;
 }
 
-/** By `rowName`. A part's rows are locked, so these hold for as long as it is prepared. */
-const known = new WeakMap<Prepared, ReadonlyMap<string, Pledge>>();
+/** By `rowName`. A part's rows are locked, and another version of the schema makes another part of it. */
+const known = new WeakMap<Prepared['part'], ReadonlyMap<string, Pledge>>();
 
 /** Says how the rows that this node leads stand to each doomed key, counting what transactions have prepared. */
 export function standings(
@@ -46,10 +46,10 @@ export function standings(
 }
 
 function pledgesOf(store: Store, partition: number, prepared: Prepared): ReadonlyMap<string, Pledge> {
-  if (known.has(prepared)) return known.get(prepared)!;
+  if (known.has(prepared.part)) return known.get(prepared.part)!;
   const pledges = new Map<string, Pledge>();
   addPledges(store, partition, prepared, pledges);
-  known.set(prepared, pledges);
+  known.set(prepared.part, pledges);
   return pledges;
 }
 

@@ -1,3 +1,4 @@
+import { Lull } from './lull.ts';
 import type { MapView } from '../cluster/map-view.ts';
 import type { Post } from '../cluster/peers.ts';
 import type { Stamps } from '../cluster/stamps.ts';
@@ -22,6 +23,7 @@ import {
   UNREFERENCED,
 } from './messages.ts';
 import { standings } from './pledges.ts';
+import { Relinker } from './relinker.ts';
 import { Sweeper } from './sweeper.ts';
 
 export type ReplicationMessage = ToHome | ToHolder;
@@ -30,6 +32,8 @@ export type ReplicationMessage = ToHome | ToHolder;
 export class Replication {
   readonly holder: Holder;
   readonly linker: Linker;
+  readonly lull: Lull;
+  readonly relinker: Relinker;
   /** By partition, for those that this node leads. */
   readonly homes: (Home | undefined)[];
   messagesToOthers: number = 0;
@@ -72,7 +76,9 @@ export class Replication {
     };
     this.homes = view.map.partitions.map(() => undefined);
     this.holder = new Holder(view, this.homes, stamps, this.post, work);
+    this.lull = new Lull(work);
     this.linker = new Linker(store, this.holder, work);
+    this.relinker = new Relinker(store, this.holder, this.linker, work);
     this.sweeper = new Sweeper(view, this.holder, (home, release) => this.release(home, release), work);
     this.declarer = new Declarer(view, this.holder, this.post, work);
   }
@@ -111,6 +117,7 @@ export class Replication {
     this.mayHavePrepared &&= this.leaderships.all.some(hasPrepared);
     this.holder.tick();
     this.linker.tick();
+    this.relinker.tick();
     this.sweeper.tick();
   }
 
@@ -140,10 +147,13 @@ export class Replication {
       case 'grant':
         return this.holder.granted(message);
       case 'invalidate':
-        this.holder.invalidate(message);
-        return this.answer(from, message, UNREFERENCED);
+        return this.lull.after(() => {
+          if (term !== this.view.map.partitions[partition].term) return;
+          this.holder.invalidate(message);
+          this.answer(from, message, UNREFERENCED);
+        });
       case 'doom':
-        return this.linker.afterAllLinked(() => this.doom(from, message));
+        return this.afterAllCounted(() => this.doom(from, message));
     }
   }
 
@@ -171,14 +181,22 @@ export class Replication {
     const { epoch } = this.view.map;
     const isRecent = ({ replica }: Leadership): boolean =>
       [...replica.ledger.prepared.values()].every((prepared) => prepared.epoch === epoch && !prepared.part[4]);
-    return this.linker.isAllLinked && this.holder.isResolved && this.leaderships.all.every(isRecent);
+    const isLinked = this.linker.isAllLinked && this.relinker.isIdle;
+    return isLinked && this.holder.isResolved && this.leaderships.all.every(isRecent);
+  }
+
+  /** Runs the task once the uses of copies and guards are just the references of the rows that this node leads. */
+  private afterAllCounted(task: () => void): void {
+    this.linker.afterAllLinked(() =>
+      this.relinker.isCounting ? this.relinker.afterAll(() => this.afterAllCounted(task)) : task(),
+    );
   }
 
   /** A reference counts until the write that removed it is on every backup, so the answer waits for them. */
   private doom(from: string, doom: Doom): void {
     const { all } = this.leaderships;
     const loaded = referencesLoaded(this.store, all, doom);
-    if (loaded === undefined) return this.work.add(() => this.linker.afterAllLinked(() => this.doom(from, doom)));
+    if (loaded === undefined) return this.work.add(() => this.afterAllCounted(() => this.doom(from, doom)));
     const found = standings(this.store, all, doom, (key) => this.holder.usesOf(doom.table, key) + loaded(key));
     const position = found.indexOf('referenced');
     const referenced = position >= 0 ? position : found.includes('contested') ? CONTESTED : UNREFERENCED;

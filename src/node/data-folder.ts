@@ -173,7 +173,7 @@ export class DataFolder {
       clock: user.host.clock,
       salt: this.identity!.salt,
       fileBytes: this.options.logFileBytes ?? LOG_FILE_BYTES,
-      stamp: () => user.stamps.latest,
+      stamp: () => Math.max(user.stamps.latest, user.stamps.ceiling),
       sealed: () => {},
       synced: (tasks) => user.run(() => tasks.forEach((task) => task())),
       roomChanged: () => {

@@ -3,6 +3,8 @@ import { compilePlan } from '../engine/compile.ts';
 import type { CompiledPlan } from '../engine/contract.ts';
 import type { Store } from '../storage/store.ts';
 
+import { withWholeRows } from './whole-rows.ts';
+
 const MOST_PLANS = 2048;
 
 /** Compiled plans by shape, shared by a node's clients. */
@@ -15,10 +17,15 @@ export class PlanCache {
     this.store = store;
   }
 
+  /** For another version of the schema. */
+  clear(): void {
+    this.plans.clear();
+  }
+
   prepare(plan: unknown): CompiledPlan | GridError {
     try {
       const shape = JSON.stringify(plan);
-      const compiled = this.plans.get(shape) ?? compilePlan(this.store, plan);
+      const compiled = this.plans.get(shape) ?? compilePlan(this.store, withWholeRows(this.store.schema, plan));
       this.plans.delete(shape);
       this.plans.set(shape, compiled);
       if (this.plans.size > MOST_PLANS) this.plans.delete(this.plans.keys().next().value!);

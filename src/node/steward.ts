@@ -3,6 +3,7 @@ import { withRemoved, withState, withUnseated } from '../cluster/map-edits.ts';
 import type { MapView } from '../cluster/map-view.ts';
 import type { Mover } from '../partition/mover.ts';
 import type { SchemaJSON } from '../schema/json.ts';
+import { layoutVersion } from '../schema/layout.ts';
 import { type ClusterMap, diskOf, holdsData } from '../wire/cluster-map.ts';
 
 /** What a member wants that no observation of the cluster tells. */
@@ -10,6 +11,7 @@ export interface Wishes {
   readonly isDraining: boolean;
   /** It drains, but expects to be back soon with its disk. */
   readonly isRestarting: boolean;
+  /** The cluster's first schema, or the next version of the one that it has. */
   readonly schema: SchemaJSON | undefined;
 }
 
@@ -32,7 +34,9 @@ export function nextMap(
   if (expired.length > 0) draft = withRemoved(draft, expired);
   const overdue = detector.overdue();
   if (overdue.length > 0) draft = withUnseated(draft, overdue);
-  if (map.schema === null && wishes.schema !== undefined) draft = { ...draft, schema: wishes.schema };
+  const { schema } = wishes;
+  if (schema !== undefined && (map.schema === null || layoutVersion(schema) === layoutVersion(map.schema) + 1))
+    draft = { ...draft, schema };
 
   if (wishes.isDraining) {
     if (!wishes.isRestarting && diskOf(draft, self.id)?.isSeated) draft = withUnseated(draft, [self.id]);

@@ -24,9 +24,10 @@ export interface KeptSet {
 
 export type KeptSnapshot = readonly [
   wantedAt: number,
-  tableCount: number,
+  hidden: readonly number[],
   start: number,
-  completeFrom: readonly number[],
+  resumedAt: number,
+  completeFrom: readonly (readonly [table: number, position: number])[],
   sets: readonly KeptSet[],
 ];
 
@@ -38,21 +39,23 @@ export class KeptChanges {
   /** The stamp at which a feed last asked; 0 while nothing is being kept. */
   wantedAt: number = 0;
   byteLength: number = 0;
-  /** The users' tables. Hidden ones come after them. */
-  private tableCount: number = 0;
+  /** The tables that no feed can ask for. One that is added later is kept from its first row on. */
+  private hidden: readonly number[] = [];
+  /** The position at which keeping last began. */
+  private resumedAt: number = 0;
   /** The position of `sets[dropped]`. */
   private start: number = 0;
-  /** By table, the position from which none of its changes is missing. */
-  private completeFrom: number[] = [];
+  /** For each table that has lost a change since then, the position from which none is missing. */
+  private completeFrom: Map<number, number> = new Map();
   private sets: (KeptSet | undefined)[] = [];
   private dropped: number = 0;
 
   static from(snapshot: KeptSnapshot | null): KeptChanges {
     const kept = new KeptChanges();
     if (snapshot === null) return kept;
-    [kept.wantedAt, kept.tableCount, kept.start] = snapshot;
-    kept.completeFrom = [...snapshot[3]];
-    for (const set of snapshot[4]) kept.push({ ...set });
+    [kept.wantedAt, kept.hidden, kept.start, kept.resumedAt] = snapshot;
+    kept.completeFrom = new Map(snapshot[4]);
+    for (const set of snapshot[5]) kept.push({ ...set });
     return kept;
   }
 
@@ -75,17 +78,21 @@ export class KeptChanges {
   }
 
   hasAll(tables: readonly number[], position: number): boolean {
-    return this.wantedAt !== 0 && position <= this.end && tables.every((table) => this.completeFrom[table] <= position);
+    return (
+      this.wantedAt !== 0 &&
+      position <= this.end &&
+      tables.every((table) => (this.completeFrom.get(table) ?? this.resumedAt) <= position)
+    );
   }
 
-  want(stamp: number, tableCount: number): void {
+  want(stamp: number, hidden: readonly number[]): void {
     if (this.wantedAt === 0) {
       // Positions from before the pause must not seem complete.
-      this.start++;
-      this.completeFrom = Array.from({ length: tableCount }, () => this.start);
+      this.resumedAt = ++this.start;
+      this.completeFrom.clear();
     }
     this.wantedAt = stamp;
-    this.tableCount = tableCount;
+    this.hidden = hidden;
   }
 
   /** Call only while `wantedAt` is set. */
@@ -99,7 +106,7 @@ export class KeptChanges {
     if (changes.length === 0) return;
     while (this.byteLength > MOST_BYTES) this.dropOldest();
     for (const [table, puts, deletes] of changes) {
-      if (table >= this.tableCount) continue;
+      if (this.hidden.includes(table)) continue;
       this.pushRows(stamp, table, true, deletes);
       this.pushRows(stamp, table, false, puts);
     }
@@ -108,7 +115,7 @@ export class KeptChanges {
   dropOldest(): void {
     const { table, rows } = this.oldest!;
     this.byteLength -= SET_BYTES + rows.length;
-    this.completeFrom[table] = ++this.start;
+    this.completeFrom.set(table, ++this.start);
     this.sets[this.dropped++] = undefined;
     if (2 * this.dropped < this.sets.length) return;
     this.sets = this.sets.slice(this.dropped);
@@ -118,7 +125,7 @@ export class KeptChanges {
   snapshot(): KeptSnapshot | null {
     if (this.start === 0) return null;
     const sets = this.sets.slice(this.dropped) as KeptSet[];
-    return [this.wantedAt, this.tableCount, this.start, [...this.completeFrom], sets];
+    return [this.wantedAt, this.hidden, this.start, this.resumedAt, [...this.completeFrom], sets];
   }
 
   private pushRows(stamp: number, table: number, isDelete: boolean, all: TableChange[1]): void {

@@ -1,4 +1,5 @@
 import type { Cells } from '../schema/cell.ts';
+import { fitChanges } from '../schema/fit.ts';
 import type { SchemaModel } from '../schema/model.ts';
 import type { Part } from '../wire/transactions.ts';
 import { LOCK, type Locks, locksOf, rowName } from './locks.ts';
@@ -16,15 +17,15 @@ export type Mark =
   /** At the primary. It settles the primary's own part, and is kept for the `others` to learn. */
   | readonly [kind: typeof MARK.decide, id: string, stamp: number, others: readonly number[]]
   | readonly [kind: typeof MARK.forget, ids: readonly string[]]
-  /** A change feed wants the partition to keep its changes. The ledger has no part in that. */
-  | readonly [kind: typeof MARK.keepChanges, tableCount: number];
+  /** A change feed wants the partition to keep its changes, but for these tables'. The ledger has no part in that. */
+  | readonly [kind: typeof MARK.keepChanges, hidden: readonly number[]];
 
 /** A transaction's part that is checked and locked, but not applied. It commits at `stamp` or later, if at all. */
 export class Prepared {
   readonly id: string;
   readonly primary: number;
   readonly stamp: number;
-  readonly part: Part;
+  part: Part;
   /** The epoch at which this node prepared it; 0 if it came from another. */
   epoch: number = 0;
   /** For which this node has led it. */
@@ -37,6 +38,14 @@ export class Prepared {
     this.primary = primary;
     this.stamp = stamp;
     this.part = part;
+  }
+
+  /** Brings its rows to the present version of the schema. */
+  conform(schema: SchemaModel): void {
+    if (schema.version === 0) return;
+    const [changes, ...rest] = this.part;
+    this.part = [fitChanges(schema, changes), ...rest];
+    this.knownLocks = undefined;
   }
 
   locks(schema: SchemaModel): Locks {
@@ -97,6 +106,10 @@ export class Ledger {
     const settled = this.prepared.get(mark[1]);
     this.prepared.delete(mark[1]);
     settled?.wake();
+  }
+
+  conform(schema: SchemaModel): void {
+    for (const prepared of this.prepared.values()) prepared.conform(schema);
   }
 
   /** Recording these gives an equal ledger. */

@@ -1,6 +1,8 @@
-import { decodeSegment, encodeSegment } from '../storage/segment-format.ts';
+import { fitChanges } from '../schema/fit.ts';
+import { decodeSegment, encodeReplica } from '../storage/segment-format.ts';
 import type { Store } from '../storage/store.ts';
 import { hashCells } from '../wire/hash.ts';
+import type { TableChange } from '../wire/transactions.ts';
 import { KeptChanges } from './kept-changes.ts';
 import { Ledger, MARK } from './ledger.ts';
 import { followLoad } from './loaded-segments.ts';
@@ -8,6 +10,7 @@ import type { Entry, Position, Snapshot } from './messages.ts';
 import { Receipts } from './receipts.ts';
 import { RECORD } from './records.ts';
 import type { ReplicaLog } from './replica-log.ts';
+import type { Tail } from './tail.ts';
 
 /** What a node has of one partition besides its rows. Like them, it outlives an incarnation. */
 export class Replica {
@@ -20,6 +23,8 @@ export class Replica {
   kept: KeptChanges = new KeptChanges();
   /** Undefined on a node without a disk. */
   log: ReplicaLog | undefined = undefined;
+  /** Undefined while the cluster has no analytics node. */
+  tail: Tail | undefined = undefined;
 
   constructor(partition: number) {
     this.partition = partition;
@@ -35,6 +40,7 @@ export class Replica {
 
   /** Notes an entry whose changes are in the store. */
   advance(entry: Entry): void {
+    this.tail?.add(entry, this.ledger);
     this.log?.entry(entry, this.lastTerm, this.length);
     this.lastTerm = entry[1];
     this.length++;
@@ -49,29 +55,16 @@ export class Replica {
 
   /** A backup keeps no links or secondary indexes, so it only stores the rows. */
   follow(store: Store, entry: Entry): void {
-    const stamp = entry[2];
-    const changes = entry[6] ? followLoad(store, this.ledger, entry) : entry[3];
-    for (const [table, puts, deletes] of changes) {
-      const segment = store.tables[table].segmentFor(this.partition);
-      const { key } = segment.table;
-      // Only into an empty segment are they certainly all new.
-      if (segment.size === 0) segment.expect(puts.length);
-      for (const row of puts) {
-        const hash = hashCells(row, key);
-        const slot = segment.findHashed(hash, row, key);
-        if (slot === 0) segment.insert(hash, row, stamp);
-        else segment.overwrite(slot, row, stamp);
-      }
-      for (const deleted of deletes) segment.remove(segment.find(deleted, segment.keyPositions), stamp);
-    }
+    storeChanges(store, this.partition, entry[6] ? followLoad(store, this.ledger, entry) : entry[3], entry[2]);
     this.advance(entry);
+    if (entry[5]?.[0] === MARK.prepare) this.ledger.prepared.get(entry[5][1])!.conform(store.schema);
   }
 
   snapshot(store: Store): Snapshot {
     const segments = store.segmentsOf(this.partition).filter(({ size }) => size > 0);
     return {
       position: this.position,
-      segments: segments.map(encodeSegment),
+      segments: segments.map(encodeReplica),
       receipts: this.receipts.all(),
       marks: this.ledger.all(),
       kept: this.kept.snapshot(),
@@ -86,14 +79,33 @@ export class Replica {
       segments.map((bytes) => decodeSegment(store.schema, bytes)),
     );
     [this.lastTerm, this.length] = position;
+    this.tail?.restart(position);
     this.receipts = new Receipts();
     for (const receipt of receipts) this.receipts.record(receipt);
     this.ledger = new Ledger();
     for (const mark of marks) this.ledger.record(mark);
+    this.ledger.conform(store.schema);
     this.kept = KeptChanges.from(kept);
   }
 
   discard(store: Store): void {
     if (this.length > 0) this.replace(store, { position: [0, 0], segments: [], receipts: [], marks: [], kept: null });
+  }
+}
+
+/** Into segments that have no links. The changes may be of an earlier version of the schema. */
+export function storeChanges(store: Store, partition: number, changes: readonly TableChange[], stamp: number): void {
+  for (const [table, puts, deletes] of fitChanges(store.schema, changes)) {
+    const segment = store.tables[table].segmentFor(partition);
+    const { key } = segment.table;
+    // Only into an empty segment are they certainly all new.
+    if (segment.size === 0) segment.expect(puts.length);
+    for (const row of puts) {
+      const hash = hashCells(row, key);
+      const slot = segment.findHashed(hash, row, key);
+      if (slot === 0) segment.insert(hash, row, stamp);
+      else segment.overwrite(slot, row, stamp);
+    }
+    for (const deleted of deletes) segment.remove(segment.find(deleted, segment.keyPositions), stamp);
   }
 }

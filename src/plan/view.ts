@@ -1,4 +1,5 @@
 import type { ColumnModel, ReferenceModel, SchemaModel, TableModel } from '../schema/model.ts';
+import { findColumn, findReference, findTable } from '../schema/standing.ts';
 
 /** A cluster's table as one client knows it. Positions are the cluster's; only the client's names are visible. */
 export interface TableView {
@@ -21,18 +22,21 @@ interface OpenView extends TableView {
   readonly relations: Map<string, Relation>;
 }
 
-/** `client` must be a compatible subset of `cluster`. */
+/** `client` must be a compatible subset of `cluster`, or have been. A reference that has been dropped is left out. */
 export function tableViews(client: SchemaModel, cluster: SchemaModel): ReadonlyMap<string, TableView> {
   const views = new Map<string, OpenView>();
   for (const known of client.tables) {
-    const table = cluster.tableByName.get(known.name)!;
-    const columns = known.columns.map(({ name }) => table.columnByName.get(name)!);
-    views.set(known.name, columnsView(table, columns));
+    const table = findTable(cluster, known.name)!;
+    const columns = known.columns.map(({ name }) => findColumn(table, name)!);
+    const columnByName = new Map(known.columns.map(({ name }, at) => [name, columns[at]]));
+    views.set(known.name, { table, columns, columnByName, relations: new Map() });
   }
   for (const known of client.tables.flatMap((table) => table.references)) {
     const from = views.get(known.from.name)!;
     const to = views.get(known.to.name)!;
-    const reference = from.table.references.find(({ name }) => name === known.name)!;
+    const by = known.columns.map((position) => from.columns[position].index);
+    const reference = findReference(from.table.references, known.name, to.table.index, by);
+    if (reference === undefined) continue;
     from.relations.set(known.name, { kind: 'parent', reference, view: to });
     if (known.inverse !== undefined) to.relations.set(known.inverse, { kind: 'children', reference, view: from });
   }

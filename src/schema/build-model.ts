@@ -1,12 +1,15 @@
+import { arrange } from './arrange.ts';
 import { buildColumn, buildFallback } from './build-columns.ts';
 import { addReference, checkFieldNames } from './build-references.ts';
 import { readCheckFilter } from './check-filter.ts';
 import type { TableDraft } from './draft.ts';
 import { readDuration } from './duration.ts';
+import { followedTable } from './followed-table.ts';
 import { addHiddenTables, blankTable, type Declared } from './hidden-tables.ts';
 import { SCHEMA_FORMAT, type SchemaJSON } from './json.ts';
 import type { SchemaModel, TableModel } from './model.ts';
 import { settlePartitioning } from './partitioning.ts';
+import { pendingModel } from './pending-model.ts';
 import { publishedTable } from './published-table.ts';
 import {
   describeColumns,
@@ -38,8 +41,19 @@ const TABLE_OPTIONS = [
   'history',
 ];
 
-/** Validates a schema, which may come from anywhere, and resolves its names. Throws INVALID_SCHEMA. */
+/** A cluster's schema, with everything at the position that its migrations have left it in. */
 export function buildModel(json: SchemaJSON): SchemaModel {
+  const declared = declaredModel(json);
+  const { layout } = json;
+  if (layout === undefined) return declared;
+  const { version, pending } = layout;
+  const present = arrange(declared, layout, version);
+  if (pending === undefined) return present;
+  return pendingModel(present, arrange(declaredModel(pending.schema), pending.positions, version));
+}
+
+/** Validates a schema, which may come from anywhere, and resolves its names. Throws INVALID_SCHEMA. */
+export function declaredModel(json: SchemaJSON): SchemaModel {
   const inputs = readTableInputs(json);
   const tables = inputs.map(draftTable);
   refuseRepeats(
@@ -57,8 +71,10 @@ export function buildModel(json: SchemaJSON): SchemaModel {
   for (const table of tables) completeTable(table, inputs[table.index]);
   const stored: TableModel[] = [...tables];
   for (const table of tables) addHiddenTables(table, declared[table.index], stored);
-  stored.push(publishedTable(stored.length));
-  return { tables, stored, tableByName };
+  const followed = followedTable(stored.length);
+  const published = publishedTable(stored.length + 1);
+  stored.push(followed, published);
+  return { version: 0, isMigrating: false, tables, stored, tableByName, followed, published };
 }
 
 function readTableInputs(json: unknown): Options[] {
@@ -69,7 +85,8 @@ function readTableInputs(json: unknown): Options[] {
       `this version reads format ${SCHEMA_FORMAT}, as toJSON() writes it, not ${describeValue(format)}`,
     );
   }
-  const tables = readList('tables', readOptions('schema', json, ['format', 'tables']).tables, SCHEMA_LIMITS.tables);
+  const options = readOptions('schema', json, ['format', 'tables', 'layout']);
+  const tables = readList('tables', options.tables, SCHEMA_LIMITS.tables);
   if (tables.length === 0) refuse('tables', 'a schema needs at least one table');
   return tables.map((table) => readObject('tables', table));
 }

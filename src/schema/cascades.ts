@@ -1,7 +1,7 @@
 import type { TableModel } from './model.ts';
 
 /** The table, and every table whose rows a delete from it can take along. */
-function cascadeReach(table: TableModel): Set<TableModel> {
+export function cascadeReach(table: TableModel): Set<TableModel> {
   const reach = new Set([table]);
   for (const { referrers } of reach) {
     for (const { from, onDelete } of referrers) if (onDelete === 'cascade') reach.add(from);

@@ -76,3 +76,14 @@ function copyCondition(place: string, column: ColumnModel, input: unknown, walk:
 function mapValues(object: Record<string, unknown>, map: (name: string, value: unknown) => unknown): unknown {
   return Object.fromEntries(Object.entries(object).map(([name, value]) => [name, map(name, value)]));
 }
+
+/** Equal for two checks that say the same of the same positions, whatever the columns are called. */
+export function checkMeaning(table: TableModel, where: unknown): string {
+  const termsOf = (filter: unknown): unknown[] =>
+    Object.entries(filter as object).map(([name, value]: [string, unknown]) => {
+      if (name === 'not') return [name, termsOf(value)];
+      if (name === 'and' || name === 'or') return [name, (value as unknown[]).map(termsOf)];
+      return [table.columnByName.get(name)!.index, value];
+    });
+  return JSON.stringify(termsOf(checkFilterToJSON(table, where)));
+}

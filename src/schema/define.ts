@@ -1,4 +1,4 @@
-import { buildModel } from './build-model.ts';
+import { declaredModel } from './build-model.ts';
 import { type AnyColumn, Column } from './columns.ts';
 import type { ColumnFilter } from './condition.ts';
 import { SCHEMA_FORMAT, type SchemaJSON } from './json.ts';
@@ -118,7 +118,7 @@ export function defineSchema<T extends Tables>(tables: WithKnownTargets<T>): Sch
 
 /** Reads what `schema.toJSON()` gives. Throws INVALID_SCHEMA. */
 export function schemaFromJSON(json: unknown): Schema {
-  const model = buildModel(json as SchemaJSON);
+  const model = declaredModel(json as SchemaJSON);
   return { model, toJSON: () => modelToJSON(model) };
 }
 

@@ -1,6 +1,6 @@
 import type { ColumnModel, ReferenceModel, TableModel } from './model.ts';
 
-type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
+export type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
 
 export type ColumnDraft = Mutable<ColumnModel>;
 

@@ -1,5 +1,6 @@
 import type { TableDraft } from './draft.ts';
 import type { ColumnModel, TableModel } from './model.ts';
+import { liveByName } from './standing.ts';
 
 // A user's names have no dots, so those made here cannot clash with them.
 
@@ -24,7 +25,12 @@ export function addHiddenTables(table: TableDraft, { uniques, keepMs }: Declared
     table: includesAll(columns, table.key) ? undefined : add(entryTable(table, `unique.${name}`, columns)),
   }));
   table.entryTables = [table.locator, ...table.uniques.map((unique) => unique.table)].filter((each) => !!each);
-  if (keepMs !== undefined) table.history = { keepMs, table: add(historyTable(table)) };
+  if (keepMs !== undefined) table.history = { keepMs, table: add(historyTable(table)), shorter: [] };
+}
+
+/** How many of a table's columns stay last as others are added: a history table ends with its times. */
+export function trailingColumns({ origin, columns }: TableModel): number {
+  return origin === undefined ? 0 : columns.length - origin.columns.length;
 }
 
 function includesAll(columns: readonly number[], wanted: readonly number[]): boolean {
@@ -42,7 +48,7 @@ function entryTable(owner: TableModel, suffix: string, unique: readonly number[]
   return table;
 }
 
-function historyTable(owner: TableModel): TableDraft {
+export function historyTable(owner: TableModel): TableDraft {
   const table = hiddenTable(owner, 'history', [...owner.columns.keys()], HISTORY_COLUMNS);
   const until = owner.columns.length + 1;
   table.key = [...owner.key, until];
@@ -58,13 +64,11 @@ function hiddenTable(
   repeated: readonly number[],
   timestamps: readonly string[],
 ): TableDraft {
-  const described: Pick<ColumnModel, 'name' | 'type' | 'nullable' | 'identifying'>[] = [
+  const described: Omit<ColumnModel, 'index' | 'fallback'>[] = [
     ...repeated.map((position) => owner.columns[position]),
     ...timestamps.map((name) => ({ name, type: { kind: 'timestamp' } as const, nullable: false, identifying: false })),
   ];
-  const columns = described.map(({ name, type, nullable, identifying }, index) => {
-    return { name, index, type, nullable, identifying, fallback: undefined };
-  });
+  const columns = described.map((column, index) => ({ ...column, index, fallback: undefined, isRequired: undefined }));
   const table = blankTable(`${owner.name}.${suffix}`, 0, 'fact', columns);
   table.origin = { table: owner, columns: repeated };
   return table;
@@ -81,13 +85,18 @@ export function blankTable(
     name,
     index,
     kind,
+    standing: undefined,
+    formerNames: [],
+    formerClaims: [],
+    wasRerouted: false,
     columns,
-    columnByName: new Map(columns.map((column) => [column.name, column])),
+    columnByName: liveByName(columns),
     key: [],
     partitionBy: [],
     references: [],
     referrers: [],
     indexes: [],
+    pendingIndexes: [],
     checks: [],
     ttlColumn: undefined,
     uniques: [],

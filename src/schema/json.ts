@@ -1,4 +1,5 @@
 import type { JsonValue } from './json-value.ts';
+import type { Layout } from './layout.ts';
 import type { ColumnType } from './model.ts';
 
 export const SCHEMA_FORMAT = 1;
@@ -10,6 +11,8 @@ export const SCHEMA_FORMAT = 1;
 export interface SchemaJSON {
   readonly format: typeof SCHEMA_FORMAT;
   readonly tables: readonly TableJSON[];
+  /** Only in a cluster's map or backup, once it has been migrated. */
+  readonly layout?: Layout;
 }
 
 export interface TableJSON {

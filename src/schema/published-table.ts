@@ -19,6 +19,6 @@ export function publishedTable(index: number): TableModel {
   return table;
 }
 
-export function publishedTableOf({ stored }: SchemaModel): TableModel {
-  return stored[stored.length - 1];
+export function publishedTableOf({ published }: SchemaModel): TableModel {
+  return published;
 }

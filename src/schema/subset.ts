@@ -2,9 +2,10 @@ import { GridError } from '../base/errors.ts';
 import { sameList, shareCells } from './build-references.ts';
 import { checkFilterToJSON } from './check-filter.ts';
 import { formatDuration } from './duration.ts';
-import type { ColumnModel, ReferenceModel, SchemaModel, TableModel } from './model.ts';
+import type { ColumnModel, ColumnType, ReferenceModel, SchemaModel, TableModel } from './model.ts';
 import { toPortable } from './portable.ts';
 import { columnNames, describeColumns } from './reading.ts';
+import { findColumn, findTable, takesNull } from './standing.ts';
 import { describeType } from './values.ts';
 
 const SHOWN = 10;
@@ -14,12 +15,12 @@ type Claim = readonly [place: string, ours: string, theirs: string | undefined];
 
 /**
  * A client may leave out tables, columns outside the key, references, inverses, indexes, unique constraints, checks,
- * defaults, history and a ttl. Whatever it does declare must be so in the cluster. Throws SCHEMA_MISMATCH.
+ * defaults, history and a ttl. Whatever it does declare must be so in the cluster, or have been so before a migration
+ * that left its tables and columns in place. Throws SCHEMA_MISMATCH.
  */
 export function checkSubset(client: SchemaModel, cluster: SchemaModel): void {
   const differences = client.tables
-    .flatMap((table) => tableClaims(table, cluster.tableByName.get(table.name)))
-    .filter(([, ours, theirs]) => ours !== theirs)
+    .flatMap((table) => unmetClaims(table, findTable(cluster, table.name)))
     .map(([place, ours, theirs]) => `${place} is ${ours} here but ${theirs ?? 'absent'} in the cluster`);
   if (differences.length === 0) return;
   const rest = differences.length > SHOWN ? `; and ${differences.length - SHOWN} more` : '';
@@ -27,6 +28,42 @@ export function checkSubset(client: SchemaModel, cluster: SchemaModel): void {
     'SCHEMA_MISMATCH',
     `the schema is not a subset of the cluster's: ${differences.slice(0, SHOWN).join('; ')}${rest}`,
   );
+}
+
+/** What a client of `before` would say of a table that is now `after`, and that no longer holds. */
+export function lapsedClaims(before: TableModel, after: TableModel): string[] {
+  return tableClaims(before, after)
+    .filter(isUnmet)
+    .map((claim) => claimText(before, claim));
+}
+
+/** Whether every value of `earlier` is a value of `later`, with the same cell and the same meaning. */
+export function widens(earlier: ColumnType, later: ColumnType): boolean {
+  if (earlier.kind === 'enum' && later.kind === 'enum')
+    return sameList(earlier.values, later.values.slice(0, earlier.values.length));
+  if (earlier.kind === 'decimal' && later.kind === 'decimal')
+    return earlier.scale === later.scale && earlier.precision <= later.precision;
+  return earlier.kind === later.kind;
+}
+
+function unmetClaims(ours: TableModel, theirs: TableModel | undefined): Claim[] {
+  const unmet = tableClaims(ours, theirs).filter(isUnmet);
+  if (theirs === undefined || theirs.formerClaims.length === 0) return unmet;
+  const isGone = ({ name, type }: ColumnModel): boolean => {
+    const column = findColumn(theirs, name);
+    return column === undefined || !widens(type, column.type);
+  };
+  const gone = new Set(ours.columns.filter(isGone).map(({ name }) => `${ours.name}.${name}`));
+  return unmet.filter((claim) => gone.has(claim[0]) || !theirs.formerClaims.includes(claimText(ours, claim)));
+}
+
+function isUnmet([, ours, theirs]: Claim): boolean {
+  return ours !== theirs;
+}
+
+/** Without the table's name, which may change too. */
+function claimText({ name }: TableModel, [place, ours]: Claim): string {
+  return `${place.slice(name.length)} is ${ours}`;
 }
 
 function tableClaims(ours: TableModel, theirs: TableModel | undefined): Claim[] {
@@ -79,17 +116,17 @@ function referenceClaims(place: string, ours: ReferenceModel, theirs: ReferenceM
   return claims;
 }
 
-function describeColumn({ type, nullable }: ColumnModel): string {
-  return `${nullable ? 'nullable ' : ''}${describeType(type)}`;
+export function describeColumn(column: ColumnModel): string {
+  return `${takesNull(column) ? 'nullable ' : ''}${describeType(column.type)}`;
 }
 
-function describeFallback({ type, fallback }: ColumnModel): string | undefined {
+export function describeFallback({ type, fallback }: ColumnModel): string | undefined {
   // Whether an id is generated follows from references, which the client may leave out.
   if (fallback?.kind !== 'cell') return fallback?.kind === 'now' ? 'now' : undefined;
   return fallback.cell === null ? undefined : JSON.stringify(toPortable(type, fallback.cell));
 }
 
-function describeReference({ from, to, columns, onDelete }: ReferenceModel): string {
+export function describeReference({ from, to, columns, onDelete }: ReferenceModel): string {
   return `to ${to.name} by ${describeColumns(from, columns)} (${onDelete})`;
 }
 

@@ -1,6 +1,7 @@
 import type { ColumnModel, ColumnType } from '../schema/model.ts';
 import { ArenaColumn } from './arena-column.ts';
 import { NumberColumn } from './number-column.ts';
+import type { Vector } from './vector.ts';
 
 export type Column = NumberColumn | ArenaColumn;
 
@@ -11,4 +12,45 @@ export function livesInArena({ kind }: ColumnType): boolean {
 export function createColumn({ type, nullable }: ColumnModel): Column {
   if (livesInArena(type)) return new ArenaColumn(type.kind !== 'bytes');
   return new NumberColumn(type.kind === 'float', nullable);
+}
+
+/** The slots that hold rows. */
+export interface Occupancy {
+  readonly live: Vector<Uint8Array>;
+  readonly end: number;
+}
+
+/** Those that have been made for dropped columns, and so hold nothing. */
+const emptied = new WeakSet<Column>();
+
+/** Storage for a column in its present version, given what it had in an earlier one. */
+export function conformedColumn(model: ColumnModel, stored: Column | undefined, rows: Occupancy): Column {
+  if (stored === undefined || (model.standing === 'dropped' && !emptied.has(stored))) {
+    const column = createColumn(model);
+    column.reserve(rows.end);
+    fillColumn(column, model, rows);
+    if (model.standing === 'dropped') emptied.add(column);
+    return column;
+  }
+  if (model.nullable && stored instanceof NumberColumn) stored.nulls ??= new Uint8Array(stored.values.length);
+  return stored;
+}
+
+/** Gives every row what it holds in a column that is newer than it. Text is stored once, until it is next moved. */
+export function fillColumn(column: Column, { standing, fill = null }: ColumnModel, { live, end }: Occupancy): void {
+  const cell = standing === 'dropped' ? null : fill;
+  const first = live.values.indexOf(1);
+  if (first < 0) return;
+  const isArena = column instanceof ArenaColumn;
+  if (isArena && cell === null) return;
+  column.set(first, cell);
+  const entries = isArena ? column.addresses : cell === null ? column.nulls! : column.values;
+  const [isLive, entry] = [live.values, entries[first]];
+  let count = 1;
+  for (let slot = first + 1; slot < end; slot++) {
+    if (isLive[slot] === 0) continue;
+    entries[slot] = entry;
+    count++;
+  }
+  if (isArena) column.liveBytes *= count;
 }

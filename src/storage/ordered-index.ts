@@ -19,6 +19,10 @@ class Leaf {
   readonly words: Int32Array = new Int32Array(LEAF_ENTRIES * WORDS);
   size: number = 0;
 
+  has(at: number, partition: number, slot: number): boolean {
+    return this.words[at * WORDS + 1] === partition && this.words[at * WORDS + 2] === slot;
+  }
+
   /** Moves the entries from `start` on to the end of `other`. */
   moveTail(start: number, other: Leaf): void {
     other.words.set(this.words.subarray(start * WORDS, this.size * WORDS), other.size * WORDS);
@@ -32,9 +36,11 @@ class Leaf {
  * rows and hold no cells. A position names an entry, rises with the order, and is good until the next change.
  */
 export class OrderedIndex {
-  readonly columns: readonly number[];
+  columns: readonly number[] = [];
   /** `columns`, then the rest of the key. */
-  readonly order: readonly number[];
+  order: readonly number[] = [];
+  /** It lacks some rows still, so any row may be added to it or removed, whether it is there or not. */
+  isPartial: boolean = false;
   size: number = 0;
   changes: number = 0;
   private readonly segments: readonly (Segment | undefined)[];
@@ -53,14 +59,21 @@ export class OrderedIndex {
   private soughtWidth: number = 0;
 
   constructor(table: TableModel, columns: readonly number[], segments: readonly (Segment | undefined)[]) {
-    this.columns = columns;
-    this.order = indexOrder(table, columns);
     this.segments = segments;
     const { type } = table.columns[columns[0]];
     this.leadsWithFloat = type.kind === 'float';
     this.leadsWithInteger = !this.leadsWithFloat && !livesInArena(type);
-    this.probe.push(...table.columns.map((column) => createColumn({ ...column, nullable: true })));
-    for (const column of this.order) this.probe[column].reserve(PROBE_SLOT + 1);
+    this.place(table, columns);
+  }
+
+  /** Says at which positions its columns are, since those of a history table can shift. */
+  place(table: TableModel, columns: readonly number[]): void {
+    this.columns = columns;
+    this.order = indexOrder(table, columns);
+    for (const column of this.order) {
+      this.probe[column] = createColumn({ ...table.columns[column], nullable: true });
+      this.probe[column].reserve(PROBE_SLOT + 1);
+    }
   }
 
   /** Call after the row's cells are written. */
@@ -70,6 +83,7 @@ export class OrderedIndex {
     let number = this.findLeaf(1);
     let leaf = this.leaves[number];
     let at = this.findEntry(leaf, 1);
+    if (this.isPartial && leaf.has(at - 1, segment.partition, slot)) return;
     if (leaf.size === LEAF_ENTRIES) {
       // Rows that arrive in order leave full leaves behind.
       const kept = at === LEAF_ENTRIES && number === this.leaves.length - 1 ? LEAF_ENTRIES : LEAF_ENTRIES / 2;
@@ -95,13 +109,15 @@ export class OrderedIndex {
 
   /** Call before the row's cells change. */
   remove(segment: Segment, slot: number): void {
+    if (this.isPartial && this.size === 0) return;
     invariant(this.size > 0, 'a row that leaves an index is in it');
     this.aim(segment.columns, slot, this.order.length, segment.partition);
     const number = this.findLeaf(1);
     const leaf = this.leaves[number];
     const at = this.findEntry(leaf, 1) - 1;
     const { words } = leaf;
-    const found = words[at * WORDS + 1] === segment.partition && words[at * WORDS + 2] === slot;
+    const found = leaf.has(at, segment.partition, slot);
+    if (this.isPartial && !found) return;
     invariant(found, 'a row that leaves an index is in it');
     words.copyWithin(at * WORDS, (at + 1) * WORDS, leaf.size * WORDS);
     this.firstRanks[number] = words[0];

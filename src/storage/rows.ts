@@ -1,8 +1,8 @@
 import type { Cell, Cells } from '../schema/cell.ts';
-import type { TableModel } from '../schema/model.ts';
+import type { ColumnModel, TableModel } from '../schema/model.ts';
 import { hashCells } from '../wire/hash.ts';
 import { ArenaColumn } from './arena-column.ts';
-import { type Column, createColumn } from './column.ts';
+import { type Column, conformedColumn, createColumn } from './column.ts';
 import { KeyIndex } from './key-index.ts';
 import { type Growable, NO_BYTES, NO_FLOATS, NO_INTS, Vector } from './vector.ts';
 
@@ -12,12 +12,12 @@ const DOUBLING_BELOW = 256;
 const REWRITES_REMEMBERED = 64;
 
 /**
- * Rows of one table in columns, found by key. A row keeps its slot for life. Slot 0 is never a row: a link or a
+ * Rows of one table in columns, found by key. A row keeps its slot until it is moved to give memory back. Slot 0 is never a row: a link or a
  * search gives it for "none". A slot that is not live holds zeros, or is on loan.
  */
 export class Rows {
   readonly table: TableModel;
-  readonly columns: readonly Column[];
+  columns: readonly Column[];
   /** 0, 1, 2…: the `positions` of a bare key. */
   readonly keyPositions: readonly number[];
   readonly live: Vector<Uint8Array> = new Vector(NO_BYTES);
@@ -36,11 +36,15 @@ export class Rows {
   lastStamp: number = 0;
   /** Counts the overwrites and removals of whole rows, for those who cache what they derive from each. */
   rewrites: number = 0;
+  /** Rises whenever slots that were noted earlier may have come to mean other rows. */
+  moves: number = 0;
   private readonly keyIndex: KeyIndex;
+  /** The table's columns, as `columns` last followed them. */
+  private shape: readonly ColumnModel[];
   /** The slots of the latest rewrites, in a ring. */
   private rewritten: number[] | undefined = undefined;
   private growables: Growable[];
-  private readonly freeSlots: number[] = [];
+  private freeSlots: number[] = [];
   /** What every array has room for. The first `grownAhead` already have room for the next capacity. */
   private capacity: number = 0;
   private grownAhead: number = 0;
@@ -48,6 +52,7 @@ export class Rows {
 
   constructor(table: TableModel) {
     this.table = table;
+    this.shape = table.columns;
     this.columns = table.columns.map(createColumn);
     this.keyPositions = table.key.map((_, position) => position);
     this.keyIndex = new KeyIndex(table.key.map((column) => this.columns[column]));
@@ -171,6 +176,28 @@ export class Rows {
     this.freeSlots.push(slot);
   }
 
+  /** Moves a row, and its entry in every tracked array, to a free slot. Call `trim` before anything else runs. */
+  move(from: number, to: number): void {
+    this.keyIndex.move(from, to);
+    for (const growable of this.growables) growable.move(from, to);
+    this.noteRewrite(from);
+    this.noteRewrite(to);
+  }
+
+  /** Gives back the slots above the highest row, and a step's worth of the key index. Returns whether no waste is left. */
+  trim(keys: number): boolean {
+    const live = this.live.values;
+    while (this.end > 1 && live[this.end - 1] === 0) this.end--;
+    this.freeSlots = this.freeSlots.filter((slot) => slot < this.end && live[slot] === 0);
+    this.moves++;
+    if (this.freeSlots.length > 0) return false;
+    const capacity = Math.min(this.capacity, this.end + (this.end >>> 4) + 3);
+    for (const growable of this.growables) growable.shrink(capacity);
+    this.capacity = 0;
+    this.reserve(capacity);
+    return this.keyIndex.shrink(keys);
+  }
+
   /** Takes in `count` rows whose cells `fillColumns` writes straight into slots 1 and up of this empty set. */
   load(count: number, fillColumns: () => void): void {
     this.expect(count);
@@ -190,8 +217,21 @@ export class Rows {
     return slots;
   }
 
+  /** For each reference that has none yet. */
   addLinks(): void {
-    this.links = this.table.references.map(() => this.track(new Vector(NO_INTS)));
+    this.links = this.table.references.map(({ index }) => this.links[index] ?? this.newSlots());
+  }
+
+  /** Follows the table's columns to their present version. Returns false if it had already. */
+  conform(): boolean {
+    const { shape, columns, table } = this;
+    if (shape === table.columns || table.standing === 'dropped') return false;
+    this.shape = table.columns;
+    this.columns = table.columns.map((model) => conformedColumn(model, columns[shape.indexOf(model)], this));
+    this.untrack(columns);
+    for (const column of this.columns) this.track(column);
+    this.changes++;
+    return true;
   }
 
   /** Keeps an array of someone else's as long as the rows. */
@@ -208,6 +248,10 @@ export class Rows {
 
   get byteLength(): number {
     return this.growables.reduce((sum, growable) => sum + growable.byteLength, this.keyIndex.byteLength);
+  }
+
+  protected newSlots(): Vector<Int32Array> {
+    return this.track(new Vector(NO_INTS));
   }
 
   protected noteStamp(stamp: number): void {

@@ -1,9 +1,12 @@
 import { crc32 } from 'node:zlib';
 import type { IntegerCell } from '../schema/cell.ts';
-import type { SchemaModel } from '../schema/model.ts';
+import { earlierPosition } from '../schema/fit.ts';
+import type { ColumnModel, SchemaModel, TableModel } from '../schema/model.ts';
+import { isLive } from '../schema/standing.ts';
 import { ByteWriter } from '../wire/byte-writer.ts';
 import { decode, encode } from '../wire/codec.ts';
 import { ArenaColumn, OFFSET_MASK, PAGE_BITS } from './arena-column.ts';
+import { fillColumn } from './column.ts';
 import { type NumberColumn, WIDTH, type Width } from './number-column.ts';
 import { copyValue, valueEnd } from './packed-value.ts';
 import { Segment } from './segment.ts';
@@ -16,7 +19,8 @@ const VERSION = 1;
 const HEADER = 8;
 
 type Body = readonly [
-  table: string,
+  /** Its name, or within one cluster its position. Columns are then known by position too. */
+  table: string | number,
   partition: number,
   rows: number,
   stamps: Uint8Array,
@@ -28,17 +32,27 @@ type StoredColumn =
   | readonly [name: string, packed: Uint8Array]
   | readonly [name: string, values: Uint8Array | readonly IntegerCell[], width: Width, nulls: Uint8Array | null];
 
+/** For any cluster that has a table of this name with these columns. */
 export function encodeSegment(segment: Segment): Uint8Array {
+  return encodeColumns(segment, segment.table.name, segment.table.columns.filter(isLive));
+}
+
+/** For this cluster alone, but under this or any later version of its schema. */
+export function encodeReplica(segment: Segment): Uint8Array {
+  return encodeColumns(segment, segment.table.index, segment.table.columns);
+}
+
+function encodeColumns(segment: Segment, table: Body[0], models: readonly ColumnModel[]): Uint8Array {
   const slots = segment.liveSlots();
-  const columns = segment.columns.map((column, at): StoredColumn => {
-    const { name } = segment.table.columns[at];
+  const columns = models.map(({ name, index }): StoredColumn => {
+    const column = segment.columns[index];
     if (column instanceof ArenaColumn) return [name, gatherPacked(column, slots)];
     const { values, width, nulls } = column;
     const stored = Array.isArray(values) ? slots.map((slot) => values[slot]) : gather(values, slots);
     return [name, stored, width, nulls === undefined ? null : gather(nulls, slots)];
   });
   const stamps = gather(segment.stamps.values, slots);
-  const body = encode([segment.table.name, segment.partition, slots.length, stamps, columns] satisfies Body);
+  const body = encode([table, segment.partition, slots.length, stamps, columns] satisfies Body);
   const header = Buffer.alloc(HEADER);
   header.writeUInt32BE(MAGIC * 256 + VERSION, 0);
   header.writeUInt32BE(crc32(body), 4);
@@ -51,20 +65,39 @@ export function decodeSegment(schema: SchemaModel, bytes: Uint8Array): Segment {
   if (bytes[3] !== VERSION) throw new Error(`this segment has format ${bytes[3]}, and only ${VERSION} is known`);
   if (crc32(bytes.subarray(HEADER)) !== view.getUint32(4)) throw new Error('this segment fails its checksum');
   const [name, partition, rows, stamps, columns] = decode(bytes, HEADER) as Body;
-  const table = schema.stored.find((each) => each.name === name);
-  if (table?.columns.length !== columns.length || table.columns.some((column, at) => column.name !== columns[at][0])) {
-    throw new Error(`this segment of ${name} does not fit the schema`);
-  }
+  const table =
+    typeof name === 'number' ? schema.stored[name] : schema.stored.find((each) => each.name === name && isLive(each));
+  if (table?.standing === 'dropped') return new Segment(table, partition);
+  const sources = table && (typeof name === 'number' ? byPosition(table, columns) : byName(table, columns));
+  if (table === undefined || sources === undefined) throw new Error(`this segment of ${name} does not fit the schema`);
   if (stamps.byteLength !== rows * Float64Array.BYTES_PER_ELEMENT) throw new Error('this segment miscounts its rows');
   const segment = new Segment(table, partition);
   segment.load(rows, () => {
     spread(stamps, segment.stamps.values);
-    columns.forEach((stored, at) => {
+    sources.forEach((stored, at) => {
+      if (stored === undefined) return;
       if (stored.length === 2) loadPacked(segment.columns[at] as ArenaColumn, stored[1], rows);
       else loadNumbers(segment.columns[at] as NumberColumn, stored[1], stored[2], stored[3]);
     });
   });
+  for (const model of table.columns)
+    if (sources[model.index] === undefined) fillColumn(segment.columns[model.index], model, segment);
   return segment;
+}
+
+/** For each of the table's columns, the stored one that has its cells, if any has. */
+function byPosition(table: TableModel, stored: readonly StoredColumn[]): (StoredColumn | undefined)[] {
+  return table.columns.map(({ standing, index }) =>
+    standing === 'dropped' ? undefined : stored[earlierPosition(table, stored.length, index)],
+  );
+}
+
+/** As `byPosition`; undefined unless they are just the table's columns, in any order. */
+function byName({ columns }: TableModel, stored: readonly StoredColumn[]): (StoredColumn | undefined)[] | undefined {
+  const named = new Map(stored.map((column) => [column[0], column]));
+  const live = columns.filter(isLive);
+  if (live.length !== stored.length || !live.every(({ name }) => named.has(name))) return undefined;
+  return columns.map((column) => (isLive(column) ? named.get(column.name) : undefined));
 }
 
 function gather(values: NumberArray, slots: readonly number[]): Uint8Array {
@@ -108,5 +141,6 @@ function loadNumbers(
   if (width > column.width) column.widen(width);
   if (width === WIDTH.boxed) (stored as IntegerCell[]).forEach((value, at) => (column.values[at + 1] = value));
   else spread(stored as Uint8Array, column.values as NumberArray);
-  if (nulls !== null) spread(nulls, column.nulls!);
+  // A column that once took nulls still has room for them.
+  if (nulls !== null && (column.nulls !== undefined || nulls.includes(1))) spread(nulls, column.nulls!);
 }

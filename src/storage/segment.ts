@@ -1,9 +1,10 @@
 import type { Cells } from '../schema/cell.ts';
+import { fitRow } from '../schema/fit.ts';
 import type { ReferenceModel, TableModel } from '../schema/model.ts';
 import type { Keeper } from './keeper.ts';
-import type { Past } from './past.ts';
+import { Past } from './past.ts';
 import { Rows } from './rows.ts';
-import { NO_INTS, Vector } from './vector.ts';
+import type { Vector } from './vector.ts';
 
 /** The children of one parent, in the order in which they were linked. The first's `previous` is the last. */
 export interface Siblings {
@@ -24,6 +25,8 @@ export class Segment extends Rows {
   firstChild: readonly Vector<Int32Array>[] = [];
   /** By position in `table.references`; undefined for a reference to a dimension. */
   siblings: readonly (Siblings | undefined)[] = [];
+  /** For a dimension, by position in `table.references`: each row's guard. Its `links` are only for borrowed copies. */
+  guards: readonly Vector<Int32Array>[] = [];
   /** Undefined while no pin needs an old version of a row here. */
   past: Past | undefined = undefined;
   /** The highest stamp of a delete that this node has applied here. */
@@ -32,7 +35,7 @@ export class Segment extends Rows {
   installedAt: number = 0;
   owner: SegmentOwner | undefined = undefined;
   /** Only a leader's segments are. Nothing reads a backup's, so they keep no past. */
-  private isLinked: boolean = false;
+  isLinked: boolean = false;
 
   constructor(table: TableModel, partition: number) {
     super(table);
@@ -43,19 +46,43 @@ export class Segment extends Rows {
     super.addLinks();
     this.isLinked = true;
     this.noteStamp(this.lastStamp);
-    if (this.table.kind !== 'fact') return;
-    const slots = (): Vector<Int32Array> => this.track(new Vector(NO_INTS));
-    this.firstChild = this.table.referrers.map(slots);
-    this.siblings = this.table.references.map(({ to }) =>
-      to.kind === 'fact' ? { next: slots(), previous: slots() } : undefined,
+    const { kind, references, referrers } = this.table;
+    if (kind === 'dimension') {
+      this.guards = references.map(({ index }) => this.guards[index] ?? this.newSlots());
+      return;
+    }
+    this.firstChild = referrers.map((_, at) => this.firstChild[at] ?? this.newSlots());
+    this.siblings = references.map(({ to, index }) =>
+      to.kind === 'fact' ? (this.siblings[index] ?? { next: this.newSlots(), previous: this.newSlots() }) : undefined,
     );
+  }
+
+  /** The slots of a reference's targets that the rows keep in use: parents, copies or guards. */
+  targetsOf({ index }: ReferenceModel): Vector<Int32Array> {
+    return this.table.kind === 'fact' ? this.links[index] : this.guards[index];
+  }
+
+  override conform(): boolean {
+    if (!super.conform()) return false;
+    const { table } = this;
+    if (this.past !== undefined)
+      this.past = new Past(this.past.versions.map((version) => ({ ...version, cells: fitRow(table, version.cells) })));
+    if (!this.isLinked) return true;
+    this.addLinks();
+    if (table.kind === 'dimension') return true;
+    for (const { standing, to, index } of table.references)
+      if (standing === 'dropped' && to.kind === 'fact') this.links[index].values.fill(0);
+    for (const { standing, referrerIndex } of table.referrers)
+      if (standing === 'dropped') this.firstChild[referrerIndex].values.fill(0);
+    return true;
   }
 
   dropLinks(): void {
     const chains = this.siblings.flatMap((chain) => (chain === undefined ? [] : [chain.next, chain.previous]));
-    this.untrack([...this.links, ...this.firstChild, ...chains]);
+    this.untrack([...this.links, ...this.guards, ...this.firstChild, ...chains]);
     this.isLinked = false;
     this.links = [];
+    this.guards = [];
     this.firstChild = [];
     this.siblings = [];
   }

@@ -1,3 +1,6 @@
+import { sameList } from '../schema/build-references.ts';
+import { evolve } from '../schema/evolve.ts';
+import { noTables } from '../schema/no-tables.ts';
 import type { SchemaModel, TableModel } from '../schema/model.ts';
 import { Keeper } from './keeper.ts';
 import { OrderedIndex } from './ordered-index.ts';
@@ -14,8 +17,8 @@ export class TableStore implements SegmentOwner {
    * only its key. Always empty for a fact table.
    */
   readonly copies: Rows;
-  /** One for each of `table.indexes`, over the partitions that the node serves. */
-  readonly indexes: readonly OrderedIndex[];
+  /** One for each of `table.indexes` and then of `pendingIndexes`, over the partitions that the node serves. */
+  indexes: readonly OrderedIndex[] = [];
   readonly keeper: Keeper;
   /** The highest `lastStamp` of the segments that the node leads or has led. */
   lastStamp: number = 0;
@@ -26,7 +29,15 @@ export class TableStore implements SegmentOwner {
     this.segments = Array.from<Segment | undefined>({ length: partitionCount });
     this.copies = new Rows(table);
     this.copies.addLinks();
-    this.indexes = table.indexes.map((columns) => new OrderedIndex(table, columns, this.segments));
+    this.conformIndexes();
+  }
+
+  /** Follows the table to its present version. */
+  conform(): void {
+    for (const segment of this.segments) segment?.conform();
+    this.copies.conform();
+    this.copies.addLinks();
+    this.conformIndexes();
   }
 
   segmentFor(partition: number): Segment {
@@ -41,10 +52,22 @@ export class TableStore implements SegmentOwner {
       segment.lastRemoval = former.lastRemoval;
     }
     this.lastStamp = Math.max(this.lastStamp, stamp);
+    segment.conform();
     segment.owner = this;
     segment.installedAt = stamp;
     segment.lastStamp = Math.max(segment.lastStamp, stamp);
     return (this.segments[segment.partition] = segment);
+  }
+
+  private conformIndexes(): void {
+    const { table, indexes } = this;
+    this.indexes = [...table.indexes, ...table.pendingIndexes].map((columns, at) => {
+      const known = table.origin === undefined ? indexes.find((each) => sameList(each.columns, columns)) : indexes[at];
+      const index = known ?? new OrderedIndex(table, columns, this.segments);
+      index.place(table, columns);
+      index.isPartial = at >= table.indexes.length;
+      return index;
+    });
   }
 }
 
@@ -52,7 +75,9 @@ export class TableStore implements SegmentOwner {
 export class Store {
   readonly partitionCount: number;
   readonly keeper: Keeper = new Keeper();
-  schema: SchemaModel = { tables: [], stored: [], tableByName: new Map() };
+  /** Called whenever it has adopted another version of the schema. */
+  readonly onAdopt: Set<() => void> = new Set();
+  schema: SchemaModel = noTables();
   tables: readonly TableStore[] = [];
 
   constructor(schema: SchemaModel | undefined, partitionCount: number) {
@@ -64,6 +89,24 @@ export class Store {
   define(schema: SchemaModel): void {
     this.schema = schema;
     this.tables = schema.stored.map((table) => new TableStore(table, this.partitionCount, this.keeper));
+  }
+
+  /**
+   * Takes another version of the schema, in place. New links and indexes are left empty. Returns the segments of the
+   * tables that it drops, whose rows may still count as uses of copies.
+   */
+  adopt(next: SchemaModel): Segment[] {
+    const { schema, tables, partitionCount, keeper } = this;
+    evolve(schema, next);
+    for (const table of tables) table.conform();
+    this.tables = schema.stored.map((table) => tables[table.index] ?? new TableStore(table, partitionCount, keeper));
+    for (const listener of this.onAdopt) listener();
+    return tables.flatMap(({ table, segments }) => {
+      if (table.standing !== 'dropped') return [];
+      const dropped = segments.filter((segment) => segment !== undefined);
+      segments.fill(undefined);
+      return dropped;
+    });
   }
 
   /** Moves the segments to a new store, leaving behind copies, links, indexes and old versions. */
@@ -84,6 +127,7 @@ export class Store {
 
   replacePartition(partition: number, segments: readonly Segment[]): void {
     for (const table of this.tables) table.segments[partition] = undefined;
-    for (const segment of segments) this.tables[segment.table.index].install(segment);
+    for (const segment of segments)
+      if (segment.table.standing !== 'dropped') this.tables[segment.table.index].install(segment);
   }
 }

@@ -4,6 +4,7 @@ import { GridError } from '../../base/errors.ts';
 import type { Schema } from '../../schema/index.ts';
 import type { ColumnJSON, TableJSON } from '../../schema/json.ts';
 import type { TableModel } from '../../schema/model.ts';
+import { toTypeScript } from '../../schema/to-typescript.ts';
 import { describeType } from '../../schema/values.ts';
 import { readSchemaFile, type SqlOptions } from '../schema-file.ts';
 import { clusterSchema, withAdmin, type ClientOptions } from '../session.ts';
@@ -11,6 +12,7 @@ import { print, printJson } from '../terminal.ts';
 
 interface SchemaOptions extends ClientOptions, SqlOptions {
   readonly json?: boolean;
+  readonly ts?: boolean;
 }
 
 export async function runPush(path: string, options: SchemaOptions): Promise<void> {
@@ -47,6 +49,7 @@ function firstDifference(pushed: Schema, held: Schema): string | undefined {
 
 export async function runShow(path: string | undefined, options: SchemaOptions): Promise<void> {
   const schema = await (path === undefined ? clusterSchema(options) : readSchemaFile(path, options));
+  if (options.ts) return print(...toTypeScript(schema).trimEnd().split('\n'));
   const json = schema.toJSON();
   if (options.json) return printJson(json);
   print(...schema.model.tables.flatMap((table) => ['', ...tableLines(table, json.tables[table.index])]).slice(1));

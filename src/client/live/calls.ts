@@ -10,15 +10,17 @@ const hubs = new WeakMap<Link, Hub>();
 /** A table's live queries. `admit` throws where the table may not be used. */
 export function watchingCalls(
   transactor: Transactor,
-  view: TableView,
+  viewOf: () => TableView,
   admit: () => void,
 ): Pick<UntypedTable, 'watch' | 'watchAggregate'> {
   const { link } = transactor;
-  let known: TableWatcher | undefined;
+  const known = new WeakMap<TableView, TableWatcher>();
   const watcher = (): TableWatcher => {
     admit();
     if (!hubs.has(link)) hubs.set(link, new Hub(transactor));
-    return (known ??= new TableWatcher(hubs.get(link)!, view));
+    const view = viewOf();
+    if (!known.has(view)) known.set(view, new TableWatcher(hubs.get(link)!, view));
+    return known.get(view)!;
   };
   return {
     watch: (query, listener) => watcher().watch(query, listener),

@@ -2,6 +2,8 @@ import { checkOptionNames } from '../../base/options.ts';
 import { Place } from '../../plan/template.ts';
 import type { TableView } from '../../plan/view.ts';
 import { type Cells, pickCells } from '../../schema/cell.ts';
+import { fitRow } from '../../schema/fit.ts';
+import { droppedError } from '../../schema/standing.ts';
 import type { ChangeSet } from '../../wire/changes.ts';
 import { decode } from '../../wire/codec.ts';
 import type { ChangeFeed, ChangesOptions, RowChange } from '../api-live.ts';
@@ -25,6 +27,7 @@ export class Feed implements ChangeFeed<Change> {
   private readonly changes: AsyncGenerator<Change, undefined, void> = this.follow();
   /** By the table's position. */
   private readonly makers: Map<number, ChangeMaker> = new Map();
+  private readonly views: Map<number, TableView> = new Map();
   /** Ends the request that is out, which could otherwise wait for an outage to pass. */
   private readonly ending: AbortController = new AbortController();
   /** The caller's. */
@@ -83,6 +86,7 @@ export class Feed implements ChangeFeed<Change> {
       const view = views.get(name);
       if (view === undefined) throw place.unknown('table', String(name), views.keys());
       this.makers.set(view.table.index, changeMaker(view));
+      this.views.set(view.table.index, view);
     }
     this.signal = link.budget({ signal }).signal;
     this.signal?.addEventListener('abort', this.abort);
@@ -125,9 +129,18 @@ export class Feed implements ChangeFeed<Change> {
     for (let at = reader.cursor.rowsGiven(partition, position) ?? 0; at < rows.length; at++) {
       // The next request then says why the feed has ended.
       if (this.ending.signal.aborted || this.link.closed) return;
+      const cells = isDelete || this.link.version === 0 ? rows[at] : this.fitted(table, rows[at]);
       reader.gave(set, at + 1, at + 1 === rows.length);
-      yield make(rows[at], isDelete, reader.cursor.text);
+      yield make(cells, isDelete, reader.cursor.text);
     }
+  }
+
+  /** A change is kept as it was written, which may have been before a migration. */
+  private fitted(position: number, row: Cells): Cells {
+    const { table, columns } = this.views.get(position)!;
+    const dropped = columns.find(({ standing }) => standing === 'dropped');
+    if (dropped !== undefined) throw droppedError('column', dropped);
+    return fitRow(table, row);
   }
 }
 

@@ -11,6 +11,7 @@ import { SegmentCache } from '../../persistence/objects/segment-cache.ts';
 import { Series, type SeriesKind } from '../../persistence/objects/series.ts';
 import { describeValue, isPlainObject } from '../../schema/value-error.ts';
 import { type BackupTaken, JOB_PARTITION, type JobOrder, type StoredSegment, type Task } from '../../wire/archive.ts';
+import type { Access } from '../../wire/rights.ts';
 import { OUTCOME } from '../../wire/requests.ts';
 import { type Archiving, NOT_LEADER, type Replies, type Serving } from '../serving.ts';
 import { Jobs } from './jobs.ts';
@@ -39,7 +40,7 @@ export interface ArchiveSettings {
 /** What it uses of its node's options. */
 export interface ArchiveSurroundings {
   readonly host: Host;
-  readonly token?: string | undefined;
+  readonly access?: Pick<Access, 'secret'> | undefined;
   readonly disk?: Disk | undefined;
   readonly log?: ((level: 'info' | 'warn', message: string) => void) | undefined;
 }
@@ -184,9 +185,9 @@ export class Archivist implements Archiving {
 
   /** Runs `work` with a client of the node's own, after all earlier work. */
   private inTurn<Result>(work: (link: Link) => Promise<Result>): Promise<Result> {
-    const { host, token } = this.surroundings;
+    const { host, access } = this.surroundings;
     const turn = this.lastTurn.then(async () => {
-      if (!this.isStopped) this.link = await openLink(host, [this.node.view.self.url], { token });
+      if (!this.isStopped) this.link = await openLink(host, [this.node.view.self.url], { token: access?.secret });
       try {
         if (this.isStopped) throw new GridError('UNAVAILABLE', 'the node has stopped');
         return await work(this.link!);

@@ -13,8 +13,12 @@ import { collectGarbage } from '../../persistence/objects/garbage.ts';
 import type { Contents } from '../../persistence/objects/manifest.ts';
 import { type Series, TRANSFERS } from '../../persistence/objects/series.ts';
 import { buildModel } from '../../schema/build-model.ts';
+import { layoutVersion } from '../../schema/layout.ts';
+import { withdrawn } from '../../schema/migration.ts';
+import { isLive } from '../../schema/standing.ts';
 import { addTo } from '../../storage/past.ts';
 import { type BackupTaken, JOB_PARTITION, type StoredSegment } from '../../wire/archive.ts';
+import { SCHEMA_CHANGED } from '../../wire/migrations.ts';
 
 const ATTEMPTS = 12;
 const RETRY: Backoff = { firstMs: 100, longestMs: 10_000 };
@@ -92,9 +96,10 @@ class Capture {
     for (;;) {
       this.attempts++;
       checkInCharge(link, this.plan);
+      const { schema } = await link.refreshMap(link.budget(undefined));
       const moment = await link.moments.pin(link.budget(undefined));
       try {
-        return await this.capture(moment);
+        return await this.capture(moment, layoutVersion(schema));
       } catch (error) {
         if (!hasCode(error, 'CONFLICT')) throw error;
         if (this.attempts === ATTEMPTS) {
@@ -123,9 +128,11 @@ class Capture {
       if (intact?.[at] !== false) addTo(this.stored, segment.partition, segment);
   }
 
-  private async capture(moment: Moment): Promise<Contents> {
+  /** `version` is the schema's from before the moment was pinned. All its segments must be of that one. */
+  private async capture(moment: Moment, version: number): Promise<Contents> {
     const { cluster, schema, partitions } = await this.link.refreshMap(this.link.budget(undefined));
     if (schema === null) throw new GridError('PRECONDITION_FAILED', 'the cluster has no schema, so nothing to back up');
+    if (layoutVersion(schema) !== version) throw new GridError('CONFLICT', SCHEMA_CHANGED);
     const byLeader = new Map<string, number[]>();
     partitions.forEach(({ leader }, partition) => {
       if (leader === null)
@@ -134,27 +141,34 @@ class Capture {
     });
 
     const stopRenewing = this.keepRenewing(moment);
-    const uploads = await Promise.allSettled([...byLeader].map(([leader, led]) => this.upload(moment, leader, led)));
+    const uploads = await Promise.allSettled(
+      [...byLeader].map(([leader, led]) => this.upload(moment, version, leader, led)),
+    );
     stopRenewing();
     const failures = uploads.flatMap((upload): unknown[] => (upload.status === 'rejected' ? [upload.reason] : []));
     if (failures.length > 0) throw failures.find((error) => !hasCode(error, 'CONFLICT')) ?? failures[0];
+
+    const settled = schema.layout?.pending ? withdrawn(schema, ['CONFLICT', 'a backup has none of it']) : schema;
 
     const stamp = moment.until;
     return {
       createdAt: Math.floor(stamp / 1000),
       partitions: partitions.length,
-      schema,
-      tables: buildModel(schema).stored.map(({ name }) => name),
+      schema: settled,
+      tables: buildModel(settled)
+        .stored.filter(isLive)
+        .map(({ name }) => name),
       segments: partitions.flatMap((_, partition) => this.stored.get(partition) ?? []),
       origin: { cluster, stamp },
     };
   }
 
-  private async upload(moment: Moment, leader: string, partitions: readonly number[]): Promise<void> {
+  private async upload(moment: Moment, version: number, leader: string, partitions: readonly number[]): Promise<void> {
     const { id: draft, series } = this.draft;
     const reusable = partitions.flatMap((partition) => this.stored.get(partition) ?? []);
     const task = {
       kind: 'upload',
+      version,
       partitions,
       pinned: moment.when.pinned!,
       name: series.name,

@@ -5,10 +5,12 @@ import { Queue } from '../../base/queue.ts';
 import { hashOf, isDraftId, isStoredSegment } from '../../persistence/objects/manifest.ts';
 import { Series, TRANSFERS } from '../../persistence/objects/series.ts';
 import { encodeSegment } from '../../storage/segment-format.ts';
+import { isLive } from '../../schema/standing.ts';
 import type { Segment } from '../../storage/segment.ts';
 import { segmentAt } from '../../storage/segment-at.ts';
 import type { Viewpoint } from '../../storage/viewpoint.ts';
 import type { StoredSegment, UploadTask } from '../../wire/archive.ts';
+import { SCHEMA_CHANGED } from '../../wire/migrations.ts';
 import type { Pinned } from '../../wire/moments.ts';
 import { NOT_LEADER, type Serving } from '../serving.ts';
 import type { Encoded, Parcel, Spool } from './spool.ts';
@@ -54,7 +56,7 @@ export class Uploader {
       for (const partition of task.partitions) {
         if (sender.hasFailed) break;
         const batch: Encoded[] = [];
-        await this.visit(node, partition, task.pinned, (segment) => {
+        await this.visit(node, partition, task, (segment) => {
           const found = this.encodeUnlessStored(segment, reusable, task.draft);
           if ('segment' in found) batch.push(found);
           stored.push('segment' in found ? found.segment : found);
@@ -71,18 +73,20 @@ export class Uploader {
   private async visit(
     node: Serving,
     partition: number,
-    pinned: Pinned,
+    { pinned, version }: UploadTask,
     see: (segment: Segment) => void,
   ): Promise<void> {
-    const tables = node.store.schema.stored;
+    const tables = node.store.schema.stored.filter(isLive);
     for (let next = 0; next < tables.length;) {
       await this.atPinned(node, partition, pinned, (viewpoint) => {
+        if (node.store.schema.version !== version) return;
         const until = this.clock.monotonic() + SLICE_MS;
         do {
           const segment = segmentAt(viewpoint, tables[next++], partition);
           if (segment !== undefined && segment.size > 0) see(segment);
         } while (next < tables.length && this.clock.monotonic() < until);
       });
+      if (node.store.schema.version !== version) throw new GridError('CONFLICT', SCHEMA_CHANGED);
     }
   }
 

@@ -1,0 +1,81 @@
+import type { Cell, Cells } from '../../schema/cell.ts';
+import type { TableModel } from '../../schema/model.ts';
+import { droppedError } from '../../schema/standing.ts';
+import { encode } from '../../wire/codec.ts';
+import { keyError } from '../../wire/key-failure.ts';
+import { needsTransaction } from '../../wire/needs-transaction.ts';
+import { MUTATE, type Mutation, type RowBatch, type WriteResult } from '../../wire/requests.ts';
+import type { WriteFilter } from '../cluster-link.ts';
+import type { Call } from '../link/call.ts';
+import type { Attempt } from '../transactions/attempt.ts';
+import { mutate, mutateWhere } from '../transactions/mutations.ts';
+import type { Transactor } from '../transactions/transactor.ts';
+import type { Write } from './channel.ts';
+import type { Generated } from './generated.ts';
+
+/** Throws if the client's own schema has something of this table that has been dropped. */
+export function refuseDropped(table: TableModel): void {
+  if (table.standing === 'dropped') throw droppedError('table', table);
+  for (const column of table.columnByName.values())
+    if (column.standing === 'dropped') throw droppedError('column', { name: `${table.name}.${column.name}` });
+}
+
+/** Treats the columns that were added since a mutation was made as any that its client does not know. */
+export function fitMutation(tables: readonly TableModel[], mutation: Mutation, generated: Generated): Mutation {
+  const fitBatch = ([index, rows]: RowBatch): RowBatch => {
+    const table = tables[index];
+    refuseDropped(table);
+    return [index, rows.map((row) => completed(table, row, generated))];
+  };
+  switch (mutation[0]) {
+    case MUTATE.insert:
+      return [MUTATE.insert, mutation[1].map(fitBatch), mutation[2]];
+    case MUTATE.put: {
+      const [, batch, keep, returning] = mutation;
+      const added = [...tables[batch[0]].columns.keys()].slice(batch[1].at(0)?.length);
+      return [MUTATE.put, fitBatch(batch), [...new Set([...keep, ...added])], returning];
+    }
+    case MUTATE.upsert:
+      return [MUTATE.upsert, mutation[1], fitBatch([mutation[1], [mutation[2]]])[1][0], mutation[3]];
+    default:
+      refuseDropped(tables[mutation[1]]);
+      return mutation;
+  }
+}
+
+/** Sends a plain write again, as a transaction if it now needs one. It resolves to what the call would have. */
+export async function redoWrite(transactor: Transactor, call: Call): Promise<unknown> {
+  const { link } = transactor;
+  const { budget, idempotencyKey, statement, params, read } = call;
+  const mutation = link.schema!.fit(call.body as Mutation);
+  const filter: WriteFilter | undefined = statement && { statement, params };
+  const partition = call.to as number;
+  if (!needsTransaction(link.tables, mutation))
+    return link.write(partition, mutation, budget, idempotencyKey, filter, read);
+  const write = { mutation, budget, idempotencyKey, filter };
+  const bytes = encode(await transactor.write(budget, idempotencyKey, (attempt) => redoIn(attempt, partition, write)));
+  return read(bytes, 0, bytes.length);
+}
+
+async function redoIn(attempt: Attempt, partition: number, write: Write): Promise<WriteResult> {
+  const { mutation, filter, budget } = write;
+  if (mutation[0] !== MUTATE.update && mutation[0] !== MUTATE.delete) return mutate(attempt, write);
+  const { key, stamp } = mutation[2];
+  if (key === undefined) return mutateWhere(attempt, mutation, { filter: filter!, partitions: [partition] }, budget);
+  if (stamp !== undefined) {
+    const table = attempt.link.tables[mutation[1]];
+    await attempt.reads.load(table, [key], budget);
+    if (attempt.cache.find(table, key)!.stamp !== stamp)
+      throw keyError('CONFLICT', table, key, 'the row has changed since it was read');
+  }
+  return mutate(attempt, write);
+}
+
+function completed({ columns }: TableModel, row: Cells, generated: Generated): Cells {
+  return columns.map((column): Cell => {
+    const { index, standing, fallback } = column;
+    if (index < row.length) return standing === 'dropped' ? null : row[index];
+    if (fallback === undefined) return null;
+    return fallback.kind === 'cell' ? fallback.cell : generated[fallback.kind](column);
+  });
+}
