@@ -1,7 +1,6 @@
 import { type Bug, bug } from './patch.ts';
 
 const TAILS = 'src/node/analytics/read-tails.ts';
-const FOLLOWER = 'src/node/analytics/follower.ts';
 
 export const ANALYTICS_BUGS: readonly Bug[] = [
   bug('analytics passes a prepared transaction', [
@@ -29,10 +28,10 @@ export const ANALYTICS_BUGS: readonly Bug[] = [
     'const count = length - this.from[1];',
     'const count = length - this.from[1]; if (count < 0) return 0;',
   ]),
-  bug('an analytics node serves segments before they are one moment', [
-    FOLLOWER,
-    'if (frontier > 0 && frontier >= backlog.wholeFrom!) this.begin(frontier);',
-    'if (frontier > 0) this.begin(backlog.wholeFrom!);',
+  bug('an analytics node takes entries, but not the segments before them', [
+    'src/node/analytics/backlog.ts',
+    'this.segments.set(partition, segments);',
+    'if (this.wholeFrom !== undefined) this.segments.set(partition, segments);',
   ]),
   bug('an analytics node answers for facts that it has yet to load', [
     'src/node/analytics/threshold.ts',
@@ -43,5 +42,21 @@ export const ANALYTICS_BUGS: readonly Bug[] = [
     'src/node/analytics/applied-stamps.ts',
     'this.asked = stamp;',
     '',
+  ]),
+];
+
+export const ANALYTICS_DATASET_BUGS: readonly Bug[] = [
+  bug('a tail passes over segments that were loaded whole', [
+    'src/partition/tail.ts',
+    'if (isLoad) return',
+    'if (false) return',
+  ]),
+];
+
+export const ANALYTICS_DISK_BUGS: readonly Bug[] = [
+  bug('a member forgets at a restart what it promised analytics nodes', [
+    'src/node/analytics/promises.ts',
+    'if (log === undefined) return clock;',
+    'return clock;',
   ]),
 ];

@@ -26,6 +26,7 @@ export type Checker =
   | 'datasets'
   | 'follow'
   | 'durability'
+  | 'migrations'
   | 'memory'
   | 'access'
   | 'exception';

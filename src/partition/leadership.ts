@@ -25,6 +25,11 @@ export interface Follower {
 /** Told whether the log that it waited for reached every backup, and every disk. False means that the leadership ended first. */
 export type CommitWaiter = (committed: boolean) => void;
 
+interface HandOver {
+  readonly successor: string;
+  isPutDown: boolean;
+}
+
 /** One term of leading one partition. */
 export class Leadership {
   readonly partition: number;
@@ -32,7 +37,7 @@ export class Leadership {
   readonly replica: Replica;
   followers: Follower[] = [];
   /** Once this is set it takes no request, since the successor may already lead. */
-  handOver: { readonly successor: string; isPutDown: boolean } | undefined = undefined;
+  handOver: HandOver | undefined = undefined;
   ended: boolean = false;
   /** The length of log that this node's disk and every awaited follower have; -1 until they are all level. */
   committed: number = -1;
@@ -43,13 +48,16 @@ export class Leadership {
   /** The latest sync that it waits for, and the length of log which that covers. */
   private syncing: { readonly batch: number; length: number } | undefined = undefined;
   private readonly post: Post<LeaderMessage>;
+  /** It is in this set at least for as long as it is not open, or not committed. */
+  private readonly unsettled: Set<Leadership>;
   private readonly waiters: Queue<{ readonly length: number; readonly waiter: CommitWaiter }> = new Queue();
 
-  constructor(replica: Replica, term: number, post: Post<LeaderMessage>) {
+  constructor(replica: Replica, term: number, post: Post<LeaderMessage>, unsettled: Set<Leadership>) {
     this.partition = replica.partition;
     this.term = term;
     this.replica = replica;
     this.post = post;
+    this.unsettled = unsettled.add(this);
     const { length, log } = replica;
     if (log !== undefined) this.synced = log.isSynced ? length : -1;
     if (this.synced < 0) log!.afterSync(() => this.markSynced(length));
@@ -77,7 +85,13 @@ export class Leadership {
       if (unsent?.type === 'append') unsent.entries.push(entry);
       else this.post.send(follower.id, { type: 'append', entries: [entry] });
     }
-    if (!awaited) this.committed = this.replica.length;
+    if (awaited) this.unsettled.add(this);
+    else this.committed = this.replica.length;
+  }
+
+  beginHandOver(successor: string): HandOver {
+    this.unsettled.add(this);
+    return (this.handOver = { successor, isPutDown: false });
   }
 
   /** Waiters are told in the order in which they came, which keeps a home's messages to its holders in order. */
@@ -97,6 +111,7 @@ export class Leadership {
 
   end(): void {
     this.ended = true;
+    this.unsettled.delete(this);
     while (this.waiters.length > 0) this.waiters.shift()!.waiter(false);
   }
 

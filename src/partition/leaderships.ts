@@ -22,6 +22,7 @@ export class Leaderships {
   private readonly events: LeadershipEvents;
   /** By id: the incarnations whose disks are full, this one among them. */
   private readonly full: Map<string, { readonly since: number; readonly noRoom: string }> = new Map();
+  private readonly unsettled: Set<Leadership> = new Set();
   private attempts: number = 0;
 
   constructor(view: MapView, replicas: readonly Replica[], post: Post<LeaderMessage>, events: LeadershipEvents) {
@@ -38,8 +39,18 @@ export class Leaderships {
     return leadership?.term === term ? leadership : undefined;
   }
 
+  /** A list that has those of these which are not open, or not committed. For `all` it is short. */
+  unsettledAmong(leaderships: readonly Leadership[]): readonly Leadership[] {
+    if (leaderships !== this.all) return leaderships;
+    for (const leadership of this.unsettled)
+      if (leadership.isOpen && leadership.isCommitted) this.unsettled.delete(leadership);
+    return [...this.unsettled];
+  }
+
   mapChanged(): void {
     const { map, self } = this.view;
+    // Whoever looks meanwhile must not take the old list for the present one.
+    this.all = [...this.all];
     for (const [id, { since }] of this.full) if (this.view.usable(id)?.since !== since) this.full.delete(id);
     for (const leadership of this.all) {
       if (map.partitions[leadership.partition].term === leadership.term) continue;
@@ -49,7 +60,7 @@ export class Leaderships {
     }
     map.partitions.forEach(({ leader, term }, partition) => {
       if (leader !== self.id || this.byPartition[partition] !== undefined) return;
-      const leadership = new Leadership(this.replicas[partition], term, this.post);
+      const leadership = new Leadership(this.replicas[partition], term, this.post, this.unsettled);
       this.byPartition[partition] = leadership;
       this.events.began(leadership);
     });

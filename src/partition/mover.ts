@@ -65,8 +65,7 @@ export class Mover {
       const misplaced = wanted.length > 0 && wanted[0] !== this.view.self.id;
       if (!misplaced || handingOver >= ROWS_PER_HAND_OVER || !this.hasAll(leadership)) continue;
       handingOver += this.rowsOf(leadership);
-      const handOver = { successor: wanted[0], isPutDown: false };
-      leadership.handOver = handOver;
+      const handOver = leadership.beginHandOver(wanted[0]);
       this.events.began(leadership.partition, () => {
         handOver.isPutDown = true;
         leadership.afterCommit(() => this.events.ready());

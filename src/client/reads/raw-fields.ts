@@ -5,5 +5,3 @@ export const RAW_FIELDS: readonly Field[] = [
   { kind: 'cells', name: 'cells', columns: [], of: 'row' },
   { kind: 'stamp', name: 'stamp' },
 ];
-
-export const rawFields = (_table: unknown): readonly Field[] => RAW_FIELDS;

@@ -54,7 +54,9 @@ export abstract class Read implements Waiter {
     if (this.isOver) return;
     if (this.notBefore !== undefined) return this.passThreshold(this.notBefore);
     const { replies, id, leaderships } = this;
-    const cause = leaderships.every(isOpen) ? replies.causeToStop(id) : NOT_LEADER;
+    const cause = this.node.leaderships.unsettledAmong(leaderships).every(isOpen)
+      ? replies.causeToStop(id)
+      : NOT_LEADER;
     if (cause !== undefined) return this.refuse(cause);
     if (this.version !== this.node.store.schema.version) return this.refuse(SCHEMA_CHANGED);
     const { linker } = this.node.replication;
@@ -79,9 +81,10 @@ export abstract class Read implements Waiter {
       return;
     }
     this.end();
-    if (leaderships.every(isCommitted)) return replies.end(mark, id, OUTCOME.ok);
+    const unsettled = this.node.leaderships.unsettledAmong(leaderships);
+    if (unsettled.every(isCommitted)) return replies.end(mark, id, OUTCOME.ok);
     const payload = replies.frame.withdraw(mark);
-    afterAllCommit(leaderships, (committed) => {
+    afterAllCommit(unsettled, (committed) => {
       if (committed) replies.replyEncoded(id, OUTCOME.ok, payload);
       else replies.reply(id, OUTCOME.refused, NOT_LEADER);
     });
