@@ -14,6 +14,7 @@ import type {
 import type { Skip } from '../../schema/skip.ts';
 import type { Infer } from '../../schema/type-tools.ts';
 import type { AggregateOf, Group } from '../api-aggregate.ts';
+import type { ReadsFrom } from '../api-analytics.ts';
 import type { ChildrenQuery, Found, OrderOption, ReferenceQuery, WithOption } from '../api-query.ts';
 import type { CallOptions } from '../cluster-link.ts';
 
@@ -116,6 +117,8 @@ export interface JobProgress {
 
 /** `timeoutMs` is for each step, and not the whole job. */
 export interface JobOptions<Into = string> extends CallOptions {
+  /** Which nodes run it. Default: those that the grid's reads go to. */
+  readonly reads?: ReadsFrom;
   readonly onProgress?: (progress: JobProgress) => void;
   /** A table to `putMany` the results into, once they are complete. */
   readonly into?: Into;

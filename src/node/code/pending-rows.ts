@@ -120,7 +120,9 @@ export class PendingRows {
     );
     const claims: (readonly [key: Cells, entry: Cells])[] = [];
     for (const { key, row } of this.tables.get(table)!.values()) {
-      const [before, after] = [this.storedRow(table, key), row].map((each) => each && entryOf(entries, each));
+      const [before, after] = [this.storedRow(table, key), row].map(
+        (each): Cells | undefined => each && entryOf(entries, each),
+      );
       if (before === after || (before && after && sameCells(before, after))) continue;
       if (!isLocal) throw keyError('INVALID_QUERY', table, key, keptElsewhere(table, entries));
       if (after) claims.push([key, after]);

@@ -100,6 +100,8 @@ export class ProcedureWrite extends Write implements Caller {
 
   protected finish(): void {
     const { staged, context } = this;
+    // It lies in the encoder's shared buffer, which a receipt must not keep for an hour.
+    if (this.asked.idempotencyKey !== null) this.answer = new Uint8Array(this.answer!);
     this.log(context.stamps.next(), staged, this.answer!);
     if (staged !== undefined && this.takesTurn) context.settlement.adjustHolds(this.home, staged, NO_PART);
   }
