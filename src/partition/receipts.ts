@@ -89,6 +89,7 @@ export class Receipts {
 function bytesOf(receipt: Receipt): number {
   const verdict = receipt[3];
   if (typeof verdict === 'number') return RECEIPT_BYTES;
+  if (verdict instanceof Uint8Array) return RECEIPT_BYTES + verdict.length;
   if ('failure' in verdict) return RECEIPT_BYTES + ROW_BYTES + verdict.failure[1].length;
   if ('id' in verdict) return RECEIPT_BYTES + ROW_BYTES + (verdict.result?.length ?? 0);
   let bytes = RECEIPT_BYTES;

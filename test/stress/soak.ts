@@ -92,7 +92,7 @@ async function followChanges() {
 
 const [, , , ...counts] = await Promise.all([
   churn(),
-  followChanges(),
+  followChanges().catch((error) => expect(ending.aborted, error.message).to.equal(true)),
   pace(SAMPLES / SECONDS, SECONDS, sample),
   ...work.kinds().map(([name, perSecond, run]) =>
     // Only a scan may fail for a change of leader.
