@@ -44,19 +44,3 @@ export const ANALYTICS_BUGS: readonly Bug[] = [
     '',
   ]),
 ];
-
-export const ANALYTICS_DATASET_BUGS: readonly Bug[] = [
-  bug('a tail passes over segments that were loaded whole', [
-    'src/partition/tail.ts',
-    'if (isLoad) return',
-    'if (false) return',
-  ]),
-];
-
-export const ANALYTICS_DISK_BUGS: readonly Bug[] = [
-  bug('a member forgets at a restart what it promised analytics nodes', [
-    'src/node/analytics/promises.ts',
-    'if (log === undefined) return clock;',
-    'return clock;',
-  ]),
-];
