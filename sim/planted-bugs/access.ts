@@ -15,13 +15,9 @@ export const TOKEN_BUGS: readonly Bug[] = [
   ]),
   bug('holders share idempotency keys', [ADMISSION, 'markedBy(this.rights, name)', 'name']),
   bug('a plan is run whatever it reads', [ADMISSION, "this.rights.requireEach('read', this.schema, tables);", ';']),
-  bug(
-    'a client keeps showing a refused token',
-    [
-      'src/client/link/handshake.ts',
-      "shown.isFresh ? { kind: 'answer', error } : setback('answer', error.message)",
-      "{ kind: 'answer', error }",
-    ],
-    ['src/client/link/token-keeper.ts', 'if (this.current === token) this.current = undefined;', ';'],
-  ),
+  bug('a client keeps showing a refused token', [
+    'src/client/link/handshake.ts',
+    "error.code === 'UNAUTHORIZED' ? shown : undefined",
+    'undefined',
+  ]),
 ];

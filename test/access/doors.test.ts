@@ -27,7 +27,10 @@ describe('every door', () => {
   let cluster: Guarded;
   const shown: string[] = [SECRET];
 
-  before(async () => (cluster = await guardedCluster(1, { bucket: scratchFolder() })));
+  before(async () => {
+    cluster = await guardedCluster(1, { bucket: scratchFolder() });
+    await cluster.serve({ role: 'analytics', bucket: undefined });
+  });
   after(() => cluster.close());
 
   const allRows = () => Promise.all(Object.values(cluster.grid.tables).map((table) => table.find({} as never)));

@@ -2,7 +2,7 @@ import { GridError } from '../../src/base/errors.ts';
 import type { Host } from '../../src/base/host.ts';
 import { connectThrough } from '../../src/client/connect.ts';
 import { loadSql } from '../../src/embed/load-sql.ts';
-import type { Grid } from '../../src/index.ts';
+import { defineSchema, fact, type Grid, t } from '../../src/index.ts';
 import { partitionOf } from '../../src/wire/hash.ts';
 import { INSPECT } from '../../src/wire/inspect.ts';
 import { LOAD } from '../../src/wire/loads.ts';
@@ -10,7 +10,7 @@ import { PIN } from '../../src/wire/moments.ts';
 import { ASK } from '../../src/wire/requests.ts';
 import type { Grant } from '../../src/wire/rights.ts';
 import { TRANSACT } from '../../src/wire/transactions.ts';
-import { type Guarded, positionOf, schema } from './fixture.ts';
+import { type code, type Guarded, positionOf, schema, tables as definitions } from './fixture.ts';
 import { rawClient } from './raw-client.ts';
 
 export interface Visit {
@@ -37,9 +37,9 @@ const allBut = (name: string) => NAMES.filter((each) => each !== name);
 const homeOf = (id: number) => partitionOf([id], [0], 8);
 let ids = 100;
 
-function typed(use: (grid: Grid<typeof schema>) => Promise<unknown>): Door['knock'] {
+function typed(use: (grid: Grid<typeof schema>) => Promise<unknown>, reads?: 'analytics'): Door['knock'] {
   return async ({ cluster, host, token }) => {
-    const grid = await connectThrough(host, [cluster.url], { schema, token, loadSql });
+    const grid = await connectThrough(host, [cluster.url], { schema, token, loadSql, reads });
     return use(grid as unknown as Grid<typeof schema>).finally(() => grid.close());
   };
 }
@@ -101,6 +101,11 @@ function monitoring(knock: Door['knock'], ...asks: (keyof typeof ASK)[]): Door {
 function administering(knock: Door['knock'], ...asks: (keyof typeof ASK)[]): Door {
   const lacking = { write: ['*'], admin: NAMES, call: ['*'] };
   return { asks, enough: { admin: ['*'] }, lacking, refusal: /admin right on every table/, knock };
+}
+
+function calling(name: string, knock: Door['knock'], ...asks: (keyof typeof ASK)[]): Door {
+  const lacking = { write: ['*'], admin: NAMES, call: ['another'] };
+  return { asks, enough: { call: [name] }, lacking, refusal: new RegExp(`right to call "${name}"`), knock };
 }
 
 function open(knock: Door['knock'], ...asks: (keyof typeof ASK)[]): Door {
@@ -180,8 +185,10 @@ export const DOORS: Record<string, Door> = {
   'who holds a row': {
     asks: ['holders'], enough: { read: ['customer', 'card', 'sale', 'line', 'note'] }, lacking: { admin: allBut('sale') },
     knock: raw(async (client) => {
-      const { nodes } = (await client.ask(ASK.holders, CUSTOMER, [1])) as { nodes: unknown };
-      if (nodes === null) throw new GridError('UNAUTHORIZED', 'the node does not tell');
+      const ask = () => client.ask(ASK.holders, CUSTOMER, [1]) as Promise<{ nodes: unknown }>;
+      // A home that has never been asked cannot tell anyone yet.
+      await ask();
+      if ((await ask()).nodes === null) throw new GridError('UNAUTHORIZED', 'the node does not tell');
     }),
   },
   'the map': open(raw((client) => client.ask(ASK.map)), 'map'),
@@ -194,6 +201,15 @@ export const DOORS: Record<string, Door> = {
   'backups': administering(typed((grid) => grid.backups.list()), 'archive'),
   'loads': administering(raw((client) => client.ask(ASK.load, 0, [LOAD.records])), 'load'),
 
+  'a procedure': calling('tip', typed((grid) => grid.module<typeof code>().procedures.tip(1)), 'call'),
+  'a job': calling('census', typed((grid) => grid.module<typeof code>().jobs.census()), 'job'),
+  "a follower's position": administering(scanning('.followed')),
+  "a follower's marker": administering(step([[[positionOf('.followed'), [], [[-1]]]], [], [], []])),
+  "an analytics node's feed": administering(raw((client) => client.ask(ASK.tail, ['reader', { received: 0, applied: 0, rssBytes: 0 }, []])), 'tail'),
+  'a read at an analytics node': reading('customer', [], typed(({ tables }) => tables.customer.count(), 'analytics')),
+  'a join at an analytics node': reading('customer', ['sale'], typed(({ tables }) => tables.sale.find({ with: { customer: true } }), 'analytics')),
+  'a job at an analytics node': calling('census', typed((grid) => grid.module<typeof code>().jobs.census(), 'analytics')),
+
   'PostgreSQL': reading('customer', [], postgres('select * from customer')),
   "PostgreSQL's join": reading('customer', ['sale'], postgres('select email from sale join customer c on c.id = "customerId"')),
   "PostgreSQL's write": writing('sale', [], postgres('update sale set total = total + 1 where id = 1')),
@@ -202,6 +218,10 @@ export const DOORS: Record<string, Door> = {
   "the console's members": monitoring(http('/console/members', {})),
   "the console's SQL": reading('customer', [], http('/console/sql', { text: 'select * from customer' })),
 
-  // Last, since the node stops.
+  // Last, since they change the cluster.
+  'a migration': {
+    asks: ['migrate'], enough: { admin: ['extra'] }, lacking: { write: ['*'], admin: NAMES }, refusal: /admin right on extra/,
+    knock: typed((grid) => grid.migrate(defineSchema({ ...definitions, extra: fact({ columns: { id: t.int() }, key: ['id'] }) }))),
+  },
   'drain': administering(raw((client) => client.ask(ASK.drain)), 'drain'),
 };

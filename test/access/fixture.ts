@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { connectThrough } from '../../src/client/connect.ts';
-import { connect, createToken, defineSchema, dimension, fact, t, type Token } from '../../src/index.ts';
+import { connect, createToken, defineSchema, dimension, fact, job, procedure, t, type Token } from '../../src/index.ts';
 import { MemoryCoordinator } from '../../src/platform/memory-coordinator.ts';
 import { serveNode, type ServeOptions } from '../../src/platform/serve.ts';
 import type { TokenOptions } from '../../src/platform/tokens.ts';
@@ -51,6 +51,11 @@ export const tables = {
 };
 export const schema = defineSchema(tables);
 
+export const code = {
+  tip: procedure(schema, 'sale', ({ sale }, id: number) => sale.update(id, { total: { increment: 1 } }).total),
+  census: job(schema, 'sale', { map: () => [['sales', 1]], reduce: (left, right) => left + right }),
+};
+
 export const positionOf = (name: string) => schema.model.stored.find((table) => table.name === name)!.index;
 
 export const tokenFor = (options: Partial<TokenOptions>) => createToken({ secret: SECRET, ...options });
@@ -73,6 +78,7 @@ export async function guardedCluster(nodeCount: number, options: Partial<ServeOp
         coordinator,
         port: 0,
         partitions: 8,
+        module: code,
         observer: new Monitor(logger, { slowQueryMs: 0, slowQueryValues: true }),
         log: (level, line) => logger[level](line),
         ...options,

@@ -43,5 +43,5 @@ export async function rawClient(url: string, token: string | undefined, hello: o
   const ask = (kind: number, ...rest: unknown[]) => (send([kind, ++ids, ...rest]), answerTo(ids));
   const write = (partition: number, mutation: unknown, key?: string) =>
     ask(ASK.write, ++writes, partition, mutation, key);
-  return { socket, closed, send, answerTo, ask, write };
+  return { map: greeting.map, socket, closed, send, answerTo, ask, write };
 }

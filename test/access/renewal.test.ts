@@ -39,7 +39,7 @@ describe('tokens on open sockets', () => {
     ]);
     const farewell = once(postgres, 'error');
     const errors: unknown[] = [];
-    const live = grid.tables.sale.watch({}, () => {}, { onError: (error) => errors.push(error) });
+    const live = grid.tables.sale.watch({ onError: (error) => errors.push(error) }, () => {});
     await live.ready;
     await idle.closed;
     await cluster.grid.tables.sale.insert({ id: 2, customerId: 1 });

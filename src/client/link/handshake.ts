@@ -54,12 +54,14 @@ export function setback(kind: Setback['kind'], message: string): Setback {
 export function shakeHands(
   host: Host,
   url: string,
-  { keeper, ...hello }: ClientHello,
+  credentials: ClientHello,
   patienceMs: number,
   events: HandshakeEvents,
 ): Cancel {
+  const { keeper, ...hello } = credentials;
   let attached: SocketEvents | undefined;
   let cancelTimer: Cancel;
+  let cancelRetry: Cancel | undefined;
   let isOver = false;
   /** The token that was sent, if the keeper gave it, and whether it was got for this very socket. */
   let shown: { readonly token: string; readonly isFresh: boolean } | undefined;
@@ -98,11 +100,8 @@ export function shakeHands(
     try {
       greeting = readGreeting(frame, url);
     } catch (error) {
-      return fail(
-        error instanceof GridError
-          ? turnedAway(error)
-          : setback('closed', `${url} is not a firngrid node (${messageOf(error)})`),
-      );
+      if (error instanceof GridError) return turnedAway(error);
+      return fail(setback('closed', `${url} is not a firngrid node (${messageOf(error)})`));
     }
     cancelTimer();
     const kept = shown === undefined ? socket : keeper!.keep(socket, shown.token);
@@ -110,10 +109,12 @@ export function shakeHands(
   }
 
   /** A token that has been kept for a while may just have expired, so only a fresh one's refusal is final. */
-  function turnedAway(error: GridError): Setback {
-    if (error.code !== 'UNAUTHORIZED' || shown === undefined) return { kind: 'answer', error };
-    keeper!.turnedAway(shown.token);
-    return shown.isFresh ? { kind: 'answer', error } : setback('answer', error.message);
+  function turnedAway(error: GridError): void {
+    const refused = error.code === 'UNAUTHORIZED' ? shown : undefined;
+    if (refused !== undefined) keeper!.turnedAway(refused.token);
+    if (refused === undefined || refused.isFresh) return fail({ kind: 'answer', error });
+    cancel();
+    cancelRetry = shakeHands(host, url, credentials, patienceMs, events);
   }
 
   function fail(cause: Setback): void {
@@ -123,6 +124,7 @@ export function shakeHands(
 
   function cancel(): void {
     isOver = true;
+    cancelRetry?.();
     cancelTimer();
     socket.close();
   }
