@@ -1,5 +1,6 @@
 import type { TableView } from '../../plan/view.ts';
 import { sameCell, type Cell, type Cells } from '../../schema/cell.ts';
+import { fitRow } from '../../schema/fit.ts';
 import type { ColumnModel, ReferenceModel } from '../../schema/model.ts';
 import { matchedColumns } from '../../schema/partitioning.ts';
 import { describeValue, unexpected, ValueError } from '../../schema/value-error.ts';
@@ -75,15 +76,14 @@ export function rowEncoder(view: TableView, { nested = [], via, keepsUnknown = f
 }
 
 /** Gives the columns that the client knows, as a new object. */
-export function rowDecoder({ columns }: TableView): RowDecoder {
+export function rowDecoder({ table, columns }: TableView): RowDecoder {
   const fields = columns.map(({ name, index }, at) => `${JSON.stringify(name)}: read${at}(cells[${index}])`);
   const source = `
-    const [${columns.map((_, at) => `read${at}`).join(', ')}] = scope;
-    return function decodeRow(cells) { return { ${fields.join(', ')} }; };`;
-  return compile(
-    source,
-    columns.map(({ type }) => valueReader(type)),
-  );
+    const [fit, ${columns.map((_, at) => `read${at}`).join(', ')}] = scope;
+    return function decodeRow(cells) {
+      if (cells.length < ${table.columns.length}) cells = fit(cells); return { ${fields.join(', ')} }; };`;
+  // A receipt may hold a row from before a column was added.
+  return compile(source, [(cells: Cells) => fitRow(table, cells), ...columns.map(({ type }) => valueReader(type))]);
 }
 
 /** Column names enter `source` only as string literals. */
