@@ -15,7 +15,7 @@ export interface Generated {
   now(column: ColumnModel): Cell;
 }
 
-export function freshValues({ clock, random }: Host): Generated {
+export function freshValues({ clock, random }: Pick<Host, 'clock' | 'random'>): Generated {
   const nextId = customRandom(urlAlphabet, ID_LENGTH, pooled(random));
   return { id: () => nextId(), now: () => timestampOfMillis(Math.floor(clock.now())) };
 }
