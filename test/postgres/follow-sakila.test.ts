@@ -35,6 +35,7 @@ describe('following Sakila', function () {
   this.timeout(240_000);
   const programs = [];
   let server;
+  before(async () => void (server = await startPostgres(...LOGICAL)));
   let source;
   let grid;
   after(async () => {
@@ -43,7 +44,6 @@ describe('following Sakila', function () {
   });
 
   it('ends equal, table by table, though the follower, a node and the source are killed under random writes', async () => {
-    server = await startPostgres(...LOGICAL);
     const files = readdirSync(dataPath('sakila', '')).filter((file) => file.endsWith('.csv'));
     const copies = files.map((file) => `\\copy ${file.slice(0, -4)} from '${dataPath('sakila', file)}' csv header`);
     const indexes = 'create index on payment (rental_id); alter table payment alter rental_id drop not null; analyze;';
@@ -135,5 +135,20 @@ describe('following Sakila', function () {
     await expectEqualTables(source, grid);
     expect([...totals]).to.deep.equal([total]);
     expect(programs.map(({ output }) => output).join()).not.to.include('hunter2');
+  });
+
+  it('copies again into a cluster that has come back empty, and writes its schema as TypeScript', async () => {
+    const small = await createSource(server.port, 'create table t (id int primary key); insert into t values (1), (2)');
+    await small.close();
+    const run = (...args) => programs[programs.push(runCommand(args)) - 1];
+    const [port] = await freePorts(1);
+    const first = await startNode(join(scratchFolder(), 'map'), { port });
+    const follower = run('follow', small.url, '--url', first.url, '--timeout', '2');
+    await follower.printed(/ready: following/).finally(() => first.end());
+    programs.push(await startNode(join(scratchFolder(), 'map'), { port }));
+    await follower.printed(/left from an earlier copy/);
+    const again = await connect(first.url);
+    await until('the rows', async () => (await again.tables.t.count()) === 2).finally(again.close);
+    await run('schema', 'show', '--ts', '--url', first.url).printed(/t: fact\(\{\s+columns: \{\s+id: t.int\(\),/);
   });
 });

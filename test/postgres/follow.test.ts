@@ -194,7 +194,7 @@ describe('following PostgreSQL', function () {
     expect((await failure((await scene.start()).done)).message).to.include("has moved past the grid's position");
   });
 
-  it('follows added columns and enum values, renames and lifted constraints, also from behind', async () => {
+  it('follows added columns and enum values, renames and new nulls, also from behind', async () => {
     const scene = await followed(`${SHOP} create type mood as enum ('sad'); alter table sale add mood mood`);
     await scene.inStep(
       `alter table sale add tax numeric(4, 2) not null default 1.5; insert into sale values (50, 1, 0)`,
@@ -206,16 +206,24 @@ describe('following PostgreSQL', function () {
       'insert into sale values (51, 1, 3)',
       'alter table sale rename n to amount',
       `alter table sale add n text default 'new'`,
-      'alter table sale drop constraint sale_customer_id_fkey',
-      'alter table customer drop constraint customer_email_key',
+      'alter table sale alter tax drop not null',
       'alter table line rename to item',
-      `insert into sale values (52, 999, 4); update customer set email = 'same'; insert into item values (52, 1)`,
+      `insert into sale values (52, 2, 4, null, null); insert into item values (52, 1)`,
     ])
       await scene.source.rows(statement);
     scene.follower = await scene.start();
     const { tables } = await scene.inStep();
     expect(await tables.sale.get(51)).to.include({ amount: 3, n: 'new', tax: '1.50' });
     expect(await tables.item.count()).to.equal(41);
+  });
+
+  it('goes on past a dropped column once the cluster has dropped it too', async () => {
+    const scene = await followed(SHOP);
+    await scene.follower.close();
+    await scene.source.rows('update sale set n = 1; alter table sale drop n; insert into sale values (50, 1)');
+    await scene.grid.migrate(await schemaFromPostgres(scene.source.url), { allowDrop: true });
+    scene.follower = await scene.start();
+    await scene.inStep('update sale set customer_id = 2');
   });
 
   const PARTS = `create table e (id int primary key) partition by list (id);
@@ -225,6 +233,10 @@ describe('following PostgreSQL', function () {
     ['alter table sale alter n type int using n + 1', 'public.sale.n was altered in a way that wrote every row anew'],
     ['alter table sale add r float8 default random()', 'public.sale.r was added in a way that wrote every row anew'],
     ['alter table sale drop n, add n int', 'was replaced by another column of that name'],
+    [
+      `alter table sale drop constraint sale_customer_id_fkey; insert into sale values (0, 999)`,
+      "breaks a rule of the cluster's",
+    ],
     ['drop table line', 'the table public.line was dropped'],
     ['truncate e1', 'only some partitions of public.e were truncated'],
     ['alter table e detach partition e1', 'the partition public.e1 was dropped or detached'],
@@ -248,9 +260,20 @@ describe('following PostgreSQL', function () {
   it("fills a schema of the user's own, which may leave columns out or take them as text", async () => {
     const schema = defineSchema({ stay: fact({ columns: { id: t.int(), until: t.text() }, key: ['id'] }) });
     const script = `${SHOP} create table stay (id int primary key, secret text, until date not null)`;
-    const { inStep, grid } = await followed(script, { schema, tables: ['stay'] });
+    const scene = await followed(script, { schema, tables: ['stay'] });
+    const { inStep, grid } = scene;
     await inStep(`insert into stay values (1, 'x', 'infinity')`);
     expect(await grid.tables.stay.find()).to.deep.equal([{ id: 1, until: 'infinity' }]);
+
+    const stopping = failure(scene.follower.done);
+    await grid.migrate(
+      defineSchema({
+        stay: fact({ columns: { id: t.int(), until: t.text(), secret: t.text().nullable() }, key: ['id'] }),
+      }),
+    );
+    expect((await stopping).message).to.include("stay.secret was added to the cluster's schema");
+    scene.follower = await scene.start({ recopy: true });
+    await inStep();
   });
 
   it('says what a source lacks, and never the password', async () => {

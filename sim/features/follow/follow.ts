@@ -1,8 +1,8 @@
 import { messageOf } from '../../../src/base/errors.ts';
 import type { Host } from '../../../src/base/host.ts';
 import type { Grid, UntypedRow } from '../../../src/client/api.ts';
-import { connectThrough } from '../../../src/client/connect.ts';
-import { gridLinks } from '../../../src/client/grid-links.ts';
+import { ClientSchema } from '../../../src/client/client-schema.ts';
+import { openLink } from '../../../src/client/link/link.ts';
 import type { Cells } from '../../../src/schema/cell.ts';
 import { FOLLOWED_ROW } from '../../../src/schema/followed-table.ts';
 import { copyAll, keepUp } from '../../../src/transfer/follow/replicate.ts';
@@ -156,8 +156,8 @@ class Following implements Activity {
   ): Promise<void> {
     const { world, cluster, dice } = this.stage;
     const known = this.stored;
-    const link = gridLinks.get(await connectThrough(host, cluster.urls, { timeoutMs }))!;
-    const tenure = new Tenure<null>(link);
+    const link = await openLink(host, cluster.urls, { timeoutMs });
+    const tenure = new Tenure<null>(new ClientSchema(link, undefined));
     const tables = link.tables.filter(({ name }) => name in TABLES);
     const nextCommit = (): Promise<void> => new Promise((resolve) => this.waiting.push(() => process.run(resolve)));
     const source = new OrchardSource(this.orchard, dice.fork(), tables, nextCommit);

@@ -1,3 +1,4 @@
+import { type ErrorCode, GridError } from '../../base/errors.ts';
 import { describeRow, hasCode } from '../../client/link/call-error.ts';
 import type { Attempt } from '../../client/transactions/attempt.ts';
 import type { RowCache } from '../../client/transactions/row-cache.ts';
@@ -7,6 +8,8 @@ import type { TableModel } from '../../schema/model.ts';
 import { type Batch, type Change, Gap, type SentRow } from './source.ts';
 import type { Tenure } from './tenure.ts';
 import { loadAll } from './whole-tables.ts';
+
+const BROKEN_RULES: readonly ErrorCode[] = ['DUPLICATE_KEY', 'MISSING_REFERENCE', 'STILL_REFERENCED', 'CHECK_FAILED'];
 
 /**
  * Stores a batch and its position as one transaction. Nothing cascades, since the source sends what its own cascades
@@ -23,6 +26,14 @@ export async function applyBatch(tenure: Tenure<unknown>, from: number, { change
       replay.finish();
     });
   } catch (error) {
+    if (error instanceof GridError && BROKEN_RULES.includes(error.code)) {
+      const cure = 'if the source no longer has that constraint, drop it with firngrid schema push --allow-drop';
+      throw new GridError(
+        error.code,
+        `a change at the source breaks a rule of the cluster's: ${error.message}; ${cure}`,
+        { cause: error },
+      );
+    }
     if (!hasCode(error, 'LIMIT_EXCEEDED')) throw error;
     throw new Gap(`a transaction at the source is too large to apply at once (${error.message})`, { cause: error });
   }

@@ -18,7 +18,7 @@ export class Follower implements AsyncDisposable {
   private readonly orders: Orders;
   private readonly mayRecopy: boolean;
   private readonly waiters: Set<() => void> = new Set();
-  private readonly meter: Meter = new Meter(() => this.waiters.forEach((check) => check()));
+  private readonly meter: Meter = new Meter(() => this.review());
   private readonly closing: AbortController = new AbortController();
 
   constructor(orders: Orders, mayRecopy: boolean) {
@@ -39,8 +39,12 @@ export class Follower implements AsyncDisposable {
   /** Resolves once the grid has every transaction that the source had committed when this was called. */
   async caughtUp(): Promise<void> {
     await this.ready();
-    const mark = await withConnection(this.orders.source, markLog);
-    await this.until(() => (this.meter.position ?? 0) >= mark);
+    let mark = Infinity;
+    const marking = withConnection(this.orders.source, markLog).then((position) => {
+      mark = position;
+      this.review();
+    });
+    await Promise.all([marking, this.until(() => (this.meter.position ?? 0) >= mark)]);
   }
 
   /** The tables stay read-only, and the source keeps its log, for the next follower. */
@@ -51,6 +55,10 @@ export class Follower implements AsyncDisposable {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  private review(): void {
+    for (const check of this.waiters) check();
   }
 
   private until(holds: () => boolean): Promise<void> {

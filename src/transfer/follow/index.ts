@@ -1,6 +1,7 @@
 import { checkOptionNames, invalidOption } from '../../base/options.ts';
 import type { Grid } from '../../client/api.ts';
 import { gridLinks } from '../../client/grid-links.ts';
+import { tokenOf } from '../../client/link/handshake.ts';
 import { type ConnectOptions, reach } from '../../embed/connect.ts';
 import type { Schema } from '../../schema/define.ts';
 import { cutOver, type FollowReport, readReport } from './cut-over.ts';
@@ -92,7 +93,7 @@ async function ordersOf(source: string, target: FollowTarget, options: Omit<Foll
 async function addressOf(target: FollowTarget, options: ConnectOptions<Schema>): Promise<Address> {
   const link = typeof target === 'object' ? gridLinks.get(target) : undefined;
   if (link === undefined) return reach(target as string | readonly string[], options);
-  const { token = link.hello.token ?? undefined, timeoutMs = link.timeoutMs } = options;
+  const { token = tokenOf(link.hello), timeoutMs = link.timeoutMs } = options;
   return { host: link.host, urls: link.map.members.map(({ url }) => url), linkOptions: { token, timeoutMs } };
 }
 

@@ -66,7 +66,7 @@ export class Session {
     for (let tries = 0; ; tries++) {
       const isLocked = await slot.lock(replication);
       standing = await destination.standing();
-      if (await this.wasEnded(standing)) return;
+      if (this.wasEnded(standing)) return;
       if (isLocked) break;
       if (tries === 0) orders.note(`another follower has the slot ${slot.name}; this one waits to take over`);
       this.meter.enter('waiting');
@@ -82,13 +82,10 @@ export class Session {
     for (const each of [this.connection, this.replication, this.destination]) each.close();
   }
 
-  private async wasEnded(standing: Standing<Details> | undefined): Promise<boolean> {
+  private wasEnded(standing: Standing<Details> | undefined): boolean {
     const { destination, memory } = this;
     if (standing !== undefined) memory.cluster = destination.link.map.cluster;
-    else if (memory.cluster !== undefined && (await destination.schema()) !== undefined) {
-      return destination.link.map.cluster === memory.cluster;
-    }
-    return false;
+    return standing === undefined && destination.link.map.cluster === memory.cluster;
   }
 
   private async follow(server: Server, slot: Slot, standing: Standing<Details> | undefined): Promise<void> {

@@ -1,9 +1,10 @@
 import { GridError } from '../../base/errors.ts';
 import { LIMITS } from '../../base/limits.ts';
+import type { ClientSchema } from '../../client/client-schema.ts';
 import type { Budget } from '../../client/cluster-link.ts';
 import type { Link } from '../../client/link/link.ts';
 import type { Attempt } from '../../client/transactions/attempt.ts';
-import { Transactor } from '../../client/transactions/transactor.ts';
+import type { Transactor } from '../../client/transactions/transactor.ts';
 import { FOLLOWED_ROW } from '../../schema/followed-table.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { partitionOf } from '../../wire/hash.ts';
@@ -35,11 +36,12 @@ export class Tenure<Details> {
   private readonly owner: string;
   private readonly records: TableModel;
 
-  constructor(link: Link) {
+  constructor({ transactor, model }: ClientSchema) {
+    const { link } = transactor;
     this.link = link;
-    this.transactor = new Transactor(link);
+    this.transactor = transactor;
     this.owner = (link.hello as { client: string }).client;
-    this.records = link.tables.find(({ name }) => name === '.followed')!;
+    this.records = model.followed;
   }
 
   budget(rows: number = 0): Budget {
@@ -87,7 +89,11 @@ export class Tenure<Details> {
   }
 
   /** Undefined ends the following. */
-  store(standing: Standing<Details> | undefined, marked = standing?.tables, isFirst = false): Promise<void> {
+  store(
+    standing: Standing<Details> | undefined,
+    marked: readonly number[] | undefined = standing?.tables,
+    isFirst: boolean = false,
+  ): Promise<void> {
     return this.transact(0, async (attempt) => {
       await this.standingIn(attempt);
       if (this.ownerIn(attempt) !== (isFirst ? undefined : this.owner)) throw deposed();

@@ -20,7 +20,13 @@ export function cellReader(source: SourceColumn, column: ColumnRules): CellReade
   return (text) => write(text === null ? null : parse(text));
 }
 
-export function parseArray(text: string, parseItem: (item: string) => unknown): unknown[] {
+/** What the rows that are older than the column hold in it. */
+export function olderRowsCell(source: SourceColumn, type: ColumnType): Cell {
+  const [text = null] = source.olderRows === null ? [] : (parseArray(source.olderRows, String) as string[]);
+  return cellReader(source, { type, nullable: true, identifying: false })(text);
+}
+
+function parseArray(text: string, parseItem: (item: string) => unknown): unknown[] {
   const { create } = pg.types.arrayParser as unknown as {
     create: (source: string, transform: (item: string) => unknown) => { parse(): unknown[] };
   };

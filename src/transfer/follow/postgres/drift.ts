@@ -1,11 +1,20 @@
+import { sameCell } from '../../../schema/cell.ts';
+import type { TableModel } from '../../../schema/model.ts';
 import { Gap } from '../source.ts';
 import { type FollowedTable, mismatch } from './binding.ts';
 import { keyOf, type Leaf, type SourceTable } from './catalog.ts';
+import { olderRowsCell } from './cells.ts';
 import { flawOf, withSentColumns } from './choice.ts';
 import type { Connection } from './connection.ts';
 import type { Server } from './server.ts';
 
 // The log has no DDL. So the catalog is compared with what it was, to find changes to rows that the log will never tell.
+
+/** A transaction may be in the log before other sessions see it. It gives up its locks after that. */
+export async function awaitVisible(connection: Connection, transactions: readonly number[]): Promise<void> {
+  const pause = `select pg_sleep(0.005) from pg_locks where transactionid = any('{${transactions.join()}}') limit 1`;
+  while ((await connection.rows(pause)).length > 0);
+}
 
 /** Cheap to read, and different after any change that could matter to these tables. */
 export async function readFingerprint(connection: Connection, tables: readonly SourceTable[]): Promise<string> {
@@ -62,6 +71,18 @@ function checkColumns(before: FollowedTable, now: SourceTable, isRewritten: bool
       throw new Gap(`${place} was altered in a way that wrote every row anew, which is not logged`);
     const lost = known.values?.find((value) => column.values?.includes(value) === false);
     if (lost !== undefined) throw new Gap(`a value of the enum of ${place} was renamed`);
+  }
+}
+
+/** A column that someone else gave the grid holds the source's values only if it is new there too, with one default. */
+export function checkNewPlaces(before: FollowedTable, now: FollowedTable, table: TableModel): void {
+  for (const source of now.columns) {
+    const place = now.places[source.number];
+    if (place === undefined || place === before.places[source.number]) continue;
+    const { name, type, fallback } = table.columns[place];
+    const isNew = !before.columns.some(({ number }) => number === source.number);
+    if (isNew && fallback?.kind === 'cell' && sameCell(fallback.cell, olderRowsCell(source, type))) continue;
+    throw new Gap(`${table.name}.${name} was added to the cluster's schema, and lacks the source's values`);
   }
 }
 

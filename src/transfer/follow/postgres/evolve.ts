@@ -1,11 +1,11 @@
 import type { ColumnJSON, SchemaJSON, TableJSON } from '../../../schema/json.ts';
-import type { ColumnType, TableModel } from '../../../schema/model.ts';
+import type { TableModel } from '../../../schema/model.ts';
 import { readType } from '../../../schema/build-columns.ts';
 import { toPortable } from '../../../schema/portable.ts';
-import { isLive } from '../../../schema/standing.ts';
+
 import { type FollowedTable, mismatch } from './binding.ts';
 import type { SourceColumn, SourceTable } from './catalog.ts';
-import { cellReader, parseArray } from './cells.ts';
+import { olderRowsCell } from './cells.ts';
 
 /** A followed table that the cluster has already. */
 export interface Match {
@@ -13,8 +13,6 @@ export interface Match {
   readonly now: SourceTable;
   readonly table: TableModel;
 }
-
-type Numbered = { readonly columns: readonly number[] };
 
 /** Works out what the source's changes make of the cluster's schema. Doing so twice changes nothing more. */
 export class Evolution {
@@ -41,9 +39,20 @@ export class Evolution {
     this.tables.push(table);
   }
 
-  /** `derived` has the table's new columns. */
-  alter(match: Match, derived: TableJSON | undefined): void {
-    const { before, now, table } = match;
+  /** `derived` has the table's new columns, among others. */
+  addColumns(match: Match, derived: readonly ColumnJSON[]): void {
+    const { name, columnByName } = match.table;
+    const added = addedColumns(match).flatMap((source) => {
+      const column = derived.find((each) => each.name === source.name);
+      return column === undefined || columnByName.has(source.name) ? [] : withOlderRows(column, source);
+    });
+    this.tables = this.tables.map((each) =>
+      each.name === name ? { ...each, columns: [...each.columns, ...added] } : each,
+    );
+  }
+
+  /** Renames, and lets columns take the nulls and enum values that the source's now do. */
+  alter({ before, now, table }: Match): void {
     if (table.name === before.name && now.name !== before.name) this.renames[table.name] = now.name;
     const names = new Map<string, string>();
     const held = this.tables.find(({ name }) => name === table.name)!;
@@ -59,11 +68,8 @@ export class Evolution {
       }
       return { ...loosened(column, source, table), name };
     });
-    for (const source of addedColumns(match)) {
-      const column = derived?.columns.find(({ name }) => name === source.name);
-      if (column && !columns.some(({ name }) => name === source.name)) columns.push(withOlderRows(column, source));
-    }
-    const altered = { ...withNames(withoutLiftedRules(held, match), names), columns };
+
+    const altered = { ...withNames(held, names), columns };
     this.tables = this.tables.map((each) => (each === held ? altered : each));
   }
 }
@@ -85,32 +91,8 @@ function loosened(column: ColumnJSON, source: SourceColumn, table: TableModel): 
 /** It may have been null for a time that the log has yet to tell. */
 function withOlderRows(column: ColumnJSON, source: SourceColumn): ColumnJSON {
   if (source.olderRows === null) return { ...column, nullable: true };
-  const type: ColumnType = readType(column.name, { ...column });
-  const [text] = parseArray(source.olderRows, String) as [string];
-  const cell = cellReader(source, { type, nullable: true, identifying: false })(text);
-  return { ...column, nullable: true, default: toPortable(type, cell) };
-}
-
-/** Rows that break a constraint may come once the source has dropped it. */
-function withoutLiftedRules(json: TableJSON, { before, now, table }: Match): TableJSON {
-  const signature = (names: readonly (string | undefined)[]): string => JSON.stringify(names.toSorted());
-  const lifted = (old: readonly Numbered[], present: readonly Numbered[]): string[] => {
-    const describe = ({ columns }: Numbered): string =>
-      signature(
-        columns.map(
-          (number) => table.columns.filter(isLive).find(({ index }) => index === before.places[number])?.name,
-        ),
-      );
-    return old.map(describe).filter((each) => !present.map(describe).includes(each));
-  };
-  const uniques = ({ indexes }: SourceTable): Numbered[] => indexes.filter(({ isUnique }) => isUnique);
-  const valid = ({ references }: SourceTable): Numbered[] => references.filter(({ isValid }) => isValid);
-  const [liftedUniques, liftedReferences] = [lifted(uniques(before), uniques(now)), lifted(valid(before), valid(now))];
-  return {
-    ...json,
-    unique: json.unique?.filter(({ columns }) => !liftedUniques.includes(signature(columns))),
-    references: json.references?.filter(({ by }) => !liftedReferences.includes(signature(by))),
-  };
+  const type = readType(column.name, { ...column });
+  return { ...column, nullable: true, default: toPortable(type, olderRowsCell(source, type)) };
 }
 
 function withNames(json: TableJSON, names: ReadonlyMap<string, string>): TableJSON {

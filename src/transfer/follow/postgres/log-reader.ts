@@ -13,7 +13,9 @@ const SILENT_STATUSES = 90_000 / STATUS_MS;
 
 interface Transaction {
   readonly edits: Edit[];
+  readonly id: number;
   readonly commitTimeMs: number;
+  describes: boolean;
   bytes: number;
   position: number;
 }
@@ -21,8 +23,8 @@ interface Transaction {
 export interface Taken {
   readonly edits: readonly Edit[];
   readonly position: number;
-  /** Some table may have been altered. */
-  readonly isRedescribed: boolean;
+  /** The ids of the transactions that described a table, which they or an earlier one may have altered. */
+  readonly describing: readonly number[];
 }
 
 /** Reads a slot's transactions a little ahead of their use, and keeps its connection alive meanwhile. */
@@ -34,7 +36,7 @@ export class LogReader implements Listener {
   private queuedBytes: number = 0;
   private open: Transaction | undefined = undefined;
   private applying: Transaction | undefined = undefined;
-  private isRedescribed: boolean = false;
+
   private stored: number;
   private taken: number;
   private received: number;
@@ -83,19 +85,19 @@ export class LogReader implements Listener {
     this.count(-edits, -bytes);
     if (batch.length === 0 && this.failure !== undefined) throw this.failure;
     if (batch.length === 0 && !(this.isIdleTurn && this.received > this.taken)) return undefined;
-    const { isRedescribed } = this;
-    this.isRedescribed = this.isIdleTurn = false;
+    const describing = batch.filter(({ describes }) => describes).map(({ id }) => id);
+    this.isIdleTurn = false;
     this.applying = batch[0];
     this.taken = this.queue.length === 0 ? this.received : batch.at(-1)!.position;
-    return { edits: batch.flatMap((each) => each.edits), position: this.taken, isRedescribed };
+    return { edits: batch.flatMap((each) => each.edits), position: this.taken, describing };
   }
 
-  begin(commitTimeMs: number): void {
-    this.open = { edits: [], commitTimeMs, bytes: 0, position: 0 };
+  begin(commitTimeMs: number, id: number): void {
+    this.open = { edits: [], id, commitTimeMs, describes: false, bytes: 0, position: 0 };
   }
 
   described(): void {
-    this.isRedescribed = true;
+    this.open!.describes = true;
   }
 
   edit(edit: Edit, bytes: number): void {

@@ -15,7 +15,7 @@ export type Edit =
   | { readonly truncated: readonly number[] };
 
 export interface Listener {
-  begin(commitTimeMs: number): void;
+  begin(commitTimeMs: number, id: number): void;
   /** A table is about to be used for the first time, or for the first time since it was altered. */
   described(): void;
   edit(edit: Edit, bytes: number): void;
@@ -46,7 +46,7 @@ export class Decoder {
     this.at = DATA_HEADER_BYTES;
     switch (this.letter()) {
       case 'B':
-        return listener.begin(this.longAt(this.at + 8) / 1000 + EPOCH_MS);
+        return listener.begin(this.longAt(this.at + 8) / 1000 + EPOCH_MS, message.readUInt32BE(this.at + 16));
       case 'C':
         return listener.commit(this.longAt(this.at + 9));
       case 'R':

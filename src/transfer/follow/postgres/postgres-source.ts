@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { GridError } from '../../../base/errors.ts';
 import { sum } from '../../../base/sum.ts';
 import { hasCode } from '../../../client/link/call-error.ts';
 import type { Cells } from '../../../schema/cell.ts';
@@ -9,7 +10,7 @@ import { type Details, type FollowedTable, numbersOf, rowReader } from './bindin
 import { readTables, type SourceTable } from './catalog.ts';
 import { withSentColumns } from './choice.ts';
 import { type Connection, quoteName, type TextRow } from './connection.ts';
-import { checkDrift, readFingerprint } from './drift.ts';
+import { awaitVisible, checkDrift, checkNewPlaces, readFingerprint } from './drift.ts';
 import { LogReader } from './log-reader.ts';
 import type { Edit, Relation, Tuple } from './pgoutput.ts';
 import type { Server } from './server.ts';
@@ -39,6 +40,8 @@ export class PostgresSource implements Source {
   private readings: WeakMap<Relation, Reading | null> = new WeakMap();
   private fingerprint: string | undefined = undefined;
   private checkedAt: number = 0;
+  /** Of the cluster's schema, at that time. */
+  private version: number = 0;
 
   constructor(around: Surroundings, details: Details) {
     this.around = around;
@@ -46,9 +49,19 @@ export class PostgresSource implements Source {
   }
 
   async snapshot(): Promise<Snapshot> {
-    const { slot, replication, note } = this.around;
+    const { slot, connection, replication, server, note } = this.around;
+    const { tables } = this.details;
+    const position = await slot.create(replication, tables, note);
+    const locked = await readTables(
+      connection,
+      tables.map(({ oid }) => oid),
+    );
+    const shapeOf = (table: SourceTable): unknown => [withSentColumns(table, server).columns, table.leaves];
+    if (!isDeepStrictEqual(locked.map(shapeOf), tables.map(shapeOf))) {
+      throw new GridError('CONFLICT', 'a table was altered just before its snapshot was taken');
+    }
     return {
-      position: await slot.create(replication, this.details.tables, note),
+      position,
       rows: (table) => this.rowsOf(table),
       close: async () => void (await replication.rows('commit')),
     };
@@ -93,10 +106,12 @@ export class PostgresSource implements Source {
         if (hasCode(error, 'PRECONDITION_FAILED') && !(error instanceof Gap)) await this.checkCatalog();
         throw error;
       });
+      if (this.version !== this.around.destination.link.version) await this.checkCatalog();
       if (taken === undefined) continue;
-      const { edits, position, isRedescribed } = taken;
-      const isDue = isRedescribed || edits.length === 0 || performance.now() - this.checkedAt > CATALOG_MS;
-      if (isDue) await this.checkCatalog();
+      const { edits, position, describing } = taken;
+      if (describing.length > 0) await awaitVisible(this.around.connection, describing);
+      const isStale = performance.now() - this.checkedAt > CATALOG_MS;
+      if (describing.length > 0 || isStale || edits.length === 0) await this.checkCatalog();
       try {
         return { changes: this.changesOf(edits), position };
       } catch (error) {
@@ -155,7 +170,8 @@ export class PostgresSource implements Source {
   private async checkCatalog(): Promise<void> {
     const { around, details } = this;
     const { connection, server, slot, destination } = around;
-    const fingerprint = await readFingerprint(connection, details.tables);
+    this.version = destination.link.version;
+    const fingerprint = `${this.version} ${await readFingerprint(connection, details.tables)}`;
     this.checkedAt = performance.now();
     if (fingerprint === this.fingerprint) return;
     const oids = details.tables.map(({ oid }) => oid);
@@ -169,6 +185,7 @@ export class PostgresSource implements Source {
     const shortfall = await slot.shortfall([...chosen.values()]);
     if (shortfall !== undefined) throw new Gap(shortfall);
     const tables = await align(around, chosen, details.tables);
+    tables.forEach((now, at) => checkNewPlaces(details.tables[at], now, destination.link.tables[now.position]));
     this.details = JSON.parse(JSON.stringify({ ...details, tables })) as Details;
     if (!isDeepStrictEqual(this.details, details)) await around.remember(this.details);
     this.readings = new WeakMap();
