@@ -1,6 +1,7 @@
 import { valuesReader } from '../../../src/client/live/key-values.ts';
 import type { GridNode } from '../../../src/node/grid-node.ts';
 import type { Cells } from '../../../src/schema/cell.ts';
+import type { TableModel } from '../../../src/schema/model.ts';
 import { decode } from '../../../src/wire/codec.ts';
 import type { Row, Table } from '../../workload/tables.ts';
 import type { SimCluster } from '../../world/cluster.ts';
@@ -31,6 +32,7 @@ export function writesIn(
   tables: readonly Table[],
   keeperOf: (partition: number) => GridNode = (partition) =>
     cluster.nodeById(cluster.map.partitions[partition].leader)!.node,
+  stored?: readonly TableModel[],
 ): Written[] {
   const writes: Written[] = [];
   cluster.map.partitions.forEach((_, partition) => {
@@ -38,7 +40,7 @@ export function writesIn(
     const { kept } = replicas![partition];
     for (let position = kept.keptFrom(0); position < kept.end; position++) {
       const { stamp, isDelete, rows, table: index } = kept.at(position)!;
-      const model = store!.schema.stored[index];
+      const model = stored?.[index] ?? store!.schema.stored[index];
       const table = tables.find(({ name }) => name === model.name);
       if (table === undefined) continue;
       const columns = isDelete ? model.key.map((column) => model.columns[column]) : model.columns;
