@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { GridNode } from '../../../src/node/grid-node.ts';
+import { buildModel } from '../../../src/schema/build-model.ts';
 import type { TableModel } from '../../../src/schema/model.ts';
 import { RECOVERY_MS } from '../../audit.ts';
 import { makeTable, type Row, type Table } from '../../workload/tables.ts';
@@ -29,6 +30,8 @@ export class Chronicle {
   /** `first` is the state at this stamp. */
   from: number = Infinity;
   private readonly cluster: SimCluster;
+  /** As they were before any migration, which is how the readers know them. */
+  private stored: readonly TableModel[] = [];
   private readonly answers: Answered[] = [];
   /** Those that have ended too, since a lost partition's log is only in one of them. */
   private readonly nodes: GridNode[] = [];
@@ -43,6 +46,7 @@ export class Chronicle {
     const bare = ({ name, kind, key, columns }: TableModel): Table =>
       makeTable(name, kind, [Object.fromEntries(key.map((column) => [columns[column].name, 0]))]);
     this.tables = models.map((model) => known.find(({ name }) => name === model.name) ?? bare(model));
+    this.stored = buildModel(cluster.map.schema!).stored;
     await new Follower(cluster, dice.fork(), known).start();
     const { tables } = cluster.clients[0].grid;
     const read = async (table: Table): Promise<readonly [Table, Map<string, Row>]> => {
@@ -58,7 +62,7 @@ export class Chronicle {
   }
 
   check(): void {
-    const writes = writesIn(this.cluster, this.tables, (partition) => this.keeperOf(partition));
+    const writes = writesIn(this.cluster, this.tables, (partition) => this.keeperOf(partition), this.stored);
     let state = this.first;
     let applied = 0;
     for (const { question, stamp, answer } of this.answers.toSorted((left, right) => left.stamp - right.stamp)) {
