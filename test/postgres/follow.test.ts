@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { connectThrough } from '../../src/client/connect.ts';
 import { gridLinks } from '../../src/client/grid-links.ts';
 import { loadSql } from '../../src/embed/load-sql.ts';
-import { defineSchema, fact, openGrid, t } from '../../src/index.ts';
+import { defineSchema, fact, openGrid, schemaFromJSON, t } from '../../src/index.ts';
 import { follow, followReport, schemaFromPostgres, stopFollowing } from '../../src/transfer/follow/index.ts';
 import { until } from '../support/processes.ts';
 import { psql, startPostgres } from './programs.ts';
@@ -44,15 +44,18 @@ describe('following PostgreSQL', function () {
     const scene = { source, grid, notes, start, follower: await start() };
     await scene.follower.ready();
     /** With a new client, which sees the cluster's schema as it is now. */
+    const connect = async () => {
+      const { host, map } = gridLinks.get(grid);
+      return keep(await connectThrough(host, [map.members[0].url], { loadSql }));
+    };
     const inStep = async (script = 'select', paths = undefined) => {
       await source.rows(script);
       await scene.follower.caughtUp();
-      const { host, map } = gridLinks.get(grid);
-      const fresh = keep(await connectThrough(host, [map.members[0].url], { loadSql }));
+      const fresh = await connect();
       await expectEqualTables(source, fresh, paths);
       return fresh;
     };
-    return Object.assign(scene, { inStep });
+    return Object.assign(scene, { inStep, connect });
   }
 
   it('keeps every kind of value, in the copy and in changes, whatever the database prefers', async () => {
@@ -211,6 +214,13 @@ describe('following PostgreSQL', function () {
       `insert into sale values (52, 2, 4, null, null); insert into item values (52, 1)`,
     ])
       await scene.source.rows(statement);
+    expect((await failure((await scene.start()).done)).message).to.include('former column name sale.n');
+    const { tables: held, format } = (await scene.connect()).schema.toJSON();
+    const added = { name: 'n', type: 'text', nullable: true, default: 'new' };
+    const reused = held.map((table) =>
+      table.name === 'sale' ? { ...table, columns: [...table.columns, added] } : table,
+    );
+    await scene.grid.migrate(schemaFromJSON({ format, tables: reused }), { allowDrop: true });
     scene.follower = await scene.start();
     const { tables } = await scene.inStep();
     expect(await tables.sale.get(51)).to.include({ amount: 3, n: 'new', tax: '1.50' });

@@ -61,7 +61,8 @@ async function evolve(destination: Destination, note: Note, change: (evolution: 
     for (const { description } of await destination.migrate(schema, evolution.renames)) note(description);
   } catch (error) {
     if (!hasCode(error, 'INVALID_SCHEMA') && !hasCode(error, 'SCHEMA_MISMATCH')) throw error;
-    throw mismatch(`the source's schema has changed in a way that the cluster's cannot: ${messageOf(error)}`);
+    const cure = "change the cluster's with firngrid schema push, and follow again";
+    throw mismatch(`the source's schema has changed in a way that cannot be followed (${messageOf(error)}); ${cure}`);
   }
 }
 
