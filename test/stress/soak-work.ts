@@ -50,10 +50,12 @@ export class SoakWork {
       [
         'transaction',
         3,
-        (serial) =>
-          grid.transaction(async ({ tables }) => {
-            for (const at of [serial, serial + 7]) await tables.order.update(keyOf(at), { status: 'open' });
-          }),
+        (serial) => {
+          const keys = [keyOf(serial), keyOf(serial + 7)];
+          return grid.transaction(async ({ tables }) => {
+            for (const key of keys) await tables.order.update(key, { status: 'open' });
+          });
+        },
       ],
       [
         'abandoned scan',
