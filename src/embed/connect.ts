@@ -1,27 +1,17 @@
 import type { Host } from '../base/host.ts';
-import type { Grid, ReadsFrom } from '../client/api.ts';
+import type { Grid } from '../client/api.ts';
 import { connectThrough, type GridOptions } from '../client/connect.ts';
 import { hostFor } from '../client/link/cleartext.ts';
-import type { Token } from '../client/link/token-keeper.ts';
+import type { CommonConnectOptions } from '../client/connect-options.ts';
 import { parseNodeUrl } from '../base/node-url.ts';
 import { checkOptionNames, invalidOption } from '../base/options.ts';
 import type { TlsOptions } from '../platform/web-socket.ts';
 import type { Schema } from '../schema/index.ts';
 import { loadSql } from './load-sql.ts';
 
-export interface ConnectOptions<S extends Schema> {
-  /** A compatible subset of the cluster's schema; a cluster that has none takes it. Without it, rows are untyped. */
-  readonly schema?: S;
-  /** A token or the cluster's secret, or a function that gives a fresh one. */
-  readonly token?: Token;
-  /** Lets the token go to a `ws://` address beyond loopback. */
-  readonly allowCleartext?: boolean;
+export interface ConnectOptions<S extends Schema> extends CommonConnectOptions<S> {
   /** For `wss://` addresses. */
   readonly tls?: TlsOptions;
-  /** The deadline for connecting, and for each call that names none. */
-  readonly timeoutMs?: number;
-  /** Where reads outside transactions go. Default: serving. */
-  readonly reads?: ReadsFrom;
 }
 
 /** Connects to a cluster through any of the nodes at `addresses`, and learns of the others from it. */
