@@ -14,7 +14,11 @@ export const TOKEN_BUGS: readonly Bug[] = [
     'digest(token)',
   ]),
   bug('holders share idempotency keys', [ADMISSION, 'markedBy(this.rights, name)', 'name']),
-  bug('a plan is run whatever it reads', [ADMISSION, "this.rights.requireEach('read', this.schema, tables);", ';']),
+  bug('a plan is run whatever it reads', [
+    ADMISSION,
+    "this.rights.requireEach('read', this.schema, plan.tables);",
+    ';',
+  ]),
   bug('a client keeps showing a refused token', [
     'src/client/link/handshake.ts',
     "error.code === 'UNAUTHORIZED' ? shown : undefined",

@@ -17,6 +17,8 @@ export interface SecurityOptions {
   readonly tls?: TlsFiles | undefined;
   /** Lets secrets, tokens and rows cross a network unencrypted. */
   readonly allowCleartext?: boolean | undefined;
+  /** The time by which tokens expire. Default: the wall clock. */
+  readonly now?: (() => number) | undefined;
   readonly log?: Log | undefined;
 }
 
@@ -34,7 +36,7 @@ export interface Security {
 }
 
 export async function openSecurity(options: SecurityOptions): Promise<Security> {
-  const { secret, secretFile, tls, allowCleartext = false, log } = options;
+  const { secret, secretFile, tls, allowCleartext = false, now = Date.now, log } = options;
   if (secret !== undefined && secretFile !== undefined) throw invalidOption('give a secret or its file, not both');
   const fixed = secret === undefined ? undefined : checkedSecrets([secret]);
   const file =
@@ -51,7 +53,7 @@ export async function openSecurity(options: SecurityOptions): Promise<Security> 
     file?.close();
     throw error;
   }
-  const access = (file ?? fixed) && new Keyring(() => file?.current ?? fixed!, Date.now);
+  const access = (file ?? fixed) && new Keyring(() => file?.current ?? fixed!, now);
   const host = hostWithTls({
     get ca(): string | undefined {
       return certificate?.current.ca;
@@ -62,7 +64,9 @@ export async function openSecurity(options: SecurityOptions): Promise<Security> 
     certificate,
     allowsCleartext: allowCleartext,
     host: access === undefined || allowCleartext ? host : encryptedOnly(host),
-    refresh: async () => void (await Promise.all([file?.refresh(), certificate?.refresh()])),
+    async refresh(): Promise<void> {
+      await Promise.all([file?.refresh(), certificate?.refresh()]);
+    },
     close(): void {
       file?.close();
       certificate?.close();

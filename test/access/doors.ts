@@ -1,8 +1,11 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { GridError } from '../../src/base/errors.ts';
 import type { Host } from '../../src/base/host.ts';
 import { connectThrough } from '../../src/client/connect.ts';
 import { loadSql } from '../../src/embed/load-sql.ts';
 import { defineSchema, fact, type Grid, t } from '../../src/index.ts';
+import { exportFile, importFile } from '../../src/transfer/index.ts';
 import { partitionOf } from '../../src/wire/hash.ts';
 import { INSPECT } from '../../src/wire/inspect.ts';
 import { LOAD } from '../../src/wire/loads.ts';
@@ -10,6 +13,7 @@ import { PIN } from '../../src/wire/moments.ts';
 import { ASK } from '../../src/wire/requests.ts';
 import type { Grant } from '../../src/wire/rights.ts';
 import { TRANSACT } from '../../src/wire/transactions.ts';
+import { scratchFolder } from '../support/processes.ts';
 import { type code, type Guarded, positionOf, schema, tables as definitions } from './fixture.ts';
 import { rawClient } from './raw-client.ts';
 
@@ -28,7 +32,7 @@ export interface Door {
   /** What the refusal of `lacking` says. */
   readonly refusal?: RegExp;
   /** Rejects with UNAUTHORIZED if it is turned away. */
-  knock(visit: Visit): Promise<unknown>;
+  readonly knock: (visit: Visit) => Promise<unknown>;
 }
 
 const NAMES = schema.model.tables.map(({ name }) => name);
@@ -201,6 +205,16 @@ export const DOORS: Record<string, Door> = {
   'backups': administering(typed((grid) => grid.backups.list()), 'archive'),
   'loads': administering(raw((client) => client.ask(ASK.load, 0, [LOAD.records])), 'load'),
 
+  'a change feed in use': reading('customer', [], typed(async (grid) => {
+    const feed = grid.changes({ tables: ['customer'] });
+    await feed.ready.finally(() => feed.close());
+  })),
+  'an export': reading('customer', [], typed((grid) => exportFile(grid, 'customer', join(scratchFolder(), 'customer.csv')))),
+  'an import': writing('card', ['customer'], typed(async (grid) => {
+    const file = join(scratchFolder(), 'card.csv');
+    await writeFile(file, `id,customerId\n${++ids},1\n`);
+    return importFile(grid, 'card', file);
+  })),
   'a procedure': calling('tip', typed((grid) => grid.module<typeof code>().procedures.tip(1)), 'call'),
   'a job': calling('census', typed((grid) => grid.module<typeof code>().jobs.census()), 'job'),
   "a follower's position": administering(scanning('.followed')),

@@ -71,6 +71,7 @@ export async function guardedCluster(nodeCount: number, options: Partial<ServeOp
     secret: options.secretFile ? undefined : SECRET,
     secretFile: options.secretFile,
     tls: options.tls,
+    now: options.now,
   };
   const serve = async (own: Partial<ServeOptions> = {}) =>
     keep(

@@ -140,7 +140,12 @@ describe("a token's holder", () => {
       {},
     );
     const listed = (items: unknown[]) =>
-      fc.constantFrom<unknown>(items, { ...items }, { ...items, length: items.length }, new Set(items));
+      fc.constantFrom<unknown>(
+        items,
+        Object.assign({}, items),
+        Object.assign({ length: items.length }, items),
+        new Set(items),
+      );
     const mutations = fc.oneof(disguised, fc.constant(REGION)).chain((table) =>
       fc.oneof(
         listed([[table, [row]]]).map((batches) => [MUTATE.insert, batches, true]),

@@ -17,6 +17,7 @@ const NEXT = `the next ${SECRET}`;
 describe('tokens on open sockets', () => {
   const secretFile = join(scratchFolder(), 'secrets');
   let cluster: Guarded;
+  let aheadMs = 0;
 
   async function setSecrets(text: string) {
     writeFileSync(secretFile, text);
@@ -25,13 +26,16 @@ describe('tokens on open sockets', () => {
 
   before(async () => {
     writeFileSync(secretFile, `${SECRET}\r\n`);
-    cluster = await guardedCluster(2, { secretFile });
+    cluster = await guardedCluster(2, { secretFile, now: () => Date.now() + aheadMs });
   });
   after(() => cluster.close());
 
+  const letTokensExpire = () => (aheadMs = 61_000);
+  afterEach(() => (aheadMs = 0));
+
   it('end them when they expire, silent ones too', async () => {
     await cluster.signIn('anyone', SECRET);
-    const token = tokenFor({ read: ['sale'], expiresIn: '900ms' });
+    const token = tokenFor({ read: ['sale'], expiresIn: '1m' });
     const [idle, grid, postgres] = await Promise.all([
       rawClient(cluster.url, token),
       cluster.open(token),
@@ -41,6 +45,7 @@ describe('tokens on open sockets', () => {
     const errors: unknown[] = [];
     const live = grid.tables.sale.watch({ onError: (error) => errors.push(error) }, () => {});
     await live.ready;
+    letTokensExpire();
     await idle.closed;
     await cluster.grid.tables.sale.insert({ id: 2, customerId: 1 });
     await expectRejection(grid.tables.sale.get(1), 'UNAUTHORIZED', /expired/);
@@ -50,11 +55,19 @@ describe('tokens on open sockets', () => {
   });
 
   it('are renewed by a function with no new socket', async () => {
+    await setSecrets(`${SECRET}\n${NEXT}`);
     let [issued, dials] = [0, 0];
     const dial: typeof realHost.network.dial = (url, events) => (dials++, realHost.network.dial(url, events));
-    const token = async () => (issued++, tokenFor({ read: ['sale'], expiresIn: '800ms' }));
-    const grid = cluster.keep(await connectThrough({ ...realHost, network: { dial } }, [cluster.url], { token }));
-    await until('the first token to be well past', async () => (await grid.tables.sale.count()) > 0 && issued > 3);
+    // To this client, a token of a minute is nearly over.
+    const clock = { ...realHost.clock, now: () => Date.now() + 59_800 };
+    const token = async () => tokenFor({ secret: issued++ === 0 ? NEXT : SECRET, read: ['sale'], expiresIn: '1m' });
+    const grid = cluster.keep(
+      await connectThrough({ ...realHost, clock, network: { dial } }, [cluster.url], { token }),
+    );
+    await until('a renewal', async () => (await grid.tables.sale.count()) > 0 && issued > 1);
+    await grid.tables.sale.count();
+    await setSecrets(SECRET);
+    await grid.tables.sale.count();
     expect(dials).to.equal(2);
   });
 
@@ -90,7 +103,8 @@ describe('tokens on open sockets', () => {
       /nor signed/,
     );
     let names = 0;
-    const grid = await cluster.open(() => tokenFor({ name: `holder ${names++}`, read: ['sale'], expiresIn: '400ms' }));
+    const grid = await cluster.open(() => tokenFor({ name: `holder ${names++}`, read: ['sale'], expiresIn: '1m' }));
+    letTokensExpire();
     const error = await until('a refusal', () =>
       grid.tables.sale.count().then(
         () => undefined,

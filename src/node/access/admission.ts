@@ -18,8 +18,8 @@ export class Admission implements Asker {
   private readonly node: Serving;
   private readonly replies: Replies;
 
-  /** By plan: the positions of the tables that it reads. */
-  private readonly plans: Map<number, readonly number[] | GridError> = new Map();
+  /** `tables` are the positions of those that it reads, which no migration changes. */
+  private readonly plans: Map<number, { readonly source: unknown; tables: readonly number[] | undefined }> = new Map();
 
   constructor(node: Serving, replies: Replies, rights: Rights) {
     this.node = node;
@@ -58,14 +58,18 @@ export class Admission implements Asker {
   }
 
   prepare(planId: number, plan: unknown): void {
-    const compiled = this.node.plans.prepare(plan);
-    this.plans.set(planId, compiled instanceof GridError ? compiled : compiled.tables.all);
+    this.plans.set(planId, { source: plan, tables: undefined });
   }
 
   requirePlan(planId: number): void {
-    const tables = this.plans.get(planId) ?? malformed('plan or parameters');
-    if (tables instanceof GridError) throw tables;
-    this.rights.requireEach('read', this.schema, tables);
+    const plan = this.plans.get(planId);
+    if (plan === undefined) throw malformed('plan or parameters');
+    if (plan.tables === undefined) {
+      const compiled = this.node.plans.prepare(plan.source);
+      if (compiled instanceof GridError) throw compiled;
+      plan.tables = compiled.tables.all;
+    }
+    this.rights.requireEach('read', this.schema, plan.tables);
   }
 
   marked<Name>(name: Name): Name {

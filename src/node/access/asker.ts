@@ -7,7 +7,7 @@ export interface Asker {
   readonly rights: Rights;
   readonly schema: SchemaModel;
   readonly map: ClusterMap;
-  /** Notes which tables a plan reads. */
+  /** Notes a plan, for `requirePlan`. */
   prepare(planId: number, plan: unknown): void;
   /** Throws unless the plan was prepared, and every table that it reads may be read. */
   requirePlan(planId: number): void;
