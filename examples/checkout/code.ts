@@ -14,7 +14,8 @@ export const checkout = procedure(
   'account',
   ({ account, order, product }, customerId: number, basket: Item[]) => {
     if (basket.length === 0) throw new GridError('PRECONDITION_FAILED', 'the basket is empty');
-    const products = product.getMany(basket.map(({ productId }) => productId));
+    const ids = basket.map(({ productId }) => productId);
+    const products = product.getMany(ids, { select: ['price'] });
     const lines = basket.map(({ productId, qty }, at) => ({ no: at + 1, productId, qty, price: products[at].price }));
     const listed = lines.reduce((sum, { qty, price }) => sum + qty * price, 0);
     const total = listed >= DISCOUNT_FROM ? listed - Math.floor(listed / 10) : listed;

@@ -18,7 +18,7 @@ export const CODE_BUGS: readonly Bug[] = [
       WRITE,
       'if (run.halted === undefined) throw failureIn(',
       `if (run.halted === undefined && !this.takesTurn) {
-      const staged = this.stageAndCheck(run.pending.changes());
+      const staged = run.pending.stage();
       if (resolveReferences(this.context.store, this.context.replication.holder, this.partition, staged, this))
         record(this.context, this.leadership, this.context.stamps.next(), staged, null, undefined);
     }

@@ -1,4 +1,6 @@
+import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { messageOf } from '../base/errors.ts';
 import { invalidOption } from '../base/options.ts';
@@ -19,7 +21,9 @@ export async function loadRoutines({ module }: ModuleOptions): Promise<Routines 
 async function loadFile(path: string): Promise<LoadedModule> {
   if (!/\.[cm]?[jt]s$/.test(path)) throw invalidOption(`${path}: a module must be a TypeScript or JavaScript file`);
   // Unlike `tsImport`, this leaves the module with the node's own copy of the package, so `instanceof GridError` holds.
-  const unregister = path.endsWith('ts') ? (await import('tsx/esm/api')).register() : undefined;
+  const unregister = path.endsWith('ts')
+    ? (await import('tsx/esm/api')).register({ tsconfig: tsconfigAbove(resolve(path)) })
+    : undefined;
   try {
     const text = await readFile(path, 'utf8');
     const { default: main, ...named } = (await import(pathToFileURL(path).href)) as Record<string, unknown>;
@@ -30,4 +34,11 @@ async function loadFile(path: string): Promise<LoadedModule> {
   } finally {
     await unregister?.();
   }
+}
+
+/** The module's own settings, and not those of the folder in which the node was started. */
+function tsconfigAbove(path: string): string | false {
+  const folder = dirname(path);
+  const file = join(folder, 'tsconfig.json');
+  return existsSync(file) ? file : folder !== path && tsconfigAbove(folder);
 }

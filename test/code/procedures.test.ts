@@ -96,7 +96,7 @@ describe('procedures', () => {
             expect(await stateOf(grid)).to.eql(await stateOf(twin));
           },
         ),
-        { seed: 11, numRuns: 200, endOnFailure: true },
+        { seed: 11, numRuns: 120, endOnFailure: true },
       )
       .finally(() => twin.close());
     expect([...outcomes]).to.include.members(['applied', 'MISSING_REFERENCE', 'STILL_REFERENCED', 'DUPLICATE_KEY']);

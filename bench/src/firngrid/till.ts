@@ -25,7 +25,7 @@ export class FirngridTill implements Till {
     const flags = ['--coordinator', scratchDirectory(), '--backups', '0', '--memory'];
     const node = new NodeProcess(await freePort(), [...flags, '--module', join(EXAMPLE, 'code.ts')]);
     await node.printed(/ready/);
-    execFileSync(process.execPath, [CLI_PATH, 'schema', 'push', join(EXAMPLE, 'schema.ts'), '--url', node.url]);
+    execFileSync(process.execPath, [CLI_PATH, 'schema', 'push', 'schema.ts', '--url', node.url], { cwd: EXAMPLE });
     const grid = await firngrid.connect(node.url);
     const ids = range(rows).map((at) => at + 1);
     await grid.tables.product.insertMany(

@@ -5,7 +5,7 @@ import { cycle } from '../workload/random.ts';
 import { range } from '../workload/workload.ts';
 import { Postgres } from './postgres.ts';
 
-const POOL_SIZES = [1, 2, 4];
+const POOL_SIZES = [1, 2, 4, 8];
 
 /** The account's row lock orders a customer's checkouts, so read committed is enough. */
 function tablesIn(schema: string, hasForeignKeys: boolean): string {

@@ -1,13 +1,14 @@
 import { GridError } from '../../base/errors.ts';
 import { routeKeyReader } from '../../client/code/procedure-calls.ts';
+import type { GetShape } from '../../client/reads/shapes.ts';
 import { TableShapes } from '../../client/reads/table-shapes.ts';
 import { EditBuilder } from '../../client/writes/edits.ts';
 import { Level } from '../../client/writes/nesting.ts';
-import { type RowEncoder, rowEncoder } from '../../client/writes/row-encoder.ts';
+import { type RowDecoder, rowDecoder, type RowEncoder, rowEncoder } from '../../client/writes/row-encoder.ts';
 import type { CompiledPlan } from '../../engine/contract.ts';
 import type { Projection } from '../../plan/projection.ts';
 import type { Step } from '../../plan/step.ts';
-import { type TableView, tableViews } from '../../plan/view.ts';
+import { columnsView, type TableView, tableViews } from '../../plan/view.ts';
 import { Binding } from '../../schema/binding.ts';
 import { sameList, shareCells } from '../../schema/build-references.ts';
 import type { Cells } from '../../schema/cell.ts';
@@ -15,6 +16,12 @@ import type { Schema } from '../../schema/define.ts';
 import type { TableModel } from '../../schema/model.ts';
 import type { Route } from '../../wire/code.ts';
 import type { Serving } from '../serving.ts';
+
+/** Turns a row's cells into the answer to a `get` that joins nothing, which needs no plan. */
+interface PlainRead {
+  readonly columns: readonly number[];
+  readonly decode: RowDecoder;
+}
 
 /** One table under a module's names, with the typed API's converters and plans. It lasts for one version of the schema. */
 export class BoundTable {
@@ -33,7 +40,8 @@ export class BoundTable {
   readonly readPartitionKey: (key: unknown) => Cells;
   private readonly node: Serving;
   private readonly plans: WeakMap<Step, CompiledPlan> = new WeakMap();
-  private readonly neighbours: Map<TableModel, boolean> = new Map();
+  private readonly plainReads: WeakMap<object, PlainRead | null> = new WeakMap();
+  private readonly neighbours: (boolean | undefined)[] = [];
 
   constructor(node: Serving, view: TableView) {
     const { table } = view;
@@ -70,10 +78,34 @@ export class BoundTable {
     return plan;
   }
 
+  /** Null if the shape joins. With no shape, it is the whole row. */
+  plainReadOf(shape: GetShape | undefined): PlainRead | null {
+    const { table } = this.view;
+    let read = this.plainReads.get(shape ?? this);
+    if (read === undefined) {
+      const columns =
+        shape?.query.projection.fields.map((field) => (field.kind === 'column' ? field.column : -1)) ??
+        this.view.columns.map(({ index }) => index);
+      read = columns.includes(-1)
+        ? null
+        : {
+            columns,
+            decode: rowDecoder(
+              columnsView(
+                table,
+                columns.map((at) => table.columns[at]),
+              ),
+            ),
+          };
+      this.plainReads.set(shape ?? this, read);
+    }
+    return read;
+  }
+
   /** Whether a value of this table's partition columns is one of the other's too. */
   sharesKeyWith(other: TableModel): boolean {
-    let shares = this.neighbours.get(other);
-    if (shares === undefined) this.neighbours.set(other, (shares = isPlacedAlike(this.stored, other)));
+    let shares = this.neighbours[other.index];
+    if (shares === undefined) this.neighbours[other.index] = shares = isPlacedAlike(this.stored, other);
     return shares;
   }
 }

@@ -11,8 +11,10 @@ import { skip } from '../../schema/skip.ts';
 import { isPlainObject } from '../../schema/value-error.ts';
 import { valueReader } from '../../schema/values.ts';
 import { decode } from '../../wire/codec.ts';
+import { hashCells } from '../../wire/hash.ts';
 import { keyError } from '../../wire/key-failure.ts';
 import type { BoundTable } from './bound-table.ts';
+import { type PendingRow, touchAll } from './pending-table.ts';
 import type { ProcedureRun } from './procedure-run.ts';
 import { dimensionRow, ProcedureSight } from './procedure-sight.ts';
 
@@ -31,16 +33,12 @@ export class ProcedureReads {
 
   get(key: unknown, options?: unknown): Row | undefined {
     this.run.enter();
-    const cells = this.bound.shapes.readKey(key);
-    if (this.bound.stored.kind === 'fact') return this.shown(cells, this.ownRow(cells), options);
-    return this.shown(cells, this.dimensionRows([cells])[0], options);
+    return this.fetch([this.bound.shapes.readKey(key)], options)[0];
   }
 
-  getMany(given: Iterable<unknown>, options?: unknown): (Row | undefined)[] {
+  getMany(keys: Iterable<unknown>, options?: unknown): (Row | undefined)[] {
     this.run.enter();
-    const keys = listOf(`${this.bound.view.table.name}.getMany`, given).map(this.bound.shapes.readKey);
-    const rows = this.bound.stored.kind === 'fact' ? keys.map((key) => this.ownRow(key)) : this.dimensionRows(keys);
-    return rows.map((row, at) => this.shown(keys[at], row, options));
+    return this.fetch(listOf(this.bound, 'getMany', keys).map(this.bound.shapes.readKey), options);
   }
 
   find(options: unknown = {}): Row[] {
@@ -62,16 +60,18 @@ export class ProcedureReads {
   }
 
   /** Throws if the key tells that the row is in another partition. */
-  protected ownRow(key: Cells): Cells | undefined {
+  protected own(key: Cells): PendingRow {
     const { run } = this;
     const { stored, shapes } = this.bound;
-    if (stored.locator === undefined) {
-      if (!run.owns(stored, key, shapes.partitionPositions)) throw run.elsewhere(stored, key);
-      return run.pending.row(stored, key);
-    }
-    run.requireReach(stored);
-    const row = run.pending.row(stored, key);
-    return row !== undefined && run.owns(stored, row) ? row : undefined;
+    if (stored.locator !== undefined) run.requireReach(stored);
+    else if (!run.owns(stored, key, shapes.partitionPositions)) throw run.elsewhere(stored, key);
+    return run.pending.of(stored).at(key);
+  }
+
+  /** Where a key does not tell its partition, another's row may be here by chance. */
+  protected ownRow({ row }: PendingRow): Cells | undefined {
+    const { stored } = this.bound;
+    return row && (stored.locator === undefined || this.run.owns(stored, row)) ? row : undefined;
   }
 
   protected requireFacts(): void {
@@ -81,25 +81,36 @@ export class ProcedureReads {
     throw new GridError('INVALID_QUERY', `${view.table.name} is a dimension: ${cause}`);
   }
 
-  /** Asks for all that are lacking at once. */
-  private dimensionRows(keys: readonly Cells[]): Cells[] {
-    const { stored } = this.bound;
-    const rows = keys.map((key) => dimensionRow(this.run, stored, key));
-    if (rows.includes(undefined)) throw this.run.halt('copies');
-    if (rows.includes(null)) throw keyError('NOT_FOUND', stored, keys[rows.indexOf(null)], 'there is no such row');
-    return rows as Cells[];
+  private fetch(keys: readonly Cells[], options: unknown): (Row | undefined)[] {
+    const { run, bound } = this;
+    const isFact = bound.stored.kind === 'fact';
+    const values: unknown[] = [];
+    const shape = options === undefined ? undefined : bound.shapes.gets.lookUp(this.checked(options), values);
+    const plain = bound.plainReadOf(shape);
+    const rows = isFact ? keys.map((key) => this.ownRow(this.own(key))) : this.dimensionRows(keys, plain?.columns);
+    if (plain !== null) return rows.map((row) => row && plain.decode(row));
+    const { query, step, readOne } = shape!;
+    const params = paramsOf(step, query.bindings.bind(values));
+    const sight = new ProcedureSight(run, bound.planOf(step, query.projection));
+    return rows.map(
+      (row, at) => row && (isFact ? sight.fact(keys[at], params, readOne!) : sight.dimension(row, params, readOne!)),
+    );
   }
 
-  private shown(key: Cells, row: Cells | undefined, options: unknown): Row | undefined {
-    const { run, bound } = this;
-    if (options === undefined) return row && bound.level.decode(row);
-    const values: unknown[] = [];
-    const { query, step, readOne } = bound.shapes.gets.lookUp(this.checked(options), values);
-    const plan = bound.planOf(step, query.projection);
-    if (row === undefined) return undefined;
-    const params = paramsOf(step, query.bindings.bind(values));
-    const sight = new ProcedureSight(run, plan);
-    return bound.stored.kind === 'fact' ? sight.fact(key, params, readOne!) : sight.dimension(row, params, readOne!);
+  /** Asks for all that are lacking at once. */
+  private dimensionRows(keys: readonly Cells[], wanted: readonly number[] | undefined): Cells[] {
+    const { run } = this;
+    const { stored } = this.bound;
+    const { copies } = run.setting.node.store.tables[stored.index];
+    if (keys.length > 1)
+      touchAll(
+        copies,
+        keys.map((key) => hashCells(key, copies.keyPositions)),
+      );
+    const rows = keys.map((key) => dimensionRow(run, stored, key, wanted));
+    if (rows.includes(undefined)) throw run.halt('copies');
+    if (rows.includes(null)) throw keyError('NOT_FOUND', stored, keys[rows.indexOf(null)], 'there is no such row');
+    return rows as Cells[];
   }
 
   private summarise(shapes: ShapeCache<AggregateQuery>, options: unknown): Row[] {
@@ -135,7 +146,7 @@ export class ProcedureReads {
   }
 }
 
-export function listOf(call: string, items: Iterable<unknown>): unknown[] {
+export function listOf({ view }: BoundTable, method: string, items: Iterable<unknown>): readonly unknown[] {
   if (typeof items === 'object' && typeof items?.[Symbol.iterator] === 'function') return [...items];
-  throw new Place(call).expected('an array', items);
+  throw new Place(`${view.table.name}.${method}`).expected('an array', items);
 }

@@ -8,9 +8,11 @@ import { describeValue } from '../../schema/value-error.ts';
 import { valueReader } from '../../schema/values.ts';
 import { CODE_LIMITS } from '../../wire/code.ts';
 import { keyError } from '../../wire/key-failure.ts';
+import { asQueryError } from '../plan-cache.ts';
 import type { Serving } from '../serving.ts';
 import type { BoundTable } from './bound-table.ts';
 import { PendingRows } from './pending-rows.ts';
+import type { PendingRow } from './pending-table.ts';
 
 /** Why a run cannot go on: it needs copies, it needs the partition's turn at dimension rows, or it has failed for good. */
 export type Halt = 'copies' | 'turn' | GridError;
@@ -77,7 +79,7 @@ export class ProcedureRun {
   }
 
   /** For a row that is to be written. */
-  requireOwn(table: TableModel, row: Cells, key: Cells): void {
+  requireOwn({ of: { table }, key }: PendingRow, row: Cells): void {
     if (!this.owns(table, row)) throw this.elsewhere(table, key);
     if (table.kind === 'dimension' && !this.caller.takesTurn) throw this.halt('turn');
   }
@@ -97,12 +99,20 @@ export class ProcedureRun {
     return keyError('INVALID_QUERY', table, key, cause);
   }
 
-  /** Makes several writes, and ends the run if it fails halfway, so that a failure which is caught has changed nothing. */
-  writeAll(write: (pending: PendingRows) => void): void {
+  /** To pass a limit ends the run, since the call that did so may be half done. */
+  write(pending: PendingRow, row: Cells | null): void {
     try {
-      write(this.pending);
+      this.pending.write(pending, row);
     } catch (error) {
-      throw error instanceof GridError ? this.halt(error) : error;
+      throw this.halt(asQueryError(error));
+    }
+  }
+
+  delete(rows: readonly PendingRow[]): void {
+    try {
+      this.pending.delete(rows);
+    } catch (error) {
+      throw this.halt(asQueryError(error));
     }
   }
 }

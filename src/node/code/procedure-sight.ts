@@ -8,7 +8,7 @@ import type { Params } from '../../plan/plan.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import type { Version } from '../../storage/past.ts';
-import type { Viewpoint } from '../../storage/viewpoint.ts';
+import { versionIn, type Viewpoint } from '../../storage/viewpoint.ts';
 import { ByteWriter } from '../../wire/byte-writer.ts';
 import { keyError } from '../../wire/key-failure.ts';
 import type { ProcedureRun } from './procedure-run.ts';
@@ -22,13 +22,19 @@ const answer = new ByteWriter();
 /**
  * A dimension row that nobody can change before the run commits: its own, or a copy that is in no doubt. Undefined if
  * the run has to wait for it. Nothing keeps another node from inserting a row that is absent, so that ends the run.
+ * Cells outside `wanted` may be left null.
  */
-export function dimensionRow(run: ProcedureRun, table: TableModel, key: Cells): Cells | null | undefined {
+export function dimensionRow(
+  run: ProcedureRun,
+  table: TableModel,
+  key: Cells,
+  wanted?: readonly number[],
+): Cells | null | undefined {
   const { holder } = run.setting.node.replication;
   const held = holder.copies[table.index];
-  if (run.owns(table, key, held.rows.keyPositions)) return run.pending.row(table, key) ?? null;
+  if (run.owns(table, key, held.rows.keyPositions)) return run.pending.of(table).at(key).row ?? null;
   const slot = holder.entryFor(held, key, held.rows.keyPositions, true);
-  if (held.state.values[slot] === GRANTED) return held.rows.read(slot);
+  if (held.state.values[slot] === GRANTED) return versionIn(held.rows, slot, wanted).cells;
   const isMissing = (held.doubts.get(slot)?.missingAfter ?? 0) > run.caller.began && !held.isReferenced(slot);
   if (isMissing) throw run.halt(keyError('NOT_FOUND', table, key, 'there is no such row'));
   holder.waitFor(held, slot, run.caller);

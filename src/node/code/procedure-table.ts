@@ -3,15 +3,16 @@ import type { Row } from '../../client/reads/records.ts';
 import type { Recipe } from '../../client/writes/edits.ts';
 import { Batches } from '../../client/writes/nesting.ts';
 import { invalidCall, type Method, upsertOptions } from '../../client/writes/options.ts';
-import { tupleKey } from '../../plan/tuple-key.ts';
+
 import type { TableView } from '../../plan/view.ts';
 import { type Cells, pickCells } from '../../schema/cell.ts';
-import type { TableModel } from '../../schema/model.ts';
+
 import { skip } from '../../schema/skip.ts';
 import { applyEdits, checkComplete } from '../../wire/edits.ts';
 import { keyError } from '../../wire/key-failure.ts';
 import type { Edit } from '../../wire/requests.ts';
 import type { BoundSchema } from './bound-table.ts';
+import type { PendingRow } from './pending-table.ts';
 import { listOf, ProcedureReads } from './procedure-reads.ts';
 import type { ProcedureRun } from './procedure-run.ts';
 
@@ -39,18 +40,18 @@ class ProcedureTable extends ProcedureReads {
 
   insertMany(rows: Iterable<unknown>, options?: unknown): number {
     this.begin('insertMany', options);
-    return this.insertAll(listOf(`${this.bound.view.table.name}.insertMany`, rows)).length;
+    return this.insertAll(listOf(this.bound, 'insertMany', rows)).length;
   }
 
   put(given: unknown, options?: unknown): Row {
     this.begin('put', options);
     const { stored, encodePut, unknown } = this.bound;
     const row = encodePut(given, this.run.setting.generated);
-    const key = pickCells(row, stored.key);
-    const old = this.ownRow(key);
+    const pending = this.own(pickCells(row, stored.key));
+    const old = this.ownRow(pending);
     if (old === undefined) checkComplete(stored, row, unknown);
     else for (const at of unknown) row[at] = old[at];
-    return this.store(key, row);
+    return this.store(pending, row);
   }
 
   upsert(given: object, options: object = {}): Row {
@@ -60,45 +61,46 @@ class ProcedureTable extends ProcedureReads {
     const row = encodeUpsert(given, this.run.setting.generated);
     const key = pickCells(row, stored.key);
     const update = edits.fromPatch(upsertOptions(view, given, options).update, key);
-    const old = this.ownRow(key);
-    return this.store(key, old === undefined ? row : this.edited(old, update));
+    const pending = this.own(key);
+    const old = this.ownRow(pending);
+    return this.store(pending, old === undefined ? row : this.edited(old, update));
   }
 
   update(given: unknown, change: unknown, options?: unknown): Row {
     this.begin('update', options);
     const { stored, shapes, level, edits } = this.bound;
     const key = shapes.readKey(given);
-    const old = this.ownRow(key);
+    const pending = this.own(key);
+    const old = this.ownRow(pending);
     if (old === undefined) throw keyError('NOT_FOUND', stored, key, 'there is no such row');
-    if (typeof change !== 'function') return this.store(key, this.edited(old, edits.fromPatch(change, key)));
+    if (typeof change !== 'function') return this.store(pending, this.edited(old, edits.fromPatch(change, key)));
     const revised = edits.fromRecipe(change as Recipe, level.decode(old), key);
     // The recipe may itself have written the row.
-    return this.store(key, this.edited(this.ownRow(key) ?? old, revised));
+    return this.store(pending, this.edited(pending.row ?? old, revised));
   }
 
   updateMany(options: Selecting): number {
-    const keys = this.selected('updateMany', options, ['where', 'set']);
-    const { stored, edits } = this.bound;
-    const update = edits.fromPatch(options.set, undefined);
-    const rows = keys.map((key) => this.edited(this.ownRow(key)!, update));
-    rows.forEach((row, at) => this.run.requireOwn(stored, row, keys[at]));
-    this.run.writeAll((pending) => rows.forEach((row, at) => pending.write(stored, keys[at], row)));
-    return keys.length;
+    const selected = this.selected('updateMany', options, ['where', 'set']);
+    const update = this.bound.edits.fromPatch(options.set, undefined);
+    const rows = selected.map(({ row }) => this.edited(row!, update));
+    rows.forEach((row, at) => this.run.requireOwn(selected[at], row));
+    rows.forEach((row, at) => this.run.write(selected[at], row));
+    return rows.length;
   }
 
   delete(given: unknown, options?: unknown): boolean {
     this.begin('delete', options);
     this.requireFacts();
-    const key = this.bound.shapes.readKey(given);
-    if (this.ownRow(key) === undefined) return false;
-    this.run.writeAll((pending) => pending.delete(this.bound.stored, [key]));
+    const pending = this.own(this.bound.shapes.readKey(given));
+    if (this.ownRow(pending) === undefined) return false;
+    this.run.delete([pending]);
     return true;
   }
 
   deleteMany(options: Selecting): number {
-    const keys = this.selected('deleteMany', options, ['where']);
-    if (keys.length > 0) this.run.writeAll((pending) => pending.delete(this.bound.stored, keys));
-    return keys.length;
+    const selected = this.selected('deleteMany', options, ['where']);
+    this.run.delete(selected);
+    return selected.length;
   }
 
   /** An `if` that was ignored would be a write that should not have happened. */
@@ -113,43 +115,43 @@ class ProcedureTable extends ProcedureReads {
     const { generated, node } = run.setting;
     const batches = new Batches(level);
     for (const row of given) level.flatten(row as Row, level.encode(row, generated), batches, generated);
-    const added: (readonly [TableModel, key: Cells, row: Cells])[] = [];
-    const seen: Set<unknown>[] = [];
-    for (const [index, rows] of batches.batches) {
-      const table = node.store.schema.stored[index];
-      for (const row of rows) {
-        const key = pickCells(row, table.key);
-        run.requireOwn(table, row, key);
-        if (run.pending.row(table, key) !== undefined)
-          throw keyError('DUPLICATE_KEY', table, key, 'a row with this key exists already');
-        const names = (seen[index] ??= new Set());
-        if (names.size === names.add(tupleKey(key, 0, key.length)).size)
-          throw keyError('DUPLICATE_KEY', table, key, 'this key is given twice');
-        added.push([table, key, row]);
+    const added: PendingRow[] = [];
+    try {
+      for (const [index, rows] of batches.batches) {
+        const table = node.store.schema.stored[index];
+        const places = run.pending.of(table).atEach(rows);
+        for (let at = 0; at < rows.length; at++) {
+          const pending = places[at];
+          run.requireOwn(pending, rows[at]);
+          if (pending.exists) throw keyError('DUPLICATE_KEY', table, pending.key, 'a row with this key exists already');
+          run.write(pending, rows[at]);
+          added.push(pending);
+        }
       }
+    } catch (error) {
+      for (const pending of added) run.write(pending, null);
+      throw error;
     }
-    run.writeAll((pending) => added.forEach(([table, key, row]) => pending.write(table, key, row)));
     return batches.top;
   }
 
-  private selected(method: Method, options: Selecting, known: readonly string[]): Cells[] {
+  private selected(method: Method, options: Selecting, known: readonly string[]): PendingRow[] {
     const { table } = this.bound.view;
     checkOptionNames(`${table.name}.${method}`, options, known);
     if (options.where === undefined || options.where === skip)
       throw invalidCall(table, method, "where is required; {} means every row of the call's partition");
     const select = table.key.map((at) => table.columns[at].name);
     const rows = this.find({ where: options.where, select });
-    return rows.map((row) => this.bound.shapes.readKey(select.length === 1 ? row[select[0]] : row));
+    return rows.map((row) => this.own(this.bound.shapes.readKey(select.length === 1 ? row[select[0]] : row)));
   }
 
   private edited(row: Cells, edits: readonly Edit[]): Cells {
     return applyEdits(this.bound.stored, row.slice(), edits);
   }
 
-  private store(key: Cells, row: Cells): Row {
-    const { stored, level } = this.bound;
-    this.run.requireOwn(stored, row, key);
-    this.run.writeAll((pending) => pending.write(stored, key, row));
-    return level.decode(row);
+  private store(pending: PendingRow, row: Cells): Row {
+    this.run.requireOwn(pending, row);
+    this.run.write(pending, row);
+    return this.bound.level.decode(row);
   }
 }

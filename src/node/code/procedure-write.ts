@@ -3,10 +3,10 @@ import { encodePlain } from '../../client/code/plain.ts';
 import { refuseOrphans } from '../../commit/cascade.ts';
 import { checkRows } from '../../commit/check-rows.ts';
 import type { WriteRequest } from '../../commit/context.ts';
-import { refuseFollowedPart } from '../../commit/followed.ts';
+import { refuseFollowedMutation } from '../../commit/followed.ts';
 import { refuseWrite } from '../../commit/loads/published.ts';
 import { resolveReferences } from '../../commit/references.ts';
-import { stagePart } from '../../commit/stage-part.ts';
+
 import type { Staged } from '../../commit/staged.ts';
 import { Write } from '../../commit/write.ts';
 import type { Home } from '../../connected/home.ts';
@@ -18,8 +18,8 @@ import type { SchemaModel } from '../../schema/model.ts';
 import { type CallAnswer, CODE_LIMITS, type ProcedureCall } from '../../wire/code.ts';
 import { decode, encode } from '../../wire/codec.ts';
 import { partitionOf } from '../../wire/hash.ts';
-import type { Failure } from '../../wire/requests.ts';
-import type { Part, TableChange } from '../../wire/transactions.ts';
+import { type Failure, MUTATE } from '../../wire/requests.ts';
+import type { Part } from '../../wire/transactions.ts';
 import { malformed } from '../reads/read-requests.ts';
 import type { BoundRoutine, Library } from './library.ts';
 import { type Caller, ProcedureRun } from './procedure-run.ts';
@@ -52,7 +52,7 @@ export class ProcedureWrite extends Write implements Caller {
   readonly name: string;
   readonly partition: number;
   private readonly library: Library;
-  private readonly asked: WriteRequest;
+
   private readonly call: ProcedureCall;
   private staged: Staged | undefined = undefined;
   private answer: Uint8Array | undefined = undefined;
@@ -63,7 +63,7 @@ export class ProcedureWrite extends Write implements Caller {
   constructor(library: Library, home: Home, request: WriteRequest, call: ProcedureCall, takesTurn: boolean) {
     super(library.node.writes, home, request, takesTurn);
     this.library = library;
-    this.asked = request;
+
     this.call = call;
     this.name = call[0];
     this.partition = home.leadership.partition;
@@ -90,9 +90,9 @@ export class ProcedureWrite extends Write implements Caller {
     if (!this.isWritable(this.takesTurn, undefined) || this.claims?.isCleared === false) return false;
     if (this.isLockedOut(key)) return this.waitBriefly();
     const run = new ProcedureRun(this.library, this, table, key);
-    const changes = this.perform(routine, run, given, input);
-    if (changes === undefined) return run.halted === 'turn' ? this.startAgainInTurn() : this.awaitCopies();
-    const staged = (this.staged = this.stageAndCheck(changes));
+    const staged = this.perform(routine, run, given, input);
+    if (staged === undefined) return run.halted === 'turn' ? this.startAgainInTurn() : this.awaitCopies();
+    this.check((this.staged = staged));
     const { store, replication } = this.context;
     if (!resolveReferences(store, replication.holder, this.partition, staged, this)) return this.waitBriefly();
     return !this.takesTurn || this.hasClaimed(staged);
@@ -101,7 +101,7 @@ export class ProcedureWrite extends Write implements Caller {
   protected finish(): void {
     const { staged, context } = this;
     // It lies in the encoder's shared buffer, which a receipt must not keep for an hour.
-    if (this.asked.idempotencyKey !== null) this.answer = new Uint8Array(this.answer!);
+    if (this.request.idempotencyKey !== null) this.answer = new Uint8Array(this.answer!);
     this.log(context.stamps.next(), staged, this.answer!);
     if (staged !== undefined && this.takesTurn) context.settlement.adjustHolds(this.home, staged, NO_PART);
   }
@@ -120,13 +120,13 @@ export class ProcedureWrite extends Write implements Caller {
     run: ProcedureRun,
     key: unknown,
     input: unknown,
-  ): TableChange[] | undefined {
+  ): Staged | undefined {
     try {
       const result = refusePromise(definition.run(tablesOf(run, schema) as never, key as never, input as never));
       run.isOver = true;
       if (run.halted === undefined) {
         this.answer = encodePlain('its result', [result] satisfies CallAnswer, CODE_LIMITS.valueBytes);
-        return run.pending.changes();
+        return run.pending.stage();
       }
     } catch (error) {
       run.isOver = true;
@@ -137,21 +137,19 @@ export class ProcedureWrite extends Write implements Caller {
     return undefined;
   }
 
-  private stageAndCheck(changes: readonly TableChange[]): Staged {
+  private check(staged: Staged): void {
     const { context, leadership, partition } = this;
     const { store } = context;
     const lack = context.fullNodes.lackAt(leadership);
-    refuseFollowedPart(store, partition, null, [changes, [], [], []]);
-    for (const [table, puts] of changes) {
-      refuseWrite(store, leadership.replica.ledger, partition, table);
-      if (lack !== undefined && puts.length > 0) throw new GridError('OUT_OF_MEMORY', lack);
+    for (const { table, rows } of staged.tables) {
+      refuseFollowedMutation(store, partition, null, [MUTATE.put, [table.index, rows], [], false]);
+      refuseWrite(store, leadership.replica.ledger, partition, table.index);
+      if (lack !== undefined && rows.length > 0) throw new GridError('OUT_OF_MEMORY', lack);
       // A migration may allow less than the module's schema does.
-      if (store.schema.version > 0) this.library.node.validator.checkBatch([table, puts], partition);
+      if (store.schema.version > 0) this.library.node.validator.checkBatch([table.index, rows], partition);
     }
-    const staged = stagePart(store, partition, changes);
     checkRows(context, staged);
     refuseOrphans(store, partition, staged);
-    return staged;
   }
 
   /** A run may read or write any row with its key, so it waits for every transaction that has locked one. */
@@ -183,7 +181,7 @@ export class ProcedureWrite extends Write implements Caller {
     const { library, home } = this;
     this.isOver = true;
     library.node.writes.laneOf(home).leave(this);
-    library.node.writes.start(new ProcedureWrite(library, home, this.asked, this.call, true));
+    library.node.writes.start(new ProcedureWrite(library, home, this.request, this.call, true));
     return false;
   }
 
