@@ -162,6 +162,12 @@ export class GridNode implements Process, FolderUser {
     this.incarnation?.work.addUrgent(task);
   }
 
+  rejoin(cause: string): void {
+    this.options.log?.('warn', `${cause}; joining again`);
+    this.endIncarnation();
+    this.keeper.refresh();
+  }
+
   forgetMemory(): void {
     this.endIncarnation();
     this.replicas = this.store = undefined;

@@ -1,5 +1,4 @@
 import { Feeder } from './analytics/feeder.ts';
-import type { MemoryMessage } from '../partition/full-nodes.ts';
 import { Intake } from './intake/open-requests.ts';
 import { MemoryWatch } from './memory/memory-watch.ts';
 import type { NodeOptions } from './node-options.ts';
@@ -7,7 +6,7 @@ import type { Host, Socket, SocketEvents } from '../base/host.ts';
 import { FailureDetector } from '../cluster/failure-detector.ts';
 import type { MapKeeper } from '../cluster/map-keeper.ts';
 import { MapView } from '../cluster/map-view.ts';
-import { type Heartbeat, Peers } from '../cluster/peers.ts';
+import { Peers } from '../cluster/peers.ts';
 import type { Stamps } from '../cluster/stamps.ts';
 import { WorkQueue } from '../cluster/work-queue.ts';
 import { Expiry } from '../commit/expiry.ts';
@@ -15,14 +14,12 @@ import { InnerClient } from '../commit/inner-client.ts';
 import { Loads } from '../commit/loads/loads.ts';
 import { publicationsIn } from '../commit/loads/published.ts';
 import { MutationValidator } from '../commit/mutation-validator.ts';
-import type { SettlementMessage } from '../commit/settlement.ts';
 import { Writes } from '../commit/writes.ts';
-import { Replication, type ReplicationMessage } from '../connected/replication.ts';
+import { Replication } from '../connected/replication.ts';
 import { trimKeptChanges } from '../live/changes.ts';
 import { Live } from '../live/live.ts';
 import { Backups } from '../partition/backups.ts';
 import { Leaderships } from '../partition/leaderships.ts';
-import type { PartitionMessage } from '../partition/messages.ts';
 import { Mover } from '../partition/mover.ts';
 import type { Replica } from '../partition/replica.ts';
 import { Transfers } from '../partition/transfers.ts';
@@ -32,17 +29,15 @@ import type { Store } from '../storage/store.ts';
 import type { ClusterMap, Member } from '../wire/cluster-map.ts';
 import type { Incarnation as IncarnationName, NodeReport } from '../wire/requests.ts';
 import type { Activity } from './observation/activity.ts';
+import { type PeerMessage, PeerShapes } from './peer-shapes.ts';
 import { PlanCache } from './plan-cache.ts';
 import { Reading } from './reads/reading.ts';
-import type { VersionMessage } from './reads/versions.ts';
 import type { Archiving, Serving } from './serving.ts';
 import { nextMap } from './steward.ts';
 import { tableReports } from './table-reports.ts';
 import { Migrator } from './migrations/migrator.ts';
 
 const RECEIPT_SWEEP_TICKS = 600;
-
-type Message = Heartbeat | MemoryMessage | PartitionMessage | ReplicationMessage | SettlementMessage | VersionMessage;
 
 /** What lasts from one incarnation to the next. */
 export interface Process {
@@ -57,6 +52,8 @@ export interface Process {
   readonly archivist: Archiving | undefined;
   readonly activity: Activity | undefined;
   residentBytes(): number;
+  /** Ends the incarnation, and joins again with its data. */
+  rejoin(cause: string): void;
   beginDrain(): void;
 }
 
@@ -83,7 +80,7 @@ export class Incarnation implements Serving {
   leadsSince: number;
   private readonly process: Process;
   private readonly replicas: readonly Replica[];
-  private readonly peers: Peers<Message>;
+  private readonly peers: Peers<PeerMessage>;
   private readonly detector: FailureDetector;
   private readonly backups: Backups;
   private readonly transfers: Transfers;
@@ -110,7 +107,8 @@ export class Incarnation implements Serving {
     this.work = work;
     this.view = view;
     this.leadsSince = this.proposedEpoch = map.epoch;
-    this.peers = new Peers<Message>({
+    const shapes = new PeerShapes(store);
+    this.peers = new Peers<PeerMessage>({
       view,
       work,
       stamps,
@@ -118,6 +116,8 @@ export class Incarnation implements Serving {
         return process.token;
       },
       channelOwner: { network: host.network, hasLease: () => keeper.isFresh, refused: reconcileSoon },
+      isMessage: (value) => shapes.isMessage(value),
+      confused: (by) => process.rejoin(`node ${by} sent a message that makes no sense`),
       deliver: (from, messages) => messages.forEach((message) => this.handle(from, message)),
     });
     this.detector = new FailureDetector(view, this.peers);
@@ -296,7 +296,7 @@ export class Incarnation implements Serving {
     this.writes.define();
   }
 
-  private handle(from: string, message: Message): void {
+  private handle(from: string, message: PeerMessage): void {
     switch (message.type) {
       case 'heartbeat':
         return;
