@@ -4,7 +4,7 @@ import { checkOptionNames, invalidOption } from '../base/options.ts';
 import type { Grid } from '../client/api.ts';
 import type { CallOptions } from '../client/cluster-link.ts';
 import { buildModel } from '../schema/build-model.ts';
-import type { SchemaModel } from '../schema/model.ts';
+import type { SchemaModel, TableModel } from '../schema/model.ts';
 import { tableGroups } from '../schema/table-groups.ts';
 import { CHECK_OPTIONS, type CheckOptions, withCheckedRows } from './check/check-files.ts';
 import { type AnyGrid, linkOf } from './connection.ts';
@@ -72,6 +72,7 @@ async function importInputs(
     const inputs = await listInputs(model);
     if (rejects !== undefined) await refuseOverwriting(rejects, inputs);
     const tables = tableGroups(inputs.map(({ table }) => model.tableByName.get(table)!)).flat();
+    refuseUnknown(grid, reachedFrom(tables));
     const reached = reachedFrom(tables).map(({ name }) => name);
     const counts = await Promise.all(reached.map((name) => grid.tables[name].count(call)));
     const rules = { live: reached.filter((_, at) => counts[at] > 0), rejects: rejects !== undefined };
@@ -87,6 +88,18 @@ async function importInputs(
   } catch (error) {
     const message = `${messageOf(error).replace(/\.$/, '')}. ${loader?.describeStored() ?? 'Nothing was stored.'}`;
     throw error instanceof GridError ? new GridError(error.code, message) : new Error(message, { cause: error });
+  }
+}
+
+/** Rows are written whole, and through the grid's own tables. */
+function refuseUnknown({ schema }: Grid, tables: readonly TableModel[]): void {
+  for (const { name, columnByName } of tables) {
+    const known = schema.model.tableByName.get(name);
+    if (known === undefined || [...columnByName.keys()].some((column) => !known.columnByName.has(column)))
+      throw new GridError(
+        'SCHEMA_MISMATCH',
+        `this client's schema lacks some of ${name}; to import, connect with no schema`,
+      );
   }
 }
 

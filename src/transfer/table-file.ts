@@ -1,5 +1,6 @@
 import { freshValues } from '../client/writes/generated.ts';
-import { realHost } from '../platform/host.ts';
+import { realClock } from '../platform/clock.ts';
+import { realRandom } from '../platform/random.ts';
 import type { Cell } from '../schema/cell.ts';
 import type { TableModel } from '../schema/model.ts';
 import { ValueError } from '../schema/value-error.ts';
@@ -83,7 +84,12 @@ export class TableFile {
   }
 
   records(reading: Partial<Reading> = {}): AsyncIterable<Records> {
-    const { stretch = WHOLE_FILE, spellings = this.spellings(), generated = freshValues(realHost), onBytes } = reading;
+    const {
+      stretch = WHOLE_FILE,
+      spellings = this.spellings(),
+      generated = freshValues({ clock: realClock, random: realRandom }),
+      onBytes,
+    } = reading;
     return this.reader.records({ stretch, spellings, generated, onBytes });
   }
 

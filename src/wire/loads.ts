@@ -57,6 +57,8 @@ export interface Publishing {
 }
 
 export interface LoadOrder {
+  /** Of the cluster's schema, as it was when the segments were found to fit it. */
+  readonly version?: number;
   /** Their rows in the partition become those of `segments`. They include every table that they refer to. */
   readonly tables: readonly string[];
   readonly segments: readonly SegmentRef[];

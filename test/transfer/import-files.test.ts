@@ -1,9 +1,10 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { defineSchema, dimension, fact, openGrid, t, type ErrorCode, type Grid } from '../../src/index.ts';
 import { gridLinks } from '../../src/client/grid-links.ts';
-import { importFolder, type ImportOptions } from '../../src/transfer/index.ts';
+import { exportFolder, importFolder, type ImportOptions } from '../../src/transfer/index.ts';
 import { expectRejection } from '../platform/rejection.ts';
 import { folderOf } from './files.ts';
 
@@ -174,6 +175,22 @@ describe('importing files', () => {
     );
     const [, stored, inDoubt = 0] = /Rows stored: visit (\d+)(?:; (\d+) more)?.*--replace/.exec(message);
     expect(await grid.tables.visit.count()).to.be.within(Number(stored), Number(stored) + Number(inDoubt));
+  });
+
+  it('fills and exports tables that a migration has changed', async () => {
+    const visit = fact({ columns: { note: t.text().default('-'), id: t.int(), at: t.timestamp() }, key: ['id'] });
+    await grid.migrate(defineSchema({ visit }), { allowDrop: true });
+    await expectRejection(run({ 'visit.csv': 'id,at\n1,\n' }), 'INVALID_ROW', /column at: the value is missing/);
+    await run({ 'visit.csv': 'id,at\n1,2024-01-31\n' });
+    await run({ 'visit.jsonl': '{"id":2,"at":"2024-01-31","note":"b"}' });
+    const folder = folderOf({});
+    await exportFolder(grid, folder);
+    expect(readFileSync(join(folder, 'visit.csv'), 'utf8').split('\n')).to.have.members([
+      'note,id,at',
+      `'-,1,2024-01-31T00:00:00.000Z`,
+      'b,2,2024-01-31T00:00:00.000Z',
+      '',
+    ]);
   });
 
   it('rejects the end of a chain of any length with its head', async () => {

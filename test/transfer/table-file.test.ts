@@ -44,6 +44,7 @@ describe('reading a CSV file', () => {
     'another order': 'price,note,name,item_id\n1234.50,,"Axe, light",1\n9.99,"",Crème,2\n',
     'empty rows': `\n${header}\n\n${first}\n,,,\n  \n"","","",""\n${second}\n\n`,
     'a title': `The 12" "range\nPrice,2024\n\n${header}\n${first}\n${second}\n`,
+    'a column more': `${header},remarks\n${first},a\n${second},b\n`,
     'a repeated header': `${header}\n${first}\n${header}\n${second}\n`,
     'trailing separators': `${header},\n${first},\n${second}\n`,
     'spaces after separators': 'item_id, name, note, price\n1,"Axe, light", , 1234.50\n2, Crème, "", 9.99\n',
@@ -92,7 +93,7 @@ describe('reading a CSV file', () => {
   const refused: [string, string | Uint8Array, string][] = [
     ['an empty file', '', 'item.csv: the file is empty'],
     ['no header', `${first}\n`, 'no header found; the first line must name columns of item: item_id, name'],
-    ['an unknown column', `${header},nmae\n`, 'line 1: item has no column "nmae"'],
+    ['an unknown column', 'item_id,name,price,ntoe\n', 'line 1: item has no column "ntoe"'],
     ['a column named twice', `${header},Name\n`, 'line 1: the header names name twice'],
     ['a missing column', 'item_id,name\n', 'line 1: the header lacks price'],
     ['a row above the header', `${first}\n${header}\n`, 'line 1: this may be a title or a row'],
@@ -117,14 +118,24 @@ describe('reading a CSV file', () => {
       );
     expect(await notes(['NULL', '"NULL"', ''], { nullText: 'NULL' })).to.eql([null, 'NULL', '']);
     expect(await notes(['""', ''], { emptyAsNull: true })).to.eql([null, null]);
-    expect(await valuesOf(`x,${header}\ny,${first}\n`, { ignoreUnknown: true })).to.eql([expected[0]]);
+    expect(await valuesOf('x,item_id,name,price\ny,1,"Axe, light",1234.5', { ignoreUnknown: true })).to.eql([
+      expected[0],
+    ]);
+  });
+
+  it('reads "" as null only where no field is without quotes', async () => {
+    const quoted = '"item_id","name","note","price"\n"1","","","2"\n';
+    expect((await valuesOf(quoted))[0]).to.include({ name: '', note: null });
+    expect((await valuesOf(quoted, { nullText: '' }))[0]).to.include({ note: '' });
+    expect((await valuesOf(`${quoted}"2","a",,"2"\n`)).map(({ note }) => note)).to.eql(['', null]);
   });
 
   it('notes what it assumed', async () => {
     expect((await open(sameContent['as PostgreSQL writes it'])).notes()).to.eql([]);
     expect((await open(sameContent['a title'])).notes()[0]).to.include('above the header on line 4');
     expect((await open(sameContent['aligned columns'])).notes()[0]).to.include('dropping the spaces');
-    expect((await open('"item_id","name","note","price"\n')).notes()[0]).to.include('--empty-as-null');
+    expect((await open('"item_id","name","note","price"\n')).notes()[0]).to.include('reading "" as null');
+    expect((await open(sameContent['a column more'])).notes()[0]).to.include('leaving out "remarks"');
     expect((await open('item_id,name,price\n')).notes()[0]).to.include('default or null for note');
   });
 });
@@ -205,6 +216,22 @@ describe('reading a field', () => {
         .and.include(cause);
     });
   }
+
+  it('reads the usual timestamps, whatever their fraction, as Date does', async () => {
+    const texts = [
+      '0001-01-01 00:00:00',
+      '1969-12-31T23:59:59.9Z',
+      '2024-02-29 23:05:06.07+00',
+      '9999-12-31T23:59:59.999000',
+    ];
+    const dates = [
+      '0001-01-01T00:00Z',
+      '1969-12-31T23:59:59.900Z',
+      '2024-02-29T23:05:06.070Z',
+      '9999-12-31T23:59:59.999Z',
+    ];
+    expect(await fields(t.timestamp(), texts)).to.eql(dates.map((text) => new Date(text)));
+  });
 
   it('settles an ambiguous value by an option or an earlier value', async () => {
     expect(await fields(t.date(), ['01/02/2024'], { dates: 'mdy' })).to.eql(['2024-01-02']);

@@ -1,8 +1,11 @@
 import { GridError } from '../../base/errors.ts';
 import { buildModel } from '../../schema/build-model.ts';
+import { compareCells } from '../../schema/cell.ts';
 import { checkFilterToJSON } from '../../schema/check-filter.ts';
 import type { SchemaJSON } from '../../schema/json.ts';
 import type { TableModel } from '../../schema/model.ts';
+import { columnNames } from '../../schema/reading.ts';
+import { isLive, takesNull } from '../../schema/standing.ts';
 import type { Budget } from '../cluster-link.ts';
 import type { Link } from '../link/link.ts';
 
@@ -27,7 +30,9 @@ export async function fitCluster(link: Link, layout: Layout, subject: string, bu
   const ours = buildModel(layout.schema);
   const cluster = buildModel(link.map.schema ?? (await link.proposeSchema(layout.schema, budget)).schema!);
   for (const name of layout.tables) {
-    const [made, served] = [ours, cluster].map(({ stored }) => stored.find((table) => table.name === name));
+    const [made, served] = [ours, cluster].map(({ stored }) =>
+      stored.find((table) => isLive(table) && table.name === name),
+    );
     if (made === undefined || served === undefined) throw mismatch(`${subject} has ${name}, which the cluster lacks`);
     const checked = claimsOf(made);
     for (const [claim, detail] of claimsOf(served)) {
@@ -38,17 +43,23 @@ export async function fitCluster(link: Link, layout: Layout, subject: string, bu
   if (link.tables.length === 0) link.tables = cluster.stored;
 }
 
+/** By name, since a migration leaves columns in another order than the schema declares them. */
 function claimsOf(table: TableModel): Map<string, string> {
-  const { kind, columns, key, partitionBy, references, uniques, checks, ttlColumn } = table;
+  const { kind, columns, key, partitionBy, references, uniques, checks, ttlColumn, history } = table;
+  const named = (positions: readonly number[]): string[] => columnNames(table, positions);
+  const live = columns.filter(isLive).toSorted((left, right) => compareCells(left.name, right.name));
   const claims: (readonly [string, unknown])[] = [
     ['kind', kind],
-    ['columns', columns.map(({ name, type, nullable }) => [name, type, nullable])],
-    ['key', key],
-    ['partitionBy', partitionBy],
-    ['ttl', ttlColumn ?? null],
-    ...references.map((each) => [`reference ${each.name}`, [each.to.name, each.columns]] as const),
-    ...uniques.map((each) => [`unique constraint ${each.name}`, each.columns] as const),
-    ...checks.map(({ name, where }) => [`check ${name}`, checkFilterToJSON(table, where)] as const),
+    ['columns', live.map((column) => [column.name, column.type, takesNull(column)])],
+    ['key', named(key)],
+    ['partitionBy', named(partitionBy)],
+    ['ttl', named(ttlColumn === undefined ? [] : [ttlColumn])],
+    ['start of history', history?.shorter ?? []],
+    ...references
+      .filter(isLive)
+      .map((each) => [`reference ${each.name}`, [each.to.name, named(each.columns)]] as const),
+    ...uniques.map((each) => [`unique constraint ${each.name}`, named(each.columns)] as const),
+    ...checks.map((check) => [`check ${check.name}`, checkFilterToJSON(check.over ?? table, check.where)] as const),
   ];
   return new Map(claims.map(([claim, detail]) => [claim, JSON.stringify(detail)]));
 }

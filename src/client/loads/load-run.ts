@@ -1,6 +1,7 @@
 import { GridError } from '../../base/errors.ts';
 import { mapParallel } from '../../base/parallel.ts';
 import { sum } from '../../base/sum.ts';
+import { layoutVersion } from '../../schema/layout.ts';
 import {
   LOAD,
   type LoadOrder,
@@ -51,6 +52,8 @@ export class LoadRun<Segment extends SegmentRef> {
   private readonly plan: LoadPlan<Segment>;
   private readonly options: CallOptions;
   private readonly id: string;
+  /** Of the schema that the segments were just found to fit. */
+  private readonly version: number;
   private readonly partitions: readonly number[];
   private readonly shares: Segment[][];
   private sentSegments: number = 0;
@@ -60,6 +63,7 @@ export class LoadRun<Segment extends SegmentRef> {
     this.link = link;
     this.plan = plan;
     this.options = options;
+    this.version = layoutVersion(link.map.schema);
     this.id = Array.from(link.host.random.bytes(ID_BYTES), (byte) => byte.toString(16).padStart(2, '0')).join('');
     this.partitions = [...link.map.partitions.keys()];
     this.shares = this.partitions.map(() => []);
@@ -97,7 +101,7 @@ export class LoadRun<Segment extends SegmentRef> {
   /** The leader says what it lacks, so a new one, after a failover or a move, is simply sent everything again. */
   private async stage(partition: number): Promise<Ready> {
     const segments = this.shares[partition];
-    const order = { ...this.plan.orderFor(partition), segments };
+    const order = { ...this.plan.orderFor(partition), segments, version: this.version };
     const read = new Map<number, Uint8Array>();
     for (let pieces: Piece[] = []; ;) {
       const staging = await this.ask<Staging>(partition, [LOAD.stage, this.id, order, pieces]);

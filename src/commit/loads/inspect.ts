@@ -3,6 +3,7 @@ import { GridError, messageOf } from '../../base/errors.ts';
 import { sameCell } from '../../schema/cell.ts';
 import type { ColumnModel, ReferenceModel, TableModel } from '../../schema/model.ts';
 import { publishedTableOf } from '../../schema/published-table.ts';
+import { takesNull } from '../../schema/standing.ts';
 import { cellValidator } from '../../schema/values.ts';
 import { ArenaColumn, OFFSET_MASK, PAGE_BITS } from '../../storage/arena-column.ts';
 import type { Column } from '../../storage/column.ts';
@@ -50,10 +51,11 @@ export function checkParents(segment: Segment, reference: ReferenceModel, parent
   const { table, partition } = segment;
   const { to, columns, name } = reference;
   const matched = [...new Set([...columns, ...table.partitionBy])].map((position) => segment.columns[position]);
+  const key = segment.readColumns(0, columns);
   for (let slot = 1; slot < segment.end; slot++) {
     // Siblings are usually neighbours.
     if (slot > 1 && compareRows(matched, slot - 1, slot) === 0) continue;
-    const key = segment.readColumns(slot, columns);
+    for (let at = 0; at < columns.length; at++) key[at] = segment.columns[columns[at]].get(slot);
     if (reference.nullable && key.includes(null)) continue;
     const parent = parents?.find(key, parents.keyPositions) ?? 0;
     const agrees = (column: number, at: number): boolean =>
@@ -69,13 +71,13 @@ export function unfit({ name }: TableModel, partition: number, cause: string): G
 
 function fits(model: ColumnModel, column: Column, end: number): boolean {
   const { kind } = model.type;
-  const accepts = cellValidator(model);
+  const accepts = cellValidator({ ...model, nullable: takesNull(model) });
   if (column instanceof ArenaColumn) {
-    if (!isWellPacked(model, column, end)) return false;
+    if (!isWellPacked({ ...model, nullable: takesNull(model) }, column, end)) return false;
     if (kind !== 'json' && kind !== 'uuid') return true;
   } else if (!hasPlainNulls(column, end) || (kind === 'float' && column.width !== WIDTH.float)) {
     return false;
-  } else if (column.width <= WIDTH.int && kind !== 'timestamp') {
+  } else if (column.width <= WIDTH.int && kind !== 'timestamp' && model.isRequired !== true) {
     return extremesOf(column.values as Int32Array, end).every(accepts);
   }
   for (let slot = 1; slot < end; slot++) if (!accepts(column.get(slot))) return false;

@@ -8,6 +8,7 @@ import { TRANSACT } from '../../wire/transactions.ts';
 import type { Responder } from '../context.ts';
 import type { Writes } from '../writes.ts';
 import type { Pacer } from './pacer.ts';
+import { checkVersion } from './order-check.ts';
 import { recordsIn } from './published.ts';
 import { type SegmentSource, StagedLoad } from './staged-load.ts';
 
@@ -113,6 +114,7 @@ export class Loads {
     const asked = this.busy.get(load)!;
     this.busy.delete(load);
     this.attempt(asked, () => {
+      checkVersion(this.writes.store, load.order);
       const { wanted } = load;
       if (wanted.length > 0) return reply(asked, OUTCOME.ok, { wanted });
       steps?.next();
@@ -126,7 +128,9 @@ export class Loads {
     const { leadership } = asked;
     const { prepared } = leadership.replica.ledger;
     if (prepared.has(transaction)) return this.answerCommitted(asked, prepared.get(transaction)!.stamp);
-    const part = this.visits.get(id)?.staged.get(leadership)?.part;
+    const load = this.visits.get(id)?.staged.get(leadership);
+    if (load !== undefined) checkVersion(this.writes.store, load.order);
+    const part = load?.part;
     if (part === undefined) throw new GridError('CONFLICT', 'a partition has lost the rows that it was sent');
     const responder: Responder = {
       awaits: () => isHeard(asked),

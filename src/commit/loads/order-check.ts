@@ -2,6 +2,7 @@ import { GridError } from '../../base/errors.ts';
 import { LIMITS } from '../../base/limits.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { publishedTableOf } from '../../schema/published-table.ts';
+import { isLive } from '../../schema/standing.ts';
 import type { Store } from '../../storage/store.ts';
 import { LOAD, type LoadOrder, type LoadStep } from '../../wire/loads.ts';
 import { LONGEST_TRANSACTION_ID } from '../../wire/transactions.ts';
@@ -22,6 +23,7 @@ export function checkLoadStep(store: Store, step: LoadStep, partition: number): 
   expect(step[0] === LOAD.stage, 'its kind');
   const [, , order, pieces] = step;
   const { segments, publishing } = order;
+  checkVersion(store, order);
   const tables = tablesOf(store, order);
   expect(new Set(list(segments).map(({ table }) => table)).size === segments.length, 'its segments');
   for (const segment of segments) {
@@ -41,10 +43,19 @@ export function checkLoadStep(store: Store, step: LoadStep, partition: number): 
   expect(!tables.some((table) => table === publishedTableOf(store.schema) || table.ttlColumn !== undefined), 'a table');
 }
 
+/** Its rows were checked against one version of the schema, and a migration under way would not look at them. */
+export function checkVersion({ schema }: Store, { version = 0 }: LoadOrder): void {
+  if (version === schema.version && !schema.isMigrating) return;
+  throw new GridError('SCHEMA_MISMATCH', 'a migration has changed the schema, or is changing it; try again after that');
+}
+
 export function tablesOf({ schema }: Store, order: LoadOrder): TableModel[] {
   const names = new Set(list(order.tables));
-  const tables = schema.stored.filter(({ name }) => names.has(name));
-  const needed = tables.flatMap(({ references, entryTables }) => [...references.map(({ to }) => to), ...entryTables]);
+  const tables = schema.stored.filter((table) => isLive(table) && names.has(table.name));
+  const needed = tables.flatMap(({ references, entryTables }) => [
+    ...references.filter(isLive).map(({ to }) => to),
+    ...entryTables,
+  ]);
   expect(tables.length === names.size && needed.every(({ name }) => names.has(name)), 'its tables');
   return tables;
 }

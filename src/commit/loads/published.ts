@@ -14,8 +14,8 @@ const NO_RECORDS: Records = new Map();
 const parsed = new WeakMap<Segment, { readonly changes: number; readonly records: Records }>();
 
 /** By dataset. */
-export function recordsIn({ tables }: Store, partition: number): Records {
-  const segment = tables.at(-1)?.segments[partition];
+export function recordsIn({ tables, schema }: Store, partition: number): Records {
+  const segment = tables[schema.published.index]?.segments[partition];
   if (segment === undefined) return NO_RECORDS;
   if (parsed.get(segment)?.changes !== segment.changes)
     parsed.set(segment, { changes: segment.changes, records: parseRecords(segment) });
@@ -44,7 +44,7 @@ export function refuseMutation(store: Store, ledger: Ledger, partition: number, 
 }
 
 export function refuseWrite(store: Store, ledger: Ledger, partition: number, index: number): void {
-  const records = store.tables[store.tables.length - 1];
+  const records = store.tables[store.schema.published.index];
   if (ledger.prepared.size === 0 && records.segments[partition] === undefined && records !== store.tables[index])
     return;
   const { table } = store.tables[index];

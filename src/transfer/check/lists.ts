@@ -1,7 +1,8 @@
 import { sum } from '../../base/sum.ts';
 import type { ReferenceModel, SchemaModel, TableModel } from '../../schema/model.ts';
+import type { Visitor } from './block.ts';
 import type { Findings } from './job.ts';
-import { SpillReader, type Visitor } from './spill.ts';
+import { SpillReader } from './spill.ts';
 
 /**
  * A table's lists in each partition: rows to store; keys that a file deletes; keys that go as a consequence; for a

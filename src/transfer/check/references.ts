@@ -1,6 +1,7 @@
 import { describeRow } from '../../client/link/call-error.ts';
 import { type Cells, sameCell } from '../../schema/cell.ts';
 import type { ReferenceModel, TableModel } from '../../schema/model.ts';
+import { isLive } from '../../schema/standing.ts';
 import type { Rows } from '../../storage/rows.ts';
 import { Segment } from '../../storage/segment.ts';
 import { hashCells, partitionOf } from '../../wire/hash.ts';
@@ -23,7 +24,8 @@ export function mayLoseTargets(shop: Workshop, { to }: ReferenceModel): boolean 
  * partition. The rows' stamps are their origins.
  */
 export function askForTargets(shop: Workshop, segment: Segment, parents: ReadonlyMap<TableModel, Segment>): void {
-  for (const reference of segment.table.references) ask(shop, segment, reference, parents.get(reference.to));
+  for (const reference of segment.table.references.filter(isLive))
+    ask(shop, segment, reference, parents.get(reference.to));
 }
 
 function ask(shop: Workshop, segment: Segment, reference: ReferenceModel, parents: Segment | undefined): void {
@@ -59,17 +61,20 @@ export async function checkTargets(shop: Workshop, partition: number): Promise<v
     const asking = table.referrers.filter((reference) => shop.has(needsOf(reference), reference.from, partition));
     if (asking.length === 0) continue;
     const targets = await shop.finalSegment(table, partition);
-    const isLive = shop.job.live.includes(table.name);
-    let changes: Segment | undefined;
+    const mayBeInCluster = shop.job.live.includes(table.name);
+    const orphans: [ReferenceModel, need: Cells][] = [];
     for (const reference of asking) {
       shop.each(needsOf(reference), reference.from, partition, (need, origin) => {
         if (isMet(targets, need)) return;
-        if (isLive) return shop.add(unmetOf(reference), reference.from, partition, need, origin);
+        if (mayBeInCluster) return shop.add(unmetOf(reference), reference.from, partition, need, origin);
         if (origin !== 0) return shop.report(missingTarget(reference, need, origin, shop.job.rejects));
-        changes ??= changedKeys(shop, targets);
-        reportOrphan(shop, reference, need, changes.stamps.values[changes.find(need, changes.keyPositions)]);
+        orphans.push([reference, [...need]]);
       });
     }
+    if (orphans.length === 0) continue;
+    const changes = changedKeys(shop, targets);
+    for (const [reference, need] of orphans)
+      reportOrphan(shop, reference, need, changes.stamps.values[changes.find(need, changes.keyPositions)]);
   }
 }
 

@@ -1,15 +1,12 @@
 import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
-import type { Cell, Cells } from '../../schema/cell.ts';
-import { decode, encode } from '../../wire/codec.ts';
-import { blankRow } from '../table-file.ts';
+import { sum } from '../../base/sum.ts';
+import type { Cells } from '../../schema/cell.ts';
+import { type BlockShape, BlockWriter, visitBlock, type Visitor } from './block.ts';
 
 const BUFFERED_BYTES = 8 * 1024 * 1024;
-const WORD = Float64Array.BYTES_PER_ELEMENT;
-const FIRST_WORDS = 256;
-/** What a cell that is no number costs in memory, besides its length. */
-const OTHER_BYTES = 32;
-/** A block opens with these words. Then come its rows, each an origin and its cells, and last what is no number. */
-const HEAD = { previous: 0, bytes: 1, rows: 2, width: 3, words: 4 } as const;
+/** Before each block stand where its list's previous one does, its length, and its shape. */
+const HEAD_NUMBERS = 5;
+const HEAD_BYTES = HEAD_NUMBERS * Float64Array.BYTES_PER_ELEMENT;
 const NO_BLOCK = -1;
 const MOST_OPEN_FILES = 128;
 
@@ -27,63 +24,13 @@ export interface Extent {
   readonly bytes: number;
 }
 
-/** Numbers, which most cells are, cost a store and a load. NaN stands for the next of the `others`. */
-class Block {
-  readonly width: number;
-  readonly others: Cell[] = [];
-  words: Float64Array = new Float64Array(FIRST_WORDS);
-  length: number = HEAD.words;
-
-  constructor(width: number) {
-    this.width = width;
-  }
-
-  /** Returns about how many bytes the row takes. */
-  add(row: Cells, origin: number): number {
-    const { width } = this;
-    if (this.length + width >= this.words.length) this.grow();
-    const { words } = this;
-    let { length } = this;
-    let bytes = WORD * (width + 1);
-    words[length++] = origin;
-    for (let at = 0; at < width; at++) {
-      const cell = row[at];
-      if (typeof cell === 'number' && !Number.isNaN(cell)) {
-        words[length++] = cell;
-        continue;
-      }
-      words[length++] = NaN;
-      this.others.push(cell);
-      if (cell !== null)
-        bytes += OTHER_BYTES + (typeof cell === 'string' || typeof cell === 'object' ? cell.length : 0);
-    }
-    this.length = length;
-    return bytes;
-  }
-
-  /** Its words, and what follows them. */
-  sealed(previous: number): Uint8Array[] {
-    const { words, length, width, others } = this;
-    const tail = others.length === 0 ? new Uint8Array() : encode(others);
-    words[HEAD.previous] = previous;
-    words[HEAD.bytes] = length * WORD + tail.length;
-    words[HEAD.rows] = (length - HEAD.words) / (width + 1);
-    words[HEAD.width] = width;
-    return [new Uint8Array(words.buffer, 0, length * WORD), tail];
-  }
-
-  private grow(): void {
-    const words = new Float64Array(4 * (this.length + this.width));
-    words.set(this.words);
-    this.words = words;
-  }
-}
+export interface Block extends Extent, BlockShape {}
 
 export class SpillWriter {
   private readonly path: string;
   private readonly file: number;
   private readonly tails: Map<number, number> = new Map();
-  private readonly blocks: Map<number, Block> = new Map();
+  private readonly blocks: Map<number, BlockWriter> = new Map();
   private buffered: number = 0;
   private end: number = 0;
 
@@ -106,7 +53,7 @@ export class SpillWriter {
   /** The row is copied. All rows of a list have one length. */
   add(list: number, row: Cells, origin: number): void {
     let block = this.blocks.get(list);
-    if (block === undefined) this.blocks.set(list, (block = new Block(row.length)));
+    if (block === undefined) this.blocks.set(list, (block = new BlockWriter(row.length)));
     this.hold(block.add(row, origin));
   }
 
@@ -126,10 +73,12 @@ export class SpillWriter {
     const pieces: Uint8Array[] = [];
     let start = this.end;
     for (const [list, block] of this.blocks) {
-      const [words, tail] = block.sealed(this.tails.get(list) ?? NO_BLOCK);
-      pieces.push(words, tail);
+      const parts = block.parts();
+      const bytes = sum(parts.map(({ length }) => length));
+      const head = Float64Array.of(this.tails.get(list) ?? NO_BLOCK, bytes, block.rows, block.width, block.wordBytes);
+      pieces.push(new Uint8Array(head.buffer), ...parts);
       this.tails.set(list, start);
-      start += words.length + tail.length;
+      start += HEAD_BYTES + bytes;
     }
     this.append(Buffer.concat(pieces));
     this.blocks.clear();
@@ -137,13 +86,12 @@ export class SpillWriter {
   }
 }
 
-export type Visitor = (row: Cells, origin: number) => void;
-
 /** Reads lists from some spills, whose files stay open until it is closed. */
 export class SpillReader {
   private readonly spills: readonly Spill[];
   private readonly files: Map<string, number> = new Map();
-  private readonly head: Float64Array = new Float64Array(HEAD.words);
+  private readonly head: Float64Array = new Float64Array(HEAD_NUMBERS);
+  private buffer: Buffer = Buffer.alloc(0);
 
   constructor(spills: readonly Spill[]) {
     this.spills = spills;
@@ -158,34 +106,31 @@ export class SpillReader {
   }
 
   /** The list's blocks in the order of the spills, and within each as they were written. */
-  blocksOf(list: number): (Extent & { readonly rows: number })[] {
+  blocksOf(list: number): Block[] {
     const { head } = this;
     return this.spills.flatMap(({ path, tails }) => {
-      const blocks = [];
-      for (let start = tails.get(list) ?? NO_BLOCK; start !== NO_BLOCK; start = head[HEAD.previous]) {
+      const blocks: Block[] = [];
+      for (let start = tails.get(list) ?? NO_BLOCK; start !== NO_BLOCK; start = head[0]) {
         this.readInto(head, path, start);
-        blocks.push({ path, start, bytes: head[HEAD.bytes], rows: head[HEAD.rows] });
+        blocks.push({
+          path,
+          start: start + HEAD_BYTES,
+          bytes: head[1],
+          rows: head[2],
+          width: head[3],
+          wordBytes: head[4],
+        });
       }
       return blocks.reverse();
     });
   }
 
-  /** The row that `visit` gets is overwritten by the next. */
-  visit(block: Extent, visit: Visitor): void {
-    const bytes = this.read(block);
-    const words = new Float64Array(bytes.buffer, 0, Math.floor(bytes.length / WORD));
-    const width = words[HEAD.width];
-    const end = HEAD.words + words[HEAD.rows] * (width + 1);
-    const others = end * WORD === bytes.length ? [] : (decode(bytes, end * WORD) as Cells);
-    const row = blankRow(width);
-    for (let word: number = HEAD.words, other = 0; word < end;) {
-      const origin = words[word++];
-      for (let at = 0; at < width; at++) {
-        const value = words[word++];
-        row[at] = Number.isNaN(value) ? others[other++] : value;
-      }
-      visit(row, origin);
-    }
+  /** One at a time, since they share a buffer. */
+  visit(block: Block, visit: Visitor): void {
+    if (this.buffer.length < block.bytes) this.buffer = Buffer.allocUnsafeSlow(2 * block.bytes);
+    const bytes = this.buffer.subarray(0, block.bytes);
+    this.readInto(bytes, block.path, block.start);
+    visitBlock(bytes, block, visit);
   }
 
   read({ path, start, bytes }: Extent): Buffer {

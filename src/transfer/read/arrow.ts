@@ -7,7 +7,7 @@ import {
   Type,
 } from '@uwdata/flechette';
 import { decompressZstd } from 'hyparquet-compressors';
-import lz4 from 'lz4js';
+
 import { DAY_MS } from '../../schema/time.ts';
 import {
   type Block,
@@ -21,6 +21,7 @@ import {
 } from '../arrow-frames.ts';
 import type { ColumnSource } from './columnar.ts';
 import { type DataFile, type Parts, withParts } from './data-file.ts';
+import { inflateLz4Frame } from './lz4-frame.ts';
 import { fitsJson, type ValueType } from './typed-values.ts';
 
 const EXACTLY: ExtractionOptions = { useBigInt: true, useBigIntTimestamp: true, useDecimalInt: true, useMap: true };
@@ -35,8 +36,9 @@ interface Layout {
 }
 
 const unused = (bytes: Uint8Array): Uint8Array => bytes;
-setCompressionCodec(CompressionType.ZSTD, { decode: (bytes) => decompressZstd(bytes), encode: unused });
-setCompressionCodec(CompressionType.LZ4_FRAME, { decode: (bytes) => lz4.decompress(bytes), encode: unused });
+// A copy, since the result may start where no array of wider numbers can.
+setCompressionCodec(CompressionType.ZSTD, { decode: (bytes) => new Uint8Array(decompressZstd(bytes)), encode: unused });
+setCompressionCodec(CompressionType.LZ4_FRAME, { decode: inflateLz4Frame, encode: unused });
 
 /** An IPC file, which Feather is too, or an IPC stream. Memory follows the largest batch. */
 export async function openArrow(file: DataFile): Promise<ColumnSource> {

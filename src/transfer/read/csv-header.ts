@@ -30,8 +30,9 @@ const SEARCHED_LINES = 50;
 /** Takes as the header the line, under the separator, that names the most columns of the table. */
 export async function readHeader(file: DataFile, table: TableModel, ignoreUnknown: boolean): Promise<Header> {
   const { path } = file;
+  const head = await readHead(file);
   // Each with its line break.
-  const lines = (await readHead(file)).split(/(?<=\n|\r(?!\n))/, SEARCHED_LINES);
+  const lines = head.split(/(?<=\n|\r(?!\n))/, SEARCHED_LINES);
   const findColumn = nameFinder(table.columns);
   let best = { score: 0, index: 0, separator: '' };
   for (const [index, line] of lines.entries()) {
@@ -59,7 +60,7 @@ export async function readHeader(file: DataFile, table: TableModel, ignoreUnknow
     named: new NamedColumns(table, names, ignoreUnknown, { path, line: index + 1 }),
     width: names.findLastIndex(Boolean) + 1,
     firstCode: names[0].codePointAt(0) ?? -1,
-    allQuoted: lines[index].trimEnd() === names.map((name) => `"${name}"`).join(separator),
+    allQuoted: isAllQuoted(head.slice(lines.slice(0, index).join('').length), separator),
     above: lines.slice(0, index).map((line) => splitLine(line, separator)),
   };
 }
@@ -72,6 +73,14 @@ function splitLine(line: string, separator: string): string[] {
     if (error instanceof CsvError) return [line];
     throw error;
   }
+}
+
+/** The text may be cut anywhere. */
+function isAllQuoted(text: string, separator: string): boolean {
+  if (!text.startsWith('"')) return false;
+  const lines = text.replace(/"[^"]*(?:"|$)/g, '"').split(/[\r\n]+/);
+  if (lines.length > 2) lines.pop();
+  return lines.every((line) => line === '' || line.split(separator).every((field) => /^"+$/.test(field)));
 }
 
 /** Whether spaces follow the separators, as in `1, Oslo`, or fill the columns to one width. */

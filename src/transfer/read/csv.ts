@@ -24,17 +24,26 @@ export async function openCsv(
   const header = await readHeader(file, table, format.ignoreUnknown ?? false);
   const { above, allQuoted, named, padded, separator } = header;
   refuseRowsAbove(file, header, format);
+  // Where every field has quotes they mean nothing, so an empty one is null as in any other file.
   const hidesNulls =
-    allQuoted && !format.emptyAsNull && named.columns.some((column) => column?.nullable && isText(column));
+    allQuoted &&
+    provenance === 'foreign' &&
+    format.nullText === undefined &&
+    !format.emptyAsNull &&
+    named.columns.some((column) => column?.nullable && isText(column));
   const notes: string[] = [];
   if (above.flat().some(Boolean)) notes.push(`ignoring what stands above the header on line ${above.length + 1}`);
   if (padded) notes.push('dropping the spaces around fields, since the header has them too');
-  if (hidesNulls) notes.push('reading "" as empty text; if it stands for null, pass --empty-as-null');
+  if (hidesNulls)
+    notes.push(`reading "" as null, since every field has quotes; to keep it as empty text, pass --null ''`);
   return {
     notes: [...notes, ...named.notes],
     separator,
     cuts: /\n/,
-    records: (reading) => new CsvRecords(file, reading, header, format, provenance).over(header.preamble),
+    records(reading) {
+      const spellings = hidesNulls ? { ...reading.spellings, emptyAsNull: true } : reading.spellings;
+      return new CsvRecords(file, { ...reading, spellings }, header, format, provenance).over(header.preamble);
+    },
   };
 }
 

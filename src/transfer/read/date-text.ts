@@ -1,3 +1,5 @@
+import type { IntegerCell } from '../../schema/cell.ts';
+import { DAY_MS, parseDate, timestampOfMillis } from '../../schema/time.ts';
 import { ValueError } from '../../schema/values.ts';
 import { Ambiguity, Convention } from './convention.ts';
 import { excerpt } from '../file-error.ts';
@@ -6,7 +8,10 @@ export type DateOrder = 'dmy' | 'mdy';
 
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 const ISO_DATE = /^\d{4}-\d\d-\d\d$/;
-const ISO_IN_UTC = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|\+00)?$/;
+const ISO_IN_UTC = /^\d{4}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?(?:Z|\+00)?$/;
+/** Where each part of such a time begins. */
+const AT = { hour: 11, minute: 14, second: 17, fraction: 20 } as const;
+const [POINT, ZERO] = [0x2e, 0x30];
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? /i;
 const DATE_SPELLINGS = [
   /^(?<year>\d{4})([-/.])(?<month>\d\d?)\2(?<day>\d\d?)/,
@@ -29,17 +34,13 @@ export class DateText {
 
   date(text: string): string {
     if (ISO_DATE.test(text)) return text;
-    const [date, time] = this.spelledOut(text).split('T');
+    const [date, time] = this.timestamp(text).split('T');
     if (!MIDNIGHT.test(time))
       throw new ValueError(`${excerpt(text)} has a time of day or a zone, which a date cannot keep`);
     return date;
   }
 
   timestamp(text: string): string {
-    return ISO_IN_UTC.test(text) ? text : this.spelledOut(text);
-  }
-
-  private spelledOut(text: string): string {
     const dated = text.replace(WEEKDAY, '');
     for (const spelling of DATE_SPELLINGS) {
       const match = spelling.exec(dated);
@@ -69,6 +70,26 @@ export class DateText {
     }
     return this.order.choice === 'dmy' ? [first, second] : [second, first];
   }
+}
+
+/** The cell of a timestamp as programs write one, or undefined. It spares such text the search through all spellings. */
+export function usualTimestamp(text: string): IntegerCell | undefined {
+  if (!ISO_IN_UTC.test(text)) return undefined;
+  const seconds = (pairAt(text, AT.hour) * 60 + pairAt(text, AT.minute)) * 60 + pairAt(text, AT.second);
+  let micros = 0;
+  if (text.length > AT.fraction && text.charCodeAt(AT.fraction - 1) === POINT) {
+    for (let at = AT.fraction, worth = 100_000; at < text.length; at++, worth /= 10) {
+      const digit = text.charCodeAt(at) - ZERO;
+      if (digit < 0 || digit > 9) break;
+      micros += digit * worth;
+    }
+  }
+  const ms = parseDate(text.slice(0, AT.hour - 1)) * DAY_MS + seconds * 1000 + Math.floor(micros / 1000);
+  return timestampOfMillis(ms, micros % 1000);
+}
+
+function pairAt(text: string, at: number): number {
+  return (text.charCodeAt(at) - ZERO) * 10 + text.charCodeAt(at + 1) - ZERO;
 }
 
 function monthNumber(month: string): string | undefined {

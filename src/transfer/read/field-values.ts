@@ -5,7 +5,7 @@ import type { ColumnModel, ColumnType } from '../../schema/model.ts';
 import { cellWriter, ValueError } from '../../schema/values.ts';
 import { excerpt } from '../file-error.ts';
 import { Ambiguity } from './convention.ts';
-import { DateText } from './date-text.ts';
+import { DateText, usualTimestamp } from './date-text.ts';
 import { NumberText } from './number-text.ts';
 import type { FileFormat } from './records.ts';
 
@@ -44,6 +44,7 @@ export class FieldReader {
   private readonly parse: (text: string) => unknown;
   private readonly write: (value: unknown) => Cell;
   private readonly isText: boolean;
+  private readonly takesAnyMoment: boolean;
   /** For a column whose cells count units: its decimal places, and what its units stay below. Otherwise -1 and 0. */
   private readonly scale: number;
   private readonly bound: number;
@@ -59,6 +60,7 @@ export class FieldReader {
     this.parse = textReader(type, spellings);
     this.write = cellWriter(column);
     this.isText = isText(column);
+    this.takesAnyMoment = type.kind === 'timestamp' && !column.identifying;
     this.scale = type.kind === 'decimal' ? type.scale : isWhole ? 0 : -1;
     this.bound = type.kind === 'decimal' ? Number(`1e${type.precision}`) : isWhole ? Infinity : 0;
     this.labels = type.kind === 'enum' ? new Set(type.values) : undefined;
@@ -72,7 +74,8 @@ export class FieldReader {
       const units = this.numbers.units(source, start, end, this.scale);
       if (Math.abs(units) < this.bound) return units;
     } else if (this.isText && end - start <= SURELY_SHORT) return source.slice(start, end);
-    return this.spelled(source.slice(start, end));
+    const text = source.slice(start, end);
+    return (this.takesAnyMoment ? usualTimestamp(text) : undefined) ?? this.spelled(text);
   }
 
   spelled(field: string): Cell {

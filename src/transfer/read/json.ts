@@ -30,7 +30,7 @@ export async function openJson(
   if (!isLined && head.trim() === '') throw fileError(file, 'the file is empty; a file with no rows holds []');
   const [layout, preamble = ''] = layoutOf(table, head, isLined);
   return {
-    notes: [],
+    notes: head === '' ? ['the file is empty, so it has no rows'] : [],
     cuts: layout === 'lines' ? /\n/ : layout === 'sequence' ? 'nowhere' : /\}\s*,(?=\s*\{)/,
     records: (reading) => new JsonRecords(file, reading, layout, table, format).over(preamble),
   };

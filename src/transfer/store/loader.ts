@@ -9,6 +9,7 @@ import { BulkError } from '../../client/writes/bulk-error.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { SchemaJSON } from '../../schema/json.ts';
 import type { TableModel } from '../../schema/model.ts';
+import { isLive } from '../../schema/standing.ts';
 import { tableGroups } from '../../schema/table-groups.ts';
 import { decodeSegment } from '../../storage/segment-format.ts';
 import type { Checked } from '../check/check-files.ts';
@@ -166,7 +167,7 @@ export class Loader {
 /** These tables, and all that following references from them leads to. */
 export function reachedFrom(tables: readonly TableModel[]): TableModel[] {
   const reached = new Set(tables);
-  for (const { references } of reached) for (const { to } of references) reached.add(to);
+  for (const { references } of reached) for (const { to } of references.filter(isLive)) reached.add(to);
   return [...reached];
 }
 
