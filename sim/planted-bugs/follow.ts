@@ -17,7 +17,7 @@ export const FOLLOW_BUGS: readonly Bug[] = [
     'src/transfer/follow/replicate.ts',
     'await applyBatch(tenure, position, batch);',
     `const cut = batch.changes.findIndex(({ before }, at) => at > 0 && !before);
-    if (cut > 0) await applyBatch(tenure, position, { position, changes: batch.changes.slice(0, cut) }).catch(() => {});
+    if (cut > 0) await applyBatch(tenure, position, { position, changes: batch.changes.slice(0, cut) });
     await applyBatch(tenure, position, { ...batch, changes: batch.changes.slice(Math.max(cut, 0)) });`,
   ]),
   bug('a value that the source did not send is lost', [APPLY, 'return old ? old[at] :', 'return old ? null :']),

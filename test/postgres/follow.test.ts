@@ -131,6 +131,19 @@ describe('following PostgreSQL', function () {
     expect([...seen]).to.deep.equal([40, 25_040]);
   });
 
+  it('catches up on, and copies again, more wide rows than one read can hold', async () => {
+    const scene = await followed(`create table page (id int primary key, views int, body text);
+      insert into page select id, 0, repeat('x', 3000000) from generate_series(1, 24) id`);
+    const { source, grid } = scene;
+    await scene.follower.close();
+    await source.rows('update page set views = 1');
+    await (scene.follower = await scene.start({ recopy: true })).caughtUp();
+    expect(scene.follower.status).to.include({ changes: 24, copiedRows: 0 });
+    await source.rows('alter table page alter views type int using views + 1');
+    await scene.follower.caughtUp();
+    expect(await grid.sql('select sum(views) as views from page')).to.deep.equal([{ views: 48 }]);
+  });
+
   it('refuses other writers until the cut-over, which catches up and cleans the source', async () => {
     const { source, grid, follower } = await followed(SHOP);
     const { sale, customer } = grid.tables;

@@ -34,12 +34,13 @@ export class OrchardSource implements Source {
   async streamAfter(from: number): Promise<Stream> {
     const { orchard, dice, tables } = this;
     let position = from;
-    const next = async (): Promise<Batch> => {
+    const next = async (): Promise<Batch[]> => {
       while (orchard.position === position) await this.nextCommit();
       const taken = orchard.log.slice(position, position + dice.pick([1, 2, Infinity]));
-      position += taken.length;
-      const changes = taken.flat().map((each) => ({ ...each, table: tables.find(({ name }) => name === each.table)! }));
-      return { changes, position };
+      return taken.map((logged) => ({
+        changes: logged.map((each) => ({ ...each, table: tables.find(({ name }) => name === each.table)! })),
+        position: ++position,
+      }));
     };
     return { next };
   }

@@ -1,15 +1,13 @@
-import { type ErrorCode, GridError } from '../../base/errors.ts';
-import { describeRow, hasCode } from '../../client/link/call-error.ts';
+import { describeRow } from '../../client/link/call-error.ts';
 import type { Attempt } from '../../client/transactions/attempt.ts';
 import type { RowCache } from '../../client/transactions/row-cache.ts';
 import type { Slot } from '../../client/transactions/slot.ts';
 import { type Cells, sameCell } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
+import { halving } from './halving.ts';
 import { type Batch, type Change, Gap, type SentRow } from './source.ts';
 import type { Tenure } from './tenure.ts';
 import { loadAll } from './whole-tables.ts';
-
-const BROKEN_RULES: readonly ErrorCode[] = ['DUPLICATE_KEY', 'MISSING_REFERENCE', 'STILL_REFERENCED', 'CHECK_FAILED'];
 
 /**
  * Stores a batch and its position as one transaction. Nothing cascades, since the source sends what its own cascades
@@ -17,26 +15,14 @@ const BROKEN_RULES: readonly ErrorCode[] = ['DUPLICATE_KEY', 'MISSING_REFERENCE'
  */
 export async function applyBatch(tenure: Tenure<unknown>, from: number, { changes, position }: Batch): Promise<void> {
   const truncated = new Set(changes.filter(({ before, after }) => !before && !after).map(({ table }) => table));
-  try {
-    await tenure.transact(truncated.size > 0 ? Infinity : changes.length, async (attempt) => {
-      await Promise.all([...truncated].map((table) => loadAll(attempt, table, null)));
-      await Promise.all([tenure.advance(attempt, from, position), loadRows(attempt, changes, truncated)]);
-      const replay = new Replay(attempt.cache);
-      for (const change of changes) replay.apply(change);
-      replay.finish();
-    });
-  } catch (error) {
-    if (error instanceof GridError && BROKEN_RULES.includes(error.code)) {
-      const cure = 'if the source no longer has that constraint, drop it with firngrid schema push --allow-drop';
-      throw new GridError(
-        error.code,
-        `a change at the source breaks a rule of the cluster's: ${error.message}; ${cure}`,
-        { cause: error },
-      );
-    }
-    if (!hasCode(error, 'LIMIT_EXCEEDED')) throw error;
-    throw new Gap(`a transaction at the source is too large to apply at once (${error.message})`, { cause: error });
-  }
+  const partitions = (): number[] => [...tenure.link.map.partitions.keys()];
+  await tenure.transact(truncated.size > 0 ? Infinity : changes.length, async (attempt) => {
+    for (const table of truncated) await halving(partitions(), (some) => loadAll(attempt, table, some));
+    await Promise.all([tenure.advance(attempt, from, position), loadRows(attempt, changes, truncated)]);
+    const replay = new Replay(attempt.cache);
+    for (const change of changes) replay.apply(change);
+    replay.finish();
+  });
 }
 
 /** The rows that the changes replace are read. The keys that they fill are taken to be free, which the commit checks. */
@@ -50,7 +36,7 @@ async function loadRows(attempt: Attempt, changes: readonly Change[], loaded: Re
     if (after) (loaded.has(table) ? old : fresh).push(keyOf(table, after, before));
   }
   const loads = Array.from(keys, async ([table, { old, fresh }]) => {
-    await reads.load(table, old, budget);
+    await halving(old, (some) => reads.load(table, some, budget));
     await attempt.loadNew(table, fresh, budget);
   });
   await Promise.all(loads);

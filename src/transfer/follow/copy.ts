@@ -8,6 +8,7 @@ import type { TableModel } from '../../schema/model.ts';
 import { liesOnCycle, tableGroups } from '../../schema/table-groups.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import { MUTATE, type RowBatch } from '../../wire/requests.ts';
+import { halving } from './halving.ts';
 import type { Snapshot } from './source.ts';
 import type { Tenure } from './tenure.ts';
 import { countAll, loadAll } from './whole-tables.ts';
@@ -25,12 +26,13 @@ export async function emptyTables(tenure: Tenure<unknown>, tables: readonly Tabl
     const rows = sum(await Promise.all(group.map((table) => countAll(link, table, tenure.budget()))));
     if (rows === 0) continue;
     const share = liesOnCycle(group[0]) ? 1 : Math.min(1, TRANSACTION_ROWS / rows);
-    for (const run of runsOf(partitions, partitions.length * share)) {
-      await tenure.transact(rows * share, async (attempt) => {
-        const slots = await Promise.all(group.map((table) => loadAll(attempt, table, run)));
+    const empty = (some: readonly number[]): Promise<void> =>
+      tenure.transact(rows * share, async (attempt) => {
+        const slots = await Promise.all(group.map((table) => loadAll(attempt, table, some)));
         for (const slot of slots.flat()) attempt.cache.write(slot, undefined);
       });
-    }
+    for (const run of runsOf(partitions, partitions.length * share))
+      await (liesOnCycle(group[0]) ? empty(run) : halving(run, empty));
   }
 }
 
@@ -44,11 +46,19 @@ export async function copyTables(
   for (const group of tableGroups(tables)) {
     const held: TableRow[] = [];
     for (const table of group) {
-      for await (const rows of snapshot.rows(table)) {
+      const store = async (rows: readonly Cells[]): Promise<void> => {
         if (liesOnCycle(table)) for (const row of await storeRooted(tenure, group, table, rows)) held.push(row);
         else await storeRows(tenure, table, rows);
         onCopied(rows.length);
+      };
+      let storing: Promise<void> | undefined;
+      // The next rows are read while the nodes store the last.
+      for await (const rows of snapshot.rows(table)) {
+        await storing;
+        storing = store(rows);
+        storing.catch(() => {});
       }
+      await storing;
     }
     const parentsOf = linksAmong(held, group);
     const order = parentsFirst(held.length, (at) => parentsOf(at).flatMap(({ found }) => found ?? []));
@@ -62,7 +72,7 @@ export async function copyTables(
 }
 
 async function storeRows(tenure: Tenure<unknown>, table: TableModel, rows: readonly Cells[]): Promise<void> {
-  if (table.entryTables.length > 0) return insertAtOnce(tenure, [[table.index, rows]]);
+  if (table.entryTables.length > 0) return halving(rows, (some) => insertAtOnce(tenure, [[table.index, some]]));
   const { link } = tenure;
   const shares = new Map<number, Cells[]>();
   for (const row of rows) {
@@ -71,7 +81,7 @@ async function storeRows(tenure: Tenure<unknown>, table: TableModel, rows: reado
   }
   const budget = tenure.budget(rows.length);
   await mapParallel([...shares], WRITES_AT_ONCE, ([partition, share]) =>
-    link.write(partition, [MUTATE.insert, [[table.index, share]], false], budget),
+    halving(share, (some) => link.write(partition, [MUTATE.insert, [[table.index, some]], false], budget)),
   );
 }
 

@@ -1,8 +1,13 @@
+import { type ErrorCode, GridError } from '../../base/errors.ts';
+import { hasCode } from '../../client/link/call-error.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { applyBatch } from './apply.ts';
 import { copyTables, emptyTables } from './copy.ts';
-import type { Batch, Source } from './source.ts';
+import { halving } from './halving.ts';
+import { type Batch, Gap, type Source } from './source.ts';
 import type { Tenure } from './tenure.ts';
+
+const BROKEN_RULES: readonly ErrorCode[] = ['DUPLICATE_KEY', 'MISSING_REFERENCE', 'STILL_REFERENCED', 'CHECK_FAILED'];
 
 /** Replaces the tables' rows with a snapshot's, and resolves to its position. One that is cut short starts again. */
 export async function copyAll<Details>(
@@ -35,10 +40,22 @@ export async function keepUp(
 ): Promise<never> {
   const stream = await source.streamAfter(from);
   onStarted();
-  for (let position = from; ;) {
-    const batch = await stream.next();
+  let position = from;
+  const store = async (transactions: readonly Batch[]): Promise<void> => {
+    const batch = { changes: transactions.flatMap(({ changes }) => changes), position: transactions.at(-1)!.position };
     await applyBatch(tenure, position, batch);
     position = batch.position;
     onStored(batch);
+  };
+  for (;;) await halving(await stream.next(), store).catch(explain);
+}
+
+function explain(error: unknown): never {
+  if (hasCode(error, 'LIMIT_EXCEEDED')) {
+    throw new Gap(`a transaction at the source is too large to apply at once (${error.message})`, { cause: error });
   }
+  if (!(error instanceof GridError) || !BROKEN_RULES.includes(error.code)) throw error;
+  const cure = 'if the source no longer has that constraint, drop it with firngrid schema push --allow-drop';
+  const message = `a change at the source breaks a rule of the cluster's: ${error.message}; ${cure}`;
+  throw new GridError(error.code, message, { cause: error });
 }

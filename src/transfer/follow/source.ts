@@ -12,7 +12,7 @@ export interface Change {
   readonly after: SentRow | undefined;
 }
 
-/** Whole transactions, in the order in which they committed. There are none where the log moved on without any. */
+/** One or more whole transactions, in the order in which they committed, or a stretch of the log that has none. */
 export interface Batch {
   readonly changes: readonly Change[];
   /** The place in the source's log just after the last of them. */
@@ -26,8 +26,8 @@ export interface Snapshot {
 }
 
 export interface Stream {
-  /** Call it again only once the last batch is stored. The source may then forget that one. */
-  next(): Promise<Batch>;
+  /** The transactions that have come, one a batch. Call it again only once they are stored: the source may then forget them. */
+  next(): Promise<readonly Batch[]>;
 }
 
 /** A database that can be copied and then followed. */

@@ -21,8 +21,8 @@ interface Transaction {
 }
 
 export interface Taken {
-  readonly edits: readonly Edit[];
-  readonly position: number;
+  /** The last has no edits, and says how far the log has been read. */
+  readonly transactions: readonly Pick<Transaction, 'edits' | 'position'>[];
   /** The ids of the transactions that described a table, which they or an earlier one may have altered. */
   readonly describing: readonly number[];
 }
@@ -89,7 +89,7 @@ export class LogReader implements Listener {
     this.isIdleTurn = false;
     this.applying = batch[0];
     this.taken = this.queue.length === 0 ? this.received : batch.at(-1)!.position;
-    return { edits: batch.flatMap((each) => each.edits), position: this.taken, describing };
+    return { transactions: [...batch, { edits: [], position: this.taken }], describing };
   }
 
   begin(commitTimeMs: number, id: number): void {

@@ -16,7 +16,7 @@ import type { Edit, Relation, Tuple } from './pgoutput.ts';
 import type { Server } from './server.ts';
 import type { Slot } from './slot.ts';
 
-const FETCH = { firstRows: 16, mostRows: 32_768, characters: 4 * 1024 * 1024 } as const;
+const FETCH = { firstRows: 16, mostRows: 16_384, characters: 4 * 1024 * 1024 } as const;
 const CATALOG_MS = 2000;
 
 export interface Surroundings extends Alignment {
@@ -99,7 +99,7 @@ export class PostgresSource implements Source {
     await replication.rows('close copying');
   }
 
-  private async next(reader: LogReader): Promise<Batch> {
+  private async next(reader: LogReader): Promise<Batch[]> {
     for (;;) {
       const taken = await reader.take().catch(async (error: unknown) => {
         // This says better what became of the publication.
@@ -108,17 +108,19 @@ export class PostgresSource implements Source {
       });
       if (this.version !== this.around.destination.link.version) await this.checkCatalog();
       if (taken === undefined) continue;
-      const { edits, position, describing } = taken;
+      const { transactions, describing } = taken;
+      const convert = (): Batch[] =>
+        transactions.map(({ edits, position }) => ({ changes: this.changesOf(edits), position }));
       if (describing.length > 0) await awaitVisible(this.around.connection, describing);
       const isStale = performance.now() - this.checkedAt > CATALOG_MS;
-      if (describing.length > 0 || isStale || edits.length === 0) await this.checkCatalog();
+      if (describing.length > 0 || isStale || transactions.length === 1) await this.checkCatalog();
       try {
-        return { changes: this.changesOf(edits), position };
+        return convert();
       } catch (error) {
         // A new value of an enum is not announced.
         if (!hasCode(error, 'INVALID_ROW')) throw error;
         await this.checkCatalog();
-        return { changes: this.changesOf(edits), position };
+        return convert();
       }
     }
   }
