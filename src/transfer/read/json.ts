@@ -99,7 +99,7 @@ class JsonRecords extends JsonScanner {
       this.faulty = member.column.name;
       if (member.givenIn === number) throw new ValueError('the row names it twice');
       member.givenIn = number;
-      row[member.column.index] = this.valueOf(member, at);
+      row[member.column.index] = this.cellOf(member, at);
       given++;
     }
     if (given < members.length) this.fillAbsent(row);
@@ -124,7 +124,7 @@ class JsonRecords extends JsonScanner {
     return (this.resolved[at] = column === undefined ? null : this.members[this.table.columns.indexOf(column)]);
   }
 
-  private valueOf({ column, strings, numbers, isNumeric }: Member, at: number): Cell {
+  private cellOf({ column, strings, numbers, isNumeric }: Member, at: number): Cell {
     const { source } = this;
     const start = this.starts[at];
     const end = this.ends[at];
