@@ -9,6 +9,10 @@ export const MEMORY_BUGS: readonly Bug[] = [
     'false',
   ]),
   bug("a moved row's holds stay behind", [RELOCATION, 'holds.add(holder, table.index, to);', ';']),
-  bug("a moved row's children stay behind", [RELOCATION, 'mendFamily(store, segment, from, to);', ';']),
-  bug('links do not follow a moved copy', [RELOCATION, 'held.isGuard || moves.length === 0', 'true']),
+  bug('a full node refuses deletes', [
+    'src/commit/write.ts',
+    'lack !== undefined && this.storesRows',
+    'lack !== undefined',
+  ]),
+  bug('links do not follow a moved copy', [RELOCATION, 'if (moves.length === 0) return;', 'return;']),
 ];
