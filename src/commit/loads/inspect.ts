@@ -50,11 +50,12 @@ export function* inspected(
 export function checkParents(segment: Segment, reference: ReferenceModel, parents: Segment | undefined): void {
   const { table, partition } = segment;
   const { to, columns, name } = reference;
+  const live = segment.live.values;
   const matched = [...new Set([...columns, ...table.partitionBy])].map((position) => segment.columns[position]);
   const key = segment.readColumns(0, columns);
   for (let slot = 1; slot < segment.end; slot++) {
-    // Siblings are usually neighbours.
-    if (slot > 1 && compareRows(matched, slot - 1, slot) === 0) continue;
+    // A replayed segment may have gaps. Siblings are usually neighbours.
+    if (live[slot] === 0 || (live[slot - 1] === 1 && compareRows(matched, slot - 1, slot) === 0)) continue;
     for (let at = 0; at < columns.length; at++) key[at] = segment.columns[columns[at]].get(slot);
     if (reference.nullable && key.includes(null)) continue;
     const parent = parents?.find(key, parents.keyPositions) ?? 0;
