@@ -1,13 +1,25 @@
+import { crc32 } from 'node:zlib';
 import type { Network, Socket } from '../base/host.ts';
 import { Queue } from '../base/queue.ts';
 import { REDIAL_TICKS } from './timing.ts';
 
-// A frame is its number (0 if it only acknowledges), the last number received in turn, flags, and a piece of a parcel.
+// A frame is a CRC-32 of the rest, its number (0 if it only acknowledges), the last number received in turn, flags,
+// and a piece of a parcel.
+const AT = { number: 4, received: 10, flags: 16 } as const;
+const NUMBER_BYTES = 6;
 const HEADER = 17;
 const MORE_PIECES = 1;
 const LEASE_LAPSED = 2;
 const PIECE_BYTES = 512 * 1024;
 const NO_PIECE = new Uint8Array(0);
+
+export function isWholeFrame(frame: Uint8Array): boolean {
+  return frame.length >= HEADER && bufferOf(frame).readUInt32BE() === crc32(frame.subarray(AT.number));
+}
+
+function bufferOf(bytes: Uint8Array): Buffer {
+  return Buffer.isBuffer(bytes) ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+}
 
 export interface ChannelOwner {
   readonly network: Network;
@@ -63,12 +75,12 @@ export class PeerChannel {
     }
   }
 
-  /** Returns the parcel that this frame completes, if any. */
+  /** Takes a whole frame, and returns the parcel that it completes, if any. */
   receive(frame: Uint8Array): Uint8Array | undefined {
-    const view = new DataView(frame.buffer, frame.byteOffset, frame.byteLength);
-    const number = view.getFloat64(0);
-    const flags = view.getUint8(16);
-    this.acknowledged(view.getFloat64(8));
+    const buffer = bufferOf(frame);
+    const number = buffer.readUIntBE(AT.number, NUMBER_BYTES);
+    const flags = buffer[AT.flags];
+    this.acknowledged(buffer.readUIntBE(AT.received, NUMBER_BYTES));
     this.peerLapsed = (flags & LEASE_LAPSED) !== 0;
     if (number === 0) return undefined;
     // A duplicate is acknowledged too: the first acknowledgement may have been lost.
@@ -100,10 +112,11 @@ export class PeerChannel {
 
   private frame(number: number, more: boolean, piece: Uint8Array): Uint8Array {
     const frame = Buffer.allocUnsafe(HEADER + piece.length);
-    frame.writeDoubleBE(number, 0);
-    frame.writeDoubleBE(this.received, 8);
-    frame[16] = (more ? MORE_PIECES : 0) | (this.owner.hasLease() ? 0 : LEASE_LAPSED);
+    frame.writeUIntBE(number, AT.number, NUMBER_BYTES);
+    frame.writeUIntBE(this.received, AT.received, NUMBER_BYTES);
+    frame[AT.flags] = (more ? MORE_PIECES : 0) | (this.owner.hasLease() ? 0 : LEASE_LAPSED);
     frame.set(piece, HEADER);
+    frame.writeUInt32BE(crc32(frame.subarray(AT.number)));
     this.owesAcknowledgement = false;
     return frame;
   }

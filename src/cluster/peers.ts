@@ -3,7 +3,7 @@ import type { Member } from '../wire/cluster-map.ts';
 import { decode, encode } from '../wire/codec.ts';
 import { type Hello, type Incarnation, WIRE_VERSION } from '../wire/requests.ts';
 import { EpochGate, type MapView } from './map-view.ts';
-import { type ChannelOwner, PeerChannel } from './peer-channel.ts';
+import { type ChannelOwner, isWholeFrame, PeerChannel } from './peer-channel.ts';
 import type { Stamps } from './stamps.ts';
 import type { WorkQueue } from './work-queue.ts';
 
@@ -26,6 +26,10 @@ export interface PeersContext<Message> {
   readonly stamps: Stamps;
   readonly token: string | null;
   readonly channelOwner: ChannelOwner;
+  /** Under the sender's map or a later one. */
+  isMessage(value: unknown): boolean;
+  /** A member has sent what makes no sense, and will not send it again, so this incarnation cannot go on. */
+  confused(by: string): void;
   deliver(from: string, messages: readonly Message[]): void;
 }
 
@@ -73,12 +77,10 @@ export class Peers<Message extends { readonly type: string }> implements Post<Me
     const { view } = this.context;
     const gate = new EpochGate<Uint8Array>(view, (frame) => {
       const member = view.members.get(id);
-      try {
-        if (member?.since === since && id !== view.self.id) return this.receive(this.peerFor(member), frame);
-      } catch (error) {
-        if (!(error instanceof BadFrame)) throw error;
-      }
-      socket.close();
+      // What a damaged frame held is sent again on the next socket.
+      if (member?.since === since && id !== view.self.id && isWholeFrame(frame))
+        this.receive(this.peerFor(member), frame);
+      else socket.close();
     });
     return (frame) => gate.pass(since, frame);
   }
@@ -111,8 +113,10 @@ export class Peers<Message extends { readonly type: string }> implements Post<Me
   }
 
   private receive(peer: Peer<Message>, frame: Uint8Array): void {
-    const parcel = openParcel<Message>(peer.channel, frame);
-    if (parcel === undefined) return;
+    const bytes = peer.channel.receive(frame);
+    if (bytes === undefined) return;
+    const parcel = openParcel<Message>(bytes);
+    if (parcel === undefined) return this.context.work.addUrgent(() => this.context.confused(peer.member.id));
     const [epoch, stamp, messages] = parcel;
     this.context.stamps.observe(stamp);
     this.context.work.addUrgent(() => peer.inbox.pass(epoch, messages));
@@ -134,7 +138,9 @@ export class Peers<Message extends { readonly type: string }> implements Post<Me
       member,
       channel: new PeerChannel(member.url, () => encode(hello()), channelOwner),
       inbox: new EpochGate(view, (messages) => {
-        if (this.peers.get(member.id) === peer) this.context.deliver(member.id, messages);
+        if (this.peers.get(member.id) !== peer) return;
+        if (messages.every((message) => this.context.isMessage(message))) this.context.deliver(member.id, messages);
+        else this.context.confused(member.id);
       }),
     };
     this.peers.set(member.id, peer);
@@ -142,17 +148,12 @@ export class Peers<Message extends { readonly type: string }> implements Post<Me
   }
 }
 
-class BadFrame extends Error {}
-
-function openParcel<Message>(channel: PeerChannel, frame: Uint8Array): Parcel<Message> | undefined {
+function openParcel<Message>(bytes: Uint8Array): Parcel<Message> | undefined {
   try {
-    const bytes = channel.receive(frame);
-    if (bytes === undefined) return undefined;
     const [epoch, stamp, messages] = decode(bytes) as Parcel<Message>;
-    if (Number.isSafeInteger(epoch) && Number.isSafeInteger(stamp) && Array.isArray(messages))
-      return [epoch, stamp, messages];
-  } catch (cause) {
-    throw new BadFrame('a peer frame does not decode', { cause });
+    const isParcel = Number.isSafeInteger(epoch) && Number.isSafeInteger(stamp) && Array.isArray(messages);
+    return isParcel ? [epoch, stamp, messages] : undefined;
+  } catch {
+    return undefined;
   }
-  throw new BadFrame('a peer frame holds no messages');
 }

@@ -52,7 +52,7 @@ describe('analytics nodes', () => {
       const scanned = [];
       for await (const row of account.scan({ orderBy: { id: 'asc' }, with: { owner: true } })) scanned.push(row);
       return Promise.all([
-        scanned,
+        Promise.resolve(scanned),
         account.get(3, { with: { owner: true, entries: true } }),
         account.getMany([1, 999, 2]),
         entry.get('e', { with: { account: true } }),
@@ -105,8 +105,14 @@ describe('analytics nodes', () => {
 
   it('are never replaced by the serving nodes when there is none', async () => {
     const grid = await open({ schema: ledger, analytics: 0 });
-    const { tables, sql, lag } = grid.analytics;
-    const calls = [tables.owner.get(1), tables.owner.count(), tables.owner.scan().next(), sql('table owner'), lag()];
+    const { tables, sql } = grid.analytics;
+    const calls = [
+      tables.owner.get(1),
+      tables.owner.count(),
+      tables.owner.scan().next(),
+      sql('table owner'),
+      grid.analytics.lag(),
+    ];
 
     for (const { code, message } of await Promise.all(calls.map(failureOf))) {
       expect(code).to.equal('UNAVAILABLE');

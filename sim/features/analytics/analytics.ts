@@ -85,6 +85,12 @@ class Reporting implements Activity {
     return this.open === 0;
   }
 
+  /** Now, since a node that is later left without memory drops the changes that it keeps. */
+  healed(): Promise<void> {
+    this.check();
+    return Promise.resolve();
+  }
+
   /** With no fault every read is answered, and once the nodes have left, refused at once. */
   async finish(): Promise<void> {
     const { world, cluster, dice } = this.stage;
@@ -93,6 +99,7 @@ class Reporting implements Activity {
     if (fleet.running.length === 0) fleet.start();
     await this.awaitFleet();
     this.isCalm = true;
+    await this.chronicle.readFirst();
     const [client] = cluster.clients;
     await this.followBeacon(client);
     for (const model of dice.some(this.models, 0.5))

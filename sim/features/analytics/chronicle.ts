@@ -48,7 +48,13 @@ export class Chronicle {
     this.tables = models.map((model) => known.find(({ name }) => name === model.name) ?? bare(model));
     this.stored = buildModel(cluster.map.schema!).stored;
     await new Follower(cluster, dice.fork(), known).start();
+    await this.readFirst();
+  }
+
+  async readFirst(): Promise<void> {
+    const { cluster } = this;
     const { tables } = cluster.clients[0].grid;
+
     const read = async (table: Table): Promise<readonly [Table, Map<string, Row>]> => {
       const rows = (await tables[table.name].find({ timeoutMs: RECOVERY_MS })) as Row[];
       return [table, new Map(rows.map((row) => [keyText(table.key, row), row]))];
@@ -61,11 +67,14 @@ export class Chronicle {
     if (stamp >= this.from) this.answers.push({ question, stamp, answer });
   }
 
+  /** Judges the answers since the last check. */
   check(): void {
     const writes = writesIn(this.cluster, this.tables, (partition) => this.keeperOf(partition), this.stored);
     let state = this.first;
     let applied = 0;
-    for (const { question, stamp, answer } of this.answers.toSorted((left, right) => left.stamp - right.stamp)) {
+    for (const { question, stamp, answer } of this.answers
+      .splice(0)
+      .toSorted((left, right) => left.stamp - right.stamp)) {
       const from = applied;
       while (writes[applied]?.stamp <= stamp) applied++;
       state = withWrites(state, writes.slice(from, applied));
