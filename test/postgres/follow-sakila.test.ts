@@ -148,7 +148,7 @@ describe('following Sakila', function () {
     programs.push(await startNode(join(scratchFolder(), 'map'), { port }));
     await follower.printed(/left from an earlier copy/);
     const again = await connect(first.url);
-    await until('the rows', async () => (await again.tables.t.count()) === 2).finally(again.close);
+    await until('the rows', async () => (await again.tables.t.count()) === 2).finally(() => again.close());
     await run('schema', 'show', '--ts', '--url', first.url).printed(/t: fact\(\{\s+columns: \{\s+id: t.int\(\),/);
   });
 });

@@ -48,7 +48,7 @@ describe('following PostgreSQL', function () {
       const { host, map } = gridLinks.get(grid);
       return keep(await connectThrough(host, [map.members[0].url], { loadSql }));
     };
-    const inStep = async (script = 'select', paths = undefined) => {
+    const inStep = async (script = 'select', paths?) => {
       await source.rows(script);
       await scene.follower.caughtUp();
       const fresh = await connect();
@@ -86,7 +86,7 @@ describe('following PostgreSQL', function () {
   });
 
   for (const facts of [undefined, ['sale', 'line']]) {
-    it(`follows cascades, key changes, deferred constraints, TOAST and TRUNCATE, with facts ${facts}`, async () => {
+    it(`follows cascades, key changes, deferred constraints, TOAST and TRUNCATE, with facts ${facts?.join() ?? 'by default'}`, async () => {
       const { inStep } = await followed(SHOP, { facts });
       await inStep(
         `update customer set note = (select string_agg(md5(n::text), '') from generate_series(1, 9000) n) where id < 3`,

@@ -77,7 +77,7 @@ describe('schemaFromSql on what pg_dump writes', function () {
     const schema = await schemaFromSql(dump(), { allowUnenforced: true });
     const tables = Object.fromEntries(schema.toJSON().tables.map((table) => [table.name, table]));
     const columns = (name) =>
-      tables[name].columns.map((column) => `${column.name} ${column.values ?? column.type}`).join('; ');
+      tables[name].columns.map((column) => `${column.name} ${column.values?.join() ?? column.type}`).join('; ');
     expect(tables).to.have.keys('audit_customer', 'customer', 'pairs', 'refund', 'sale', 'vip');
     expect(columns('customer')).to.equal(
       'id int; email text; mood sad,fine; tags json; name text; shout text; p text; s text',

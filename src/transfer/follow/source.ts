@@ -22,7 +22,7 @@ export interface Batch {
 export interface Snapshot {
   readonly position: number;
   rows(table: TableModel): AsyncIterable<Cells[]>;
-  close(): Promise<void>;
+  close(): Promise<unknown>;
 }
 
 export interface Stream {

@@ -24,7 +24,10 @@ export async function readFingerprint(connection: Connection, tables: readonly S
     `pg_attribute where attrelid = ${oids}`,
     `pg_constraint where conrelid = ${oids}`,
     `pg_index where indrelid = ${oids}`,
-    ...['pg_inherits', 'pg_enum', 'pg_publication', 'pg_publication_rel'],
+    'pg_inherits',
+    'pg_enum',
+    'pg_publication',
+    'pg_publication_rel',
   ].map((rows) => `select xmin::text::int8 as version from ${rows}`);
   return (await connection.rows(`select count(*), sum(version) from (${parts.join(' union all ')}) each`))[0].join();
 }

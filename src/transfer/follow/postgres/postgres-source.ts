@@ -63,7 +63,7 @@ export class PostgresSource implements Source {
     return {
       position,
       rows: (table) => this.rowsOf(table),
-      close: async () => void (await replication.rows('commit')),
+      close: () => replication.rows('commit'),
     };
   }
 
