@@ -7,6 +7,7 @@ import { realClock } from '../../src/platform/clock.ts';
 import { percentile } from '../../src/server/console/views/traffic.ts';
 import { INSPECT, LATENCY_BOUNDS_MS, type Presence, RECENT_SECONDS } from '../../src/wire/inspect.ts';
 import { ASK } from '../../src/wire/requests.ts';
+import { until } from '../support/processes.ts';
 
 const schema = defineSchema({
   part: dimension({
@@ -34,7 +35,7 @@ describe('tracing a row', () => {
       try {
         await grid.transaction((tx) => tx.tables.part.insertMany(parts));
         await grid.tables.sale.insertMany(sales);
-        await grid.tables.sale.find({ with: { part: true } });
+
         const link = gridLinks.get(grid)!;
         const leaders = await Promise.all(sales.map(async ({ id }) => (await grid.locate('sale', id)).leader));
         for (const { id: node } of link.map.members) {
@@ -43,7 +44,11 @@ describe('tracing a row', () => {
             for (const next of [parts[id].left, parts[id].right])
               if (next !== null && !distances.has(next)) distances.set(next, distance + 1);
           for (const { id } of parts) {
-            const { copy, stored } = await link.inspect<Presence>(node, [INSPECT.row, 0, [id]], link.budget({}));
+            const ask = () => link.inspect<Presence>(node, [INSPECT.row, 0, [id]], link.budget({}));
+            // Rows far from a fact are copied in the background.
+            if (distances.has(id))
+              await until('its copy', async () => (await ask()).copy?.path.length === distances.get(id), 5000);
+            const { copy, stored } = await ask();
             const { leader, backups, partition } = await grid.locate('part', id);
             expect(stored).to.deep.equal(
               [leader, ...backups].includes(node) ? { partition, isLed: leader === node } : null,

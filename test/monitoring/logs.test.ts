@@ -66,6 +66,17 @@ describe('the slow-query log', () => {
     expect(await logOf({}, everyKind)).to.deep.equal([]);
   });
 
+  it("tells a session's SQL without its constants and comments, however long it is", async () => {
+    const node = await watchedNode({ slowQueryMs: 0 });
+    await (await connect(node.url, { schema })).close();
+    const first = `select E'Priv\\'ate\t', $x$Private$x$, 987654 as "é" /* Private */ -- Private\n where true`;
+    await node.view('sql', { text: `${first}; select 1.5, '${'Private '.repeat(1000)}'` }).finally(node.close);
+    expect(node.log.map(({ kind, query }) => [kind, query])).to.deep.equal([
+      ['sql', 'select ?, ?, ? as "é" where ?'],
+      ['sql', 'select ?, ?…'],
+    ]);
+  });
+
   it('logs ten a second, and then how many it left out', async () => {
     const log = await logOf({ slowQueryMs: 0 }, async ({ tables }, entries) => {
       await Promise.all(Array.from({ length: 30 }, (_, id) => tables.book.get(id)));
