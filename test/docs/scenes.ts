@@ -149,9 +149,10 @@ export const scenes = {
       useSyncExternalStore: <T>(_: (changed: () => void) => () => void, snapshot: () => T): T => snapshot(),
     };
   },
-  async backups() {
+  async backups(code: string) {
     const scope = await store();
-    await scope.grid.backups.take();
+    await scope.grid.backups.take({ name: 'before-import' });
+    if (code.includes('restore(')) await served(schema);
     return scope;
   },
   async datasets() {
