@@ -1,6 +1,6 @@
 import { GridError, messageOf } from '../base/errors.ts';
 import { buildCheck } from '../plan/checks.ts';
-import { buildModel } from '../schema/build-model.ts';
+import { settledModel } from '../schema/build-model.ts';
 import { schemaFromJSON, type Schema } from '../schema/define.ts';
 import { checkSubset } from '../schema/subset.ts';
 import { describeValue } from '../schema/value-error.ts';
@@ -27,7 +27,7 @@ export function validateSchema(schema: Schema): void {
 /** Gives a cluster with no schema this one. Returns the cluster's, of which `schema` must be a subset. */
 export async function agreeSchema(link: Link, schema: Schema, budget: Budget): Promise<Schema> {
   const map = link.map.schema ? link.map : await link.proposeSchema(schema.toJSON(), budget);
-  checkSubset(schema.model, buildModel(map.schema!));
+  checkSubset(schema.model, settledModel(map.schema!));
   return schemaFromJSON(map.schema);
 }
 

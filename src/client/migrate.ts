@@ -56,6 +56,8 @@ export async function migrate(link: Link, schema: Schema, options: MigrateOption
     if (dryRun || changes.length === 0) return { changes, applied: false };
     if (!allowDrop) migration.refuseDrops();
     if (link.writeRefusal !== undefined) throw new GridError('READ_ONLY', link.writeRefusal);
+    const lost = link.map.partitions.findIndex(({ leader }) => leader === null);
+    if (lost >= 0) throw new GridError('UNAVAILABLE', `the schema was not changed: partition ${lost} has no leader`);
     sent = changes;
     await ask({ kind: 'begin', version, id, schema: schema.toJSON(), renames, allowDrop });
   }

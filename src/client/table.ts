@@ -42,8 +42,7 @@ export function plainTable(transactor: Transactor, wiring: Wiring): UntypedTable
     const { name } = wiring.parts.view.table;
     throw escapeError(`grid.tables.${name}`, `use tx.tables.${name}`);
   };
-  const writing: Caller = (call) =>
-    calling(link.version === 0 ? call : () => (refuseDropped(wiring.parts.view.table), call()));
+  const writing: Caller = (call) => (link.version === 0 ? calling : unlessDropped(wiring.parts, calling))(call);
   const calling: Caller = (call) => {
     try {
       admit();
@@ -81,22 +80,30 @@ export function plainTable(transactor: Transactor, wiring: Wiring): UntypedTable
 }
 
 export function sessionTable(session: Session, parts: TableParts): TransactionTable {
-  if (session.attempt.version > 0) refuseDropped(parts.view.table);
+  const calling = session.attempt.version === 0 ? rejecting : unlessDropped(parts, rejecting);
   const reads = new SessionReader(session, parts);
-  const table = writesOf({ parts, channel: new SessionChannel(session, parts) }, rejecting) as {
+  const table = writesOf({ parts, channel: new SessionChannel(session, parts) }, calling) as {
     -readonly [Name in keyof TransactionTable]: TransactionTable[Name];
   };
-  table.get = (key, options) => rejecting(() => reads.get(key, options));
-  table.getMany = (keys, options) => rejecting(() => reads.getMany(keys, options));
-  table.getBy = (name, value, options) => rejecting(() => reads.getBy(name, value, options));
-  table.find = (query) => rejecting(() => reads.query((reader) => reader.find(query)));
-  table.page = (query) => rejecting(() => reads.query((reader) => reader.page(query)));
+  table.get = (key, options) => calling(() => reads.get(key, options));
+  table.getMany = (keys, options) => calling(() => reads.getMany(keys, options));
+  table.getBy = (name, value, options) => calling(() => reads.getBy(name, value, options));
+  table.find = (query) => calling(() => reads.query((reader) => reader.find(query)));
+  table.page = (query) => calling(() => reads.query((reader) => reader.page(query)));
   table.scan = (query) => reads.scan(query);
-  table.count = (query) => rejecting(() => reads.query((reader) => reader.count(query)));
-  table.aggregate = (query) => rejecting(() => reads.query((reader) => reader.aggregate(query)));
-  table.history = (key, options) => rejecting(() => reads.query((reader) => reader.history(key, options)));
-  table.explain = (query) => rejecting(() => reads.query((reader) => reader.explain(query)));
+  table.count = (query) => calling(() => reads.query((reader) => reader.count(query)));
+  table.aggregate = (query) => calling(() => reads.query((reader) => reader.aggregate(query)));
+  table.history = (key, options) => calling(() => reads.query((reader) => reader.history(key, options)));
+  table.explain = (query) => calling(() => reads.query((reader) => reader.explain(query)));
   return table;
+}
+
+function unlessDropped({ view }: TableParts, calling: Caller): Caller {
+  return (call) =>
+    calling(() => {
+      refuseDropped(view.table);
+      return call();
+    });
 }
 
 function writesOf(wiring: Wiring, calling: Caller): Pick<UntypedTable, Writing> {

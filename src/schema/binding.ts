@@ -1,5 +1,5 @@
 import { sameList } from './build-references.ts';
-import { buildModel } from './build-model.ts';
+import { buildModel, settledModel } from './build-model.ts';
 import type { Mutable, TableDraft } from './draft.ts';
 import { evolve } from './evolve.ts';
 import type { SchemaJSON } from './json.ts';
@@ -23,15 +23,14 @@ export class Binding {
   /** Without `own` it has the cluster's names, whatever they become. Throws SCHEMA_MISMATCH. */
   constructor(own: SchemaModel | undefined, cluster: SchemaJSON) {
     this.model = buildModel(cluster);
-    if (own !== undefined) this.bound = bind(own, this.model);
+    if (own !== undefined) this.bound = bind(own, this.model.isMigrating ? settledModel(cluster) : this.model);
     this.applyNames();
   }
 
   /** With `own`, the client has another schema from now on. Throws SCHEMA_MISMATCH, having changed nothing. */
   adopt(cluster: SchemaJSON, own?: SchemaModel): void {
-    const next = buildModel(cluster);
-    if (own !== undefined) this.bound = bind(own, next);
-    evolve(this.model, next);
+    if (own !== undefined) this.bound = bind(own, settledModel(cluster));
+    evolve(this.model, buildModel(cluster));
     this.applyNames();
   }
 

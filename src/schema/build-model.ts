@@ -43,13 +43,16 @@ const TABLE_OPTIONS = [
 
 /** A cluster's schema, with everything at the position that its migrations have left it in. */
 export function buildModel(json: SchemaJSON): SchemaModel {
-  const declared = declaredModel(json);
-  const { layout } = json;
-  if (layout === undefined) return declared;
-  const { version, pending } = layout;
-  const present = arrange(declared, layout, version);
+  const present = settledModel(json);
+  const pending = json.layout?.pending;
   if (pending === undefined) return present;
-  return pendingModel(present, arrange(declaredModel(pending.schema), pending.positions, version));
+  return pendingModel(present, arrange(declaredModel(pending.schema), pending.positions, present.version));
+}
+
+/** As `buildModel`, with nothing of a migration that is under way. */
+export function settledModel(json: SchemaJSON): SchemaModel {
+  const declared = declaredModel(json);
+  return json.layout === undefined ? declared : arrange(declared, json.layout, json.layout.version);
 }
 
 /** Validates a schema, which may come from anywhere, and resolves its names. Throws INVALID_SCHEMA. */

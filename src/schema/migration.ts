@@ -1,6 +1,6 @@
 import { GridError } from '../base/errors.ts';
 import { arrange } from './arrange.ts';
-import { buildModel, declaredModel } from './build-model.ts';
+import { declaredModel, settledModel } from './build-model.ts';
 import { deleteNeedsTransaction } from './cascades.ts';
 import { differences, type SchemaChange } from './differences.ts';
 import type { SchemaJSON } from './json.ts';
@@ -17,7 +17,7 @@ const OUTCOMES_KEPT = 16;
 /** What has been dropped keeps its position, so a table may have this many times more positions than things. */
 const POSITIONS_PER_THING = 2;
 
-/** The way from a cluster's schema, which no migration may be changing, to another. */
+/** The way from a cluster's schema to another. */
 export class Migration {
   /** Empty if the cluster has the schema already. */
   readonly changes: readonly SchemaChange[];
@@ -27,7 +27,7 @@ export class Migration {
 
   /** `now`, in ms, is what stored rows get in a new column that defaults to it. Throws INVALID_SCHEMA. */
   constructor(present: SchemaJSON, target: SchemaJSON, renames: Renames, now: number) {
-    const [before, declared] = [buildModel(present), declaredModel(target)];
+    const [before, declared] = [settledModel(present), declaredModel(target)];
     const layout = present.layout ?? firstLayout(before);
     const positions = nextPositions(before, layout, declared, new FormerNames(before, declared, renames), now);
     this.present = { ...present, layout };
@@ -50,7 +50,7 @@ export class Migration {
     );
   }
 
-  /** The cluster's schema while the migration is under way. */
+  /** The cluster's schema while the migration is under way. No other may be. */
   begun(id: string): SchemaJSON {
     const { present, target, positions } = this;
     const layout = present.layout!;

@@ -4,15 +4,15 @@ import type { Caller, Job } from '../transactions/play.ts';
 import { namesIn, type Shape } from './shape.ts';
 import type { Tallies } from './tallies.ts';
 
-/** These crates are never deleted or replaced, and their loads add up to a constant. */
+/** These bales are never deleted or replaced, and their loads add up to a constant. */
 export const COUNTED: readonly number[] = [0, 1, 2];
-/** This crate and this depot are replaced but never deleted, so their added columns must last. */
+/** This bale and this quay are replaced but never deleted, so their added columns must last. */
 export const KEPT = 3;
 export const FIRST_LOAD = 4;
 
-const CRATES = 7;
-const DEPOTS = 5;
-const ZONES = 3;
+const BALES = 7;
+const QUAYS = 5;
+const TRACTS = 3;
 const BROKEN: readonly ErrorCode[] = [
   'DUPLICATE_KEY',
   'MISSING_REFERENCE',
@@ -39,18 +39,18 @@ export class Jobs {
 
   load(): Run {
     return async ({ tables, options }) => {
-      await tables.zone.insertMany(
-        idsBelow(ZONES).map((id) => ({ id })),
+      await tables.tract.insertMany(
+        idsBelow(TRACTS).map((id) => ({ id })),
         options,
       );
-      await tables.depot.insertMany(
-        idsBelow(DEPOTS).map((id) => ({ id, code: id, zoneId: id % ZONES })),
+      await tables.quay.insertMany(
+        idsBelow(QUAYS).map((id) => ({ id, code: id, tractId: id % TRACTS })),
         options,
       );
-      const crates = idsBelow(CRATES).map((id) => ({ id, depotId: id % 2, serial: id, load: FIRST_LOAD, hits: 0 }));
-      await tables.crate.insertMany(crates, options);
-      await tables.item.insertMany(
-        COUNTED.map((crateId) => ({ crateId, no: 0 })),
+      const bales = idsBelow(BALES).map((id) => ({ id, quayId: id % 2, serial: id, load: FIRST_LOAD, hits: 0 }));
+      await tables.bale.insertMany(bales, options);
+      await tables.tuft.insertMany(
+        COUNTED.map((baleId) => ({ baleId, no: 0 })),
         options,
       );
     };
@@ -74,15 +74,15 @@ export class Jobs {
 
   /** Makes the rows suit every shape, unless another write gets in. */
   repair(shape: Shape): Job {
-    const { crate, load } = namesIn(shape);
+    const { bale, load } = namesIn(shape);
     return write('repair the rows', (caller) =>
       caller.transact(async (tables) => {
-        await tables.zone.putMany(idsBelow(ZONES).map((id) => ({ id })));
-        for (const id of idsBelow(DEPOTS))
-          await tables.depot.upsert({ id, code: id }, { update: { code: id, zoneId: id % ZONES } });
-        for (const id of idsBelow(CRATES)) {
-          const mended = { serial: id, depotId: id % DEPOTS, [load]: FIRST_LOAD };
-          await tables[crate].upsert({ id, hits: 0, ...mended }, { update: mended });
+        await tables.tract.putMany(idsBelow(TRACTS).map((id) => ({ id })));
+        for (const id of idsBelow(QUAYS))
+          await tables.quay.upsert({ id, code: id }, { update: { code: id, tractId: id % TRACTS } });
+        for (const id of idsBelow(BALES)) {
+          const mended = { serial: id, quayId: id % QUAYS, [load]: FIRST_LOAD };
+          await tables[bale].upsert({ id, hits: 0, ...mended }, { update: mended });
         }
       }),
     );
@@ -92,37 +92,37 @@ export class Jobs {
   repeatable(): { readonly counter: string; jobFor(shape: Shape): Job } {
     const [id, idempotencyKey] = [this.dice.pick(COUNTED), `hit ${this.keys++}`];
     const jobFor = (shape: Shape): Job => {
-      const { crate, load } = namesIn(shape);
+      const { bale, load } = namesIn(shape);
       const row = { id, serial: id, [load]: 0, hits: 0 };
-      return write(`upsert crate ${id} under the key ${idempotencyKey}`, async ({ tables, options }) => {
+      return write(`upsert bale ${id} under the key ${idempotencyKey}`, async ({ tables, options }) => {
         const update = { hits: { increment: 1 } };
-        return (await tables[crate].upsert(row, { ...options, idempotencyKey, update })).hits;
+        return (await tables[bale].upsert(row, { ...options, idempotencyKey, update })).hits;
       });
     };
-    return { counter: `crate ${id}'s hits`, jobFor };
+    return { counter: `bale ${id}'s hits`, jobFor };
   }
 
   private hit(shape: Shape): Job {
-    const { crate, load } = namesIn(shape);
+    const { bale, load } = namesIn(shape);
     const id = this.dice.pick(COUNTED);
     const update = { hits: { increment: 1 } };
     const ways: Record<string, (caller: Caller) => Promise<Record<string, unknown>>> = {
-      update: ({ tables, options }) => tables[crate].update(id, update, options),
+      update: ({ tables, options }) => tables[bale].update(id, update, options),
       upsert: ({ tables, options }) =>
-        tables[crate].upsert({ id, serial: id, [load]: 0, hits: 0 }, { ...options, update }),
+        tables[bale].upsert({ id, serial: id, [load]: 0, hits: 0 }, { ...options, update }),
       recipe: ({ tables, options }) =>
-        tables[crate].update(id, (row) => void (row.hits = Number(row.hits) + 1), options),
+        tables[bale].update(id, (row) => void (row.hits = Number(row.hits) + 1), options),
       sql: async ({ sql, options }) =>
-        (await sql(`update ${crate} set hits = hits + 1 where id = $1 returning hits`, [id], options))[0],
+        (await sql(`update ${bale} set hits = hits + 1 where id = $1 returning hits`, [id], options))[0],
     };
     const [way, run] = this.dice.pick(Object.entries(ways));
-    const job = write(`hit crate ${id} by ${way}`, async (caller) => (await run(caller)).hits);
-    return { ...job, ended: (deed) => this.tallies.note(`crate ${id}'s hits`, deed) };
+    const job = write(`hit bale ${id} by ${way}`, async (caller) => (await run(caller)).hits);
+    return { ...job, ended: (deed) => this.tallies.note(`bale ${id}'s hits`, deed) };
   }
 
   private tally(shape: Shape, column: string): Job {
-    const kind = this.dice.pick(['crate', 'depot']);
-    const table = kind === 'crate' ? namesIn(shape).crate : kind;
+    const kind = this.dice.pick(['bale', 'quay']);
+    const table = kind === 'bale' ? namesIn(shape).bale : kind;
     const job = write(`increment ${table}.${column}`, async ({ tables, options }) => {
       return (await tables[table].update(KEPT, { [column]: { increment: 1 } }, options))[column];
     });
@@ -130,13 +130,13 @@ export class Jobs {
   }
 
   private shift(shape: Shape): Job {
-    const { crate, load } = namesIn(shape);
+    const { bale, load } = namesIn(shape);
     const [[from, to], amount] = [this.dice.shuffled(COUNTED), this.dice.int(1, 3)];
-    return write(`shift ${amount} from crate ${from} to ${to}`, (caller) =>
+    return write(`shift ${amount} from bale ${from} to ${to}`, (caller) =>
       caller.transact(async (tables) => {
-        await tables[crate].update(from, { [load]: { increment: -amount } });
+        await tables[bale].update(from, { [load]: { increment: -amount } });
         await caller.dally();
-        await tables[crate].update(to, { [load]: { increment: amount } });
+        await tables[bale].update(to, { [load]: { increment: amount } });
       }),
     );
   }
@@ -144,15 +144,15 @@ export class Jobs {
   /** A client's put would reset the added columns that it knows, so only the oldest replace the kept rows. */
   private replace(shape: Shape, isWild: boolean): Job {
     const { dice } = this;
-    const { crate, load } = namesIn(shape);
-    const id = shape.tallies.length === 0 && dice.chance(0.6) ? KEPT : dice.int(KEPT + 1, CRATES - 1);
-    const serial = isWild ? dice.int(0, CRATES) : id;
+    const { bale, load } = namesIn(shape);
+    const id = shape.tallies.length === 0 && dice.chance(0.6) ? KEPT : dice.int(KEPT + 1, BALES - 1);
+    const serial = isWild ? dice.int(0, BALES) : id;
     const [table, row] =
-      id < DEPOTS && dice.chance(0.4)
-        ? ['depot', { id, code: serial, zoneId: dice.int(0, isWild ? ZONES : 0) }]
+      id < QUAYS && dice.chance(0.4)
+        ? ['quay', { id, code: serial, tractId: dice.int(0, isWild ? TRACTS : 0) }]
         : [
-            crate,
-            { id, serial, depotId: dice.int(0, isWild ? DEPOTS : 1), [load]: dice.int(isWild ? -3 : 0, 9), hits: 0 },
+            bale,
+            { id, serial, quayId: dice.int(0, isWild ? QUAYS : 1), [load]: dice.int(isWild ? -3 : 0, 9), hits: 0 },
           ];
     const ways: Run[] = [
       ({ tables, options }) => tables[table].put(row, options),
@@ -164,36 +164,34 @@ export class Jobs {
 
   private edit(shape: Shape, isWild: boolean): Job {
     const { dice } = this;
-    const { crate } = namesIn(shape);
-    const id = dice.int(0, CRATES - 1);
-    const set = { serial: isWild ? dice.pick([null, dice.int(0, CRATES)]) : id + CRATES * dice.int(0, 2) };
+    const { bale } = namesIn(shape);
+    const id = dice.int(0, BALES - 1);
+    const set = { serial: isWild ? dice.pick([null, dice.int(0, BALES)]) : id + BALES * dice.int(0, 2) };
     return write(
-      `set crate ${id} to ${JSON.stringify(set)}`,
+      `set bale ${id} to ${JSON.stringify(set)}`,
       dice.pick<Run>([
-        ({ tables, options }) => tables[crate].update(id, set, options),
-        ({ tables, options }) => tables[crate].updateMany({ ...options, where: { id }, set }),
+        ({ tables, options }) => tables[bale].update(id, set, options),
+        ({ tables, options }) => tables[bale].updateMany({ ...options, where: { id }, set }),
       ]),
     );
   }
 
   private churn(shape: Shape, isWild: boolean): Job {
     const { dice } = this;
-    const { crate } = namesIn(shape);
-    const item = { crateId: isWild ? dice.int(0, CRATES) : dice.pick(COUNTED), no: dice.int(0, 1) };
+    const { bale } = namesIn(shape);
+    const tuft = { baleId: isWild ? dice.int(0, BALES) : dice.pick(COUNTED), no: dice.int(0, 1) };
     const puts: [string, object][] = [
-      ['item', item],
-      ['zone', { id: dice.int(0, ZONES) }],
-      ...(shape.labels
-        ? [['label', { id: dice.int(0, 2), depotId: dice.int(0, DEPOTS - 1) }] as [string, object]]
-        : []),
+      ['tuft', tuft],
+      ['tract', { id: dice.int(0, TRACTS) }],
+      ...(shape.labels ? [['label', { id: dice.int(0, 2), quayId: dice.int(0, QUAYS - 1) }] as [string, object]] : []),
     ];
     const deletes: [string, unknown][] = isWild
       ? [
-          ['zone', dice.int(0, ZONES)],
-          ['depot', dice.pick([0, 1, 2, 4])],
-          [crate, dice.int(KEPT + 1, CRATES)],
+          ['tract', dice.int(0, TRACTS)],
+          ['quay', dice.pick([0, 1, 2, 4])],
+          [bale, dice.int(KEPT + 1, BALES)],
         ]
-      : [['item', item]];
+      : [['tuft', tuft]];
     const isDelete = dice.chance(0.5);
     const [table, given] = dice.pick(isDelete ? deletes : puts);
     const method = isDelete ? 'delete' : 'put';
@@ -202,7 +200,7 @@ export class Jobs {
       inTransaction
         ? caller.transact(async (tables) => {
             // A second partition, so that the part is prepared.
-            await tables.item.put({ crateId: KEPT, no: 2 });
+            await tables.tuft.put({ baleId: KEPT, no: 2 });
             await tables[table][method](given as never);
           })
         : caller.tables[table][method](given as never, caller.options),

@@ -69,14 +69,15 @@ class Migrations implements Activity {
     const { grid } = cluster.clients[0];
     this.others = cluster.map.schema!.tables.filter(({ name }) => !(name in this.tables!));
     this.operator = await this.connect(undefined, RECOVERY_MS);
-    if (dice.chance(0.4)) {
-      const feed = grid.changes({ tables: ['crate'], timeoutMs: RECOVERY_MS });
+    // A node that is short of memory lets kept changes go.
+    if (dice.chance(0.4) && cluster.machines.every((machine) => cluster.memoryOf(machine) === undefined)) {
+      const feed = grid.changes({ tables: ['bale'], timeoutMs: RECOVERY_MS });
       await feed.ready;
       this.cursor = feed.cursor;
       await feed.close();
     }
     await this.crew.run({ text: 'load', writes: true, isStepwise: true, run: this.jobs.load() }, RECOVERY_MS);
-    this.watch = grid.tables.crate.watch({ orderBy: { id: 'asc' }, timeoutMs: RECOVERY_MS });
+    this.watch = grid.tables.bale.watch({ orderBy: { id: 'asc' }, timeoutMs: RECOVERY_MS });
     await this.watch.ready;
     if (dice.chance(0.6)) await this.watch.close();
     cluster.mapWatchers.add((map, previous) => this.mapChanged(map, previous!));
@@ -108,13 +109,13 @@ class Migrations implements Activity {
     await world.until(() => this.isIdle(), RECOVERY_MS);
     const shape = this.shapes.at(-1)!;
     const latest = { shape, client: await this.connect(shape, RECOVERY_MS) };
-    const { crates, depots } = (await this.witness(latest)).outcome.value as Sighting;
-    for (const id of COUNTED) this.tallies.check(`crate ${id}'s hits`, Number(crates[id].hits));
-    for (const [table, rows] of Object.entries({ crate: crates, depot: depots })) {
+    const { bales, quays } = (await this.witness(latest)).outcome.value as Sighting;
+    for (const id of COUNTED) this.tallies.check(`bale ${id}'s hits`, Number(bales[id].hits));
+    for (const [table, rows] of Object.entries({ bale: bales, quay: quays })) {
       const kept = rows.find(({ id }) => id === KEPT)!;
       for (const column of shape.tallies) this.tallies.check(`${table}.${column}`, Number(kept[column]) - FIRST_TALLY);
     }
-    const oldest = await cluster.clients[0].grid.tables.crate.find({ orderBy: { id: 'asc' }, timeoutMs: RECOVERY_MS });
+    const oldest = await cluster.clients[0].grid.tables.bale.find({ orderBy: { id: 'asc' }, timeoutMs: RECOVERY_MS });
     await world.until(
       () => this.watch.state === 'closed' || isDeepStrictEqual(this.watch.current, oldest),
       RECOVERY_MS,
@@ -222,7 +223,7 @@ class Migrations implements Activity {
   }
 
   private hasLost(own: Shape): boolean {
-    const used = (['labels', 'depotReference', 'zoneReference', 'crateReference', 'uniqueSerial'] as const).filter(
+    const used = (['labels', 'quayReference', 'tractReference', 'baleReference', 'uniqueSerial'] as const).filter(
       (name) => own[name],
     );
     return this.shapes
@@ -237,9 +238,9 @@ class Migrations implements Activity {
 
   /** The changes since the start, some written before columns were added, must add up to the present rows. */
   private async replayFeed({ client: { grid }, shape }: User): Promise<void> {
-    const { crate } = namesIn(shape);
-    const wanted = await grid.tables[crate].find({ orderBy: { id: 'asc' }, timeoutMs: RECOVERY_MS });
-    const feed = grid.changes({ tables: [crate], after: this.cursor, timeoutMs: RECOVERY_MS });
+    const { bale } = namesIn(shape);
+    const wanted = await grid.tables[bale].find({ orderBy: { id: 'asc' }, timeoutMs: RECOVERY_MS });
+    const feed = grid.changes({ tables: [bale], after: this.cursor, timeoutMs: RECOVERY_MS });
     const rows: (UntypedRow | undefined)[] = [];
     const reading = (async (): Promise<void> => {
       for await (const { key, row } of feed) rows[key as number] = row;

@@ -3,9 +3,9 @@ import type { Renames } from '../../../src/schema/renames.ts';
 import type { Dice } from '../../world/dice.ts';
 
 const SWITCHES = [
-  'depotReference',
-  'zoneReference',
-  'crateReference',
+  'quayReference',
+  'tractReference',
+  'baleReference',
   'cascades',
   'uniqueSerial',
   'uniqueCode',
@@ -14,7 +14,7 @@ const SWITCHES = [
   'index',
   'history',
   'labels',
-  'crateRenamed',
+  'baleRenamed',
   'loadRenamed',
 ] as const;
 
@@ -23,22 +23,22 @@ export const TAG = 'new';
 
 /** One version of the feature's tables. */
 export interface Shape extends Readonly<Partial<Record<(typeof SWITCHES)[number], boolean>>> {
-  /** The added columns of crates and of depots. A name is never used again. */
+  /** The added columns of bales and of quays. A name is never used again. */
   readonly tallies: readonly string[];
 }
 
 export const FIRST_SHAPE: Shape = { tallies: [] };
 
-/** What the table of crates, and its column of loads, are called. */
-export function namesIn({ crateRenamed, loadRenamed }: Shape): { crate: string; load: string } {
-  return { crate: crateRenamed ? 'box' : 'crate', load: loadRenamed ? 'weight' : 'load' };
+/** What the table of bales, and its column of loads, are called. */
+export function namesIn({ baleRenamed, loadRenamed }: Shape): { bale: string; load: string } {
+  return { bale: baleRenamed ? 'sack' : 'bale', load: loadRenamed ? 'weight' : 'load' };
 }
 
 /** From whichever names the cluster has. */
 export function renamesTo(shape: Shape): Renames {
-  const { crate, load } = namesIn(shape);
-  const other = namesIn({ ...shape, crateRenamed: !shape.crateRenamed, loadRenamed: !shape.loadRenamed });
-  return { [other.crate]: crate, [`${crate}.${other.load}`]: load };
+  const { bale, load } = namesIn(shape);
+  const other = namesIn({ ...shape, baleRenamed: !shape.baleRenamed, loadRenamed: !shape.loadRenamed });
+  return { [other.bale]: bale, [`${bale}.${other.load}`]: load };
 }
 
 /** `serial` names the column that it may add. */
@@ -49,7 +49,7 @@ export function drawShape(dice: Dice, from: Shape, serial: number): Shape {
 }
 
 export function tablesOf(shape: Shape): Record<string, unknown> {
-  const { crate, load } = namesIn(shape);
+  const { bale, load } = namesIn(shape);
   // They come first, so that the declared order differs from the stored one.
   const added = shape.tallies.flatMap((name) => [
     [name, t.int().default(FIRST_TALLY)],
@@ -57,40 +57,40 @@ export function tablesOf(shape: Shape): Record<string, unknown> {
   ]);
   const serial = shape.requiredSerial ? t.int() : t.int().nullable();
   const history = shape.history ? { history: { keep: '30d' } } : {};
-  const toDepot = { depot: { to: 'depot', by: ['depotId'] } } as const;
+  const toQuay = { quay: { to: 'quay', by: ['quayId'] } } as const;
   const onDelete = shape.cascades ? 'cascade' : 'restrict';
   return {
-    zone: dimension({ columns: { id: t.int() }, key: ['id'] }),
-    depot: dimension({
-      columns: { ...Object.fromEntries(added), id: t.int(), code: t.int().nullable(), zoneId: t.int().nullable() },
+    tract: dimension({ columns: { id: t.int() }, key: ['id'] }),
+    quay: dimension({
+      columns: { ...Object.fromEntries(added), id: t.int(), code: t.int().nullable(), tractId: t.int().nullable() },
       key: ['id'],
-      references: shape.zoneReference ? { zone: { to: 'zone', by: ['zoneId'] } } : {},
+      references: shape.tractReference ? { tract: { to: 'tract', by: ['tractId'] } } : {},
       unique: shape.uniqueCode ? { code: ['code'] } : {},
     }),
-    [crate]: fact({
+    [bale]: fact({
       columns: {
         ...Object.fromEntries(added),
         id: t.int(),
-        depotId: t.int().nullable(),
+        quayId: t.int().nullable(),
         serial,
         [load]: t.int(),
         hits: t.int(),
       },
       key: ['id'],
-      ...(shape.depotReference && { references: toDepot }),
+      ...(shape.quayReference && { references: toQuay }),
       unique: shape.uniqueSerial ? { serial: ['serial'] } : {},
       checks: shape.check ? { light: { [load]: { gte: 0 } } } : {},
       indexes: shape.index ? [[load]] : [],
       ...history,
     }),
-    item: fact({
-      columns: { crateId: t.int(), no: t.int() },
-      key: ['crateId', 'no'],
-      partitionBy: ['crateId'],
-      references: shape.crateReference ? { crate: { to: crate, by: ['crateId'], inverse: 'items', onDelete } } : {},
+    tuft: fact({
+      columns: { baleId: t.int(), no: t.int() },
+      key: ['baleId', 'no'],
+      partitionBy: ['baleId'],
+      references: shape.baleReference ? { bale: { to: bale, by: ['baleId'], inverse: 'tufts', onDelete } } : {},
     }),
     ...(shape.labels && {
-      label: fact({ columns: { id: t.int(), depotId: t.int() }, key: ['id'], references: toDepot }),
+      label: fact({ columns: { id: t.int(), quayId: t.int() }, key: ['id'], references: toQuay }),
     }),
   };
 }

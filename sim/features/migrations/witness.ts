@@ -8,21 +8,21 @@ import { namesIn, type Shape, TAG } from './shape.ts';
 
 /** One moment of the feature's tables, read in every way that a shape allows. */
 export interface Sighting {
-  readonly zones: readonly UntypedRow[];
-  readonly depots: readonly UntypedRow[];
-  readonly crates: readonly UntypedRow[];
-  readonly items: readonly UntypedRow[];
-  /** The crates with a load, through its index if it has one. */
+  readonly tracts: readonly UntypedRow[];
+  readonly quays: readonly UntypedRow[];
+  readonly bales: readonly UntypedRow[];
+  readonly tufts: readonly UntypedRow[];
+  /** The bales with a load, through its index if it has one. */
   readonly loaded: readonly UntypedRow[];
-  /** By each crate's serial, if those are unique. */
+  /** By each bale's serial, if those are unique. */
   readonly found: readonly (UntypedRow | undefined)[];
 }
 
 export function sight(shape: Shape, see: (sighting: Sighting) => void): Job {
-  const { crate, load } = namesIn(shape);
+  const { bale, load } = namesIn(shape);
   const joins = {
-    ...(shape.depotReference && { depot: shape.zoneReference ? { with: { zone: true } } : true }),
-    ...(shape.crateReference && { items: true }),
+    ...(shape.quayReference && { quay: shape.tractReference ? { with: { tract: true } } : true }),
+    ...(shape.baleReference && { tufts: true }),
   };
   const byId = { orderBy: { id: 'asc' } } as const;
   return {
@@ -30,31 +30,31 @@ export function sight(shape: Shape, see: (sighting: Sighting) => void): Job {
     writes: false,
     run: (caller) =>
       caller.transact(async (tables) => {
-        const [zones, depots, crates, items, loaded] = await Promise.all([
-          tables.zone.find(byId),
-          tables.depot.find(byId),
-          tables[crate].find({ ...byId, with: joins }),
-          tables.item.find({ orderBy: [{ crateId: 'asc' }, { no: 'asc' }] }),
-          tables[crate].find({ ...byId, where: { [load]: { gt: 0 } }, select: ['id'] }),
+        const [tracts, quays, bales, tufts, loaded] = await Promise.all([
+          tables.tract.find(byId),
+          tables.quay.find(byId),
+          tables[bale].find({ ...byId, with: joins }),
+          tables.tuft.find({ orderBy: [{ baleId: 'asc' }, { no: 'asc' }] }),
+          tables[bale].find({ ...byId, where: { [load]: { gt: 0 } }, select: ['id'] }),
         ]);
-        const serials = shape.uniqueSerial ? crates.map(({ serial }) => serial) : [];
+        const serials = shape.uniqueSerial ? bales.map(({ serial }) => serial) : [];
         const found = await Promise.all(
-          serials.map(async (each) => (each === null ? undefined : tables[crate].getBy('serial', each))),
+          serials.map(async (each) => (each === null ? undefined : tables[bale].getBy('serial', each))),
         );
-        return { zones, depots, crates, items, loaded, found };
+        return { tracts, quays, bales, tufts, loaded, found };
       }),
     ended: ({ outcome }) => outcome.code === 'OK' && see(outcome.value as Sighting),
   };
 }
 
 /** What holds under every shape. */
-export function checkRows(shape: Shape, { crates, depots, loaded }: Sighting): void {
+export function checkRows(shape: Shape, { bales, quays, loaded }: Sighting): void {
   const { load } = namesIn(shape);
-  const total = sumBy(crates.slice(0, COUNTED.length), (crate) => Number(crate[load]));
-  demand(total === FIRST_LOAD * COUNTED.length, `the loads add up to ${total}`, crates);
-  const wanted = crates.filter((crate) => Number(crate[load]) > 0).map(({ id }) => ({ id }));
-  demand(isDeepStrictEqual(loaded, wanted), `a filter finds ${JSON.stringify(loaded)}`, crates);
-  for (const row of [...crates, ...depots])
+  const total = sumBy(bales.slice(0, COUNTED.length), (bale) => Number(bale[load]));
+  demand(total === FIRST_LOAD * COUNTED.length, `the loads add up to ${total}`, bales);
+  const wanted = bales.filter((bale) => Number(bale[load]) > 0).map(({ id }) => ({ id }));
+  demand(isDeepStrictEqual(loaded, wanted), `a filter finds ${JSON.stringify(loaded)}`, bales);
+  for (const row of [...bales, ...quays])
     demand(
       shape.tallies.every((name) => row[`${name}Tag`] === TAG),
       'a row lacks the default of a new column',
@@ -63,7 +63,7 @@ export function checkRows(shape: Shape, { crates, depots, loaded }: Sighting): v
 }
 
 /** For a sighting made while the cluster had this very shape. */
-export function checkConstraints(shape: Shape, { zones, depots, crates, items, found }: Sighting): void {
+export function checkConstraints(shape: Shape, { tracts, quays, bales, tufts, found }: Sighting): void {
   const { load } = namesIn(shape);
   const refers = (name: string, rows: readonly UntypedRow[], column: string, targets: readonly UntypedRow[]): void => {
     for (const row of rows)
@@ -73,31 +73,27 @@ export function checkConstraints(shape: Shape, { zones, depots, crates, items, f
     const values = rows.map((row) => row[column]).filter((value) => value !== null);
     demand(new Set(values).size === values.length, `${column} is not unique`, rows);
   };
-  if (shape.depotReference) refers('a crate', crates, 'depotId', depots);
-  if (shape.zoneReference) refers('a depot', depots, 'zoneId', zones);
-  if (shape.crateReference) refers('an item', items, 'crateId', crates);
-  if (shape.uniqueSerial) isUnique(crates, 'serial');
-  if (shape.uniqueCode) isUnique(depots, 'code');
-  crates.forEach((crate, at) => {
-    demand(!shape.check || Number(crate[load]) >= 0, 'a crate breaks its check', crate);
-    demand(!shape.requiredSerial || crate.serial !== null, 'a crate has no serial', crate);
+  if (shape.quayReference) refers('a bale', bales, 'quayId', quays);
+  if (shape.tractReference) refers('a quay', quays, 'tractId', tracts);
+  if (shape.baleReference) refers('a tuft', tufts, 'baleId', bales);
+  if (shape.uniqueSerial) isUnique(bales, 'serial');
+  if (shape.uniqueCode) isUnique(quays, 'code');
+  bales.forEach((bale, at) => {
+    demand(!shape.check || Number(bale[load]) >= 0, 'a bale breaks its check', bale);
+    demand(!shape.requiredSerial || bale.serial !== null, 'a bale has no serial', bale);
+    demand(!shape.uniqueSerial || bale.serial === null || found[at]?.id === bale.id, 'a serial leads elsewhere', bale);
+    const quay = quays.find(({ id }) => id === bale.quayId);
+    const tract = shape.tractReference && { tract: tracts.find(({ id }) => id === quay?.tractId) ?? null };
     demand(
-      !shape.uniqueSerial || crate.serial === null || found[at]?.id === crate.id,
-      'a serial leads elsewhere',
-      crate,
-    );
-    const depot = depots.find(({ id }) => id === crate.depotId);
-    const zone = shape.zoneReference && { zone: zones.find(({ id }) => id === depot?.zoneId) ?? null };
-    demand(
-      !shape.depotReference || isDeepStrictEqual(crate.depot, depot ? { ...depot, ...zone } : null),
+      !shape.quayReference || isDeepStrictEqual(bale.quay, quay ? { ...quay, ...tract } : null),
       'a join is wrong',
-      crate,
+      bale,
     );
-    const own = items.filter(({ crateId }) => crateId === crate.id);
+    const own = tufts.filter(({ baleId }) => baleId === bale.id);
     demand(
-      !shape.crateReference || isDeepStrictEqual(crate.items, own),
-      `a crate has the items ${JSON.stringify(own)}`,
-      crate,
+      !shape.baleReference || isDeepStrictEqual(bale.tufts, own),
+      `a bale has the tufts ${JSON.stringify(own)}`,
+      bale,
     );
   });
 }

@@ -1,5 +1,7 @@
 import { GridError, messageOf } from '../../base/errors.ts';
 import type { Clock } from '../../base/host.ts';
+import { TICK_MS } from '../../cluster/timing.ts';
+import { lostPartitionMessage } from '../../commit/failures.ts';
 import type { InnerClient } from '../../commit/inner-client.ts';
 import { compileChecks } from '../../engine/checks.ts';
 import type { Leadership } from '../../partition/leadership.ts';
@@ -24,6 +26,8 @@ import { refusePublished } from './published-tables.ts';
 import { survey } from './survey.ts';
 
 const PATIENCE_TICKS = 5;
+/** Longer than a node with a disk is given to restart. */
+const LOST_PARTITION_TICKS = 20_000 / TICK_MS;
 const LONGEST_ID = 64;
 
 /** One order, and where its answer goes. */
@@ -58,6 +62,7 @@ export class Migrator implements Migrating {
   private readonly owner: MigratorOwner;
   private readonly waits: Set<Wait> = new Set();
   private run: object | undefined = undefined;
+  private lostTicks: number = 0;
 
   constructor(node: Serving, owner: MigratorOwner) {
     this.node = node;
@@ -90,6 +95,7 @@ export class Migrator implements Migrating {
     for (const wait of this.waits) wait.ticks++;
     this.review();
     this.drive();
+    this.giveUpIfStuck();
   }
 
   /** Answers an `ASK.migrate`, which came under a lease. */
@@ -190,6 +196,15 @@ export class Migrator implements Migrating {
   private review(): void {
     for (const wait of this.waits)
       if ((wait.ticks >= PATIENCE_TICKS || wait.isOver()) && this.waits.delete(wait)) wait.answer();
+  }
+
+  /** Its constraints would otherwise stay in force, and keep out other migrations, for as long as the rows are lost. */
+  private giveUpIfStuck(): void {
+    const { store, view } = this.node;
+    const lost = store.schema.isMigrating ? view.map.partitions.findIndex(({ leader }) => leader === null) : -1;
+    this.lostTicks = lost < 0 ? 0 : this.lostTicks + 1;
+    if (this.lostTicks > LOST_PARTITION_TICKS)
+      this.want(withdrawn(view.map.schema!, ['UNAVAILABLE', lostPartitionMessage(lost)]));
   }
 
   private drive(): void {
