@@ -17,6 +17,7 @@ import { memory } from './rows/memory.ts';
 import { get, inProcess, joined, joinedOnThreeNodes, latency, latest } from './rows/reads.ts';
 import type { Row } from './rows/row.ts';
 import { keyedSelect, tpch } from './rows/sql.ts';
+import { migrations } from './rows/migrations.ts';
 import { stall } from './rows/stall.ts';
 import { OPENERS, type Closable, type StoreName, type Stores } from './rows/stores.ts';
 import { transactionInOne, transactionInTwo } from './rows/transactions.ts';
@@ -57,6 +58,7 @@ const ROWS: Readonly<Record<string, Row>> = {
   publish,
   build,
   backups,
+  migrations,
   stall,
 };
 

@@ -4,6 +4,7 @@ import { Archivist } from '../../../src/node/archive/archivist.ts';
 import { BackupShelf } from '../../../src/persistence/objects/backup-shelf.ts';
 import { collectGarbage } from '../../../src/persistence/objects/garbage.ts';
 import { Series } from '../../../src/persistence/objects/series.ts';
+import { buildModel } from '../../../src/schema/build-model.ts';
 import type { SchemaModel } from '../../../src/schema/model.ts';
 import { JOB_PARTITION } from '../../../src/wire/archive.ts';
 import { holdingsOf, RECOVERY_MS } from '../../audit.ts';
@@ -120,7 +121,8 @@ class Backups implements Activity {
     const kept = this.watch.committed.findLast(({ manifest }) =>
       this.bucket.objects.has(this.series.manifestKey(manifest.version)),
     );
-    if (dice.chance(0.5)) await new Heir(world, dice, this.bucket, kept!, this.schema).restoreAndCompare();
+    if (dice.chance(0.5))
+      await new Heir(world, dice, this.bucket, kept!, buildModel(kept!.manifest.schema)).restoreAndCompare();
   }
 
   check(): void {
@@ -129,8 +131,9 @@ class Backups implements Activity {
     const [vault, purse] = Object.keys(TABLES).map((name) => schema.tableByName.get(name)!);
     for (const committed of this.watch.committed) {
       const { manifest } = committed;
-      const backup = holdingsIn(committed, schema, cluster.map);
-      checkSound(manifest, backup, schema);
+      const own = buildModel(manifest.schema);
+      const backup = holdingsIn(committed, own, cluster.map);
+      checkSound(manifest, backup, own);
       const rows = rowsOf(backup, purse).map(({ cells }) => cells as readonly number[]);
       const total = sumBy(rows, ([, , balance]) => balance);
       if (total !== TOTAL_BALANCE) {
