@@ -248,6 +248,7 @@ export class Link implements ClusterLink, Caller {
   call<T>(
     partition: number,
     body: ProcedureCall,
+    bytes: number,
     read: AnswerReader<T>,
     budget: Budget,
     idempotencyKey?: string,
@@ -255,7 +256,7 @@ export class Link implements ClusterLink, Caller {
     if (this.writeRefusal !== undefined) return Promise.reject(new GridError('READ_ONLY', this.writeRefusal));
     const call = new Call(ASK.call, partition, body, read, budget);
     call.idempotencyKey = idempotencyKey;
-    return this.run(call, undefined, NO_PARAMS, body[1].length);
+    return this.run(call, undefined, NO_PARAMS, bytes);
   }
 
   job(to: Group | null, step: JobStep, budget: Budget): Promise<JobAnswer | typeof REGROUP> {
