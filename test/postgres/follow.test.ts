@@ -123,12 +123,17 @@ describe('following PostgreSQL', function () {
   });
 
   it('shows a large transaction whole or not at all', async () => {
-    const { inStep, grid } = await followed(SHOP);
+    const { inStep, grid, follower } = await followed(SHOP);
     const seen = new Set();
+    let lagMs = 0;
     const writing = inStep('insert into line select 1, no from generate_series(3, 25002) no');
-    await until('the rows', async () => seen.add(await grid.tables.line.count()).has(25_040));
+    await until('the rows', async () => {
+      lagMs = Math.max(lagMs, follower.status.lagMs);
+      return seen.add(await grid.tables.line.count()).has(25_040);
+    });
     await writing;
     expect([...seen]).to.deep.equal([40, 25_040]);
+    expect(lagMs).to.be.above(0);
   });
 
   it('catches up on, and copies again, more wide rows than one read can hold', async () => {

@@ -117,7 +117,7 @@ export class Session {
     } else if (JSON.stringify(wanted) !== JSON.stringify(standing!.details.wanted)) {
       throw new Gap('the cluster began with another choice of tables');
     } else source = new PostgresSource(around, standing!.details);
-    const started = (): void => meter.follow(position!, () => source.reader?.oldestPendingMs);
+    const started = (): void => meter.follow(position!, () => source.reader?.oldestPendingMs(position!));
     await Promise.race([
       this.watch(),
       keepUp(destination.tenure, source, position, started, (batch) => {

@@ -74,7 +74,13 @@ export class Tenure<Details> {
     const held = before?.tables ?? [];
     const added = tables.filter(({ index }) => !held.includes(index));
     const reserved = { tables: [...held, ...added.map(({ index }) => index)], position: null, details };
-    await this.refuseRows(added);
+    try {
+      await this.refuseRows(added);
+    } catch (error) {
+      // They may be the rows of another follower, which has begun since.
+      await this.transact(0, (attempt) => this.checkHeld(attempt, before === undefined));
+      throw error;
+    }
     // Rows may arrive until the markers are in place, and they are not the follower's to delete.
     await this.store(before ?? { ...reserved, tables: held }, reserved.tables, before === undefined);
     await this.awaitMarkers();
@@ -95,8 +101,7 @@ export class Tenure<Details> {
     isFirst: boolean = false,
   ): Promise<void> {
     return this.transact(0, async (attempt) => {
-      await this.standingIn(attempt);
-      if (this.ownerIn(attempt) !== (isFirst ? undefined : this.owner)) throw deposed();
+      await this.checkHeld(attempt, isFirst);
       await this.write(attempt, standing, marked);
     });
   }
@@ -114,6 +119,11 @@ export class Tenure<Details> {
       if ((await this.standingIn(attempt)) !== undefined) await this.write(attempt, undefined, undefined);
     });
     await this.awaitMarkers();
+  }
+
+  private async checkHeld(attempt: Attempt, isFirst: boolean): Promise<void> {
+    await this.standingIn(attempt);
+    if (this.ownerIn(attempt) !== (isFirst ? undefined : this.owner)) throw deposed();
   }
 
   private async refuseRows(tables: readonly TableModel[]): Promise<void> {

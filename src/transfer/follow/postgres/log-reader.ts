@@ -35,7 +35,7 @@ export class LogReader implements Listener {
   private queuedEdits: number = 0;
   private queuedBytes: number = 0;
   private open: Transaction | undefined = undefined;
-  private applying: Transaction | undefined = undefined;
+  private applying: readonly Transaction[] = [];
 
   private stored: number;
   private taken: number;
@@ -62,15 +62,15 @@ export class LogReader implements Listener {
     this.timer = setInterval(() => this.tick(), STATUS_MS);
   }
 
-  /** When the oldest transaction that has arrived but is not stored committed, by the source's clock. */
-  get oldestPendingMs(): number | undefined {
-    return (this.applying ?? this.queue[0] ?? this.open)?.commitTimeMs;
+  /** When the first transaction after `stored` committed, by the source's clock, if one has arrived. */
+  oldestPendingMs(stored: number): number | undefined {
+    return (this.applying.find(({ position }) => position > stored) ?? this.queue.at(0) ?? this.open)?.commitTimeMs;
   }
 
   /** Confirms what was taken last. Undefined if nothing has come for a moment. */
   async take(): Promise<Taken | undefined> {
     this.stored = this.taken;
-    this.applying = undefined;
+    this.applying = [];
     if (this.queue.length === 0 && this.failure === undefined) {
       await new Promise<void>((resolve) => (this.wake = resolve));
     }
@@ -87,7 +87,7 @@ export class LogReader implements Listener {
     if (batch.length === 0 && !(this.isIdleTurn && this.received > this.taken)) return undefined;
     const describing = batch.filter(({ describes }) => describes).map(({ id }) => id);
     this.isIdleTurn = false;
-    this.applying = batch[0];
+    this.applying = batch;
     this.taken = this.queue.length === 0 ? this.received : batch.at(-1)!.position;
     return { transactions: [...batch, { edits: [], position: this.taken }], describing };
   }
