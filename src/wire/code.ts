@@ -8,6 +8,7 @@ export const CODE_LIMITS = {
   nameLength: 128,
   /** A procedure's or a job's input, and a procedure's result, which its receipt keeps. */
   valueBytes: MIB,
+  valueDepth: 100,
   /** The node does nothing else meanwhile, and its lease lasts a second. */
   procedureMs: 500,
   /** How often one call may start over to fetch dimension rows. */
@@ -17,8 +18,7 @@ export const CODE_LIMITS = {
   jobBytes: 256 * MIB,
 } as const;
 
-/** A procedure's name, and its key and input as one encoded pair. */
-export type ProcedureCall = readonly [name: string, args: Uint8Array];
+export type ProcedureCall = readonly [name: string, args: readonly [key: unknown, input: unknown]];
 
 /** The columns that a procedure's key stands for. */
 export interface Route {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Grid } from 'firngrid';
 import { freePort, scratchDirectory } from '../processes/child.ts';
 import { type Basket, OPENING_CENTS, priceOf, type Receipt, type Till } from '../workload/checkout.ts';
-import { range } from '../workload/workload.ts';
+
 import { CLI_PATH, firngrid } from './build.ts';
 import { NodeProcess } from './cluster.ts';
 
@@ -21,17 +21,25 @@ export class FirngridTill implements Till {
     this.call = grid.module().procedures.checkout;
   }
 
-  static async open(rows: number): Promise<FirngridTill> {
+  static async open(orders: readonly Basket[]): Promise<FirngridTill> {
     const flags = ['--coordinator', scratchDirectory(), '--backups', '0', '--memory'];
     const node = new NodeProcess(await freePort(), [...flags, '--module', join(EXAMPLE, 'code.ts')]);
     await node.printed(/ready/);
     execFileSync(process.execPath, [CLI_PATH, 'schema', 'push', 'schema.ts', '--url', node.url], { cwd: EXAMPLE });
     const grid = await firngrid.connect(node.url);
-    const ids = range(rows).map((at) => at + 1);
+    const ids = orders.map(({ customerId }) => customerId);
     await grid.tables.product.insertMany(
       ids.map((id) => ({ id, name: `product ${id}`, price: priceOf(id), grams: 500 })),
     );
-    await grid.tables.account.insertMany(ids.map((customerId) => ({ customerId, balance: OPENING_CENTS })));
+    await grid.tables.account.insertMany(
+      ids.map((customerId) => ({ customerId, balance: OPENING_CENTS, orderCount: 1 })),
+    );
+    await grid.tables.order.insertMany(
+      orders.map(({ customerId, items }) => {
+        const lines = items.map((item, at) => ({ no: at + 1, ...item, price: priceOf(item.productId) }));
+        return { customerId, no: 1, total: 0, lines };
+      }),
+    );
     return new FirngridTill(node, grid);
   }
 

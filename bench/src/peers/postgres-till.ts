@@ -1,16 +1,20 @@
 import pg from 'pg';
 import type { Entrant } from '../measure/contest.ts';
-import { OPENING_CENTS, priceOf, type Till } from '../workload/checkout.ts';
+import { type Basket, OPENING_CENTS, priceOf, type Till } from '../workload/checkout.ts';
 import { cycle } from '../workload/random.ts';
 import { range } from '../workload/workload.ts';
 import { Postgres } from './postgres.ts';
 
 const POOL_SIZES = [1, 2, 4, 8];
+const TABLES = ['product', 'account', 'orders', 'line'];
+
+const FOREIGN_KEYS = `
+  alter table checked.orders add foreign key (customer_id) references checked.account;
+  alter table checked.line add foreign key (customer_id, order_no) references checked.orders,
+    add foreign key (product_id) references checked.product`;
 
 /** The account's row lock orders a customer's checkouts, so read committed is enough. */
-function tablesIn(schema: string, hasForeignKeys: boolean): string {
-  const refers = (columns: string, target: string): string =>
-    hasForeignKeys ? `, foreign key (${columns}) references ${schema}.${target}` : '';
+function tablesIn(schema: string): string {
   return `
     create schema ${schema};
     create unlogged table ${schema}.product (id int, name text not null, price int not null, grams int not null,
@@ -18,10 +22,9 @@ function tablesIn(schema: string, hasForeignKeys: boolean): string {
     create unlogged table ${schema}.account (customer_id int primary key, balance int not null,
       order_count int not null default 0) with (fillfactor = 70);
     create unlogged table ${schema}.orders (customer_id int, no int, total int not null,
-      placed_at timestamptz not null default now(), primary key (customer_id, no) ${refers('customer_id', 'account')});
+      placed_at timestamptz not null default now(), primary key (customer_id, no) );
     create unlogged table ${schema}.line (customer_id int, order_no int, no int, product_id int not null,
-      qty int not null check (qty > 0), price int not null, primary key (customer_id, order_no, no)
-      ${refers('customer_id, order_no', 'orders')} ${refers('product_id', 'product')});
+      qty int not null check (qty > 0), price int not null, primary key (customer_id, order_no, no));
 
     create function ${schema}.checkout(customer int, ids int[], qtys int[], out no int, out total int, out balance int)
     language plpgsql as $$
@@ -69,21 +72,22 @@ export class PostgresTill {
     this.clients = clients;
   }
 
-  static async open(rows: number): Promise<PostgresTill> {
+  static async open(orders: readonly Basket[]): Promise<PostgresTill> {
     const postgres = await Postgres.start();
-    const prices = range(rows).map((at) => priceOf(at + 1));
-    for (const schema of ['checked', 'unchecked']) {
-      await postgres.run(`${tablesIn(schema, schema === 'checked')}
-        insert into ${schema}.product select id, 'product ' || id, price, 500
-          from unnest('{${prices.join()}}'::int[]) with ordinality listed (price, id);
-        insert into ${schema}.account select id, ${OPENING_CENTS} from generate_series(1, ${rows}) id;`);
-      await postgres.run(`vacuum (freeze, analyze) ${schema}.product, ${schema}.account`);
-    }
-    // The tables of orders start empty, and a plan that is made then would scan them for good.
-    const options = '-c enable_seqscan=off';
-    const clients = range(Math.max(...POOL_SIZES)).map(
-      () => new pg.Client({ ...postgres.address, options, pipeline: true }),
+    const listed = (values: readonly number[]): string => `'{${values.join()}}'::int[]`;
+    const lines = orders.flatMap(({ customerId, items }) =>
+      items.map(({ productId, qty }, at) => [customerId, 1, at + 1, productId, qty, priceOf(productId)]),
     );
+    await postgres.run(`${tablesIn('checked')} ${tablesIn('unchecked')}
+      insert into checked.product select id, 'product ' || id, price, 500
+        from unnest(${listed(orders.map((_, at) => priceOf(at + 1)))}) with ordinality listed (price, id);
+      insert into checked.account select id, ${OPENING_CENTS}, 1 from generate_series(1, ${orders.length}) id;
+      insert into checked.orders select id, 1, 0 from generate_series(1, ${orders.length}) id;
+      insert into checked.line select * from unnest(${lines[0].map((_, at) => listed(lines.map((line) => line[at]))).join()});
+      ${TABLES.map((table) => `insert into unchecked.${table} table checked.${table};`).join('')}
+      ${FOREIGN_KEYS}`);
+    await postgres.run('vacuum (freeze, analyze)');
+    const clients = range(Math.max(...POOL_SIZES)).map(() => new pg.Client({ ...postgres.address, pipeline: true }));
     await Promise.all(clients.map((client) => client.connect()));
     return new PostgresTill(postgres, clients);
   }

@@ -3,7 +3,7 @@ import { FirngridTill } from '../firngrid/till.ts';
 import { type Result, timesBetter } from '../measure/figure.ts';
 import { IN_FLIGHT } from '../measure/timing.ts';
 import { PostgresTill } from '../peers/postgres-till.ts';
-import { type Basket, baskets, priceOf, rowsAt, type Till } from '../workload/checkout.ts';
+import { type Basket, baskets, firstOrders, priceOf, rowsAt, type Till } from '../workload/checkout.ts';
 import { firngridAgainst, row, type Row, type Run } from './row.ts';
 import { using } from './stores.ts';
 
@@ -49,6 +49,8 @@ async function compare(run: Run, ours: FirngridTill, peer: PostgresTill): Promis
 }
 
 export const checkout: Row = row([], (_, run) => {
-  const rows = rowsAt(run.options.scale);
-  return using(FirngridTill.open(rows), (ours) => using(PostgresTill.open(rows), (peer) => compare(run, ours, peer)));
+  const orders = firstOrders(run.options.seed, rowsAt(run.options.scale));
+  return using(FirngridTill.open(orders), (ours) =>
+    using(PostgresTill.open(orders), (peer) => compare(run, ours, peer)),
+  );
 });

@@ -45,3 +45,9 @@ export function baskets(seed: number, rows: number): () => Basket {
     })),
   });
 }
+
+/** The stores start with one order for each customer. */
+export function firstOrders(seed: number, rows: number): Basket[] {
+  const next = baskets(seed + 1, rows);
+  return range(rows).map((at) => ({ customerId: at + 1, items: next().items }));
+}

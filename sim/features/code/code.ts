@@ -53,9 +53,10 @@ class BoxOffice implements Play {
       () => this.raise(tariff),
     ];
     return {
-      transaction: () => (dice.chance(0.5) ? this.reprice(hot, tariff) : this.pour(dice.shuffled([hot, others[0]]))),
+      transaction: () => (dice.chance(0.65) ? this.reprice(hot, tariff) : this.pour(dice.shuffled([hot, others[0]]))),
       rival: () => dice.pick(rivals)(),
-      witness: () => this.count(true),
+      // One follows a write at once, which is when a purchase is most likely to meet a stale copy.
+      witness: () => (dice.chance(0.5) ? this.count(true) : this.buy(hot, tariff, false)),
     };
   }
 
@@ -110,12 +111,15 @@ class BoxOffice implements Play {
     return {
       text: `reprice tariff ${tariffId}, looking at patron ${patronId}`,
       writes: true,
-      run: (caller) =>
-        caller.transact(async ({ jar, tariff, repricing }) => {
+      run: async (caller) => {
+        const acknowledged = await caller.transact(async ({ jar, tariff, repricing }) => {
           const { sold } = (await jar.get(patronId))!;
           const { rate } = await tariff.update(tariffId, { rate: { increment: 1 } });
           await repricing.insert({ tariffId, rate, patronId, sold });
-        }),
+          return rate as number;
+        });
+        this.rates[tariffId] = Math.max(this.rates[tariffId], acknowledged);
+      },
     };
   }
 

@@ -25,7 +25,7 @@ const BATCH_BYTES = 1024 * 1024;
 
 /** Runs a job to its results, and again from the start if it loses its snapshot. */
 export async function runMapReduce(link: Link, name: string, input: unknown, options: JobOptions): Promise<unknown[]> {
-  const encoded = encodePlain(`the input of job ${name}`, input, CODE_LIMITS.valueBytes);
+  const encoded = encodePlain(`the input of job ${name}`, input);
   const { deadline } = link.budget(options);
   for (let attempt = 1, late = 0; ; attempt++) {
     const run = new JobRun(link, name, encoded, options, attempt);

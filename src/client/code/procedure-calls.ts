@@ -3,13 +3,13 @@ import { keyReader } from '../../plan/keys.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { isPlainObject } from '../../schema/value-error.ts';
-import { type CallAnswer, CODE_LIMITS, type ProcedureCall, type Route } from '../../wire/code.ts';
+import { type CallAnswer, type ProcedureCall, type Route } from '../../wire/code.ts';
 import { decode } from '../../wire/codec.ts';
 import { HASH_SEED, mixCell, partitionOf } from '../../wire/hash.ts';
 import type { Link } from '../link/link.ts';
 import { checkCallOptions } from '../writes/options.ts';
 import type { ProcedureOptions } from './api-code.ts';
-import { encodePlain } from './plain.ts';
+import { PlainCopy } from './plain.ts';
 
 const OPTIONS = ['signal', 'timeoutMs', 'idempotencyKey'];
 const MOST_DETOURS = 3;
@@ -29,24 +29,27 @@ export class ProcedureCaller {
   private readonly link: Link;
   private readonly name: string;
   private readonly subject: string;
+  private readonly inputSubject: string;
   private router: Router = guess;
 
   constructor(link: Link, name: string) {
     this.link = link;
     this.name = name;
     this.subject = `procedure ${name}`;
+    this.inputSubject = `the input of ${this.subject}`;
   }
 
   async call(given: unknown, input: unknown, options: ProcedureOptions | undefined): Promise<unknown> {
     const { link, name, subject } = this;
     const repeats = options === undefined ? undefined : checkCallOptions(subject, OPTIONS, options);
-    const call: ProcedureCall = [name, encodePlain(`the input of ${subject}`, [given, input], CODE_LIMITS.valueBytes)];
-    const key = typeof given === 'object' ? (decode(call[1]) as unknown[])[0] : given;
+    const args = new PlainCopy(this.inputSubject, [given, input]);
+    const call = [name, args.value] as ProcedureCall;
+    const [key] = call[1];
     const idempotencyKey = repeats && `call:${mixCell(mixCell(HASH_SEED, name), textOf(key)) >>> 0}:${repeats}`;
     const budget = link.budget(options);
     for (let detours = 0; detours <= MOST_DETOURS; detours++) {
       const partition = this.router(key, link.map.partitions.length);
-      const answer = await link.call(partition, call, readAnswer, budget, idempotencyKey);
+      const answer = await link.call(partition, call, args.bytes, readAnswer, budget, idempotencyKey);
       if (!('columns' in answer)) return answer[0];
       this.router = routerFor(answer);
     }

@@ -5,6 +5,7 @@ import { freshValues, type Generated } from '../../client/writes/generated.ts';
 import type { Schema } from '../../schema/define.ts';
 import { didYouMean } from '../../schema/suggest.ts';
 import { describeValue } from '../../schema/value-error.ts';
+import type { TableStore } from '../../storage/store.ts';
 import type { Serving } from '../serving.ts';
 import { BoundSchema, type BoundTable } from './bound-table.ts';
 import type { RunSetting } from './procedure-run.ts';
@@ -29,6 +30,8 @@ export class Library implements RunSetting {
   readonly node: Serving;
   readonly clock: Clock;
   readonly generated: Generated;
+  /** By the latest procedure that wrote any. */
+  lastWritten: readonly TableStore[] = [];
   private readonly routines: Routines;
   private readonly schemas: Map<Schema, BoundSchema> = new Map();
 

@@ -1,5 +1,5 @@
 import { type ErrorCode, GridError } from '../../base/errors.ts';
-import { encodePlain } from '../../client/code/plain.ts';
+import { encodePlain, PlainCopy } from '../../client/code/plain.ts';
 import { refuseOrphans } from '../../commit/cascade.ts';
 import { checkRows } from '../../commit/check-rows.ts';
 import type { WriteRequest } from '../../commit/context.ts';
@@ -16,11 +16,11 @@ import { partitionPositions } from '../../plan/keys.ts';
 import { type Cells, hasCells } from '../../schema/cell.ts';
 import type { SchemaModel } from '../../schema/model.ts';
 import { type CallAnswer, CODE_LIMITS, type ProcedureCall } from '../../wire/code.ts';
-import { decode, encode } from '../../wire/codec.ts';
+import { encode } from '../../wire/codec.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import { type Failure, MUTATE } from '../../wire/requests.ts';
 import type { Part } from '../../wire/transactions.ts';
-import { malformed } from '../reads/read-requests.ts';
+
 import type { BoundRoutine, Library } from './library.ts';
 import { type Caller, ProcedureRun } from './procedure-run.ts';
 import { tablesOf } from './procedure-table.ts';
@@ -80,7 +80,8 @@ export class ProcedureWrite extends Write implements Caller {
     this.staged = undefined;
     if (this.claims?.obstacle !== undefined) return false;
     const routine = this.library.find('procedure', this.name);
-    const [given, input] = argumentsOf(this.call);
+    // A procedure may change its input, and then be run again.
+    const [given, input] = new PlainCopy('the input of a procedure', this.call[1]).value as ProcedureCall[1];
     const { table } = routine;
     const key = table.readPartitionKey(given);
     if (partitionOf(key, table.partitionPositions, this.context.store.partitionCount) !== this.partition) {
@@ -100,6 +101,7 @@ export class ProcedureWrite extends Write implements Caller {
 
   protected finish(): void {
     const { staged, context } = this;
+    if (staged?.tables.length) this.library.lastWritten = staged.tables.map(({ store }) => store);
     // It lies in the encoder's shared buffer, which a receipt must not keep for an hour.
     if (this.request.idempotencyKey !== null) this.answer = new Uint8Array(this.answer!);
     this.log(context.stamps.next(), staged, this.answer!);
@@ -125,7 +127,7 @@ export class ProcedureWrite extends Write implements Caller {
       const result = refusePromise(definition.run(tablesOf(run, schema) as never, key as never, input as never));
       run.isOver = true;
       if (run.halted === undefined) {
-        this.answer = encodePlain('its result', [result] satisfies CallAnswer, CODE_LIMITS.valueBytes);
+        this.answer = encodePlain('its result', [result] satisfies CallAnswer);
         return run.pending.stage();
       }
     } catch (error) {
@@ -217,16 +219,6 @@ export class ProcedureWrite extends Write implements Caller {
 
   private after(delayMs: number, task: () => void): void {
     this.library.clock.after(delayMs, () => this.context.work.add(task));
-  }
-}
-
-/** Decoded for each run, since a procedure may change its input. */
-function argumentsOf([, bytes]: ProcedureCall): readonly [key: unknown, input: unknown] {
-  try {
-    const [key, input] = decode(bytes) as unknown[];
-    return [key, input];
-  } catch {
-    throw malformed('arguments');
   }
 }
 

@@ -11,12 +11,13 @@ import { ProcedureWrite } from './procedure-write.ts';
 
 /** For a partition that the node leads. */
 export function startProcedure(node: Serving, partition: number, request: WriteRequest, call: ProcedureCall): void {
-  if (!Array.isArray(call) || !isNameAndInput(call[0], call[1])) throw malformed('call');
+  if (!Array.isArray(call) || !isName(call[0]) || !Array.isArray(call[1])) throw malformed('call');
   node.writes.start(new ProcedureWrite(Library.of(node), node.replication.homes[partition]!, request, call, false));
 }
 
 export function startJobStep(node: Serving, replies: Replies, id: number, step: JobStep): void {
-  if (!isNameAndInput(step?.name, step?.input)) throw malformed('job');
+  if (!isName(step?.name) || !(step.input instanceof Uint8Array) || step.input.length > CODE_LIMITS.valueBytes)
+    throw malformed('job');
   if ('groups' in step) {
     const isGroup = (group: unknown): boolean => Array.isArray(group) && Array.isArray(group[1]) && group[1].length > 0;
     if (!Array.isArray(step.groups) || !step.groups.every(isGroup)) throw malformed('groups');
@@ -29,11 +30,6 @@ export function startJobStep(node: Serving, replies: Replies, id: number, step: 
   void new JobStepRun(Library.of(node), replies, id, step).answer();
 }
 
-function isNameAndInput(name: unknown, input: unknown): boolean {
-  return (
-    typeof name === 'string' &&
-    name.length <= CODE_LIMITS.nameLength &&
-    input instanceof Uint8Array &&
-    input.length <= CODE_LIMITS.valueBytes
-  );
+function isName(name: unknown): boolean {
+  return typeof name === 'string' && name.length <= CODE_LIMITS.nameLength;
 }
