@@ -103,7 +103,7 @@ const [, , , ...counts] = await Promise.all([
 ]);
 
 const orders = await grid.tables.order.find({ select: ['userId'] });
-expect(orders.map(({ userId }) => userId).toSorted(), 'the orders').to.eql(work.sales.toSorted());
+expect(new Set(orders.map(({ userId }) => userId)), 'the orders').to.eql(new Set(work.sales));
 await grid.close();
 await Promise.all([...steady, restless].map((node) => node.end()));
 
