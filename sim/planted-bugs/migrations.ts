@@ -21,11 +21,11 @@ export const MIGRATION_BUGS: readonly Bug[] = [
     'earlier < 0 ? fill :',
     'earlier < 0 ? null :',
   ]),
-  bug('a transaction commits under a later schema', [
-    'src/commit/step-validator.ts',
-    '(version ?? 0) !== validator.schema.version',
-    'false',
-  ]),
+  bug(
+    'a transaction is not run again under a later schema',
+    ['src/commit/step-validator.ts', '(version ?? 0) !== validator.schema.version', 'false'],
+    ['src/client/transactions/attempt.ts', 'this.version !== this.link.version', 'false'],
+  ),
   bug('a receipt is lost when a write becomes a transaction', [
     'src/schema/migration.ts',
     'routeOf(old) !== routeOf(table)',

@@ -131,6 +131,7 @@ export class DataFolder {
         replay.apply(batch, file);
       });
       replay.finish();
+      checks.checkFamilies(replay.store, map, user.id);
       const stale = checks.staleness(disk.location, map, user.id, runs);
       if (stale !== undefined) throw stale;
       return end;

@@ -1,5 +1,7 @@
 import { GridError } from '../base/errors.ts';
+import { checkParents } from '../commit/loads/inspect.ts';
 import type { Damage } from '../persistence/log/folder.ts';
+import type { Store } from '../storage/store.ts';
 import { type ClusterMap, diskOf, holdsData, memberById } from '../wire/cluster-map.ts';
 
 // The ways in which a data folder and a coordinator's map may not belong together.
@@ -48,6 +50,18 @@ export function hasOnlyCopy({ partitions }: ClusterMap, id: string): boolean {
 export function beyondMending({ message }: Damage): GridError {
   const remedy = 'the folder is left as it is; start the nodes that have its partitions, or restore a backup';
   return new GridError('UNAVAILABLE', `${message}, and no running node can mend it: ${remedy}`);
+}
+
+/** Each fact has its parent facts. A partition that is not in sync may predate a reference, and is replaced anyway. */
+export function checkFamilies(store: Store, { partitions }: ClusterMap, id: string): void {
+  for (const [partition, { inSync }] of partitions.entries()) {
+    for (const segment of inSync.includes(id) ? store.segmentsOf(partition) : []) {
+      for (const reference of segment.table.references) {
+        if (reference.to.kind !== 'fact' || reference.standing !== undefined) continue;
+        checkParents(segment, reference, store.tables[reference.to.index].segments[partition]);
+      }
+    }
+  }
 }
 
 function refusal(location: string, problem: string): GridError {

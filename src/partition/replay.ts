@@ -3,7 +3,9 @@ import { type Batch, Records } from '../persistence/log/batch.ts';
 import type { Store } from '../storage/store.ts';
 import type { ClusterMap } from '../wire/cluster-map.ts';
 import { decode } from '../wire/codec.ts';
+import type { Shape } from '../wire/shapes.ts';
 import { Footprints } from './footprints.ts';
+import { LogShapes } from './log-shapes.ts';
 import type { Entry, Snapshot } from './messages.ts';
 import { RecentEntries } from './recent-entries.ts';
 import { RECORD } from './records.ts';
@@ -18,7 +20,10 @@ export class Replay {
   /** Partitions met in mid-history, since the files before have gone. A later snapshot has all of each. */
   private readonly partial: Set<number> = new Set();
 
+  private readonly shapes: LogShapes;
+
   constructor(store: Store) {
+    this.shapes = new LogShapes(store.schema, store.partitionCount);
     this.store = store;
     this.replicas = Array.from({ length: store.partitionCount }, (_, partition) => new Replica(partition));
     this.footprints = new Footprints(store.partitionCount);
@@ -34,9 +39,9 @@ export class Replay {
         continue;
       }
       const { body } = record;
-      if (kind === RECORD.entry) replica.follow(this.store, decode(body) as Entry);
+      if (kind === RECORD.entry) replica.follow(this.store, decodeAs<Entry>(this.shapes.isEntry, body));
       else if (kind === RECORD.replacement || replica.length === 0)
-        replica.replace(this.store, decode(body) as Snapshot);
+        replica.replace(this.store, decodeAs<Snapshot>(this.shapes.isSnapshot, body));
       if (kind !== RECORD.entry) this.partial.delete(partition);
       this.footprints.note(kind, partition, replica.length, body.length, file);
     }
@@ -46,6 +51,12 @@ export class Replay {
   finish(): void {
     invariant(this.partial.size === 0, 'the log has the whole of each partition');
   }
+}
+
+function decodeAs<T>(shape: Shape, body: Uint8Array): T {
+  const value = decode(body);
+  if (!shape(value)) throw new Error('its log has a malformed record');
+  return value as T;
 }
 
 /** The last map in a batch, if it has any. */

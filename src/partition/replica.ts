@@ -1,3 +1,4 @@
+import { invariant } from '../base/errors.ts';
 import { fitChanges } from '../schema/fit.ts';
 import { decodeSegment, encodeReplica } from '../storage/segment-format.ts';
 import type { Store } from '../storage/store.ts';
@@ -106,6 +107,10 @@ export function storeChanges(store: Store, partition: number, changes: readonly 
       if (slot === 0) segment.insert(hash, row, stamp);
       else segment.overwrite(slot, row, stamp);
     }
-    for (const deleted of deletes) segment.remove(segment.find(deleted, segment.keyPositions), stamp);
+    for (const deleted of deletes) {
+      const slot = segment.find(deleted, segment.keyPositions);
+      invariant(slot !== 0, 'a log deletes only rows that are there');
+      segment.remove(slot, stamp);
+    }
   }
 }

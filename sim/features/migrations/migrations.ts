@@ -48,6 +48,7 @@ class Migrations implements Activity {
   private readonly newcomers: User[] = [];
   private operator!: SimClient;
   private watch!: Live<UntypedRow>;
+  private isWatching: boolean = false;
   private cursor: string | undefined = undefined;
   private isMigrating: boolean = false;
   private isHealed: boolean = false;
@@ -79,7 +80,8 @@ class Migrations implements Activity {
     await this.crew.run({ text: 'load', writes: true, isStepwise: true, run: this.jobs.load() }, RECOVERY_MS);
     this.watch = grid.tables.bale.watch({ orderBy: { id: 'asc' }, timeoutMs: RECOVERY_MS });
     await this.watch.ready;
-    if (dice.chance(0.6)) await this.watch.close();
+    this.isWatching = dice.chance(0.4);
+    if (!this.isWatching) await this.watch.close();
     cluster.mapWatchers.add((map, previous) => this.mapChanged(map, previous!));
   }
 
@@ -98,11 +100,19 @@ class Migrations implements Activity {
 
   async healed(): Promise<void> {
     this.aimedFaults = 0;
-    if (orphaned(this.stage.cluster).length === 0) await this.settle();
+    const { world, cluster } = this.stage;
+    const { watch } = this;
+    if (orphaned(cluster).length === 0) await this.settle();
+    if (orphaned(cluster).length === 0 && this.isWatching) {
+      const rows = await cluster.clients[0].grid.tables.bale.find({ orderBy: { id: 'asc' }, timeoutMs: RECOVERY_MS });
+      const isLevel = await world.until(() => isDeepStrictEqual(watch.current, rows), RECOVERY_MS);
+      demand(isLevel, `a live result is not ${JSON.stringify(rows)}`, watch.current);
+    }
+    await watch.close();
   }
 
   async finish(): Promise<void> {
-    const { world, cluster } = this.stage;
+    const { world } = this.stage;
     await this.settle();
     this.isHealed = true;
     await this.migrate();
@@ -115,17 +125,6 @@ class Migrations implements Activity {
       const kept = rows.find(({ id }) => id === KEPT)!;
       for (const column of shape.tallies) this.tallies.check(`${table}.${column}`, Number(kept[column]) - FIRST_TALLY);
     }
-    const oldest = await cluster.clients[0].grid.tables.bale.find({ orderBy: { id: 'asc' }, timeoutMs: RECOVERY_MS });
-    await world.until(
-      () => this.watch.state === 'closed' || isDeepStrictEqual(this.watch.current, oldest),
-      RECOVERY_MS,
-    );
-    demand(
-      this.watch.state === 'closed' || isDeepStrictEqual(this.watch.current, oldest),
-      'a live result is behind',
-      this.watch.current,
-    );
-    await this.watch.close();
     if (this.cursor !== undefined) await this.replayFeed(latest);
   }
 

@@ -27,7 +27,7 @@ export interface Shape extends Readonly<Partial<Record<(typeof SWITCHES)[number]
   readonly tallies: readonly string[];
 }
 
-export const FIRST_SHAPE: Shape = { tallies: [] };
+export const FIRST_SHAPE: Shape = { ...Object.fromEntries(SWITCHES.map((name) => [name, false])), tallies: [] };
 
 /** What the table of bales, and its column of loads, are called. */
 export function namesIn({ baleRenamed, loadRenamed }: Shape): { bale: string; load: string } {
@@ -41,11 +41,13 @@ export function renamesTo(shape: Shape): Renames {
   return { [other.bale]: bale, [`${bale}.${other.load}`]: load };
 }
 
-/** `serial` names the column that it may add. */
+/** `serial` names the column that it may add. Shapes differ just if their schemas do. */
 export function drawShape(dice: Dice, from: Shape, serial: number): Shape {
   const flipped = dice.shuffled(SWITCHES).slice(0, dice.int(1, 4));
-  const tallies = [...dice.some(from.tallies, 0.75), ...(dice.chance(0.5) ? [`tally${serial}`] : [])];
-  return { ...from, ...Object.fromEntries(flipped.map((name) => [name, !from[name]])), tallies };
+  const addsColumn = dice.chance(0.5) || flipped.every((name) => name === 'cascades');
+  const tallies = [...dice.some(from.tallies, 0.75), ...(addsColumn ? [`tally${serial}`] : [])];
+  const shape: Shape = { ...from, ...Object.fromEntries(flipped.map((name) => [name, !from[name]])), tallies };
+  return { ...shape, cascades: shape.cascades === true && shape.baleReference === true };
 }
 
 export function tablesOf(shape: Shape): Record<string, unknown> {
