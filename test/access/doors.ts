@@ -210,7 +210,7 @@ export const DOORS: Record<string, Door> = {
     await feed.ready.finally(() => feed.close());
   })),
   'an export': reading('customer', [], typed((grid) => exportFile(grid, 'customer', join(scratchFolder(), 'customer.csv')))),
-  'an import': writing('card', ['customer', 'region'], typed(async (grid) => {
+  'an import': writing('card', ['customer'], typed(async (grid) => {
     const file = join(scratchFolder(), 'card.csv');
     await writeFile(file, `id,customerId\n${++ids},1\n`);
     return importFile(grid, 'card', file);
