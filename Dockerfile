@@ -19,6 +19,8 @@ RUN ln -s /app/dist/src/cli/main.js /usr/local/bin/firngrid && install -d -o 100
 USER 1000:1000
 # A node that listens beyond loopback refuses to start without a secret, and without TLS unless told otherwise.
 ENV NODE_ENV=production FIRNGRID_HOST=0.0.0.0
+# glibc then gives large freed blocks back to the system.
+ENV MALLOC_MMAP_THRESHOLD_=131072
 VOLUME /data
 EXPOSE 7400
 # No shell in between, so that SIGTERM reaches the node and it hands over.
