@@ -4,6 +4,7 @@ import type { Cells } from '../schema/cell.ts';
 import type { Segment } from '../storage/segment.ts';
 import { hashCells } from '../wire/hash.ts';
 import { ASK, type Request } from '../wire/requests.ts';
+import { warmSegments } from './code/warm-segments.ts';
 import type { Serving } from './serving.ts';
 
 const LEAST_REQUESTS = 4;
@@ -21,6 +22,7 @@ export function lookAhead(
   requests: readonly Request[],
 ): void {
   if (requests.length < LEAST_REQUESTS || !node.replication.linker.isAllLinked) return;
+  if (requests[0][0] === ASK.call) return warmSegments(node, requests);
   const first = requests.find(([ask]) => ask === ASK.get);
   const plan = Number.isInteger(first?.[2]) ? plans[first![2] as number] : undefined;
   if (plan === undefined || plan instanceof GridError || plan.prefetch === undefined || !plan.tables.isPlacedByKey)
