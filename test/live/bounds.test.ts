@@ -59,7 +59,7 @@ describe('what waits in a client for a node that is behind', () => {
 describe('a large write in the change feed', () => {
   it('is kept as small sets, with every row once', () => {
     const kept = new KeptChanges();
-    kept.want(1, 1);
+    kept.want(1, []);
     const [first, rows] = [kept.end, range(5000).map((id) => [id, 'x'.repeat(1000)])];
     kept.add(2, [[0, rows, []]]);
     const sets = range(kept.end - first).map((at) => kept.at(first + at)!.rows);

@@ -95,7 +95,7 @@ describe('the parts of live queries', () => {
   it("drop a node's oldest kept changes once they pass its allowance", () => {
     const replicas = range(16).map((partition) => new Replica(partition));
     const row = [new Uint8Array(2 ** 20)];
-    for (const { kept } of replicas) kept.want(1, 1);
+    for (const { kept } of replicas) kept.want(1, []);
     for (const stamp of range(288)) replicas[stamp % 16].kept.add(1000 * stamp, [[0, [row], []]]);
     trimKeptChanges(replicas, { latest: 288_000 }, Infinity);
     expect(replicas.reduce((sum, { kept }) => sum + kept.byteLength, 0) / 2 ** 20).to.be.within(250, 256);
