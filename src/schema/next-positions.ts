@@ -1,9 +1,12 @@
+import { GridError } from '../base/errors.ts';
 import { sameList } from './build-references.ts';
 import type { ColumnLayout, Positions, ReferenceLayout, TableLayout } from './layout.ts';
 import type { ColumnModel, ReferenceModel, SchemaModel, TableModel } from './model.ts';
 import { toPortable } from './portable.ts';
 import type { FormerNames } from './renames.ts';
 import { findReference } from './standing.ts';
+
+const LONGEST_FILL = 1024;
 
 type Named = Pick<ColumnLayout, 'name' | 'formerNames'>;
 
@@ -32,7 +35,7 @@ export function nextPositions(
     const columns = known?.map(gone) ?? [];
     oldPositions(table, [...table.columns.keys()]).forEach((at, declared) => {
       const column = table.columns[declared];
-      if (at === undefined) columns.push(old === undefined ? { name: column.name } : addedColumn(column, now));
+      if (at === undefined) columns.push(old === undefined ? { name: column.name } : addedColumn(table, column, now));
       else columns[at] = keptColumn(table, column, known![at], old!.columns[at]);
     });
     return place(table, old, columns);
@@ -100,9 +103,16 @@ function keptColumn(table: TableModel, column: ColumnModel, known: ColumnLayout,
 }
 
 /** With no value for them, the stored rows get a null, and fail the migration if the column takes none. */
-function addedColumn({ name, type, nullable, fallback }: ColumnModel, now: number): ColumnLayout {
+function addedColumn(table: TableModel, { name, type, nullable, fallback }: ColumnModel, now: number): ColumnLayout {
   if (fallback?.kind === 'now') return { name, fill: new Date(now).toISOString() };
-  if (fallback?.kind === 'cell' && fallback.cell !== null) return { name, fill: toPortable(type, fallback.cell) };
+  if (fallback?.kind === 'cell' && fallback.cell !== null) {
+    const { cell } = fallback;
+    if ((typeof cell === 'string' || cell instanceof Uint8Array) && cell.length > LONGEST_FILL) {
+      const cause = `every stored row gets its default, so that may be at most ${LONGEST_FILL} long`;
+      throw new GridError('LIMIT_EXCEEDED', `${table.name}.${name}: ${cause}`);
+    }
+    return { name, fill: toPortable(type, cell) };
+  }
   return nullable ? { name } : { name, wasNullable: true };
 }
 

@@ -61,6 +61,12 @@ describe('planning a migration', () => {
       /order\.status/,
     ],
     ['a rename of nothing', shop({ order: { columns: { sum: t.int() } } }), { 'order.totl': 'sum' }, /totl.*total/],
+    [
+      'a long default for every row',
+      shop({ order: { columns: { memo: t.text().default('x'.repeat(1025)) } } }),
+      {},
+      /at most 1024/,
+    ],
     ['a rename to nothing', shop(), { order: 'sale' }, /the new schema has no "sale"/],
     ['a swap of names', shop(), { 'line.no': 'qty', 'line.qty': 'no' }, /still has no, which older clients use/],
     [

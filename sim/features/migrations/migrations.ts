@@ -119,7 +119,7 @@ class Migrations implements Activity {
     await world.until(() => this.isIdle(), RECOVERY_MS);
     const shape = this.shapes.at(-1)!;
     const latest = { shape, client: await this.connect(shape, RECOVERY_MS) };
-    const { bales, quays } = (await this.witness(latest)).outcome.value as Sighting;
+    const { bales, quays } = valueOf(await this.witness(latest)) as Sighting;
     for (const id of COUNTED) this.tallies.check(`bale ${id}'s hits`, Number(bales[id].hits));
     for (const [table, rows] of Object.entries({ bale: bales, quay: quays })) {
       const kept = rows.find(({ id }) => id === KEPT)!;
@@ -178,7 +178,7 @@ class Migrations implements Activity {
     this.isMigrating = false;
     const second = await this.run(repeater, jobFor(FIRST_SHAPE));
     const answers = [first, second].filter((deed) => deed.outcome.code === 'OK');
-    demand(new Set(answers.map((deed) => deed.outcome.value)).size < 2, 'a write under one key applied twice', answers);
+    demand(new Set(answers.map(valueOf)).size < 2, 'a write under one key applied twice', answers);
     this.tallies.note(counter, answers[0] ?? (first.outcome.code === 'OUTCOME_UNKNOWN' ? first : second));
     if (outcome.code !== 'OK') return;
     // Now and then the client that connects is one of an earlier shape.
@@ -278,4 +278,8 @@ class Migrations implements Activity {
     await work().catch((error: unknown) => this.stage.world.scheduler.fail(error));
     this.crew.open--;
   }
+}
+
+function valueOf({ outcome }: Deed): unknown {
+  return outcome.code === 'OK' ? outcome.value : undefined;
 }
