@@ -88,7 +88,7 @@ export const PLAIN_BUGS: readonly Bug[] = [
   ]),
   bug(
     'a leader goes on serving while it hands over',
-    ['src/node/request-handler.ts', 'return leadership?.isOpen ? leadership : undefined;', 'return leadership;'],
+    ['src/partition/leaderships.ts', 'return leadership?.isOpen ? leadership : undefined;', 'return leadership;'],
     ['src/node/reads/read.ts', 'return leadership.isOpen;', 'return !leadership.ended;'],
   ),
   bug('a backup obeys an earlier leader', [

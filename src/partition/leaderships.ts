@@ -33,6 +33,12 @@ export class Leaderships {
     this.byPartition = replicas.map(() => undefined);
   }
 
+  /** Undefined unless this node takes requests for the partition, whose number may be a client's. */
+  serving(partition: number): Leadership | undefined {
+    const leadership = Number.isInteger(partition) ? this.byPartition[partition] : undefined;
+    return leadership?.isOpen ? leadership : undefined;
+  }
+
   /** The leadership that a message was meant for, unless it has ended. */
   inTerm(partition: number, term: number): Leadership | undefined {
     const leadership = this.byPartition[partition];

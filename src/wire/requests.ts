@@ -124,6 +124,8 @@ export type Request =
   /** Answer: a `MemberClock`. */
   | readonly [ask: typeof ASK.pin, id: number, order: PinOrder];
 
+export type Asking<Ask> = Extract<Request, readonly [Ask, ...unknown[]]>;
+
 export const MUTATE = { insert: 0, put: 1, update: 2, upsert: 3, delete: 4 } as const;
 
 /** One atomic change to one partition. Rows are whole, in the cluster's column order, with defaults filled in. */
