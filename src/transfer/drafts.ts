@@ -7,7 +7,7 @@ import { createGzip } from 'node:zlib';
 
 type Content = AsyncIterable<string | Uint8Array> | Iterable<string>;
 
-/** Files that get their names together, once all are whole and on disk. Until then they are hidden. */
+/** Files that stay hidden until all are whole and on disk. The last, which may describe the others, is named first. */
 export class Drafts {
   private readonly drafts: Map<string, string> = new Map();
 
@@ -16,7 +16,7 @@ export class Drafts {
     const { drafts } = files;
     try {
       const result = await write(files);
-      for (const [path, draft] of drafts) await rename(draft, path);
+      for (const [path, draft] of [...drafts].reverse()) await rename(draft, path);
       return result;
     } finally {
       for (const draft of drafts.values()) await rm(draft, { force: true });

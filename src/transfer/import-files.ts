@@ -3,6 +3,7 @@ import { GridError, messageOf } from '../base/errors.ts';
 import { checkOptionNames, invalidOption } from '../base/options.ts';
 import type { Grid } from '../client/api.ts';
 import type { CallOptions } from '../client/cluster-link.ts';
+import { hasCode } from '../client/link/call-error.ts';
 import { buildModel } from '../schema/build-model.ts';
 import type { SchemaModel, TableModel } from '../schema/model.ts';
 import { tableGroups } from '../schema/table-groups.ts';
@@ -72,10 +73,10 @@ async function importInputs(
     const inputs = await listInputs(model);
     if (rejects !== undefined) await refuseOverwriting(rejects, inputs);
     const tables = tableGroups(inputs.map(({ table }) => model.tableByName.get(table)!)).flat();
-    refuseUnknown(grid, reachedFrom(tables));
+    refuseUnknown(grid, tables);
     const reached = reachedFrom(tables).map(({ name }) => name);
-    const counts = await Promise.all(reached.map((name) => grid.tables[name].count(call)));
-    const rules = { live: reached.filter((_, at) => counts[at] > 0), rejects: rejects !== undefined };
+    const empty = await Promise.all(reached.map((name) => isKnownEmpty(grid, name, call)));
+    const rules = { live: reached.filter((_, at) => !empty[at]), rejects: rejects !== undefined };
     const destination = new ClusterCheck(new StoredRows(link, call), { ...rules, replace });
     const subject = { schema: schema!, partitions: partitions.length, format, isCanonical: false, base: undefined };
     return await withCheckedRows({ ...subject, ...rules, destination }, inputs, options, async (checked) => {
@@ -88,6 +89,16 @@ async function importInputs(
   } catch (error) {
     const message = `${messageOf(error).replace(/\.$/, '')}. ${loader?.describeStored() ?? 'Nothing was stored.'}`;
     throw error instanceof GridError ? new GridError(error.code, message) : new Error(message, { cause: error });
+  }
+}
+
+/** A table that this client may not read, or does not know, may have rows. */
+async function isKnownEmpty({ tables }: Grid, name: string, call: CallOptions): Promise<boolean> {
+  try {
+    return (await tables[name]?.count(call)) === 0;
+  } catch (error) {
+    if (hasCode(error, 'UNAUTHORIZED')) return false;
+    throw error;
   }
 }
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { defineSchema, dimension, fact, t } from '../../src/index.ts';
 
-const unit = fc.constantFrom(...'"\',;|\t\n\r =+-@\\a1é😀\ufeff\0＝', '\r\n', 'note', 'NULL');
+const unit = fc.constantFrom(...Array.from('"\',;|\t\n\r =+-@\\a1é😀\ufeff\0＝'), '\r\n', 'note', 'NULL');
 const text = fc.string({ unit, maxLength: 5 });
 const decimal = (precision: number, scale: number) =>
   fc.bigInt(1n - 10n ** BigInt(precision), 10n ** BigInt(precision) - 1n).map((units) => `${units}e-${scale}`);

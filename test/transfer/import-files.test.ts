@@ -6,6 +6,7 @@ import { defineSchema, dimension, fact, openGrid, t, type ErrorCode, type Grid }
 import { gridLinks } from '../../src/client/grid-links.ts';
 import { exportFolder, importFolder, type ImportOptions } from '../../src/transfer/index.ts';
 import { expectRejection } from '../platform/rejection.ts';
+import { until } from '../support/processes.ts';
 import { folderOf } from './files.ts';
 
 /** A dimension with an int key, and for each reference an int column named like it with `_id`. */
@@ -67,7 +68,7 @@ describe('importing files', () => {
   });
 
   it('loads rows that come batches ahead of their parents', async () => {
-    const count = 20_000;
+    const count = 17_000;
     const rows = Array.from({ length: count }, (_, id) => ({ id, whole_id: id >> 3, twin_id: null }));
     const [early, late] = [rows.filter(({ id }) => id % 50 > 0), rows.filter(({ id }) => id % 50 === 0)];
     await run(parts([late[0]]));
@@ -93,7 +94,7 @@ describe('importing files', () => {
   });
 
   it('loads tables on a cycle with nothing nullable, in more than one batch', async () => {
-    const count = 9000;
+    const count = 8100;
     await run({ 'hen.csv': 'id,egg_id\n-1,-1', 'egg.csv': 'id,hen_id\n-1,-1' });
     const lines = (shift) => Array.from({ length: count }, (_, id) => `${id},${(id + shift) % count}\n`).join('');
     const stored = await run({ 'hen.csv': `id,egg_id\n${lines(1)}`, 'egg.csv': `id,hen_id\n${lines(count - 1)}` });
@@ -149,6 +150,13 @@ describe('importing files', () => {
     for (const table of Object.values(grid.tables)) expect(await table.count()).to.equal(0);
   });
 
+  it('shows tables that it stores whole to a live query that was open before', async () => {
+    const live = grid.tables.visit.watch({ with: { store: true } }, () => {});
+    await live.ready;
+    await run({ ...stores, 'visit.csv': 'id,store_id\n1,1\n' });
+    expect((await until('the row', () => live.current[0])).store).to.eql({ id: 1, manager_id: 10 });
+  });
+
   it('goes on row by row if someone writes to an empty table after the check', async () => {
     const link = gridLinks.get(grid);
     const load = link.load.bind(link);
@@ -169,7 +177,7 @@ describe('importing files', () => {
       began: (next) => (phase = next),
       advance: () => phase === 'storing' && ++steps === 7 && stop.abort(),
     };
-    const rows = Array.from({ length: 50_000 }, (_, id) => `${id},1\n`).join('');
+    const rows = Array.from({ length: 40_000 }, (_, id) => `${id},1\n`).join('');
     const { message } = await run({ 'visit.csv': `id,store_id\n${rows}` }, { progress, signal: stop.signal }).catch(
       (error) => error,
     );

@@ -2,6 +2,8 @@ import { GridError } from '../../base/errors.ts';
 import { mapParallel } from '../../base/parallel.ts';
 import { sum } from '../../base/sum.ts';
 import { layoutVersion } from '../../schema/layout.ts';
+import type { SchemaJSON } from '../../schema/json.ts';
+import { fitCluster } from './fitting.ts';
 import {
   LOAD,
   type LoadOrder,
@@ -52,8 +54,8 @@ export class LoadRun<Segment extends SegmentRef> {
   private readonly plan: LoadPlan<Segment>;
   private readonly options: CallOptions;
   private readonly id: string;
-  /** Of the schema that the segments were just found to fit. */
-  private readonly version: number;
+  /** The cluster's, as it was when the segments were last found to fit it. */
+  private schema: SchemaJSON;
   private readonly partitions: readonly number[];
   private readonly shares: Segment[][];
   private sentSegments: number = 0;
@@ -63,7 +65,7 @@ export class LoadRun<Segment extends SegmentRef> {
     this.link = link;
     this.plan = plan;
     this.options = options;
-    this.version = layoutVersion(link.map.schema);
+    this.schema = link.map.schema!;
     this.id = Array.from(link.host.random.bytes(ID_BYTES), (byte) => byte.toString(16).padStart(2, '0')).join('');
     this.partitions = [...link.map.partitions.keys()];
     this.shares = this.partitions.map(() => []);
@@ -96,12 +98,21 @@ export class LoadRun<Segment extends SegmentRef> {
     const budget = { deadline: Infinity, signal: this.options.signal };
     await this.link.pause(backoffMs(RETRY, attempt, this.link.host.random), budget, 'nothing was loaded');
     await this.plan.beforeRetry?.();
+    const { schema } = this.link.map;
+    if (layoutVersion(schema) === layoutVersion(this.schema)) return;
+    const fitted = {
+      schema: this.schema,
+      partitions: this.partitions.length,
+      tables: this.plan.orderFor(PRIMARY).tables,
+    };
+    await fitCluster(this.link, fitted, 'what is being loaded', budget);
+    this.schema = schema!;
   }
 
   /** The leader says what it lacks, so a new one, after a failover or a move, is simply sent everything again. */
   private async stage(partition: number): Promise<Ready> {
     const segments = this.shares[partition];
-    const order = { ...this.plan.orderFor(partition), segments, version: this.version };
+    const order = { ...this.plan.orderFor(partition), segments, version: layoutVersion(this.schema) };
     const read = new Map<number, Uint8Array>();
     for (let pieces: Piece[] = []; ;) {
       const staging = await this.ask<Staging>(partition, [LOAD.stage, this.id, order, pieces]);

@@ -46,7 +46,7 @@ export function checkLoadStep(store: Store, step: LoadStep, partition: number): 
 /** Its rows were checked against one version of the schema, and a migration under way would not look at them. */
 export function checkVersion({ schema }: Store, { version = 0 }: LoadOrder): void {
   if (version === schema.version && !schema.isMigrating) return;
-  throw new GridError('SCHEMA_MISMATCH', 'a migration has changed the schema, or is changing it; try again after that');
+  throw new GridError('CONFLICT', 'a migration is changing the schema');
 }
 
 export function tablesOf({ schema }: Store, order: LoadOrder): TableModel[] {

@@ -49,7 +49,9 @@ export class Lists {
   each(kind: number, table: TableModel, partition: number, visit: Visitor, expect?: (rows: number) => void): void {
     const { rejected } = this;
     const blocks = this.spills.blocksOf(this.listOf(kind, table, partition));
-    const visitKept: Visitor = (row, origin) => void (rejected.has(origin) || visit(row, origin));
+    const visitKept: Visitor = (row, origin) => {
+      if (!rejected.has(origin)) visit(row, origin);
+    };
     expect?.(sum(blocks.map(({ rows }) => rows)));
     for (const block of blocks) this.spills.visit(block, rejected.size === 0 ? visit : visitKept);
   }

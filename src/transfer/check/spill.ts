@@ -3,7 +3,7 @@ import { sum } from '../../base/sum.ts';
 import type { Cells } from '../../schema/cell.ts';
 import { type BlockShape, BlockWriter, visitBlock, type Visitor } from './block.ts';
 
-const BUFFERED_BYTES = 8 * 1024 * 1024;
+const BUFFERED_BYTES = 3 * 1024 * 1024;
 /** Before each block stand where its list's previous one does, its length, and its shape. */
 const HEAD_NUMBERS = 5;
 const HEAD_BYTES = HEAD_NUMBERS * Float64Array.BYTES_PER_ELEMENT;

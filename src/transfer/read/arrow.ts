@@ -32,7 +32,7 @@ type Message = Block & { readonly type: number };
 /** The schema's message, and where the others are in the order of their use. */
 interface Layout {
   readonly schema: Uint8Array;
-  messages(parts: Parts): AsyncIterable<Message> | Iterable<Message>;
+  readonly messages: (parts: Parts) => AsyncIterable<Message> | Iterable<Message>;
 }
 
 const unused = (bytes: Uint8Array): Uint8Array => bytes;
