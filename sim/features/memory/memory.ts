@@ -36,14 +36,18 @@ class MemoryPressure implements Activity {
   calls: number = 0;
   private readonly stage: Stage;
   private readonly yards: Yards;
-  private readonly limits: Map<string, number> = new Map();
+  /** A machine runs short, since a limit so low would also make its node drop the change feed. */
+  private shortMachine: string | undefined = undefined;
   private open: number = 0;
   private visits: number | undefined = undefined;
 
   constructor(stage: Stage) {
     this.stage = stage;
     this.yards = new Yards(stage.setup.shape.partitions);
-    stage.cluster.memoryOf = (machine) => ({ maxBytes: () => this.limits.get(machine) ?? Number.MAX_SAFE_INTEGER });
+    stage.cluster.memoryOf = (machine) => ({
+      maxBytes: () => Number.MAX_SAFE_INTEGER,
+      shortage: () => (machine === this.shortMachine ? 'its machine has none left' : undefined),
+    });
   }
 
   start(): Promise<void> {
@@ -86,7 +90,7 @@ class MemoryPressure implements Activity {
     const { leader, backups } = await grid.locate('parcel', PROBE);
     const victim = cluster.nodeById(dice.pick([leader, ...backups]))!;
     const bytes = await this.crateBytesOn(victim);
-    this.limits.set(victim.machine, 0);
+    this.shortMachine = victim.machine;
     world.reach(victim.node.id === leader ? 'a leader runs out of memory' : 'a backup runs out of memory');
     await this.awaitProbe('OUT_OF_MEMORY');
 
@@ -95,7 +99,7 @@ class MemoryPressure implements Activity {
     await this.call('a delete from a full node', (tables, options) => yards.deleteDepots(tables, options));
     const hasFreed = async (): Promise<boolean> => (await this.crateBytesOn(victim)) < bytes - LEAST_FREED_BYTES;
     if (!(await world.until(hasFreed, NOTICE_MS, POLL_MS))) throw new Violation('memory', 'deletes freed no memory');
-    this.limits.clear();
+    this.shortMachine = undefined;
     await this.awaitProbe('OK');
     await world.sleep(NOTICE_MS / 2);
   }
@@ -138,7 +142,7 @@ class MemoryPressure implements Activity {
       return code === wanted;
     };
     if (!(await this.stage.world.until(probe, NOTICE_MS, POLL_MS)))
-      throw new Violation('memory', `no write ended with ${wanted} after the limit had changed`);
+      throw new Violation('memory', `no write ended with ${wanted} after the node's memory had changed`);
   }
 
   private async call(
