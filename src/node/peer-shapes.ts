@@ -6,19 +6,8 @@ import { isFailure, isPosition, LogShapes } from '../partition/log-shapes.ts';
 import type { PartitionMessage } from '../partition/messages.ts';
 import type { SchemaModel } from '../schema/model.ts';
 import type { Store } from '../storage/store.ts';
-import {
-  either,
-  exactly,
-  isBytes,
-  isCount,
-  isFlag,
-  isText,
-  listOf,
-  orNull,
-  record,
-  type Shape,
-  tuple,
-} from '../wire/shapes.ts';
+import { either, exactly, isBytes, isCount, isFlag, isText, listOf, orNull, record, tuple } from '../wire/shapes.ts';
+import type { Shape } from '../wire/shapes.ts';
 import type { VersionMessage } from './reads/versions.ts';
 
 export type PeerMessage =

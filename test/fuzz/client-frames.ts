@@ -114,8 +114,8 @@ function record(world: World): Samples {
     const socket = sockets.get(from);
     if ((socket === undefined && from.framesSent > 0) || renewalIn(frame) !== undefined) return;
     const value = structuredClone(decode(frame)) as unknown[] & Sample['hello'];
-    if (socket === undefined)
-      return void (value.role === 'client' && sockets.set(from, { hello: value, plans: [], earlier: [] }));
+    if (value.role === 'client') sockets.set(from, { hello: value, plans: [], earlier: [] });
+    if (socket === undefined) return;
     const { hello, plans, earlier } = socket;
     for (const message of (hello.isLive ? [value] : value[3]) as unknown[][]) {
       if (!hello.isLive && message[0] === ASK.prepare) {

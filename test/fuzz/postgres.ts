@@ -111,7 +111,7 @@ export async function fuzz(seed: number, notes: Notes) {
     const change = ([kind, body]: Message): Buffer =>
       dice.pick([
         () => mutateBytes(dice, framed([kind, body])),
-        () => framed([dice.pick([...'QPBDECHSFpdcfX']), body]),
+        () => framed([dice.pick('QPBDECHSFpdcfX'.split('')), body]),
         () => framed([kind, mutateBytes(dice, body)]),
         () => framed([kind, mutateBytes(dice, body)]),
         () =>

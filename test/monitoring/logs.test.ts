@@ -33,7 +33,7 @@ describe('the slow-query log', () => {
   ) {
     const node = await watchedNode(options);
     const grid = await connect(node.url, { schema });
-    await work(grid, node.log).finally(() => grid.close().then(node.close));
+    await work(grid, node.log).finally(() => grid.close().then(() => node.close()));
     return node.log;
   }
 
@@ -70,7 +70,7 @@ describe('the slow-query log', () => {
     const node = await watchedNode({ slowQueryMs: 0 });
     await (await connect(node.url, { schema })).close();
     const first = `select E'Priv\\'ate\t', $x$Private$x$, 987654 as "é" /* Private */ -- Private\n where true`;
-    await node.view('sql', { text: `${first}; select 1.5, '${'Private '.repeat(1000)}'` }).finally(node.close);
+    await node.view('sql', { text: `${first}; select 1.5, '${'Private '.repeat(1000)}'` }).finally(() => node.close());
     expect(node.log.map(({ kind, query }) => [kind, query])).to.deep.equal([
       ['sql', 'select ?, ?, ? as "é" where ?'],
       ['sql', 'select ?, ?…'],

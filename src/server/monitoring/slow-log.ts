@@ -51,7 +51,10 @@ export class SlowLog {
 
   private add(elapsedMs: number, fields: () => Fields): void {
     this.count++;
-    if (this.loggedThisSecond === MOST_A_SECOND) return void this.leftOut++;
+    if (this.loggedThisSecond === MOST_A_SECOND) {
+      this.leftOut++;
+      return;
+    }
     if (this.loggedThisSecond++ === 0) setTimeout(() => this.endSecond(), 1000).unref();
     this.logger.warn({ ms: Math.round(elapsedMs * 10) / 10, ...fields() }, 'slow query');
   }

@@ -71,10 +71,12 @@ async function run(session: SqlSession, text: string, form: URLSearchParams, not
   return results;
 }
 
-function resultOf({ columns }: Command, { rows, tag }: Answer, elapsedMs: number): Content {
+function resultOf({ columns }: Command, answer: Answer, elapsedMs: number): Content {
+  const { rows } = answer;
+  const tag = answer.tag(rows.length);
   const took = formatDuration(elapsedMs);
-  if (columns === undefined) return markup`<p>${tag(rows.length)}, in ${took}</p>`;
-  if (tag(rows.length) === 'EXPLAIN')
+  if (columns === undefined) return markup`<p>${tag}, in ${took}</p>`;
+  if (tag === 'EXPLAIN')
     return figure(
       'The plan',
       [],
