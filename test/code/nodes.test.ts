@@ -1,7 +1,9 @@
 import { expect } from 'chai';
+import { gridLinks } from '../../src/client/grid-links.ts';
 import { connect, createToken, job } from '../../src/index.ts';
 import { MemoryCoordinator } from '../../src/platform/memory-coordinator.ts';
 import { serveNode } from '../../src/platform/serve.ts';
+import { decode, encode } from '../../src/wire/codec.ts';
 import { until } from '../support/processes.ts';
 import { code, failure, fill, hooks, range, schema, USERS } from './fixture.ts';
 
@@ -51,6 +53,25 @@ describe('procedures and jobs on served nodes', () => {
     await nodes[0].node.drain();
     expect(await call()).to.equal('open');
     await failure(grid.module().procedures.forUser(userId), 'INVALID_QUERY', 'no module (--module)');
+  });
+
+  it('fails a malformed request, and goes on', async () => {
+    const { grid } = await start([code]);
+    const link = gridLinks.get(grid);
+    const [input, budget] = [encode(null), link.budget(undefined)];
+    const name = 'overLines';
+    const steps = [
+      null,
+      { name, input: 'text', groups: [] },
+      { name, input, groups: [['key', []]] },
+      { name, input, partitions: [0], pinned: [link.stamp + 0.5, 1] },
+      { name, input, partitions: 0, pinned: [1, 1] },
+      { name, input: Uint8Array.of(0xc5), groups: [] },
+    ];
+    for (const step of steps) await failure(link.job(null, step, budget), 'INVALID_QUERY');
+    for (const call of [[1, []], ['forUser', 7], ['forUser', []], 'forUser'])
+      await failure(link.call(0, call, 0, decode, budget), 'INVALID_QUERY');
+    expect(await grid.tables.user.count()).to.equal(USERS);
   });
 
   it('needs the right to call each by name, and no right on its tables', async () => {

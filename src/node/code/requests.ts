@@ -23,7 +23,9 @@ export function startJobStep(node: Serving, replies: Replies, id: number, step: 
     if (!Array.isArray(step.groups) || !step.groups.every(isGroup)) throw malformed('groups');
   } else {
     const { partitions, pinned } = step;
-    if (!Array.isArray(partitions) || !Array.isArray(pinned)) throw malformed('partitions or moment');
+    const isWhole = (numbers: readonly number[]): boolean =>
+      Array.isArray(numbers) && numbers.every(Number.isSafeInteger);
+    if (!isWhole(partitions) || !isWhole(pinned) || pinned.length !== 2) throw malformed('partitions or moment');
     // Before its reads would be refused, again and again, for a partition that has moved.
     if (pinned[1] !== node.reading.generation) throw leaderChanged();
   }
