@@ -10,7 +10,7 @@ export function addMigrationCommands(schema: Command, withSource: (command: Comm
       .argument('<file>', 'a TypeScript or JavaScript module, JSON, or SQL DDL')
       .addOption(
         option('--rename <old=new>', 'a table, or table.column, has a new name; repeat it for more').argParser(
-          (text: string, earlier: string[] = []) => [...earlier, text],
+          (text: string, earlier: string[] | undefined) => [...(earlier ?? []), text],
         ),
       )
       .addOption(option('--json', 'print JSON'));

@@ -3,6 +3,7 @@ import { GridError } from '../base/errors.ts';
 import { checkOptionNames } from '../base/options.ts';
 import type { Schema } from '../schema/define.ts';
 import type { SchemaChange } from '../schema/differences.ts';
+import type { SchemaJSON } from '../schema/json.ts';
 import { layoutVersion } from '../schema/layout.ts';
 import { Migration } from '../schema/migration.ts';
 import { readFlag } from '../schema/reading.ts';
@@ -10,6 +11,7 @@ import { type Await, type Begin, MIGRATION_PARTITION } from '../wire/migrations.
 import { ASK } from '../wire/requests.ts';
 import { validateSchema } from './agree-schema.ts';
 import type { MigrateOptions, MigrationReport } from './api-migrate.ts';
+import type { CallOptions } from './cluster-link.ts';
 import { hasCode } from './link/call-error.ts';
 import type { Link } from './link/link.ts';
 
@@ -23,6 +25,15 @@ const CATCH_UP_MS = 1000;
 export async function migrate(link: Link, schema: Schema, options: MigrateOptions = {}): Promise<MigrationReport> {
   checkOptionNames('migrate', options, OPTIONS);
   validateSchema(schema);
+  return migrateTo(link, schema.toJSON(), options);
+}
+
+/** Before a backup's rows are restored, has the cluster learn what the backup's own migrations left out of its history. */
+export async function inheritPast(link: Link, { layout }: SchemaJSON, options: CallOptions): Promise<void> {
+  if (layout !== undefined) await migrateTo(link, { ...link.map.schema!, layout }, options);
+}
+
+async function migrateTo(link: Link, schema: SchemaJSON, options: MigrateOptions): Promise<MigrationReport> {
   const { renames = {} } = options;
   const [dryRun, allowDrop] = [readFlag('dryRun', options.dryRun), readFlag('allowDrop', options.allowDrop)];
   const id = customRandom(urlAlphabet, ID_LENGTH, (count) => link.host.random.bytes(count))();
@@ -51,15 +62,15 @@ export async function migrate(link: Link, schema: Schema, options: MigrateOption
       await ask({ kind: 'await', version });
       continue;
     }
-    const migration = new Migration(present, schema.toJSON(), renames, link.host.clock.now());
+    const migration = new Migration(present, schema, renames, link.host.clock.now());
     const { changes } = migration;
-    if (dryRun || changes.length === 0) return { changes, applied: false };
+    if (dryRun || migration.isEmpty) return { changes, applied: false };
     if (!allowDrop) migration.refuseDrops();
     if (link.writeRefusal !== undefined) throw new GridError('READ_ONLY', link.writeRefusal);
     const lost = link.map.partitions.findIndex(({ leader }) => leader === null);
     if (lost >= 0) throw new GridError('UNAVAILABLE', `the schema was not changed: partition ${lost} has no leader`);
     sent = changes;
-    await ask({ kind: 'begin', version, id, schema: schema.toJSON(), renames, allowDrop });
+    await ask({ kind: 'begin', version, id, schema, renames, allowDrop });
   }
 }
 

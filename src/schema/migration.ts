@@ -4,7 +4,14 @@ import { declaredModel, settledModel } from './build-model.ts';
 import { deleteNeedsTransaction } from './cascades.ts';
 import { differences, type SchemaChange } from './differences.ts';
 import type { SchemaJSON } from './json.ts';
-import { firstLayout, type MigrationOutcome, NOT_YET, type Positions, type TableLayout } from './layout.ts';
+import {
+  type ColumnLayout,
+  firstLayout,
+  type MigrationOutcome,
+  NOT_YET,
+  type Positions,
+  type TableLayout,
+} from './layout.ts';
 import type { TableModel } from './model.ts';
 import { nextPositions, withGaps, withNullColumns } from './next-positions.ts';
 import { SCHEMA_LIMITS } from './reading.ts';
@@ -21,11 +28,16 @@ const POSITIONS_PER_THING = 2;
 export class Migration {
   /** Empty if the cluster has the schema already. */
   readonly changes: readonly SchemaChange[];
+  /** It would change nothing, not even what is remembered of the past. */
+  readonly isEmpty: boolean;
   private readonly present: SchemaJSON;
   private readonly target: SchemaJSON;
   private readonly positions: Positions;
 
-  /** `now`, in ms, is what stored rows get in a new column that defaults to it. Throws INVALID_SCHEMA. */
+  /**
+   * `now`, in ms, is what stored rows get in a new column that defaults to it. A `target` with a layout is for rows that
+   * will be restored, whose past the cluster takes on. Throws INVALID_SCHEMA.
+   */
   constructor(present: SchemaJSON, target: SchemaJSON, renames: Renames, now: number) {
     const [before, declared] = [settledModel(present), declaredModel(target)];
     const layout = present.layout ?? firstLayout(before);
@@ -35,8 +47,10 @@ export class Migration {
     const after = arrange(declared, positions, layout.version);
     after.stored.forEach(checkRoom);
     const tables = positions.tables.map((table, at) => withPast(table, before.stored.at(at), after.stored[at]));
-    this.positions = { ...positions, tables };
+    const inherited = tables.map((table) => withPastOf(table, target.layout));
+    this.positions = { ...positions, tables: inherited };
     this.changes = differences(before, after);
+    this.isEmpty = this.changes.length === 0 && inherited.every((table, at) => table === tables[at]);
   }
 
   /** Throws SCHEMA_MISMATCH if it drops anything. */
@@ -101,6 +115,20 @@ function withPast(layout: TableLayout, old: TableModel | undefined, table: Table
     ...(shorterHistory.length > 0 && { shorterHistory }),
     ...(routeOf(old) !== routeOf(table) && { wasRerouted: true }),
   };
+}
+
+/** A backup's history may begin late, and have nulls in what is required now. The same table if it says no more. */
+function withPastOf(table: TableLayout, backup: Positions | undefined): TableLayout {
+  const source = backup?.tables.find(({ name }) => name !== null && name === table.name);
+  const own = table.shorterHistory ?? [];
+  const limits = (source?.shorterHistory ?? [])
+    .map(({ until, keepMs }) => ({ until: Number(until), keepMs: Number(keepMs) }))
+    .filter(({ until, keepMs }) => !own.some((each) => each.until >= until && each.keepMs <= keepMs));
+  const hadNulls = ({ name, wasNullable }: ColumnLayout): boolean =>
+    wasNullable !== true && source?.columns.some((each) => each.name === name && each.wasNullable) === true;
+  if (limits.length === 0 && !table.columns.some(hadNulls)) return table;
+  const columns = table.columns.map((column) => (hadNulls(column) ? { ...column, wasNullable: true } : column));
+  return { ...table, columns, shorterHistory: [...own, ...limits] };
 }
 
 /** What decides whether a write to the table, or of the children nested in its rows, needs a transaction. */

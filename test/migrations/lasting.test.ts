@@ -46,6 +46,24 @@ describe('a migration', () => {
     await using(openGrid({ ...shape, schema: next }), expectMigrated);
   });
 
+  it('takes the start of its history, and its old nulls, to a cluster that restores it', async () => {
+    const shape = { bucket: scratchFolder(), partitions: 4 };
+    const required = shop({ customer: { history, columns: { email: t.text() } } });
+    const unkept = new Date(Date.now() - 1000);
+    await using(openGrid({ ...shape, schema: shop() }), async (grid) => {
+      await grid.tables.customer.insert({ id: 1 });
+      await grid.migrate(shop({ customer: { history } }));
+      await grid.tables.customer.update(1, { email: 'a' });
+      await grid.migrate(required);
+      await grid.backups.take();
+    });
+    await using(openGrid({ ...shape, schema: required }), async ({ backups, tables: { customer } }) => {
+      await backups.restore();
+      expect((await customer.history(1)).map(({ row }) => row!.email)).to.deep.equal([null, 'a']);
+      await expectFailure(customer.get(1, { asOf: unkept }), 'INVALID_QUERY', /before the history/);
+    });
+  });
+
   it('is in the backups that follow it, and not in those before', async () => {
     const shape = { bucket: scratchFolder(), partitions: 4 };
     await using(openGrid({ ...shape, schema: first }), async (grid) => {

@@ -89,7 +89,7 @@ export class Jobs {
   }
 
   /** An increment whose idempotency key makes any number of runs count as one. */
-  repeatable(): { readonly counter: string; jobFor(shape: Shape): Job } {
+  repeatable(): { readonly counter: string; readonly jobFor: (shape: Shape) => Job } {
     const [id, idempotencyKey] = [this.dice.pick(COUNTED), `hit ${this.keys++}`];
     const jobFor = (shape: Shape): Job => {
       const { bale, load } = namesIn(shape);
