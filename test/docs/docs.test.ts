@@ -34,6 +34,11 @@ describe('the docs', () => {
     tsc('-p', folder);
   });
 
+  it('have a tour of files that exist', () => {
+    const files = readFileSync(join(ROOT, 'docs/tour.md'), 'utf8').match(/[\w/-]+\.ts/g);
+    expect(files.filter((file) => !existsSync(join(ROOT, 'src', file)))).to.eql([]);
+  });
+
   it('link only to pages and headings that exist', () => {
     const anchorsOf = (file) =>
       (readFileSync(file, 'utf8').match(/^#+ .*/gm) ?? []).map((heading) =>
