@@ -7,6 +7,7 @@ import { Archivist } from '../../../src/node/archive/archivist.ts';
 import { GridNode } from '../../../src/node/grid-node.ts';
 import { schemaFromJSON } from '../../../src/schema/index.ts';
 import type { SchemaModel, TableModel } from '../../../src/schema/model.ts';
+import { isLive } from '../../../src/schema/standing.ts';
 import type { Version } from '../../../src/storage/past.ts';
 import type { ClusterMap } from '../../../src/wire/cluster-map.ts';
 import { RECOVERY_MS } from '../../audit.ts';
@@ -159,14 +160,20 @@ export class Heir {
     const soon = 1000 * (WALL_START + this.world.now + CLOCK_MARGIN_MS);
     const isDue = ({ ttlColumn }: TableModel, { cells }: Version): boolean =>
       ttlColumn !== undefined && Number(cells[ttlColumn] ?? Infinity) <= soon;
-    for (const table of this.schema.stored) {
+    for (const table of this.schema.stored.filter(isLive)) {
       // Rows that are due go as soon as they are restored, and take their unique entries along.
       const owner = table.origin?.table.entryTables.includes(table) ? table.origin : undefined;
       const dueEntries = (owner ? rowsOf(stored, owner.table) : [])
         .filter((row) => isDue(owner!.table, row))
         .map(({ cells }) => owner!.columns.map((column) => cells[column]).join());
       const lasts = (row: Version): boolean => !isDue(table, row) && !dueEntries.includes(row.cells.join());
-      const [actual, wanted] = [restored, stored].map((holdings) => rowsOf(holdings, table).filter(lasts));
+      const own = this.nodes[0].node.store!.schema.stored.find(({ name }) => name === table.name)!;
+      const positions = table.columns.map(({ name }) => own.columnByName.get(name)?.index ?? -1);
+      const reordered = rowsOf(restored, own).map(({ cells, stamp }) => ({
+        cells: positions.map((at) => cells[at] ?? null),
+        stamp,
+      }));
+      const [actual, wanted] = [reordered, rowsOf(stored, table)].map((rows) => rows.filter(lasts));
       checkSame(`the restored ${table.name}`, actual, wanted);
     }
   }
