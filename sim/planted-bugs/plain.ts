@@ -142,7 +142,7 @@ export const PLAIN_BUGS: readonly Bug[] = [
   bug('a delete goes on while a partition has no leader', [HOME, 'if (lostPartition >= 0)', 'if (false)']),
   bug('a new leader answers a delete before it knows its references', [
     REPLICATION,
-    'this.linker.afterAllLinked(() => this.doom(from, message))',
+    'this.afterAllCounted(() => this.doom(from, message))',
     'this.doom(from, message)',
   ]),
   bug('a reference stops counting before its removal is on the backups', [
