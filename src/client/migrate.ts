@@ -25,15 +25,23 @@ const CATCH_UP_MS = 1000;
 export async function migrate(link: Link, schema: Schema, options: MigrateOptions = {}): Promise<MigrationReport> {
   checkOptionNames('migrate', options, OPTIONS);
   validateSchema(schema);
-  return migrateTo(link, schema.toJSON(), options);
+  return migrateTo(link, () => schema.toJSON(), options);
 }
 
-/** Before a backup's rows are restored, has the cluster learn what the backup's own migrations left out of its history. */
-export async function inheritPast(link: Link, { layout }: SchemaJSON, options: CallOptions): Promise<void> {
-  if (layout !== undefined) await migrateTo(link, { ...link.map.schema!, layout }, options);
+/** Has the cluster learn what a backup's own migrations left in its history. Returns whether it had anything to learn. */
+export async function inheritPast(link: Link, { layout }: SchemaJSON, options: CallOptions): Promise<boolean> {
+  const targetOf = (present: SchemaJSON): SchemaJSON => ({ ...present, layout: layout! });
+  const present = link.map.schema!;
+  if (layout === undefined || new Migration(present, targetOf(present), {}, 0).isEmpty) return false;
+  await migrateTo(link, targetOf, options);
+  return true;
 }
 
-async function migrateTo(link: Link, schema: SchemaJSON, options: MigrateOptions): Promise<MigrationReport> {
+async function migrateTo(
+  link: Link,
+  targetOf: (present: SchemaJSON) => SchemaJSON,
+  options: MigrateOptions,
+): Promise<MigrationReport> {
   const { renames = {} } = options;
   const [dryRun, allowDrop] = [readFlag('dryRun', options.dryRun), readFlag('allowDrop', options.allowDrop)];
   const id = customRandom(urlAlphabet, ID_LENGTH, (count) => link.host.random.bytes(count))();
@@ -62,6 +70,7 @@ async function migrateTo(link: Link, schema: SchemaJSON, options: MigrateOptions
       await ask({ kind: 'await', version });
       continue;
     }
+    const schema = targetOf(present);
     const migration = new Migration(present, schema, renames, link.host.clock.now());
     const { changes } = migration;
     if (dryRun || migration.isEmpty) return { changes, applied: false };

@@ -148,7 +148,8 @@ export class Replication {
         return this.holder.granted(message);
       case 'invalidate':
         return this.lull.after(() => {
-          if (term !== this.view.map.partitions[partition].term) return;
+          const isCurrent = this.view.map.partitions[partition].term === term;
+          if (!isCurrent) return;
           this.holder.invalidate(message);
           this.answer(from, message, UNREFERENCED);
         });

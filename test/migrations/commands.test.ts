@@ -20,7 +20,7 @@ describe('schema diff and schema push', () => {
       ]);
       expect(diff.code).to.equal(1);
       expect(diff.stdout).to.match(
-        /^> rename column sale.total to amount\n- drop column sale.memo.*\n\+ add unique.*\n3 changes; 1 drop/,
+        /^> rename column sale.total to amount\n- drop column sale.memo.*\n\+ add index.*\n\+ add unique.*\n4 changes; 1 drop/,
       );
       expect([refused.code, refused.stderr.includes('--allow-drop')]).to.deep.equal([1, true]);
       expect(

@@ -138,9 +138,10 @@ describe('defineSchema', () => {
       [2, 'a.unique.name', 'name', 'name'],
       [3, 'a.unique.local', 'name,maybe', 'maybe'],
       [4, 'a.history', 'id,history.until', 'maybe'],
-      [5, '.published', 'dataset', 'dataset'],
+      [5, '.followed', 'id', 'id'],
+      [6, '.published', 'dataset', 'dataset'],
     ]);
-    expect(defineSchema(one()).model.stored).to.have.length(2);
+    expect(defineSchema(one()).model.stored).to.have.length(3);
   });
 
   it('partitions outside the key: by a parent, and by its namesake columns further down', () => {
