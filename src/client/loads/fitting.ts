@@ -8,6 +8,7 @@ import { columnNames } from '../../schema/reading.ts';
 import { isLive, takesNull } from '../../schema/standing.ts';
 import type { Budget } from '../cluster-link.ts';
 import type { Link } from '../link/link.ts';
+import { inheritPast } from '../migrate.ts';
 
 /** What some segments were made for. */
 export interface Layout {
@@ -39,22 +40,26 @@ export async function fitCluster(link: Link, layout: Layout, subject: string, bu
       if (checked.get(claim) !== detail) throw mismatch(`${subject} differs from the cluster in ${name}'s ${claim}`);
     }
   }
+  // The schema may have changed in other ways too while that went on.
+  if (await inheritPast(link, layout.schema, { signal: budget.signal }))
+    return fitCluster(link, layout, subject, budget);
   // A grid's link has them already, and its transactions know them by identity.
   if (link.tables.length === 0) link.tables = cluster.stored;
 }
 
 /** By name, since a migration leaves columns in another order than the schema declares them. */
 function claimsOf(table: TableModel): Map<string, string> {
-  const { kind, columns, key, partitionBy, references, uniques, checks, ttlColumn, history } = table;
+  const { kind, columns, key, partitionBy, references, uniques, checks, ttlColumn, origin } = table;
   const named = (positions: readonly number[]): string[] => columnNames(table, positions);
   const live = columns.filter(isLive).toSorted((left, right) => compareCells(left.name, right.name));
   const claims: (readonly [string, unknown])[] = [
     ['kind', kind],
-    ['columns', live.map((column) => [column.name, column.type, takesNull(column)])],
+    // Which columns of a hidden table take nulls follows from its origin, and from that one's past.
+    ['columns', live.map((column) => [column.name, column.type, origin !== undefined || takesNull(column)])],
     ['key', named(key)],
     ['partitionBy', named(partitionBy)],
     ['ttl', named(ttlColumn === undefined ? [] : [ttlColumn])],
-    ['start of history', history?.shorter ?? []],
+
     ...references
       .filter(isLive)
       .map((each) => [`reference ${each.name}`, [each.to.name, named(each.columns)]] as const),

@@ -2,8 +2,6 @@ import { GridError } from '../../base/errors.ts';
 import { mapParallel } from '../../base/parallel.ts';
 import { sum } from '../../base/sum.ts';
 import { layoutVersion } from '../../schema/layout.ts';
-import type { SchemaJSON } from '../../schema/json.ts';
-import { fitCluster } from './fitting.ts';
 import {
   LOAD,
   type LoadOrder,
@@ -33,6 +31,8 @@ export interface LoadPlan<Segment extends SegmentRef> {
   /** Called only for what a node cannot get itself. `obstacle` says why not, if it tried. */
   read(segment: Segment, obstacle: Failure | null): Promise<Uint8Array>;
   orderFor(partition: number): Omit<LoadOrder, 'segments'>;
+  /** Called before each attempt. It throws unless the segments fit the schema in the link's map. */
+  checkFit?(): Promise<void>;
   /** Called after a lost race. It throws if another attempt would be pointless. */
   beforeRetry?(): Promise<void>;
 }
@@ -54,8 +54,8 @@ export class LoadRun<Segment extends SegmentRef> {
   private readonly plan: LoadPlan<Segment>;
   private readonly options: CallOptions;
   private readonly id: string;
-  /** The cluster's, as it was when the segments were last found to fit it. */
-  private schema: SchemaJSON;
+  /** Of the schema that the segments were last found to fit. */
+  private version: number = 0;
   private readonly partitions: readonly number[];
   private readonly shares: Segment[][];
   private sentSegments: number = 0;
@@ -65,7 +65,6 @@ export class LoadRun<Segment extends SegmentRef> {
     this.link = link;
     this.plan = plan;
     this.options = options;
-    this.schema = link.map.schema!;
     this.id = Array.from(link.host.random.bytes(ID_BYTES), (byte) => byte.toString(16).padStart(2, '0')).join('');
     this.partitions = [...link.map.partitions.keys()];
     this.shares = this.partitions.map(() => []);
@@ -77,6 +76,8 @@ export class LoadRun<Segment extends SegmentRef> {
       // Its id sorts before any other transaction's, so it may wait for their locks.
       const transaction = `!${this.id}-${attempt}`;
       try {
+        await this.plan.checkFit?.();
+        this.version = layoutVersion(this.link.map.schema);
         const stagings = await mapParallel(this.partitions, WIDTH, (partition) => this.stage(partition));
         await this.transact(transaction, stagings);
         await this.tellAll((partition) => this.ask(partition, [LOAD.finish, this.id, transaction]));
@@ -98,21 +99,12 @@ export class LoadRun<Segment extends SegmentRef> {
     const budget = { deadline: Infinity, signal: this.options.signal };
     await this.link.pause(backoffMs(RETRY, attempt, this.link.host.random), budget, 'nothing was loaded');
     await this.plan.beforeRetry?.();
-    const { schema } = this.link.map;
-    if (layoutVersion(schema) === layoutVersion(this.schema)) return;
-    const fitted = {
-      schema: this.schema,
-      partitions: this.partitions.length,
-      tables: this.plan.orderFor(PRIMARY).tables,
-    };
-    await fitCluster(this.link, fitted, 'what is being loaded', budget);
-    this.schema = schema!;
   }
 
   /** The leader says what it lacks, so a new one, after a failover or a move, is simply sent everything again. */
   private async stage(partition: number): Promise<Ready> {
     const segments = this.shares[partition];
-    const order = { ...this.plan.orderFor(partition), segments, version: layoutVersion(this.schema) };
+    const order = { ...this.plan.orderFor(partition), segments, version: this.version };
     const read = new Map<number, Uint8Array>();
     for (let pieces: Piece[] = []; ;) {
       const staging = await this.ask<Staging>(partition, [LOAD.stage, this.id, order, pieces]);

@@ -16,11 +16,11 @@ export async function restoreSegments<Segment extends SegmentRef>(
   set: SegmentSet<Segment>,
   options: CallOptions = {},
 ): Promise<Loaded> {
-  await fitCluster(link, set, 'the backup', link.budget(options));
   const { tables, segments, series = null } = set;
   const plan: LoadPlan<Segment> = {
     segments,
     read: (segment, obstacle) => set.read(segment, obstacle),
+    checkFit: () => fitCluster(link, set, 'the backup', link.budget(options)),
     orderFor: () => ({ tables, series, publishing: null }),
   };
   return new LoadRun(link, plan, options).run();

@@ -107,7 +107,9 @@ async function swap(
   const publishing = { dataset: name, after: present?.load ?? null, tables: version.tables, replacesLive, publication };
   const tables = [...new Set([...version.tables, ...(present?.tables ?? [])])];
   try {
-    const loaded = await runLoad(link, { ...version, tables }, publishing, options);
+    const loaded = await runLoad(link, { ...version, tables }, publishing, options, () =>
+      fitCluster(link, version, 'it', link.budget(options)),
+    );
     return { name, version: number, previous: present?.publication.version, ...loaded };
   } catch (error) {
     if (!(error instanceof GridError)) throw error;
@@ -124,6 +126,7 @@ function runLoad(
   set: Pick<SegmentSet<SegmentRef>, 'tables' | 'segments' | 'series' | 'read'>,
   publishing: Publishing,
   options: CallOptions,
+  checkFit?: () => Promise<void>,
 ): Promise<Loaded> {
   const { tables, segments, series = null } = set;
   const plan: LoadPlan<SegmentRef> = {
@@ -134,6 +137,7 @@ function runLoad(
       series,
       publishing: partition === PRIMARY ? publishing : { ...publishing, publication: null },
     }),
+    ...(checkFit && { checkFit }),
     async beforeRetry() {
       const now = (await presentRecords(link, options)).find((each) => each.publication.name === publishing.dataset);
       if ((now?.load ?? null) === publishing.after) return;
