@@ -3,6 +3,6 @@ import { commaList, option } from './options.ts';
 
 export function moduleOption(): Option {
   return option('--module <files>', 'TypeScript or JavaScript modules of procedures and jobs').argParser(
-    (text: string, earlier: string[] = []) => [...earlier, ...commaList(text)],
+    (text: string, earlier: string[] | undefined) => [...(earlier ?? []), ...commaList(text)],
   );
 }

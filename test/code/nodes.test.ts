@@ -13,7 +13,7 @@ describe('procedures and jobs on served nodes', () => {
     for (const each of closing.splice(0).reverse()) await each.close();
   });
 
-  async function start(modules, secret = undefined) {
+  async function start(modules, secret?: string) {
     const coordinator = new MemoryCoordinator();
     const nodes = [];
     for (const module of modules) nodes.push(await serveNode({ coordinator, port: 0, partitions: 8, module, secret }));
@@ -79,7 +79,7 @@ describe('procedures and jobs on served nodes', () => {
     const { as } = await start([code], secret);
     const [ada, bo, reader] = await Promise.all(
       [{ call: ['forUser', 'overLines'] }, { call: ['forUser'] }, { write: ['*'] }].map(async (grant, at) =>
-        (await as(await createToken({ secret, name: `holder ${at}`, ...grant }))).module(),
+        (await as(createToken({ secret, name: `holder ${at}`, ...grant }))).module(),
       ),
     );
     hooks.run = ({ order }, userId, id) => order.insert({ userId, id, lines: [{ no: 1, productId: 1, qty: 1 }] }).id;

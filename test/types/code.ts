@@ -13,14 +13,14 @@ const code = {
     order.update({ userId, id: 1 }, { status: 'lost' });
     return order.find({ select: ['id'] });
   }),
-  touch: procedure(shop, 'user', (_, _id: number) => {}),
+  touch: procedure(shop, 'user', (_tables, _id: number) => {}),
   countries: job(shop, 'order', {
     select: ['id'],
     with: { user: { with: { country: true } } },
     where: (status: 'open' | 'paid') => ({ status }),
     *map(order) {
       // @ts-expect-error not selected
-      void order.placedAt;
+      String(order.placedAt);
       yield [order.user.country.code, [order.id]];
     },
     reduce: (left, right) => [...left, ...right],
