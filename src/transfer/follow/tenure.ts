@@ -5,9 +5,9 @@ import type { Budget } from '../../client/cluster-link.ts';
 import type { Link } from '../../client/link/link.ts';
 import type { Attempt } from '../../client/transactions/attempt.ts';
 import type { Transactor } from '../../client/transactions/transactor.ts';
-import { FOLLOWED_ROW } from '../../schema/followed-table.ts';
+import { markerIds } from '../../commit/followed.ts';
+import { FOLLOWED_ROW, writeMarking } from '../../schema/followed-table.ts';
 import type { TableModel } from '../../schema/model.ts';
-import { partitionOf } from '../../wire/hash.ts';
 import { countAll } from './whole-tables.ts';
 
 const FORMAT = 1;
@@ -24,7 +24,11 @@ export interface Standing<Details> {
   readonly details: Details;
 }
 
-type Setup<Details> = Omit<Standing<Details>, 'position'> & { readonly format: number; readonly partitions: number };
+interface Setup<Details> extends Omit<Standing<Details>, 'position'> {
+  readonly format: number;
+  /** As in the markers, but null during a copy. */
+  readonly wholeFrom: number | null;
+}
 
 /**
  * One follower's hold on a cluster's tables. Whoever took them last has them: the nodes refuse everyone else's writes,
@@ -68,7 +72,7 @@ export class Tenure<Details> {
     return standing;
   }
 
-  /** Takes more tables, for a new copy. They must be empty, or nothing changes. */
+  /** Takes more tables, which must be empty or nothing changes, and stops others reading any until a copy is whole. */
   async reserve(tables: readonly TableModel[], details: Details): Promise<Standing<Details>> {
     const before = await this.read();
     const held = before?.tables ?? [];
@@ -83,7 +87,6 @@ export class Tenure<Details> {
     }
     // Rows may arrive until the markers are in place, and they are not the follower's to delete.
     await this.store(before ?? { ...reserved, tables: held }, reserved.tables, before === undefined);
-    await this.awaitMarkers();
     try {
       await this.refuseRows(added);
     } catch (error) {
@@ -95,15 +98,16 @@ export class Tenure<Details> {
   }
 
   /** Undefined ends the following. */
-  store(
+  async store(
     standing: Standing<Details> | undefined,
     marked: readonly number[] | undefined = standing?.tables,
     isFirst: boolean = false,
   ): Promise<void> {
-    return this.transact(0, async (attempt) => {
+    await this.transact(0, async (attempt) => {
       await this.checkHeld(attempt, isFirst);
       await this.write(attempt, standing, marked);
     });
+    await this.awaitMarkers();
   }
 
   /** Moves the position in the transaction that stores the changes up to it, which makes them apply once. */
@@ -150,11 +154,9 @@ export class Tenure<Details> {
   }
 
   private async write(attempt: Attempt, standing?: Standing<Details>, marked?: readonly number[]): Promise<void> {
-    const partitions = this.link.map.partitions.length;
     const earlier = this.bodyOf(attempt, FOLLOWED_ROW.setup) as Setup<Details> | undefined;
-    const ids = markerIds(partitions);
-    // A backup may have brought the markers of a cluster with another number of partitions.
-    const all = [...ids, ...markerIds(earlier?.partitions ?? 0), FOLLOWED_ROW.position, FOLLOWED_ROW.setup];
+    const ids = markerIds(this.link.map.partitions.length);
+    const all = [...ids, FOLLOWED_ROW.position, FOLLOWED_ROW.setup];
     await attempt.reads.load(
       this.records,
       all.map((id) => [id]),
@@ -163,9 +165,12 @@ export class Tenure<Details> {
     for (const id of all) this.put(attempt, id, undefined);
     if (standing === undefined) return;
     const { tables, details, position } = standing;
-    for (const id of ids) this.put(attempt, id, JSON.stringify(marked));
+    const isPartial = position === null && tables.length > 0;
+    // The link has heard the stamp of every row that it has copied.
+    const wholeFrom = isPartial ? null : earlier === undefined ? 0 : (earlier.wholeFrom ?? this.link.stamp);
+    for (const id of ids) this.put(attempt, id, writeMarking({ tables: marked!, wholeFrom: wholeFrom ?? Infinity }));
     this.put(attempt, FOLLOWED_ROW.position, JSON.stringify(position));
-    this.put(attempt, FOLLOWED_ROW.setup, JSON.stringify({ format: FORMAT, partitions, tables, details }));
+    this.put(attempt, FOLLOWED_ROW.setup, JSON.stringify({ format: FORMAT, wholeFrom, tables, details }));
   }
 
   private put({ cache }: Attempt, id: number, body: string | undefined): void {
@@ -180,16 +185,6 @@ export class Tenure<Details> {
     const row = cache.find(this.records, [id])!.stored;
     return row && JSON.parse(row[2] as string);
   }
-}
-
-/** For each partition, the least id that hashes to it. */
-function markerIds(partitions: number): number[] {
-  const ids = new Map<number, number>();
-  for (let id = 0; ids.size < partitions; id++) {
-    const partition = partitionOf([id], [0], partitions);
-    if (!ids.has(partition)) ids.set(partition, id);
-  }
-  return [...ids.values()];
 }
 
 function deposed(): GridError {
