@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { mapParallel } from '../base/parallel.ts';
 import type { SegmentSet } from '../client/loads/load-segments.ts';
+import { markerIds } from '../commit/followed.ts';
 import { hashOf } from '../persistence/objects/manifest.ts';
 import { TRANSFERS } from '../persistence/objects/series.ts';
 import { buildModel } from '../schema/build-model.ts';
@@ -12,7 +13,7 @@ import { publishedTableOf } from '../schema/published-table.ts';
 import { addTo } from '../storage/past.ts';
 import { decodeSegment, encodeSegment } from '../storage/segment-format.ts';
 import { Segment } from '../storage/segment.ts';
-import { partitionOf } from '../wire/hash.ts';
+import { hashCells, partitionOf } from '../wire/hash.ts';
 import { PRIMARY, type PublishedRecord, type SegmentRef } from '../wire/loads.ts';
 
 /** How much of a table is dealt out at a time. */
@@ -93,9 +94,19 @@ class Dealer {
     if (table === publishedTableOf(this.schema)) return this.spreadRecords(source, target);
     const positions = [...table.partitionBy.keys()];
     for (const slot of source.liveSlots()) {
-      const partition = partitionOf(source.readColumns(slot, table.partitionBy), positions, this.partitions);
-      target(partition).insertCopy(source.hashAt(slot), source, slot);
+      const cells = source.readColumns(slot, table.partitionBy);
+      if (table === this.schema.followed && (cells[0] as number) >= 0) this.spreadMarker(source, slot, target);
+      else target(partitionOf(cells, positions, this.partitions)).insertCopy(source.hashAt(slot), source, slot);
     }
+  }
+
+  /** Every partition has a marker of what is followed, and they are all alike. */
+  private spreadMarker(source: Segment, slot: number, target: (partition: number) => Segment): void {
+    if (source.partition !== PRIMARY) return;
+    const [, ...rest] = source.read(slot);
+    markerIds(this.partitions).forEach((id, partition) =>
+      target(partition).insert(hashCells([id], [0]), [id, ...rest], source.stamps.values[slot]),
+    );
   }
 
   /** Every partition notes what is published. The new ones match no segment of it, so they are given no true hash. */

@@ -44,7 +44,7 @@ export class RequestHandler {
     this.replies = replies;
     this.prepared = new SocketPlans(node.plans);
     this.plans = this.prepared.compiled;
-    this.reads = new ReadRequests(node, replies);
+    this.reads = new ReadRequests(node, replies, client);
     this.writes = new WriteRequests(node, replies, client, this.prepared);
   }
 
