@@ -78,6 +78,8 @@ class Compiled implements CompiledPlan {
 
   passingSlots(segment: Segment, params: Params): number[] {
     const { path, table } = this;
+    // This checks the parameters, which are about to be read as keys.
+    this.contextFor(params);
     const keys = path.kind === 'key' ? pinnedTuples(table, path.pins, table.key, params) : undefined;
     if (keys !== undefined && keys.length < segment.size) {
       const found = new Set(keys.map((key) => segment.find(key, segment.keyPositions)));

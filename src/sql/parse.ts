@@ -9,7 +9,7 @@ export interface Statement {
 
 const OPENING_BYTES = 60;
 /** The psql commands that pg_dump writes. */
-const PSQL_GUARD = /^\\(?:(?:un)?restrict \w+|connect .+|encoding \w+)\r?$/gm;
+const PSQL_GUARD = /^\\(?:(?:un)?restrict \w+|connect .+|encoding \w+)[ \t\r]*$/gm;
 
 export async function parseStatements(ddl: string): Promise<Statement[]> {
   if (ddl.includes('\0')) refuse('SQL', 'the text has a NUL character, at which the parser would stop reading');

@@ -7,13 +7,11 @@ import type { TableModel } from '../../schema/model.ts';
 import { cellValidator } from '../../schema/values.ts';
 import { Overlay } from '../../storage/overlay.ts';
 import { type Interval, type MemberClock, PIN, type When } from '../../wire/moments.ts';
-import { type ASK, type Holders, OUTCOME, type Request } from '../../wire/requests.ts';
+import { type ASK, type Asking, type Holders, OUTCOME } from '../../wire/requests.ts';
 import { NOT_LEADER, type Replies, type Serving } from '../serving.ts';
 import { KeyedRead } from './keyed-read.ts';
 import { MomentRead } from './moment-read.ts';
 import type { Leases } from './pins.ts';
-
-type Asking<Ask> = Extract<Request, readonly [Ask, ...unknown[]]>;
 
 /** Checks one client's reads and pins, and starts them. A GridError thrown here fails just that request. */
 export class ReadRequests {
@@ -137,11 +135,8 @@ export class ReadRequests {
   }
 
   private open(partitions: readonly number[]): Leadership[] | undefined {
-    const { byPartition } = this.node.leaderships;
-    const leaderships = partitions.map((partition) =>
-      Number.isInteger(partition) ? byPartition[partition] : undefined,
-    );
-    return leaderships.every((leadership) => leadership?.isOpen) ? (leaderships as Leadership[]) : undefined;
+    const leaderships = partitions.map((partition) => this.node.leaderships.serving(partition));
+    return leaderships.every((leadership) => leadership !== undefined) ? leaderships : undefined;
   }
 
   private refuse(id: number, cause: string): void {
