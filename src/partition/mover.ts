@@ -37,9 +37,13 @@ export class Mover {
     if (awayFrom(this.view.map).length > 0) return false;
     return this.leaderships.all.every((leadership) => {
       const wanted = this.view.placement[leadership.partition];
-      const { followers, isOpen } = leadership;
+      const { followers, isOpen, noRoom } = leadership;
       return (
-        isOpen && wanted[0] === this.view.self.id && followers.length === wanted.length - 1 && this.hasAll(leadership)
+        isOpen &&
+        noRoom === undefined &&
+        wanted[0] === this.view.self.id &&
+        followers.length === wanted.length - 1 &&
+        this.hasAll(leadership)
       );
     });
   }
