@@ -20,8 +20,6 @@ const MOST_STUCK_TICKS = 100;
 export class Live {
   private readonly node: Surroundings;
   private readonly sessions: Set<Session> = new Set();
-  /** Those that have yet to make a request. */
-  private readonly newcomers: Set<Session> = new Set();
   private maintainer: Maintainer | undefined = undefined;
   private generation: number = 0;
 
@@ -32,7 +30,7 @@ export class Live {
   accept(socket: Socket, rights: Rights): { receive(bytes: Uint8Array): void; closed(): void } {
     const { view, work } = this.node;
     const session = new Session(socket, rights);
-    this.newcomers.add(session);
+    this.sessions.add(session);
     const gate = new EpochGate<LiveRequest>(view, (request) => this.handle(session, request));
     const inbox = new Inbox(work, socket, (bytes) => {
       const request = decodeRequest(bytes);
@@ -44,7 +42,6 @@ export class Live {
       receive: (bytes) => inbox.add(bytes),
       closed: () => {
         session.isClosed = true;
-        this.newcomers.delete(session);
         inbox.clear();
         gate.close();
         work.add(() => this.forget(session));
@@ -64,16 +61,16 @@ export class Live {
   /** For when rows or links change other than by a write. The clients subscribe again, and catch up by difference. */
   restart(): void {
     for (const session of this.sessions) {
+      if (!session.hasAsked) continue;
       session.close();
       this.forget(session);
     }
   }
 
   tick(): void {
-    for (const session of this.newcomers) if (++session.silentTicks > MOST_SILENT_TICKS) session.close();
     for (const session of this.sessions) {
       if (++session.silentTicks > MOST_SILENT_TICKS) session.close();
-      else if (session.silentTicks % PROMPT_TICKS === 0) this.maintainer!.answer(session);
+      else if (session.hasAsked && session.silentTicks % PROMPT_TICKS === 0) this.maintainer!.answer(session);
     }
     this.maintainer?.tick();
     if ((this.maintainer?.stuckTicks ?? 0) > MOST_STUCK_TICKS) this.restart();
@@ -82,11 +79,10 @@ export class Live {
   private handle(session: Session, [generation, stamp, orders]: LiveRequest): void {
     const { view, stamps, replication } = this.node;
     if (session.isClosed) return;
-    this.newcomers.delete(session);
     const isServing = view.map.schema !== null && replication.linker.isAllLinked;
     if (generation !== generationOf(view.map) || !isServing) return session.close();
     this.generation = generation;
-    this.sessions.add(session);
+    session.hasAsked = true;
     const maintainer = (this.maintainer ??= new Maintainer(this.node, () => this.restart()));
     stamps.observeClient(stamp);
     session.wanted = Math.max(session.wanted, stamp);
@@ -100,9 +96,9 @@ export class Live {
   }
 
   private forget(session: Session): void {
-    if (!this.sessions.delete(session)) return;
+    if (!this.sessions.delete(session) || !session.hasAsked) return;
     for (const stream of session.streams.keys()) this.maintainer!.unsubscribe(session, stream);
-    if (this.sessions.size > 0) return;
+    for (const other of this.sessions) if (other.hasAsked) return;
     this.maintainer!.stop();
     this.maintainer = undefined;
   }

@@ -23,6 +23,8 @@ export class Session implements GapReader {
   through: number = 0;
   gapsTold: number = 0;
   silentTicks: number = 0;
+  /** Until its first request is handled, the maintainer knows nothing of it. */
+  hasAsked: boolean = false;
   isClosed: boolean = false;
   readonly rights: Rights;
   private readonly socket: Socket;
