@@ -38,6 +38,33 @@ describe("a table's admin", () => {
     await expectRejection(client.ask(ASK.migrate, 0, survey), 'UNAUTHORIZED');
   });
 
+    it('cannot put its own table in the place of an equal one', async () => {
+    const { region } = tables;
+    await migrate(['twin'], { twin: region });
+    const options = { renames: { twin: 'region' }, allowDrop: true };
+    await expectRejection(migrate(['twin'], {}, options), 'UNAUTHORIZED', /right on region$/);
+    await migrate(['twin'], {}, { allowDrop: true });
+  });
+
+  it('cannot have rows that expire take along those of another table', async () => {
+    const sale = fact({
+      columns: { id: t.int(), customerId: t.int(), total: t.int().default(0) },
+      key: ['id'],
+      references: { customer: { to: 'customer', by: ['customerId'], inverse: 'sales', onDelete: 'cascade' } },
+    });
+    await expectRejection(migrate(['sale', 'customer'], { sale }), 'UNAUTHORIZED', /write right on line$/);
+  });
+
+  it("cannot shorten another table's history", async () => {
+    const client = await rawClient(cluster.url, tokenFor({ admin: ['sale'] }));
+    const { layout } = client.map.schema!;
+    const shorterHistory = [{ until: Date.now() * 1000, keepMs: 0 }];
+    const past = { ...layout, tables: layout!.tables.map((table) => ({ ...table, shorterHistory })) };
+    const schema = { ...client.map.schema, layout: past };
+    const begin = { kind: 'begin', version: layout!.version, id: 'past', schema, renames: {}, allowDrop: false };
+    await expectRejection(client.ask(ASK.migrate, 0, begin), 'UNAUTHORIZED', /every table/);
+  });
+
   it('is told which row stopped its migration, and others are not', async () => {
     const note = fact({
       columns: { saleId: t.int(), text: t.text() },

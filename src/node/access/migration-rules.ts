@@ -21,20 +21,29 @@ export function admitMigration(asker: Asker, order: MigrateOrder): MigrateOrder 
 }
 
 function checkChanges({ rights, schema, map }: Asker, { schema: proposed, renames }: Begin): void {
+  // Only a restore brings one, and it changes what any table says of its past.
+  if (proposed.layout !== undefined) rights.requireAdmin("take on a backup's past");
   const [before, after] = [map.schema!, proposed].map(tablesByName);
   const requireAdmin = (name: string): void => rights.require('admin', schema.tableByName.get(name) ?? { name });
   for (const name of new Set([...before.keys(), ...after.keys()])) {
     const [old, next] = [before.get(name), after.get(name)];
     if (isSame(old, next)) continue;
     requireAdmin(name);
-    // Rows that begin to expire take others along, and a table that goes may come back under another name.
-    if (old !== undefined && (next === undefined || next.ttl !== undefined))
-      for (const each of cascadeReach(schema.tableByName.get(name)!)) rights.require('write', each);
+    const added = next?.references?.filter((reference) => !old?.references?.some((each) => isSame(each, reference)));
     // A reference stops its target's deletes, and tells which of its keys exist.
-    for (const reference of next?.references ?? [])
-      if (!old?.references?.some((each) => isSame(each, reference))) requireAdmin(reference.to);
+    for (const { to } of added ?? []) requireAdmin(to);
+    // Rows that begin to expire, or to go with their target, take others along. A table that goes may be a renamed one.
+    const mayLoseRows =
+      next === undefined || next.ttl !== undefined || added?.some(({ onDelete }) => onDelete === 'cascade');
+    if (old !== undefined && mayLoseRows)
+      for (const each of cascadeReach(schema.tableByName.get(name)!)) rights.require('write', each);
   }
-  for (const from of Object.keys(renames)) requireAdmin(from.split('.')[0]);
+  for (const [from, to] of Object.entries(renames)) {
+    const [table, column] = from.split('.');
+    requireAdmin(table);
+    // A table that has the new name is dropped, though its definition may be just the same.
+    if (column === undefined) requireAdmin(to);
+  }
 }
 
 /** Written the one way that a schema writes itself, so that equal tables have equal JSON. */
