@@ -18,8 +18,6 @@ const UNTIMED: When = {};
 
 /** A plan over whole partitions, or for some keys, as of one stamp however long it takes. */
 export class MomentRead extends Read implements Sight {
-  /** Null for a loose read whose answer needs no interval. */
-  when: When | null = null;
   overlays: readonly (Overlay | undefined)[] | undefined = undefined;
   /** With these, `leaderships` has one entry for each. */
   keys: readonly Cells[] | undefined = undefined;

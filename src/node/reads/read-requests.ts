@@ -17,9 +17,11 @@ import type { Leases } from './pins.ts';
 export class ReadRequests {
   private readonly node: Serving;
   private readonly replies: Replies;
+  private readonly client: string | null;
   private readonly leases: Leases = new Map();
 
-  constructor(node: Serving, replies: Replies) {
+  constructor(node: Serving, replies: Replies, client: string | null = null) {
+    this.client = client;
     this.node = node;
     this.replies = replies;
   }
@@ -35,6 +37,7 @@ export class ReadRequests {
     }
     const read = new KeyedRead(this.node, this.replies, id, plan, params, leaderships);
     read.keys = keys;
+    read.client = this.client;
     read.isTimed = when !== null;
     read.resume();
   }
@@ -100,6 +103,7 @@ export class ReadRequests {
   }
 
   private start(read: MomentRead, plan: CompiledPlan, when: When | null): void {
+    read.client = this.client;
     read.when = when;
     read.overlays = when?.overlay && this.overlaysOf(when.overlay, plan);
     // A task of its own, since a frame's worth of these could hold the event loop for long.

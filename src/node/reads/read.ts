@@ -1,4 +1,5 @@
 import { lostPartitionMessage } from '../../commit/failures.ts';
+import { partialCopy } from '../../commit/followed.ts';
 import { CopyGate } from '../../connected/gate.ts';
 import type { Waiter } from '../../connected/held.ts';
 import type { CompiledPlan, Pause } from '../../engine/contract.ts';
@@ -7,6 +8,7 @@ import type { Prepared } from '../../partition/ledger.ts';
 import type { Params } from '../../plan/plan.ts';
 import type { ByteWriter } from '../../wire/byte-writer.ts';
 import { SCHEMA_CHANGED } from '../../wire/migrations.ts';
+import type { When } from '../../wire/moments.ts';
 import { OUTCOME } from '../../wire/requests.ts';
 import { asQueryError } from '../plan-cache.ts';
 import { NOT_LEADER, type Replies, type Serving } from '../serving.ts';
@@ -17,6 +19,10 @@ export abstract class Read implements Waiter {
   began: number;
   pending: number = 0;
   lostPartition: number | undefined = undefined;
+  /** Null for a read that the node makes itself. */
+  client: string | null = null;
+  /** Null for a loose read whose answer needs no interval. */
+  when: When | null = null;
   protected readonly node: Serving;
   protected readonly plan: CompiledPlan;
   protected readonly params: Params;
@@ -67,6 +73,7 @@ export abstract class Read implements Waiter {
     const mark = replies.frame.begin();
     let pause: Pause | undefined;
     try {
+      this.refusePartialCopy();
       pause = this.step(replies.frame.out);
     } catch (error) {
       const { code, message } = asQueryError(error);
@@ -111,6 +118,15 @@ export abstract class Read implements Waiter {
     if (this.isOver) return;
     this.end();
     this.replies.reply(this.id, OUTCOME.refused, cause);
+  }
+
+  private refusePartialCopy(): void {
+    const { node, leaderships, client, plan, when } = this;
+    if (leaderships.length === 0) return;
+    const stamp = when?.asOf ?? when?.pinned?.[0];
+    const ifPast = when?.asOf === undefined ? 'CONFLICT' : 'INVALID_QUERY';
+    const error = partialCopy(node.store, leaderships[0].partition, client, plan.tables.all, stamp, ifPast);
+    if (error !== undefined) throw error;
   }
 
   private passThreshold(stamp: number): void {
