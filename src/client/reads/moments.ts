@@ -1,6 +1,7 @@
 import { messageOf } from '../../base/errors.ts';
 import { Place } from '../../plan/template.ts';
 import type { TableModel } from '../../schema/model.ts';
+import { isAnalyticsView } from '../../wire/analytics.ts';
 import { PIN } from '../../wire/moments.ts';
 import type { Budget, ClusterLink, Reads } from '../cluster-link.ts';
 import { Moment, type Witness } from './moment.ts';
@@ -115,8 +116,10 @@ export class Moments implements Witness {
       this.passed = Math.max(this.passed, least);
       if (least < raiseTo) throw place.error("the nodes' clocks are more than a day apart");
       const aheadMs = time - Math.floor(greatest / 1000);
-      if (aheadMs <= 0) raiseTo = asOf;
-      else if (aheadMs <= MOST_SKEW_MS && time <= link.host.clock.now()) await link.pause(aheadMs, budget, 'asOf');
+      const hasPassedHere = time <= link.host.clock.now();
+      // Analytics nodes are behind by any amount, and only wait for a stamp that they are raised to.
+      if (aheadMs <= 0 || (hasPassedHere && isAnalyticsView(link.map))) raiseTo = asOf;
+      else if (aheadMs <= MOST_SKEW_MS && hasPassedHere) await link.pause(aheadMs, budget, 'asOf');
       else throw place.error(`${new Date(time).toISOString()} is in the future`);
     }
     return new Moment(link, { asOf }, undefined, this);
