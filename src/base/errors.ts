@@ -36,6 +36,11 @@ export class GridError extends Error {
     this.code = code;
     this.retryable = RETRYABLE[code];
   }
+
+  /** A node's errors reach a module's code, which may have imported another copy of this package. */
+  static [Symbol.hasInstance](value: unknown): boolean {
+    return this === GridError ? value instanceof Error && value.name === 'GridError' : super[Symbol.hasInstance](value);
+  }
 }
 
 /** Stops at a state that the design rules out, since going on could give a wrong answer. */

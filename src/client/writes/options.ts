@@ -4,8 +4,8 @@ import type { TableView } from '../../plan/view.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { describeValue, isPlainObject } from '../../schema/value-error.ts';
-import { HASH_SEED, mixCell } from '../../wire/hash.ts';
 import type { UpsertOptions } from '../api.ts';
+import { keyDigest } from './key-digest.ts';
 
 const COMMON = ['signal', 'timeoutMs', 'idempotencyKey'];
 
@@ -81,8 +81,6 @@ export function scopedKey(
   if (key === undefined) return undefined;
   // A time that the client fills in differs on each repeat.
   const steady = table.key.map((position) => table.columns[position].fallback?.kind !== 'now');
-  let hash = HASH_SEED;
-  for (const cells of rowKeys)
-    for (let at = 0; at < cells.length; at++) if (steady[at]) hash = mixCell(hash, cells[at]);
-  return `${method}:${table.index}:${step}:${hash >>> 0}:${key}`;
+  const digest = keyDigest(rowKeys.flatMap((cells) => cells.filter((_, at) => steady[at])));
+  return `${method}:${table.index}:${step}:${digest}:${key}`;
 }
