@@ -17,7 +17,7 @@ import type { Activity, Burst, Feature, Stage } from './feature.ts';
 
 const TABLES = {
   turnstile: fact({ columns: { id: t.int(), passes: t.int() }, key: ['id'] }),
-  vault: fact({ columns: { id: t.int() }, key: ['id'] }),
+  safe: fact({ columns: { id: t.int() }, key: ['id'] }),
 };
 const SCHEMA = defineSchema(TABLES);
 const TURNSTILES = [0, 1, 2];
@@ -94,8 +94,8 @@ class Tokens implements Activity {
       void this.pass(this.lapsing, dice.pick(TURNSTILES), this.now >= this.lapsesAt ? SHUT_OUT : UNDER_FAULTS);
       void this.call(
         dice.pick(this.renewing),
-        'a read of the vault',
-        ({ vault }, options) => vault.get(0, options),
+        'a read of the safe',
+        ({ safe }, options) => safe.get(0, options),
         SHUT_OUT,
       );
       if (this.secrets.length > 1 || !dice.chance(0.3)) return;
