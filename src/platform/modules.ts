@@ -5,6 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { messageOf } from '../base/errors.ts';
 import { invalidOption } from '../base/options.ts';
 import { type LoadedModule, type Routines, routinesOf } from '../node/code/routines.ts';
+import { scriptWatchdog } from './watchdog.ts';
 
 export interface ModuleOptions {
   /** The procedures and jobs that nodes run: what `import * as` gives, or a TypeScript or JavaScript file; or several. */
@@ -15,12 +16,12 @@ export async function loadRoutines({ module }: ModuleOptions): Promise<Routines 
   if (module === undefined) return undefined;
   const modules: LoadedModule[] = [];
   for (const each of [module].flat()) modules.push(typeof each === 'string' ? await loadFile(each) : { exports: each });
-  return routinesOf(modules);
+  return routinesOf(modules, scriptWatchdog());
 }
 
 async function loadFile(path: string): Promise<LoadedModule> {
   if (!/\.[cm]?[jt]s$/.test(path)) throw invalidOption(`${path}: a module must be a TypeScript or JavaScript file`);
-  // Unlike `tsImport`, this leaves the module with the node's own copy of the package, so `instanceof GridError` holds.
+  // Unlike `tsImport`, this leaves the module with the node's own copy of the package, where it resolves to that.
   const unregister = path.endsWith('ts')
     ? (await import('tsx/esm/api')).register({ tsconfig: tsconfigAbove(resolve(path)) })
     : undefined;

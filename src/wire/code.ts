@@ -11,6 +11,10 @@ export const CODE_LIMITS = {
   valueDepth: 100,
   /** The node does nothing else meanwhile, and its lease lasts a second. */
   procedureMs: 500,
+  /** A function that has not returned by then is stopped from outside. Peers wait two seconds for a silent node. */
+  stopMs: 1000,
+  /** One read in a procedure, which must end well before `stopMs`. */
+  readBytes: 8 * MIB,
   /** How often one call may start over to fetch dimension rows. */
   procedureRuns: 1000,
   jobKeys: 1_000_000,
@@ -18,7 +22,8 @@ export const CODE_LIMITS = {
   jobBytes: 256 * MIB,
 } as const;
 
-export type ProcedureCall = readonly [name: string, args: readonly [key: unknown, input: unknown]];
+/** `isRepeat` if another attempt got no answer, perhaps because it hung its node. */
+export type ProcedureCall = readonly [name: string, args: readonly [key: unknown, input: unknown], isRepeat?: true];
 
 /** The columns that a procedure's key stands for. */
 export interface Route {

@@ -105,6 +105,16 @@ describe('jobs', () => {
     expect(await grid.tables.tally.count()).to.equal(0);
   });
 
+  it('stops a function that never returns', async () => {
+    const map = () => {
+      for (;;) hooks.where = {};
+    };
+    await using own = await openShop({ nodes: 1 });
+    await own.tables.order.insert({ userId: 1, id: 1, lines: [{ no: 1, productId: 1, qty: 1 }] });
+    Object.assign(hooks, { map, where: {} });
+    await failure(own.module().jobs.overLines(), 'LIMIT_EXCEEDED', 'job overLines: it ran for more than');
+  });
+
   it('says what its code did wrong', async () => {
     const one = () => [['key', 1]];
     const fail = (error) => () => {

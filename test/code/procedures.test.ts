@@ -302,6 +302,42 @@ describe('procedures', () => {
     expect(await grid.tables.order.count()).to.equal(0);
   });
 
+  it('stops one that loops without calling a table, and lets the node breathe before it runs again', async () => {
+    await using own = await openShop({ nodes: 1 });
+    let stoppedAt;
+    hooks.run = (tables, userId, loops) => {
+      if (!loops) return performance.now() - stoppedAt;
+      for (place(tables, 1); ;) stoppedAt = performance.now();
+    };
+    const { forUser } = own.module().procedures;
+    const [looping, next] = [forUser(1, true), forUser(1, false)];
+    await failure(looping, 'LIMIT_EXCEEDED', 'procedure forUser: it ran for more than');
+    expect(await next).to.be.above(200);
+    expect(await own.tables.order.count()).to.equal(0);
+  });
+
+  it('refuses a read that is too large', async () => {
+    const scan = new Uint8Array(500_000);
+    for (const id of range(17))
+      await call(1, (own) => void [place(own, 1, id), own.invoice.insert({ userId: 1, orderId: id, scan })]);
+    await failure(
+      call(1, ({ invoice }) => invoice.find().length),
+      'LIMIT_EXCEEDED',
+      'one read',
+    );
+    expect(await call(1, ({ invoice }) => invoice.find({ limit: 2 }).length)).to.equal(2);
+  });
+
+  it('tells keys apart under one idempotency key, though their 32-bit hashes are equal', async () => {
+    const add = procedure(schema, 'tally', ({ tally }, key) => tally.put({ key, value: 1 }).key);
+    await using own = await openGrid({ schema, module: { add }, partitions: 1 });
+    const options = { idempotencyKey: 'monday' };
+    for (const key of ['user6gmw10', 'user1r74lyp'])
+      expect(await own.module().procedures.add(key, null, options)).to.equal(key);
+    for (const key of ['user12g1u30', 'user1it4oi1']) await own.tables.tally.put({ key, value: 1 }, options);
+    expect(await own.tables.tally.count()).to.equal(4);
+  });
+
   it('finds the partition of a key of several columns, and repeats a result under an idempotency key', async () => {
     hooks.run = ({ shift }, key, hours) =>
       shift.upsert({ ...key, hours }, { update: { hours: { increment: hours } } }).hours;

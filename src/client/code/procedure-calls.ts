@@ -5,8 +5,9 @@ import type { TableModel } from '../../schema/model.ts';
 import { isPlainObject } from '../../schema/value-error.ts';
 import { type CallAnswer, type ProcedureCall, type Route } from '../../wire/code.ts';
 import { decode } from '../../wire/codec.ts';
-import { HASH_SEED, mixCell, partitionOf } from '../../wire/hash.ts';
+import { partitionOf } from '../../wire/hash.ts';
 import type { Link } from '../link/link.ts';
+import { keyDigest } from '../writes/key-digest.ts';
 import { checkCallOptions } from '../writes/options.ts';
 import type { ProcedureOptions } from './api-code.ts';
 import { PlainCopy } from './plain.ts';
@@ -45,7 +46,7 @@ export class ProcedureCaller {
     const args = new PlainCopy(this.inputSubject, [given, input]);
     const call = [name, args.value] as ProcedureCall;
     const [key] = call[1];
-    const idempotencyKey = repeats && `call:${mixCell(mixCell(HASH_SEED, name), textOf(key)) >>> 0}:${repeats}`;
+    const idempotencyKey = repeats && `call:${keyDigest([name, ...partsOf(key)])}:${repeats}`;
     const budget = link.budget(options);
     for (let detours = 0; detours <= MOST_DETOURS; detours++) {
       const partition = this.router(key, link.map.partitions.length);
@@ -79,8 +80,8 @@ function routerFor(route: Route): Router {
 }
 
 /** Whether two keys share an idempotency key must not depend on their happening to share a partition. */
-function textOf(key: unknown): string {
-  if (!isPlainObject(key)) return String(key instanceof Date ? key.getTime() : key);
+function partsOf(key: unknown): string[] {
+  if (!isPlainObject(key)) return [String(key instanceof Date ? key.getTime() : key)];
   const names = Object.keys(key).sort();
-  return names.map((name) => textOf(key[name])).join('\0');
+  return names.flatMap((name) => partsOf(key[name]));
 }

@@ -12,7 +12,7 @@ import { columnsView, type TableView, tableViews } from '../../plan/view.ts';
 import { Binding } from '../../schema/binding.ts';
 import { sameList, shareCells } from '../../schema/build-references.ts';
 import type { Cells } from '../../schema/cell.ts';
-import type { Schema } from '../../schema/define.ts';
+import { type Schema, schemaFromJSON } from '../../schema/define.ts';
 import type { TableModel } from '../../schema/model.ts';
 import type { Route } from '../../wire/code.ts';
 import type { Serving } from '../serving.ts';
@@ -117,7 +117,9 @@ export class BoundSchema {
   private readonly node: Serving;
   private readonly tables: Map<string, BoundTable> = new Map();
 
-  constructor(node: Serving, { model }: Schema) {
+  constructor(node: Serving, schema: Schema) {
+    // Another copy of the package may have made it, and only the JSON is the same in all.
+    const { model } = schemaFromJSON(schema.toJSON());
     const cluster = node.view.map.schema;
     if (cluster === null) throw new GridError('SCHEMA_MISMATCH', 'the cluster has no schema yet');
     this.node = node;

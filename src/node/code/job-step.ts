@@ -5,14 +5,14 @@ import { encodePlain } from '../../client/code/plain.ts';
 import { Execution } from '../../client/reads/execution.ts';
 import { Scan } from '../../client/reads/scanning.ts';
 import { describeValue } from '../../schema/value-error.ts';
-import type { JobAnswer, JobStep, MapStep, ReduceStep } from '../../wire/code.ts';
+import { CODE_LIMITS, type JobAnswer, type JobStep, type MapStep, type ReduceStep } from '../../wire/code.ts';
 import { decode } from '../../wire/codec.ts';
 import { OUTCOME } from '../../wire/requests.ts';
 import { asQueryError } from '../plan-cache.ts';
 import type { Replies } from '../serving.ts';
 import type { BoundRoutine, Library } from './library.ts';
 import { LocalReads, Refusal } from './local-reads.ts';
-import { failureIn, refusePromise } from './routines.ts';
+import { failureIn, overran, refusePromise } from './routines.ts';
 
 const SLICE_MS = 2;
 /** A CONFLICT of the job's own would pass for a lost snapshot. */
@@ -106,7 +106,7 @@ export class JobStepRun {
 
   private guarded(usersCode: () => void): void {
     try {
-      usersCode();
+      if (!this.routine.watchdog(CODE_LIMITS.stopMs, usersCode)) throw overran(CODE_LIMITS.stopMs);
     } catch (error) {
       throw failureIn(`job ${this.step.name}`, error, 'JOB_FAILED', KEPT_CODES);
     }

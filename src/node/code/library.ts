@@ -8,17 +8,17 @@ import { describeValue } from '../../schema/value-error.ts';
 import type { TableStore } from '../../storage/store.ts';
 import type { Serving } from '../serving.ts';
 import { BoundSchema, type BoundTable } from './bound-table.ts';
+import { Overruns } from './overruns.ts';
 import type { RunSetting } from './procedure-run.ts';
-import type { Routines } from './routines.ts';
+import type { Routine, Routines } from './routines.ts';
 
 interface Kinds {
   readonly procedure: Procedure;
   readonly job: Job;
 }
 
-export interface BoundRoutine<Kind extends keyof Kinds> {
+export interface BoundRoutine<Kind extends keyof Kinds> extends Routine {
   readonly definition: Kinds[Kind];
-  readonly fingerprint: number;
   readonly schema: BoundSchema;
   readonly table: BoundTable;
 }
@@ -30,6 +30,7 @@ export class Library implements RunSetting {
   readonly node: Serving;
   readonly clock: Clock;
   readonly generated: Generated;
+  readonly overruns: Overruns;
   /** By the latest procedure that wrote any. */
   lastWritten: readonly TableStore[] = [];
   private readonly routines: Routines;
@@ -39,6 +40,7 @@ export class Library implements RunSetting {
     this.node = node;
     this.clock = host.clock;
     this.generated = freshValues(host);
+    this.overruns = new Overruns(host.clock);
     this.routines = routines;
   }
 
@@ -52,7 +54,7 @@ export class Library implements RunSetting {
   find<Kind extends keyof Kinds>(kind: Kind, name: string): BoundRoutine<Kind> {
     const routine = this.routines.get(name);
     if (routine?.definition.kind !== KINDS[kind]) throw this.lacking(kind, name);
-    const { definition, fingerprint } = routine;
+    const { definition, fingerprint, watchdog } = routine;
     let schema = this.schemas.get(definition.schema);
     if (schema?.version !== this.node.store.schema.version) {
       try {
@@ -64,7 +66,8 @@ export class Library implements RunSetting {
         );
       }
     }
-    return { definition: definition as Kinds[Kind], fingerprint, schema, table: schema.table(definition.table)! };
+    const table = schema.table(definition.table)!;
+    return { definition: definition as Kinds[Kind], fingerprint, watchdog, schema, table };
   }
 
   private lacking(kind: keyof Kinds, name: string): GridError {

@@ -1,7 +1,9 @@
 import { GridError } from '../../base/errors.ts';
 import type { AnswerReader } from '../../client/cluster-link.ts';
 import { convertRows, recordReader, type Row } from '../../client/reads/records.ts';
+import { partialCopy } from '../../commit/followed.ts';
 import type { AggregateQuery } from '../../plan/aggregate-query.ts';
+import type { CompiledPlan } from '../../engine/contract.ts';
 import type { Group } from '../../plan/measure.ts';
 import type { ShapeCache } from '../../plan/shape-cache.ts';
 import { paramsOf } from '../../plan/step.ts';
@@ -32,31 +34,32 @@ export class ProcedureReads {
   }
 
   get(key: unknown, options?: unknown): Row | undefined {
-    this.run.enter();
-    return this.fetch([this.bound.shapes.readKey(key)], options)[0];
+    return this.run.read(() => this.fetch([this.bound.shapes.readKey(key)], options)[0]);
   }
 
   getMany(keys: Iterable<unknown>, options?: unknown): (Row | undefined)[] {
-    this.run.enter();
-    return this.fetch(listOf(this.bound, 'getMany', keys).map(this.bound.shapes.readKey), options);
+    const given = arrayOf(this.bound, 'getMany', keys);
+    return this.run.read(() => this.fetch(given.map(this.bound.shapes.readKey), options));
   }
 
   find(options: unknown = {}): Row[] {
-    const { run, bound } = this;
-    const values: unknown[] = [];
-    const { query, step } = bound.shapes.finds.lookUp(this.confined(options), values);
-    const sight = new ProcedureSight(run, bound.planOf(step, query.projection));
-    const [rows] = sight.query(paramsOf(step, query.bindings.bind(values)), recordReader<Row[][]>(step.plan.fields));
-    convertRows(rows, query.projection);
-    return rows;
+    const { bound } = this;
+    return this.run.read(() => {
+      const values: unknown[] = [];
+      const { query, step } = bound.shapes.finds.lookUp(this.confined(options), values);
+      const sight = this.sightOf(bound.planOf(step, query.projection));
+      const [rows] = sight.query(paramsOf(step, query.bindings.bind(values)), recordReader<Row[][]>(step.plan.fields));
+      convertRows(rows, query.projection);
+      return rows;
+    });
   }
 
   count(options: unknown = {}): number {
-    return this.summarise(this.bound.shapes.counts, options)[0].count as number;
+    return this.run.read(() => this.summarise(this.bound.shapes.counts, options))[0].count as number;
   }
 
   aggregate(options: unknown = {}): Row[] {
-    return this.summarise(this.bound.shapes.aggregates, options);
+    return this.run.read(() => this.summarise(this.bound.shapes.aggregates, options));
   }
 
   /** Throws if the key tells that the row is in another partition. */
@@ -82,7 +85,8 @@ export class ProcedureReads {
   }
 
   private fetch(keys: readonly Cells[], options: unknown): (Row | undefined)[] {
-    const { run, bound } = this;
+    const { bound } = this;
+    this.requireWhole([bound.stored.index]);
     const isFact = bound.stored.kind === 'fact';
     const values: unknown[] = [];
     const shape = options === undefined ? undefined : bound.shapes.gets.lookUp(this.checked(options), values);
@@ -91,10 +95,21 @@ export class ProcedureReads {
     if (plain !== null) return rows.map((row) => row && plain.decode(row));
     const { query, step, readOne } = shape!;
     const params = paramsOf(step, query.bindings.bind(values));
-    const sight = new ProcedureSight(run, bound.planOf(step, query.projection));
+    const sight = this.sightOf(bound.planOf(step, query.projection));
     return rows.map(
       (row, at) => row && (isFact ? sight.fact(keys[at], params, readOne!) : sight.dimension(row, params, readOne!)),
     );
+  }
+
+  private sightOf(plan: CompiledPlan): ProcedureSight {
+    this.requireWhole(plan.tables.all);
+    return new ProcedureSight(this.run, plan);
+  }
+
+  private requireWhole(tables: readonly number[]): void {
+    const { run } = this;
+    const error = partialCopy(run.setting.node.store, run.caller.partition, null, tables);
+    if (error !== undefined) throw run.halt(error);
   }
 
   /** Asks for all that are lacking at once. */
@@ -117,13 +132,12 @@ export class ProcedureReads {
     const values: unknown[] = [];
     const query = shapes.lookUp(this.confined(options), values);
     const bound = query.bindings.bind(values);
-    const sight = new ProcedureSight(this.run, this.bound.planOf(query.step));
+    const sight = this.sightOf(this.bound.planOf(query.step));
     return query.finish([sight.query(paramsOf(query.step, bound), decode as AnswerReader<Group[]>)], bound);
   }
 
   /** Other keys hash to the same partition, and which do must not show. */
   private confined(given: unknown): Entries {
-    this.run.enter();
     this.requireFacts();
     const options = this.checked(given);
     const own: Record<string, unknown> = {};
@@ -146,7 +160,7 @@ export class ProcedureReads {
   }
 }
 
-export function listOf({ view }: BoundTable, method: string, items: Iterable<unknown>): readonly unknown[] {
+export function arrayOf({ view }: BoundTable, method: string, items: Iterable<unknown>): readonly unknown[] {
   if (typeof items === 'object' && typeof items?.[Symbol.iterator] === 'function') return [...items];
   throw new Place(`${view.table.name}.${method}`).expected('an array', items);
 }

@@ -1,4 +1,4 @@
-import { GridError } from '../../base/errors.ts';
+import { GridError, invariant } from '../../base/errors.ts';
 import type { Clock } from '../../base/host.ts';
 import type { Generated } from '../../client/writes/generated.ts';
 import type { Waiter } from '../../connected/held.ts';
@@ -11,8 +11,10 @@ import { keyError } from '../../wire/key-failure.ts';
 import { asQueryError } from '../plan-cache.ts';
 import type { Serving } from '../serving.ts';
 import type { BoundTable } from './bound-table.ts';
+import type { Overruns } from './overruns.ts';
 import { PendingRows } from './pending-rows.ts';
 import type { PendingRow } from './pending-table.ts';
+import { overran } from './routines.ts';
 
 /** Why a run cannot go on: it needs copies, it needs the partition's turn at dimension rows, or it has failed for good. */
 export type Halt = 'copies' | 'turn' | GridError;
@@ -27,6 +29,7 @@ export interface RunSetting {
   readonly node: Serving;
   readonly clock: Clock;
   readonly generated: Generated;
+  readonly overruns: Overruns;
 }
 
 /** The call that a run is for. */
@@ -46,14 +49,15 @@ export class ProcedureRun {
   isOver: boolean = false;
   private readonly home: BoundTable;
   private readonly deadline: number;
+  private isReading: boolean = false;
 
-  constructor(setting: RunSetting, caller: Caller, home: BoundTable, key: Cells) {
+  constructor(setting: RunSetting, caller: Caller, home: BoundTable, key: Cells, now: number) {
     this.setting = setting;
     this.caller = caller;
     this.home = home;
     this.key = key;
     this.pending = new PendingRows(setting.node.store, caller.partition);
-    this.deadline = setting.clock.monotonic() + CODE_LIMITS.procedureMs;
+    this.deadline = now + CODE_LIMITS.procedureMs;
   }
 
   /** Every call of a table begins with this. */
@@ -63,8 +67,26 @@ export class ProcedureRun {
       throw new LateUse('INVALID_QUERY', `procedure ${this.caller.name}: ${cause}`);
     }
     if (this.halted !== undefined) throw HALTED;
-    if (this.setting.clock.monotonic() <= this.deadline) return;
-    throw this.halt(new GridError('LIMIT_EXCEEDED', `it ran for more than ${CODE_LIMITS.procedureMs} ms`));
+    if (this.setting.clock.monotonic() > this.deadline) throw this.overrun();
+  }
+
+  /** A read uses what the whole node shares, and writes do not. None begins in the half second before the watchdog acts. */
+  read<T>(reading: () => T): T {
+    this.enter();
+    this.isReading = true;
+    try {
+      return reading();
+    } finally {
+      this.isReading = false;
+    }
+  }
+
+  /** Ends the run for good, even one that was to be repeated. Gives what to throw. */
+  overrun(): Error {
+    invariant(!this.isReading || !this.isOver, 'no procedure is stopped in the middle of a read');
+    this.setting.overruns.note(this.caller.name);
+    this.halted = overran(CODE_LIMITS.procedureMs);
+    return HALTED;
   }
 
   /** Gives what to throw. */

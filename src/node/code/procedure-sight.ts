@@ -1,3 +1,4 @@
+import { GridError } from '../../base/errors.ts';
 import type { AnswerReader } from '../../client/cluster-link.ts';
 import { CopyGate } from '../../connected/gate.ts';
 import { GRANTED, type Waiter } from '../../connected/held.ts';
@@ -10,6 +11,7 @@ import type { TableModel } from '../../schema/model.ts';
 import type { Version } from '../../storage/past.ts';
 import { versionIn, type Viewpoint } from '../../storage/viewpoint.ts';
 import { ByteWriter } from '../../wire/byte-writer.ts';
+import { CODE_LIMITS } from '../../wire/code.ts';
 import { keyError } from '../../wire/key-failure.ts';
 import type { ProcedureRun } from './procedure-run.ts';
 
@@ -105,6 +107,8 @@ export class ProcedureSight implements Sight {
 function decoded<T>(read: AnswerReader<T>, write: (out: ByteWriter) => void): T {
   try {
     write(answer);
+    if (answer.length > CODE_LIMITS.readBytes)
+      throw new GridError('LIMIT_EXCEEDED', `one read in a procedure may give ${CODE_LIMITS.readBytes} bytes at most`);
     return read(answer.bytes, 0, answer.length);
   } finally {
     answer.length = 0;

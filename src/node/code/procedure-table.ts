@@ -3,17 +3,15 @@ import type { Row } from '../../client/reads/records.ts';
 import type { Recipe } from '../../client/writes/edits.ts';
 import { Batches } from '../../client/writes/nesting.ts';
 import { invalidCall, type Method, upsertOptions } from '../../client/writes/options.ts';
-
 import type { TableView } from '../../plan/view.ts';
 import { type Cells, pickCells } from '../../schema/cell.ts';
-
 import { skip } from '../../schema/skip.ts';
 import { applyEdits, checkComplete } from '../../wire/edits.ts';
 import { keyError } from '../../wire/key-failure.ts';
 import type { Edit } from '../../wire/requests.ts';
 import type { BoundSchema } from './bound-table.ts';
 import type { PendingRow } from './pending-table.ts';
-import { listOf, ProcedureReads } from './procedure-reads.ts';
+import { arrayOf, ProcedureReads } from './procedure-reads.ts';
 import type { ProcedureRun } from './procedure-run.ts';
 
 interface Selecting {
@@ -40,7 +38,7 @@ class ProcedureTable extends ProcedureReads {
 
   insertMany(rows: Iterable<unknown>, options?: unknown): number {
     this.begin('insertMany', options);
-    return this.insertAll(listOf(this.bound, 'insertMany', rows)).length;
+    return this.insertAll(arrayOf(this.bound, 'insertMany', rows)).length;
   }
 
   put(given: unknown, options?: unknown): Row {

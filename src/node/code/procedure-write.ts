@@ -6,7 +6,6 @@ import type { WriteRequest } from '../../commit/context.ts';
 import { refuseFollowedMutation } from '../../commit/followed.ts';
 import { refuseWrite } from '../../commit/loads/published.ts';
 import { resolveReferences } from '../../commit/references.ts';
-
 import type { Staged } from '../../commit/staged.ts';
 import { Write } from '../../commit/write.ts';
 import type { Home } from '../../connected/home.ts';
@@ -20,11 +19,10 @@ import { encode } from '../../wire/codec.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import { type Failure, MUTATE } from '../../wire/requests.ts';
 import type { Part } from '../../wire/transactions.ts';
-
 import type { BoundRoutine, Library } from './library.ts';
 import { type Caller, ProcedureRun } from './procedure-run.ts';
 import { tablesOf } from './procedure-table.ts';
-import { failureIn, refusePromise } from './routines.ts';
+import { failureIn, refusePromise, UNWATCHED } from './routines.ts';
 
 /** The others would tell the client that the call may have been applied, or that it should send it again. */
 const KEPT_CODES: readonly ErrorCode[] = [
@@ -52,7 +50,6 @@ export class ProcedureWrite extends Write implements Caller {
   readonly name: string;
   readonly partition: number;
   private readonly library: Library;
-
   private readonly call: ProcedureCall;
   private staged: Staged | undefined = undefined;
   private answer: Uint8Array | undefined = undefined;
@@ -63,7 +60,6 @@ export class ProcedureWrite extends Write implements Caller {
   constructor(library: Library, home: Home, request: WriteRequest, call: ProcedureCall, takesTurn: boolean) {
     super(library.node.writes, home, request, takesTurn);
     this.library = library;
-
     this.call = call;
     this.name = call[0];
     this.partition = home.leadership.partition;
@@ -90,8 +86,12 @@ export class ProcedureWrite extends Write implements Caller {
     }
     if (!this.isWritable(this.takesTurn, undefined) || this.claims?.isCleared === false) return false;
     if (this.isLockedOut(key)) return this.waitBriefly();
-    const run = new ProcedureRun(this.library, this, table, key);
-    const staged = this.perform(routine, run, given, input);
+    const { overruns, clock } = this.library;
+    const now = clock.monotonic();
+    const restMs = overruns.restMs(this.name, now);
+    if (restMs > 0) return this.rest(restMs);
+    const run = new ProcedureRun(this.library, this, table, key, now);
+    const staged = this.perform(routine, run, overruns.watches(this.name, now) || this.call[2] === true, given, input);
     if (staged === undefined) return run.halted === 'turn' ? this.startAgainInTurn() : this.awaitCopies();
     this.check((this.staged = staged));
     const { store, replication } = this.context;
@@ -118,15 +118,20 @@ export class ProcedureWrite extends Write implements Caller {
 
   /** Undefined if the run has to be repeated. */
   private perform(
-    { definition, schema }: BoundRoutine<'procedure'>,
+    { definition, schema, watchdog }: BoundRoutine<'procedure'>,
     run: ProcedureRun,
+    isWatched: boolean,
     key: unknown,
     input: unknown,
   ): Staged | undefined {
+    let result: unknown;
+    let isStopped = false;
     try {
-      const result = refusePromise(definition.run(tablesOf(run, schema) as never, key as never, input as never));
+      isStopped = !(isWatched ? watchdog : UNWATCHED)(CODE_LIMITS.stopMs, () => {
+        result = refusePromise(definition.run(tablesOf(run, schema) as never, key as never, input as never));
+      });
       run.isOver = true;
-      if (run.halted === undefined) {
+      if (run.halted === undefined && !isStopped) {
         this.answer = encodePlain('its result', [result] satisfies CallAnswer);
         return run.pending.stage();
       }
@@ -134,6 +139,7 @@ export class ProcedureWrite extends Write implements Caller {
       run.isOver = true;
       if (run.halted === undefined) throw failureIn(`procedure ${this.name}`, error, 'PROCEDURE_FAILED', KEPT_CODES);
     }
+    if (isStopped) run.overrun();
     if (run.halted instanceof GridError)
       throw new GridError(run.halted.code, `procedure ${this.name}: ${run.halted.message}`);
     return undefined;
@@ -205,6 +211,11 @@ export class ProcedureWrite extends Write implements Caller {
   private endLull(): void {
     if (this.lull !== undefined) this.context.replication.lull.end(this.lull);
     this.lull = undefined;
+  }
+
+  private rest(delayMs: number): false {
+    this.after(Math.ceil(delayMs), () => this.resume());
+    return this.waitBriefly();
   }
 
   private waitBriefly(): false {

@@ -7,10 +7,19 @@ import { HASH_SEED, mixCell } from '../../wire/hash.ts';
 
 const LONGEST_MESSAGE = 2000;
 
+/** Runs the task, and gives false if it had to stop it, wherever it was, after `limitMs`. */
+export type Watchdog = (limitMs: number, task: () => void) => boolean;
+
+export const UNWATCHED: Watchdog = (_, task) => {
+  task();
+  return true;
+};
+
 export interface Routine {
   readonly definition: Procedure | Job;
   /** Equal on two nodes if their code for it is. */
   readonly fingerprint: number;
+  readonly watchdog: Watchdog;
 }
 
 /** A node's procedures and jobs, by name. */
@@ -23,7 +32,7 @@ export interface LoadedModule {
 }
 
 /** A module may have another copy of this package, so its exports are known by their `kind` and not by a class. */
-export function routinesOf(modules: readonly LoadedModule[]): Routines {
+export function routinesOf(modules: readonly LoadedModule[], watchdog: Watchdog = UNWATCHED): Routines {
   const routines = new Map<string, Routine>();
   for (const { exports, file } of modules) {
     const module = file?.path ?? 'the module';
@@ -36,6 +45,7 @@ export function routinesOf(modules: readonly LoadedModule[]): Routines {
       routines.set(name, {
         definition,
         fingerprint: mixCell(mixCell(HASH_SEED, file?.text ?? ''), textOf(definition)),
+        watchdog,
       });
     }
   }
@@ -53,6 +63,10 @@ export function failureIn(subject: string, thrown: unknown, code: ErrorCode, kep
   } catch {
     return new GridError(code, `${subject} threw something that cannot be shown as text`);
   }
+}
+
+export function overran(limitMs: number): GridError {
+  return new GridError('LIMIT_EXCEEDED', `it ran for more than ${limitMs} ms`);
 }
 
 /** Throws for a promise, whose rejection would otherwise end the process. */

@@ -1,0 +1,39 @@
+import type { Clock } from '../../base/host.ts';
+
+const WATCHED_EACH_SECOND = 20;
+const REST_MS = 250;
+const SUSPECT_MS = 60_000;
+
+/**
+ * Keeps procedures that run too long from taking nodes down. The watchdog costs more than a short procedure does, so a
+ * busy node spares most runs. One of those may hang it, but not the next leader, to which the call is a repeat.
+ */
+export class Overruns {
+  private readonly clock: Clock;
+  private readonly latest: Map<string, number> = new Map();
+  private secondEnds: number = -Infinity;
+  private runsThisSecond: number = 0;
+
+  constructor(clock: Clock) {
+    this.clock = clock;
+  }
+
+  note(name: string): void {
+    this.latest.set(name, this.clock.monotonic());
+  }
+
+  /** How long the procedure must wait. Several overruns in a row would keep the node silent until it was dropped. */
+  restMs(name: string, now: number): number {
+    return REST_MS - this.sinceLatest(name, now);
+  }
+
+  /** Ask once for each run. */
+  watches(name: string, now: number): boolean {
+    if (now >= this.secondEnds) [this.secondEnds, this.runsThisSecond] = [now + 1000, 0];
+    return ++this.runsThisSecond <= WATCHED_EACH_SECOND || this.sinceLatest(name, now) < SUSPECT_MS;
+  }
+
+  private sinceLatest(name: string, now: number): number {
+    return this.latest.size === 0 ? Infinity : now - (this.latest.get(name) ?? -Infinity);
+  }
+}
