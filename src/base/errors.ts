@@ -38,7 +38,7 @@ export class GridError extends Error {
   }
 
   /** A node's errors reach a module's code, which may have imported another copy of this package. */
-  static [Symbol.hasInstance](value: unknown): boolean {
+  static override [Symbol.hasInstance](value: unknown): boolean {
     return this === GridError ? value instanceof Error && value.name === 'GridError' : super[Symbol.hasInstance](value);
   }
 }

@@ -25,7 +25,7 @@ export function markerIds(partitions: number): number[] {
 /** Call each time that a write goes on, since another follower may take the table over while it waits. */
 export function refuseFollowedMutation(store: Store, partition: number, client: string | null, write: Mutation): void {
   const marker = markerIn(store, partition);
-  if (marker === undefined || marker.owner === client) return;
+  if (marker === undefined || isOwner(marker, client)) return;
   if (write[0] === MUTATE.insert) for (const [table] of write[1]) refuse(store, marker, table);
   else refuse(store, marker, write[0] === MUTATE.put ? write[1][0] : write[1]);
 }
@@ -33,7 +33,7 @@ export function refuseFollowedMutation(store: Store, partition: number, client: 
 /** Likewise, for a transaction or a load. */
 export function refuseFollowedPart(store: Store, partition: number, client: string | null, part: Part): void {
   const marker = markerIn(store, partition);
-  if (marker === undefined || marker.owner === client) return;
+  if (marker === undefined || isOwner(marker, client)) return;
   for (const [table] of part[4]?.tables ?? part[0]) refuse(store, marker, table);
 }
 
@@ -50,13 +50,18 @@ export function partialCopy(
   ifPast: ErrorCode = 'CONFLICT',
 ): GridError | undefined {
   const marker = markerIn(store, partition);
-  if (marker === undefined || stamp >= marker.wholeFrom || marker.owner === client) return undefined;
+  if (marker === undefined || stamp >= marker.wholeFrom || isOwner(marker, client)) return undefined;
   const origins = tables.map((index) => store.schema.stored[index]).map((table) => table.origin?.table ?? table);
   const name = origins.find(({ index }) => marker.tables.includes(index))?.name;
   if (name === undefined) return undefined;
   return marker.wholeFrom === Infinity
     ? new GridError('UNAVAILABLE', `${name} cannot be read until firngrid follow has copied it from PostgreSQL`)
     : new GridError(ifPast, `${name} was copied from PostgreSQL after the moment that this read asks for`);
+}
+
+/** Under a token, a client's name is followed by its holder's mark. */
+function isOwner({ owner }: Marker, client: string | null): boolean {
+  return client?.startsWith(owner) === true;
 }
 
 function markerIn({ schema, tables }: Store, partition: number): Marker | undefined {
