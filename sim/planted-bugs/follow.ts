@@ -1,6 +1,7 @@
 import { type Bug, bug } from './patch.ts';
 
 const APPLY = 'src/transfer/follow/apply.ts';
+const TENURE = 'src/transfer/follow/tenure.ts';
 const GUARD = 'src/commit/followed.ts';
 
 export const FOLLOW_BUGS: readonly Bug[] = [
@@ -22,10 +23,11 @@ export const FOLLOW_BUGS: readonly Bug[] = [
   ]),
   bug('a value that the source did not send is lost', [APPLY, 'return old ? old[at] :', 'return old ? null :']),
   bug('a copy that starts again keeps the rows of the last', [
-    'src/transfer/follow/copy.ts',
-    'if (rows === 0) continue;',
-    'continue;',
+    'src/transfer/follow/empty.ts',
+    'if (rows === 0) return;',
+    'return;',
   ]),
+  bug('a partial copy may be read', [TENURE, 'wholeFrom ?? Infinity', 'wholeFrom ?? 0']),
   bug('a plain write may change a followed table', [GUARD, 'else refuse(store, marker,', 'else void (store, marker,']),
   bug('a transaction may change a followed table', [GUARD, 'part[4]?.tables ?? part[0]', 'part[4]?.tables ?? []']),
 ];

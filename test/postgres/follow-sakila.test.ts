@@ -95,9 +95,12 @@ describe('following Sakila', function () {
       let follower = command();
       await follower.printed(/copying 15 tables/);
       const early = await connect(urls);
-      await until('part of the copy', () => early.tables.city.count());
+      const rowsOf = async (table) =>
+        (await early.status()).nodes.reduce((rows, { tables }) => rows + (tables[table]?.led ?? 0), 0);
+      await until('part of the copy', () => rowsOf('city'));
       await follower.end();
-      expect(await early.tables.payment.count()).to.be.below(16_049);
+      expect(await rowsOf('payment')).to.be.below(16_049);
+      expect(await early.sql(TOTAL).catch(({ code }) => code)).to.equal('UNAVAILABLE');
       await early.close();
 
       follower = command();
@@ -148,7 +151,9 @@ describe('following Sakila', function () {
     programs.push(await startNode(join(scratchFolder(), 'map'), { port }));
     await follower.printed(/left from an earlier copy/);
     const again = await connect(first.url);
-    await until('the rows', async () => (await again.tables.t.count()) === 2).finally(() => again.close());
+    await until('the rows', async () => (await again.tables.t.count().catch(() => 0)) === 2).finally(() =>
+      again.close(),
+    );
     await run('schema', 'show', '--ts', '--url', first.url).printed(/t: fact\(\{\s+columns: \{\s+id: t.int\(\),/);
   });
 });

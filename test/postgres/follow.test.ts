@@ -1,73 +1,29 @@
 import { expect } from 'chai';
-import { connectThrough } from '../../src/client/connect.ts';
-import { gridLinks } from '../../src/client/grid-links.ts';
-import { loadSql } from '../../src/embed/load-sql.ts';
-import { defineSchema, fact, openGrid, schemaFromJSON, t } from '../../src/index.ts';
+import { defineSchema, fact, t } from '../../src/index.ts';
 import { follow, followReport, schemaFromPostgres, stopFollowing } from '../../src/transfer/follow/index.ts';
 import { until } from '../support/processes.ts';
+import { failure, SHOP, useFollowing } from './following.ts';
 import { psql, startPostgres } from './programs.ts';
-import { createSource, expectEqualTables, LOGICAL } from './source.ts';
+import { expectEqualTables } from './source.ts';
 
-const SHOP = `
-  create table customer (id int primary key, email text unique deferrable, boss int references customer deferrable, note text);
-  create table sale (id bigint primary key, customer_id int references customer on delete set null on update cascade, n int);
-  create table line (sale_id bigint references sale on delete cascade on update cascade, no int, primary key (sale_id, no));
-  insert into customer select id, id || '@x', nullif(id + 1, 301) from generate_series(1, 300) id;
-  insert into sale select id, id % 5 + 1, 0 from generate_series(1, 20) id;
-  insert into line select id, no from sale, generate_series(1, 2) no;`;
-
-const failure = (call) =>
-  call.then(
-    () => expect.fail('it succeeded'),
-    (error) => error,
-  );
-
-describe('following PostgreSQL', function () {
-  this.timeout(60_000);
-  let server;
-  const opened = [];
-  before(async () => void (server = await startPostgres(...LOGICAL)));
-  afterEach(async () => {
-    for (const each of opened.splice(0).reverse()) await each.close();
-  });
-  after(() => server.stop());
-
-  const keep = (thing) => (opened.push(thing), thing);
-  const newGrid = async (schema) => keep(await openGrid({ schema, partitions: 8 }));
-
-  async function followed(script, { schema, facts, ...options } = {}) {
-    const source = keep(await createSource(server.port, script));
-    const notes = [];
-    const onNote = (note) => notes.push(note);
-    const grid = await newGrid(schema ?? (await schemaFromPostgres(source.url, { onNote, facts })));
-    const start = async (more) => keep(await follow(source.url, grid, { onNote, ...options, ...more }));
-    const scene = { source, grid, notes, start, follower: await start() };
-    await scene.follower.ready();
-    /** With a new client, which sees the cluster's schema as it is now. */
-    const connect = async () => {
-      const { host, map } = gridLinks.get(grid);
-      return keep(await connectThrough(host, [map.members[0].url], { loadSql }));
-    };
-    const inStep = async (script = 'select', paths?) => {
-      await source.rows(script);
-      await scene.follower.caughtUp();
-      const fresh = await connect();
-      await expectEqualTables(source, fresh, paths);
-      return fresh;
-    };
-    return Object.assign(scene, { inStep, connect });
-  }
+describe('following PostgreSQL', () => {
+  const { keep, newGrid, newSource, followed, port } = useFollowing();
 
   it('keeps every kind of value, in the copy and in changes, whatever the database prefers', async () => {
     const values = `-9223372036854775808, '-Infinity', 1.1, -12345678901234567890.12, 0.12345678901234, E'\\uFEFFa\\n😀', 'x',
       'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', true, '0001-01-01', '1901-02-03 04:05:06.000001+02', '{"a": [1, null]}',
       '\\x00ff', 'fine', '{{1,NULL},{3,4}}', '{"a,b","NULL",NULL}', '1 day 2 hours', '10.0.0.1', 1.5`;
-    const { inStep, grid, notes } = await followed(`
+    const { inStep, grid, notes, source } = await followed(`
       create type mood as enum ('sad', 'fine'); create domain cost as numeric(5, 2);
       create table thing (id int generated always as identity primary key, big bigint, f float8, r real, d numeric(30, 2),
         bare numeric, body text, pad char(3), u uuid, flag boolean, day date, at timestamptz, doc jsonb, raw bytea, mood mood,
         grid int[], words text[], span interval, ip inet, cost cost, twice int generated always as (id * 2) stored);
-      create table reading (at timestamp primary key, next int generated always as (1) virtual);
+      create table reading (at timestamp primary key);
+      select current_setting('server_version_num')::int >= 180000 as has_virtual \\gset
+      \\if :has_virtual
+        alter table reading add next int generated always as (1) virtual;
+      \\endif
+
       insert into thing values (default, ${values}); insert into thing default values;
       insert into reading values ('2024-01-01 00:00:00.000001');
       alter database :DBNAME set datestyle = 'ISO, DMY'; alter database :DBNAME set timezone = 'Asia/Kolkata';
@@ -79,10 +35,14 @@ describe('following PostgreSQL', function () {
       body: '\uFEFFa\n😀',
       words: ['a,b', 'NULL', null],
       bare: '0.12345678901234',
-      twice: 6,
     });
     expect(notes).to.include('public.thing.span is interval, and becomes text');
-    expect(notes).to.include('public.reading.next is left out: PostgreSQL does not log this generated column');
+    const [{ logsStored }] = await source.rows(
+      `select current_setting('server_version_num')::int >= 180000 as "logsStored"`,
+    );
+    const unlogged = logsStored ? 'reading.next' : 'thing.twice';
+    expect(notes).to.include(`public.${unlogged} is left out: PostgreSQL does not log this generated column`);
+    expect((await grid.tables.thing.get(3)).twice).to.equal(logsStored ? 6 : undefined);
   });
 
   for (const facts of [undefined, ['sale', 'line']]) {
@@ -180,7 +140,7 @@ describe('following PostgreSQL', function () {
     await scene.inStep('update sale set n = n + 1');
     expect(second.status).to.include({ phase: 'following', copiedRows: 0, changes: 20, lagMs: 0 });
 
-    await psql(server.port, 'create table elsewhere as select generate_series(1, 10000)');
+    await psql(port(), 'create table elsewhere as select generate_series(1, 10000)');
     const [{ end }] = await source.rows('select pg_current_wal_lsn() as end');
     const advanced = 'select from pg_replication_slots where database = $1 and confirmed_flush_lsn >= $2';
     await until('the slot to advance', async () => (await source.rows(advanced, [source.name, end])).length);
@@ -191,99 +151,6 @@ describe('following PostgreSQL', function () {
     expect(report).to.include({ slot: `firngrid_${source.name}`, isActive: false });
     expect(report.lagBytes).to.be.above(300 * 50);
   });
-
-  it('stops at a lost slot, or one that another grid has used, and copies again only if allowed', async () => {
-    const scene = await followed(SHOP);
-    const { source } = scene;
-    const slot = `pg_replication_slots where slot_name = 'firngrid_${source.name}'`;
-    const closed = async (follower) => {
-      await follower.close();
-      await until('the slot', async () => (await source.rows(`select from ${slot} and not active`)).length);
-    };
-    await closed(scene.follower);
-    await source.rows(`select pg_drop_replication_slot(slot_name) from ${slot}; delete from sale where id < 5`);
-    expect((await failure((await scene.start()).done)).message).to.match(/is gone.*--recopy/);
-    scene.follower = await scene.start({ recopy: true });
-    await scene.inStep();
-    await closed(scene.follower);
-
-    const empty = await newGrid(scene.grid.schema);
-    const other = keep(await follow(source.url, empty));
-    await other.caughtUp();
-    await expectEqualTables(source, empty);
-    await closed(other);
-    expect((await failure((await scene.start()).done)).message).to.include("has moved past the grid's position");
-  });
-
-  it('follows added columns and enum values, renames and new nulls, also from behind', async () => {
-    const scene = await followed(`${SHOP} create type mood as enum ('sad'); alter table sale add mood mood`);
-    await scene.inStep(
-      `alter table sale add tax numeric(4, 2) not null default 1.5; insert into sale values (50, 1, 0)`,
-    );
-    await scene.source.rows(`alter type mood add value 'fine'`);
-    await scene.inStep(`update sale set mood = 'fine' where id = 50`);
-    await scene.follower.close();
-    for (const statement of [
-      'insert into sale values (51, 1, 3)',
-      'alter table sale rename n to amount',
-      `alter table sale add n text default 'new'`,
-      'alter table sale alter tax drop not null',
-      'alter table line rename to item',
-      `insert into sale values (52, 2, 4, null, null); insert into item values (52, 1)`,
-    ])
-      await scene.source.rows(statement);
-    expect((await failure((await scene.start()).done)).message).to.include('former column name sale.n');
-    const { tables: held, format } = (await scene.connect()).schema.toJSON();
-    const added = { name: 'n', type: 'text', nullable: true, default: 'new' };
-    const reused = held.map((table) =>
-      table.name === 'sale' ? { ...table, columns: [...table.columns, added] } : table,
-    );
-    await scene.grid.migrate(schemaFromJSON({ format, tables: reused }), { allowDrop: true });
-    scene.follower = await scene.start();
-    const { tables } = await scene.inStep();
-    expect(await tables.sale.get(51)).to.include({ amount: 3, n: 'new', tax: '1.50' });
-    expect(await tables.item.count()).to.equal(41);
-  });
-
-  it('goes on past a dropped column once the cluster has dropped it too', async () => {
-    const scene = await followed(SHOP);
-    await scene.follower.close();
-    await scene.source.rows('update sale set n = 1; alter table sale drop n; insert into sale values (50, 1)');
-    await scene.grid.migrate(await schemaFromPostgres(scene.source.url), { allowDrop: true });
-    scene.follower = await scene.start();
-    await scene.inStep('update sale set customer_id = 2');
-  });
-
-  const PARTS = `create table e (id int primary key) partition by list (id);
-    create table e1 partition of e for values in (1); create table e2 partition of e for values in (2);`;
-  for (const [change, message] of [
-    ['alter table sale drop n', 'sale has a column n that public.sale at the source has not'],
-    ['alter table sale alter n type int using n + 1', 'public.sale.n was altered in a way that wrote every row anew'],
-    ['alter table sale add r float8 default random()', 'public.sale.r was added in a way that wrote every row anew'],
-    ['alter table sale drop n, add n int', 'was replaced by another column of that name'],
-    [
-      `alter table sale drop constraint sale_customer_id_fkey; insert into sale values (0, 999)`,
-      "breaks a rule of the cluster's",
-    ],
-    ['drop table line', 'the table public.line was dropped'],
-    ['truncate e1', 'only some partitions of public.e were truncated'],
-    ['alter table e detach partition e1', 'the partition public.e1 was dropped or detached'],
-    [
-      'create table e3 (id int primary key); insert into e3 values (3); alter table e attach partition e3 default',
-      'was attached with rows',
-    ],
-    ['alter publication SLOT drop table line', 'lacks public.line'],
-    [`insert into stay values (1, 'infinity')`, 'stay 1 at the source: the grid cannot hold its until'],
-  ]) {
-    it(`stops, saying: ${message}`, async () => {
-      const { source, follower } = await followed(
-        `${SHOP} ${PARTS} create table stay (id int primary key, until date)`,
-      );
-      const stopping = failure(follower.done);
-      await source.rows(change.replace('SLOT', `firngrid_${source.name}`));
-      expect((await stopping).message).to.include(message);
-    });
-  }
 
   it("fills a schema of the user's own, which may leave columns out or take them as text", async () => {
     const schema = defineSchema({ stay: fact({ columns: { id: t.int(), until: t.text() }, key: ['id'] }) });
@@ -305,9 +172,7 @@ describe('following PostgreSQL', function () {
   });
 
   it('says what a source lacks, and never the password', async () => {
-    const source = keep(
-      await createSource(server.port, `${SHOP} create role guest login; grant select on customer to guest`),
-    );
+    const source = await newSource(`${SHOP} create role guest login; grant select on customer to guest`);
     const grid = await newGrid(await schemaFromPostgres(source.url));
     const url = source.url.replace('analyst', 'guest:hunter2');
     const refusal = async (address, options) => {

@@ -14,7 +14,8 @@ const EVERYTHING = `
   create table customer (id int generated always as identity primary key, email citext unique, mood mood default 'fine',
     tags text[], name text collate plain, shout text generated always as (upper(name)) stored, p pair, s span)
     with (fillfactor = 70);
-  alter table customer alter name set compression pglz, alter name set (n_distinct = 5), replica identity full;
+  alter table customer alter name set (n_distinct = 5), replica identity full;
+  select 'alter table customer alter name set compression pglz' from pg_settings where name = 'default_toast_compression' \\gexec
   comment on table customer is E'two\\nlines; \\\\restrict';
   create table sale (id bigserial, day date, customer_id int references customer on delete cascade, cost cost,
     check (id > 0), primary key (id, day)) partition by range (day);

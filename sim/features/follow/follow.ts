@@ -87,8 +87,7 @@ class Following implements Activity {
     if (this.followers.size === 0) this.hireSome();
     for (let count = dice.int(1, 2); count > 0 && this.orchard.position < MOST_COMMITS; count--)
       this.soon(() => this.commit());
-    for (let count = dice.int(1, 3); count > 0; count--)
-      this.soon(() => this.stored === undefined || call(this.look()));
+    for (let count = dice.int(1, 3); count > 0; count--) this.soon(() => this.isReserved && call(this.look()));
     if (dice.chance(0.3)) this.soon(() => this.isReserved && call(this.intrude()));
     if (!dice.chance(0.4)) return;
     this.soon(() => {
@@ -165,7 +164,11 @@ class Following implements Activity {
     if ((standing?.position ?? -1) < (known ?? -1))
       throw this.fail(`the position went from ${known} to ${standing?.position}`);
     if (standing?.position === null) world.reach('a copy is cut short and starts again');
-    const from = standing?.position ?? (await copyAll(tenure, source, tables, null, () => (this.isReserved = true)));
+    const onCopied = (): void => {
+      this.isReserved = true;
+      if (timeoutMs !== RECOVERY_MS) void this.crew.run(this.look(), timeoutMs);
+    };
+    const from = standing?.position ?? (await copyAll(tenure, source, tables, onCopied));
     const note = (position: number): void => {
       world.trace.print?.(`${process.machine} has followed to ${position}`);
       this.stored = Math.max(this.stored ?? 0, position);
@@ -180,14 +183,14 @@ class Following implements Activity {
     );
   }
 
-  /** A joined read must show the source as it was after some transaction, and no earlier than is known to be stored. */
+  /** A joined read must fail or show the source as it was after some transaction, and no earlier than is known to be stored. */
   private look(): Job {
-    const least = this.stored!;
+    const least = this.stored ?? 0;
     const run: Job['run'] = async ({ tables, options }) => {
       const shown = describe((await tables.tree.find({ ...options, with: { grove: true } })).map(flattened));
       const position = this.orchard.states.findIndex((state, at) => at >= least && describe(joined(state)) === shown);
       if (position < 0) throw this.fail(`a read shows ${shown}, which the source never was from ${least} on`);
-      this.stored = Math.max(this.stored!, position);
+      this.stored = Math.max(this.stored ?? 0, position);
     };
     return { text: 'read the followed tables', writes: false, run };
   }

@@ -5,7 +5,8 @@ import type { Dice } from '../../world/dice.ts';
 import type { Orchard, TableName } from './orchard.ts';
 
 /** One follower's connection to the made-up database. */
-export class OrchardSource implements Source {
+export class OrchardSource implements Source<null> {
+  readonly details: null = null;
   private readonly orchard: Orchard;
   private readonly dice: Dice;
   private readonly tables: readonly TableModel[];

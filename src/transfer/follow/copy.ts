@@ -11,30 +11,11 @@ import { MUTATE, type RowBatch } from '../../wire/requests.ts';
 import { halving } from './halving.ts';
 import type { Snapshot } from './source.ts';
 import type { Tenure } from './tenure.ts';
-import { countAll, loadAll } from './whole-tables.ts';
 
-const TRANSACTION_ROWS = 20_000;
+export const TRANSACTION_ROWS = 20_000;
 const WRITES_AT_ONCE = 256;
 
 type TableRow = readonly [table: TableModel, row: Cells];
-
-/** Deletes every row, children first. Tables on a cycle go in one transaction. */
-export async function emptyTables(tenure: Tenure<unknown>, tables: readonly TableModel[]): Promise<void> {
-  const { link } = tenure;
-  const partitions = [...link.map.partitions.keys()].map((partition) => [partition]);
-  for (const group of tableGroups(tables).reverse()) {
-    const rows = sum(await Promise.all(group.map((table) => countAll(link, table, tenure.budget()))));
-    if (rows === 0) continue;
-    const share = liesOnCycle(group[0]) ? 1 : Math.min(1, TRANSACTION_ROWS / rows);
-    const empty = (some: readonly number[]): Promise<void> =>
-      tenure.transact(rows * share, async (attempt) => {
-        const slots = await Promise.all(group.map((table) => loadAll(attempt, table, some)));
-        for (const slot of slots.flat()) attempt.cache.write(slot, undefined);
-      });
-    for (const run of runsOf(partitions, partitions.length * share))
-      await (liesOnCycle(group[0]) ? empty(run) : halving(run, empty));
-  }
-}
 
 /** Stores a snapshot's rows in empty tables, parents first. */
 export async function copyTables(

@@ -44,6 +44,7 @@ export function cutOver(orders: Orders, isForced: boolean): Promise<void> {
   return withDestination(orders, async (destination) => {
     const standing = await destination.standing();
     if (!isForced) await (standing ? catchUp(orders, destination) : Promise.reject(notFollowing()));
+    else if (standing?.position === null) orders.note('the copy was not whole, so the tables lack some rows');
     // In this order, a running follower cannot take the missing slot for a reason to copy again.
     if (standing !== undefined) await destination.tenure.release();
     try {

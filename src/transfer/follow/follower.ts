@@ -5,7 +5,7 @@ import { type FollowStatus, Meter } from './meter.ts';
 import { withConnection } from './postgres/connection.ts';
 import { markLog } from './postgres/server.ts';
 import { type Memory, type Orders, Session } from './session.ts';
-import { Gap } from './source.ts';
+import { Gap, TooLarge } from './source.ts';
 
 const RECONNECTING: Backoff = { firstMs: 100, longestMs: 3000 };
 /** A new session settles each of these. After READ_ONLY it finds out who has the tables now. */
@@ -105,7 +105,7 @@ export class Follower implements AsyncDisposable {
 
   /** What to say of an error after which it goes on. It throws any other. */
   private excuse(error: unknown, memory: Memory): string {
-    if (error instanceof Gap && this.mayRecopy) {
+    if (error instanceof Gap && (this.mayRecopy || error instanceof TooLarge)) {
       memory.mustCopy = true;
       return `${error.reason}; copying again`;
     }

@@ -1,32 +1,37 @@
 import { type ErrorCode, GridError } from '../../base/errors.ts';
 import { hasCode } from '../../client/link/call-error.ts';
 import type { TableModel } from '../../schema/model.ts';
+import { isLive } from '../../schema/standing.ts';
 import { applyBatch } from './apply.ts';
-import { copyTables, emptyTables } from './copy.ts';
+import { copyTables } from './copy.ts';
+import { checkEmptiable, emptyTables } from './empty.ts';
 import { halving } from './halving.ts';
-import { type Batch, Gap, type Source } from './source.ts';
-import type { Tenure } from './tenure.ts';
+import { type Batch, type Source, TooLarge } from './source.ts';
+import type { Standing, Tenure } from './tenure.ts';
 
 const BROKEN_RULES: readonly ErrorCode[] = ['DUPLICATE_KEY', 'MISSING_REFERENCE', 'STILL_REFERENCED', 'CHECK_FAILED'];
 
 /** Replaces the tables' rows with a snapshot's, and resolves to its position. One that is cut short starts again. */
 export async function copyAll<Details>(
   tenure: Tenure<Details>,
-  source: Source,
+  source: Source<Details>,
   tables: readonly TableModel[],
-  details: Details,
   onCopied: (rows: number) => void,
 ): Promise<number> {
-  const reserved = await tenure.reserve(tables, details);
+  const tablesOf = (standing?: Standing<Details>): TableModel[] =>
+    standing?.tables.map((index) => tenure.link.tables[index]).filter(isLive) ?? [];
+  await checkEmptiable(tenure, tablesOf(await tenure.read()));
+  const reserved = await tenure.reserve(tables, source.details);
   // A source that cannot give a snapshot should say so while the old rows are still there.
   const snapshot = await source.snapshot();
-  await emptyTables(
-    tenure,
-    reserved.tables.map((index) => tenure.link.tables[index]),
-  );
+  await emptyTables(tenure, tablesOf(reserved));
   await copyTables(tenure, tables, snapshot, onCopied);
   await snapshot.close();
-  await tenure.store({ tables: tables.map(({ index }) => index), position: snapshot.position, details });
+  await tenure.store({
+    tables: tables.map(({ index }) => index),
+    position: snapshot.position,
+    details: source.details,
+  });
   return snapshot.position;
 }
 
@@ -51,9 +56,7 @@ export async function keepUp(
 }
 
 function explain(error: unknown): never {
-  if (hasCode(error, 'LIMIT_EXCEEDED')) {
-    throw new Gap(`a transaction at the source is too large to apply at once (${error.message})`, { cause: error });
-  }
+  if (hasCode(error, 'LIMIT_EXCEEDED')) throw new TooLarge(error.message, { cause: error });
   if (!(error instanceof GridError) || !BROKEN_RULES.includes(error.code)) throw error;
   const cure = 'if the source no longer has that constraint, drop it with firngrid schema push --allow-drop';
   const message = `a change at the source breaks a rule of the cluster's: ${error.message}; ${cure}`;

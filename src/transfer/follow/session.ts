@@ -101,7 +101,14 @@ export class Session {
       meter.enter('copying');
       const chosen = chooseTables(await readTables(connection), wanted, server, note);
       const followed = await align(around, chosen, standing?.details.tables ?? []);
-      const details = { identity: server.identity, name: connection.name, slot: slot.name, wanted, tables: followed };
+      const details = {
+        identity: server.identity,
+        name: connection.name,
+        slot: slot.name,
+        wanted,
+        tables: followed,
+        ties: [],
+      };
       const tables = followed.map((table) => destination.link.tables[table.position]);
       for (const { path, columns, places } of followed) {
         const absent = columns.filter(({ number }) => places[number] === undefined).map(({ name }) => name);
@@ -109,7 +116,7 @@ export class Session {
       }
       note(`copying ${counted(tables.length, 'table')} from ${connection.name}`);
       source = new PostgresSource(around, details);
-      position = await copyAll(destination.tenure, source, tables, details, (rows) => {
+      position = await copyAll(destination.tenure, source, tables, (rows) => {
         memory.cluster = destination.link.map.cluster;
         meter.copied(rows);
       });

@@ -31,7 +31,9 @@ export interface Stream {
 }
 
 /** A database that can be copied and then followed. */
-export interface Source {
+export interface Source<Details = unknown> {
+  /** What the cluster is to remember of it. A snapshot may add to that. */
+  readonly details: Details;
   /** From now on the source keeps its log from the snapshot's position. */
   snapshot(): Promise<Snapshot>;
   /** Throws a `Gap` if the log no longer reaches back so far. */
@@ -45,5 +47,12 @@ export class Gap extends GridError {
   constructor(reason: string, options?: ErrorOptions) {
     super('PRECONDITION_FAILED', `${reason}. To empty the followed tables and copy them again, use --recopy`, options);
     this.reason = reason;
+  }
+}
+
+/** Nothing is amiss here that a person should look into, so the follower copies again unasked. */
+export class TooLarge extends Gap {
+  constructor(limit: string, options?: ErrorOptions) {
+    super(`a transaction at the source is too large to apply at once (${limit})`, options);
   }
 }

@@ -28,6 +28,8 @@ export interface Details {
   readonly slot: string;
   readonly wanted: readonly string[] | undefined;
   readonly tables: readonly FollowedTable[];
+  /** See `readTies`. */
+  readonly ties: readonly string[];
 }
 
 const KEPT_LAYOUTS = 16;

@@ -18,6 +18,7 @@ export interface SourceColumn {
   readonly olderRows: string | null;
   /** It changes whenever the column is altered. */
   readonly version: string;
+  readonly defaultId: string | null;
 }
 
 export interface SourceIndex {
@@ -79,6 +80,7 @@ const COLUMNS = `select attnum as number, attname as name, t.name as type, e.nam
       select from pg_constraint where conrelid = c.oid and contype = 'n' and conkey[1] = attnum and not convalidated
     ) as "isRequired",
     attgenerated as generated, a.xmin::text as version,
+    (select oid::text from pg_attrdef where adrelid = c.oid and adnum = attnum) as "defaultId",
     (select max(attmissingval::text) from pg_attribute l
       where l.attrelid = any(leaves.oids) and l.attname = a.attname and l.atthasmissing) as "olderRows"
   from pg_attribute a join types t on t.oid = atttypid left join types e on t.is_array and e.oid = t.typelem

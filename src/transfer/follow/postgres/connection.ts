@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { Duplex } from 'node:stream';
 import pg from 'pg';
 import { GridError, messageOf } from '../../../base/errors.ts';
@@ -55,8 +56,14 @@ export class Connection {
     await this.rows(SETTINGS);
   }
 
-  async rows(text: string): Promise<TextRow[]> {
-    const query = this.turn.then(() => this.client.query<TextRow>({ text, rowMode: 'array' }));
+  /** One that `recurs` is planned only once. */
+  async rows(text: string, recurs: boolean = false): Promise<TextRow[]> {
+    const config = {
+      text,
+      rowMode: 'array',
+      ...(recurs && { name: createHash('sha1').update(text).digest('hex') }),
+    } as const;
+    const query = this.turn.then(() => this.client.query<TextRow>(config));
     this.turn = query.catch(() => {});
     try {
       return (await query).rows;

@@ -5,8 +5,10 @@ import { type FollowedTable, mismatch } from './binding.ts';
 import { keyOf, type Leaf, type SourceTable } from './catalog.ts';
 import { olderRowsCell } from './cells.ts';
 import { flawOf, withSentColumns } from './choice.ts';
-import type { Connection } from './connection.ts';
+import { type Connection, quoteText } from './connection.ts';
 import type { Server } from './server.ts';
+
+const PUBLISHES_SCHEMAS = 150_000;
 
 // The log has no DDL. So the catalog is compared with what it was, to find changes to rows that the log will never tell.
 
@@ -17,8 +19,12 @@ export async function awaitVisible(connection: Connection, transactions: readonl
 }
 
 /** Cheap to read, and different after any change that could matter to these tables. */
-export async function readFingerprint(connection: Connection, tables: readonly SourceTable[]): Promise<string> {
-  const oids = `any('{${tables.flatMap(({ oid, leaves }) => [oid, ...leaves.map((leaf) => leaf.oid)]).join()}}')`;
+export async function readFingerprint(
+  connection: Connection,
+  server: Server,
+  tables: readonly SourceTable[],
+): Promise<string> {
+  const oids = anyOf(tables);
   const parts = [
     `pg_class where oid = ${oids}`,
     `pg_attribute where attrelid = ${oids}`,
@@ -28,8 +34,39 @@ export async function readFingerprint(connection: Connection, tables: readonly S
     'pg_enum',
     'pg_publication',
     'pg_publication_rel',
+    ...(server.version >= PUBLISHES_SCHEMAS ? ['pg_publication_namespace'] : []),
   ].map((rows) => `select xmin::text::int8 as version from ${rows}`);
-  return (await connection.rows(`select count(*), sum(version) from (${parts.join(' union all ')}) each`))[0].join();
+  const query = `select count(*), sum(version) from (${parts.join(' union all ')}) each`;
+  return (await connection.rows(query, true))[0].join();
+}
+
+/**
+ * The rows of the catalog by which the tables' changes get into the log, each as `what@version`. One that is taken away
+ * and put back has another version, though all looks as it did.
+ */
+export async function readTies(
+  connection: Connection,
+  server: Server,
+  publication: string,
+  tables: readonly SourceTable[],
+): Promise<string[]> {
+  const own = `(select oid from pg_publication where pubname = ${quoteText(publication)})`;
+  const oids = anyOf(tables);
+  const lineage = `(select pg_partition_ancestors(oid) from pg_class where oid = ${oids})`;
+  const parts = [
+    `'the publication@' || xmin from pg_publication where oid = ${own}`,
+    `'the publication@' || oid from pg_publication_rel where prpubid = ${own} and prrelid = ${oids}`,
+    `'the attachment of a partition@' || inhrelid || '/' || xmin from pg_inherits where inhrelid in ${lineage}`,
+  ];
+  if (server.version >= PUBLISHES_SCHEMAS) {
+    parts.push(`'the publication@' || oid from pg_publication_namespace
+      where pnpubid = ${own} and pnnspid in (select relnamespace from pg_class where oid = ${oids})`);
+  }
+  return (await connection.rows(`select ${parts.join(' union all select ')} order by 1`)).map(([tie]) => tie!);
+}
+
+function anyOf(tables: readonly SourceTable[]): string {
+  return `any('{${tables.flatMap(({ oid, leaves }) => [oid, ...leaves.map((leaf) => leaf.oid)]).join()}}')`;
 }
 
 /** Throws unless the rows that the grid has of a table are still the source's. */
@@ -54,7 +91,10 @@ export async function checkDrift(
   checkColumns(before, withSentColumns(now, server), isRewritten);
 }
 
-/** TRUNCATE and VACUUM FULL rewrite a table too, but leave its columns alone, save for forgetting `olderRows`. */
+/**
+ * TRUNCATE and VACUUM FULL rewrite a table too, but leave its columns alone, save for forgetting `olderRows`. A change
+ * of type forgets that as well, and shows in that it stores the default anew.
+ */
 function checkColumns(before: FollowedTable, now: SourceTable, isRewritten: boolean): void {
   for (const column of now.columns) {
     const place = `${now.path}.${column.name}`;
@@ -69,7 +109,9 @@ function checkColumns(before: FollowedTable, now: SourceTable, isRewritten: bool
       continue;
     }
     if (before.places[column.number] === undefined) continue;
-    const isAltered = known.declared !== column.declared || (known.version !== column.version && !known.olderRows);
+    const hasOnlyForgotten =
+      known.olderRows !== null && known.defaultId !== null && known.defaultId === column.defaultId;
+    const isAltered = known.declared !== column.declared || (known.version !== column.version && !hasOnlyForgotten);
     if (isRewritten && isAltered)
       throw new Gap(`${place} was altered in a way that wrote every row anew, which is not logged`);
     const lost = known.values?.find((value) => column.values?.includes(value) === false);

@@ -1,6 +1,6 @@
 import { GridError } from '../../../base/errors.ts';
 import { LIMITS } from '../../../base/limits.ts';
-import { Gap } from '../source.ts';
+import { TooLarge } from '../source.ts';
 import { type Connection, formatPosition, quoteName, quoteText } from './connection.ts';
 import { Decoder, type Edit, type Listener, statusUpdate } from './pgoutput.ts';
 
@@ -104,8 +104,7 @@ export class LogReader implements Listener {
     const open = this.open!;
     open.bytes += bytes;
     if (open.edits.push(edit) <= LIMITS.transactionRows && open.bytes <= LIMITS.transactionBytes) return;
-    const limits = `${LIMITS.transactionRows} rows or ${LIMITS.transactionBytes} bytes`;
-    this.fail(new Gap(`a transaction at the source is too large to apply at once (more than ${limits})`));
+    this.fail(new TooLarge(`more than ${LIMITS.transactionRows} rows or ${LIMITS.transactionBytes} bytes`));
   }
 
   commit(position: number): void {

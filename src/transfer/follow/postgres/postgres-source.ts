@@ -10,14 +10,13 @@ import { type Details, type FollowedTable, numbersOf, rowReader } from './bindin
 import { readTables, type SourceTable } from './catalog.ts';
 import { withSentColumns } from './choice.ts';
 import { type Connection, quoteName, type TextRow } from './connection.ts';
-import { awaitVisible, checkDrift, checkNewPlaces, readFingerprint } from './drift.ts';
+import { awaitVisible, checkDrift, checkNewPlaces, readFingerprint, readTies } from './drift.ts';
 import { LogReader } from './log-reader.ts';
 import type { Edit, Relation, Tuple } from './pgoutput.ts';
 import type { Server } from './server.ts';
 import type { Slot } from './slot.ts';
 
 const FETCH = { firstRows: 16, mostRows: 16_384, characters: 4 * 1024 * 1024 } as const;
-const CATALOG_MS = 2000;
 
 export interface Surroundings extends Alignment {
   readonly replication: Connection;
@@ -33,15 +32,12 @@ interface Reading {
 }
 
 /** The tables of a PostgreSQL database, as rows and changes of the grid's. */
-export class PostgresSource implements Source {
+export class PostgresSource implements Source<Details> {
+  details: Details;
   reader: LogReader | undefined = undefined;
   private readonly around: Surroundings;
-  private details: Details;
   private readings: WeakMap<Relation, Reading | null> = new WeakMap();
   private fingerprint: string | undefined = undefined;
-  private checkedAt: number = 0;
-  /** Of the cluster's schema, at that time. */
-  private version: number = 0;
 
   constructor(around: Surroundings, details: Details) {
     this.around = around;
@@ -60,6 +56,7 @@ export class PostgresSource implements Source {
     if (!isDeepStrictEqual(locked.map(shapeOf), tables.map(shapeOf))) {
       throw new GridError('CONFLICT', 'a table was altered just before its snapshot was taken');
     }
+    this.details = { ...this.details, ties: await readTies(replication, server, slot.name, tables) };
     return {
       position,
       rows: (table) => this.rowsOf(table),
@@ -106,22 +103,12 @@ export class PostgresSource implements Source {
         if (hasCode(error, 'PRECONDITION_FAILED') && !(error instanceof Gap)) await this.checkCatalog();
         throw error;
       });
-      if (this.version !== this.around.destination.link.version) await this.checkCatalog();
-      if (taken === undefined) continue;
-      const { transactions, describing } = taken;
-      const convert = (): Batch[] =>
-        transactions.map(({ edits, position }) => ({ changes: this.changesOf(edits), position }));
-      if (describing.length > 0) await awaitVisible(this.around.connection, describing);
-      const isStale = performance.now() - this.checkedAt > CATALOG_MS;
-      if (describing.length > 0 || isStale || transactions.length === 1) await this.checkCatalog();
-      try {
-        return convert();
-      } catch (error) {
-        // A new value of an enum is not announced.
-        if (!hasCode(error, 'INVALID_ROW')) throw error;
-        await this.checkCatalog();
-        return convert();
-      }
+      if (taken !== undefined && taken.describing.length > 0)
+        await awaitVisible(this.around.connection, taken.describing);
+      // Before every batch, or one could be applied on top of a change that the log does not tell.
+      await this.checkCatalog();
+      if (taken !== undefined)
+        return taken.transactions.map(({ edits, position }) => ({ changes: this.changesOf(edits), position }));
     }
   }
 
@@ -172,9 +159,8 @@ export class PostgresSource implements Source {
   private async checkCatalog(): Promise<void> {
     const { around, details } = this;
     const { connection, server, slot, destination } = around;
-    this.version = destination.link.version;
-    const fingerprint = `${this.version} ${await readFingerprint(connection, details.tables)}`;
-    this.checkedAt = performance.now();
+    const fingerprint = `${destination.link.version} ${await readFingerprint(connection, server, details.tables)}`;
+
     if (fingerprint === this.fingerprint) return;
     const oids = details.tables.map(({ oid }) => oid);
     const present = await readTables(connection, oids);
@@ -186,9 +172,13 @@ export class PostgresSource implements Source {
     }
     const shortfall = await slot.shortfall([...chosen.values()]);
     if (shortfall !== undefined) throw new Gap(shortfall);
+    const ties = await readTies(connection, server, slot.name, present);
+    const broken = details.ties.find((tie) => !ties.includes(tie));
+    if (broken !== undefined)
+      throw new Gap(`${broken.split('@')[0]} was changed at the source, so the log may lack changes`);
     const tables = await align(around, chosen, details.tables);
     tables.forEach((now, at) => checkNewPlaces(details.tables[at], now, destination.link.tables[now.position]));
-    this.details = JSON.parse(JSON.stringify({ ...details, tables })) as Details;
+    this.details = JSON.parse(JSON.stringify({ ...details, tables, ties })) as Details;
     if (!isDeepStrictEqual(this.details, details)) await around.remember(this.details);
     this.readings = new WeakMap();
     this.fingerprint = fingerprint;
