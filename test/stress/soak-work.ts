@@ -7,6 +7,8 @@ import { range } from '../client/fixture.ts';
 const KEPT_SALES = 2000;
 const PRODUCTS = 200;
 const BULK_ROWS = 3000;
+/** Far longer than a failover takes on a busy machine, so that only a hang fails a task. */
+export const TIMEOUT_MS = 60_000;
 
 export class SoakWork {
   readonly grid: Grid<typeof shop>;
@@ -62,7 +64,8 @@ export class SoakWork {
         0.5,
         async () => {
           const scan = user.scan();
-          await scan.next();
+          // Only a scan may fail for a change of leader.
+          await scan.next().catch(ignoring('CONFLICT'));
           await scan.return!();
         },
       ],
@@ -78,7 +81,7 @@ export class SoakWork {
         'short-lived client',
         0.5,
         async (serial) => {
-          const visitor = await connect(this.urls, { schema: shop });
+          const visitor = await connect(this.urls, { schema: shop, timeoutMs: TIMEOUT_MS });
           await visitor.tables.order.update(keyOf(serial), { status: 'paid' }).finally(() => visitor.close());
         },
       ],
@@ -114,7 +117,7 @@ function productOf(id: number) {
   return { id, name: `product ${id}`, price: '1.00', categoryId: 0, supplierId: 0 };
 }
 
-export function ignoring(...codes: string[]) {
+function ignoring(...codes: string[]) {
   return (error: { code?: string }) => {
     if (!codes.includes(error.code!)) throw error;
   };

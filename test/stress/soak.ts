@@ -8,17 +8,20 @@ import { formatBytes, tabulate } from '../../src/base/format.ts';
 import { connect } from '../../src/index.ts';
 import { range } from '../client/fixture.ts';
 import { type NodeProcess, runCommand, scratchFolder, startNode, until } from '../support/processes.ts';
-import { retainedBytes } from './heap-probe.ts';
+import { measureMemory } from './heap-probe.ts';
 import { pace } from './pace.ts';
-import { ignoring, SoakWork } from './soak-work.ts';
+import { SoakWork, TIMEOUT_MS } from './soak-work.ts';
 
 const { values } = parseArgs({ options: { minutes: { type: 'string', default: '20' } } });
 const SECONDS = 60 * Number(values.minutes);
-const SAMPLES = 40;
-const CHURN_SECONDS = 25;
+/** Before each sample. Nodes keep their latest log entries while one is away, and for ten seconds after. */
+const WHOLE_SECONDS = 20;
+const SHOWN_FAILURES = 20;
 const MIB = 1024 * 1024;
 /** From the second quarter's median to the last's. The first quarter is for compilers and caches to fill. */
 const MOST_GROWTH = { retained: 4 * MIB, resident: 24 * MIB };
+
+type Measures = typeof MOST_GROWTH;
 
 const coordinator = scratchFolder();
 const env = { NODE_OPTIONS: `--expose-gc --import tsx --import ${new URL('heap-probe.ts', import.meta.url).href}` };
@@ -33,7 +36,7 @@ process.on('uncaughtExceptionMonitor', () => {
   for (const { url, output } of [...steady, restless]) console.error(`${url}:\n${output.slice(-2000)}`);
 });
 const urls = steady.map(({ url }) => url);
-const grid = await connect(urls, { schema: shop, timeoutMs: 60_000 });
+const grid = await connect(urls, { schema: shop, timeoutMs: TIMEOUT_MS });
 const healthy = () =>
   until(
     'health',
@@ -48,12 +51,20 @@ const work = new SoakWork(grid, urls);
 await work.load();
 
 const ending = AbortSignal.timeout(1000 * SECONDS);
-const samples: Record<keyof typeof MOST_GROWTH, number>[][] = [];
-let churns = 0;
+const samples: Measures[][] = [];
 let changes = 0;
+const failures: string[] = [];
 
+/** A failure is judged at the end, so that it does not cost the run its measurements. */
+const noting = (name: string) => (error: unknown) => {
+  const failure = `${name}, by sample ${samples.length}: ${String(error)}`;
+  if (failures.push(failure) <= SHOWN_FAILURES) console.error(failure);
+};
+
+/** Samples are taken between changes of membership, so that each finds the nodes with the same share of the data. */
 async function churn() {
-  for (; await sleep(1000 * CHURN_SECONDS, true, { signal: ending }).catch(() => false); churns++) {
+  for (let churns = 0; await sleep(1000 * WHOLE_SECONDS, true, { signal: ending }).catch(() => false); churns++) {
+    await sample();
     if (churns % 3 < 2) await restless.end(churns % 3 === 0 ? 'SIGKILL' : 'SIGTERM');
     else {
       expect(await runCommand(['drain', restless.url, '--url', urls[0]]).exited, 'the drain').to.equal(0);
@@ -69,55 +80,43 @@ async function churn() {
 async function sampleOf(node: NodeProcess) {
   const from = node.output.length;
   node.signal('SIGUSR2');
-  const [, retained, resident] = await until('a sample', () =>
-    /retained (\d+) resident (\d+)\n/.exec(node.output.slice(from)),
-  );
-  return { retained: Number(retained), resident: Number(resident) };
+  const [, measures] = await until('a sample', () => /^memory (.*)\n/m.exec(node.output.slice(from)));
+  return JSON.parse(measures) as Measures;
 }
 
 async function sample() {
-  const row = [
-    ...(await Promise.all(steady.map(sampleOf))),
-    { retained: retainedBytes(), resident: process.memoryUsage.rss() },
-  ];
-  console.log(
-    `${samples.push(row)}/${SAMPLES}`,
-    ...row.map((each) => `  ${Object.values(each).map(formatBytes).join(' of ')}`),
-  );
+  const row = [...(await Promise.all(steady.map(sampleOf))), measureMemory()];
+  console.log(samples.push(row), ...row.map((each) => `  ${Object.values(each).map(formatBytes).join(' of ')}`));
 }
 
 async function followChanges() {
   for await (const _ of grid.changes({ tables: ['order'], signal: ending })) changes++;
 }
 
-const [, , , ...counts] = await Promise.all([
+const [, , ...counts] = await Promise.all([
   churn(),
-  followChanges().catch((error) => expect(ending.aborted, error.message).to.equal(true)),
-  pace(SAMPLES / SECONDS, SECONDS, sample),
-  ...work.kinds().map(([name, perSecond, run]) =>
-    // Only a scan may fail for a change of leader.
-    pace(perSecond, SECONDS, (serial) =>
-      run(serial).then(() => {}, ignoring(...(name.endsWith('scan') ? ['CONFLICT'] : []))),
-    ),
-  ),
+  followChanges().catch((error) => ending.aborted || noting('change feed')(error)),
+  ...work
+    .kinds()
+    .map(([name, perSecond, run]) => pace(perSecond, SECONDS, (serial) => run(serial).then(() => {}, noting(name)))),
 ]);
 
 const orders = await grid.tables.order.find({ select: ['userId'] });
-expect(new Set(orders.map(({ userId }) => userId)), 'the orders').to.eql(new Set(work.sales));
 await grid.close();
 await Promise.all([...steady, restless].map((node) => node.end()));
 
+expect(samples.length, 'the number of samples').to.be.at.least(4);
 const rows = ['first node', 'second node', 'client'].flatMap((name, at) =>
   (['retained', 'resident'] as const).map((measure) => {
     const medians = range(4).map((quarter) => {
-      const part = samples.slice((quarter * SAMPLES) / 4, ((quarter + 1) * SAMPLES) / 4);
+      const part = samples.slice((quarter * samples.length) / 4, ((quarter + 1) * samples.length) / 4);
       return part.map((row) => row[at][measure]).toSorted((left, right) => left - right)[part.length >> 1];
     });
     return { name: `${name}, ${measure}`, medians, isFlat: medians[3] - medians[1] <= MOST_GROWTH[measure] };
   }),
 );
 console.log(
-  `${counts.reduce((sum, count) => sum + count)} tasks, ${changes} changes followed, ${churns} nodes replaced`,
+  `${counts.reduce((sum, count) => sum + count)} tasks, ${changes} changes followed, ${samples.length} nodes replaced`,
 );
 console.log(
   tabulate([
@@ -130,3 +129,6 @@ expect(
   'what grew',
 ).to.eql([]);
 console.log('Memory is flat.');
+expect(failures.slice(0, SHOWN_FAILURES), 'the tasks that failed').to.eql([]);
+expect(new Set(orders.map(({ userId }) => userId)), 'the orders').to.eql(new Set(work.sales));
+console.log('No task failed, and every order is there.');
