@@ -209,6 +209,7 @@ export class Maintainer {
     }
     const windowed = this.checkWindows();
     const before = this.publisher.through;
+    this.views.failPartial(before);
     yield* this.publisher.release(this.views, this.frontier());
     if (this.publisher.through > before) this.stuckTicks = 0;
     this.publisher.send(this.isTickDue);

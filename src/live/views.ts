@@ -1,6 +1,7 @@
 import { GridError, messageOf } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
 import type { Waiter } from '../connected/held.ts';
+import { partialCopy } from '../commit/followed.ts';
 import type { Params } from '../plan/plan.ts';
 import { type Cells, compareCells } from '../schema/cell.ts';
 import { type Amendment, paramsName } from '../wire/live.ts';
@@ -79,6 +80,20 @@ export class Views {
   fail(view: View, error: unknown): void {
     this.close(view);
     this.failed(view, asGridError(error));
+  }
+
+  /** Fails the views that could show part of a followed table's copy, if they went on from this stamp. */
+  failPartial(stamp: number): void {
+    const { store, leaderships } = this.node;
+    const partition = leaderships.all.at(0)?.partition;
+    if (partition === undefined) return;
+    for (const { tables, views } of this.shapes.values()) {
+      if (partialCopy(store, partition, null, tables.all, stamp) === undefined) continue;
+      for (const view of views.values()) {
+        const error = partialCopy(store, partition, null, tables.all, Math.max(stamp, view.validFrom));
+        if (error !== undefined) this.fail(view, error);
+      }
+    }
   }
 
   /** Brings every view up to date with a root that changed at `since`. Returns false if it must wait for a copy. */
