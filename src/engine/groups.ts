@@ -124,6 +124,7 @@ export class Groups implements Sink {
   }
 
   private writeKeys(out: ByteWriter, group: number): void {
+    if (this.keys.length === 1) return writeKept(out, this.keys[0].valueAt(group), this.keyTypes[0]);
     const codes = [group];
     for (let at = this.pairs.length - 1; at >= 0; at--) {
       const pair = codes.pop()!;

@@ -42,8 +42,9 @@ export class Sums {
   }
 
   resultOf(group: number): Kept {
-    const carried = this.carried.get(group);
-    const [high, low] = [this.numbers[group], this.lows[group]];
+    const carried = this.carried.size === 0 ? undefined : this.carried.get(group);
+    const high = this.numbers[group];
+    const low = this.lows[group];
     if (carried === undefined && (low === 0 || Number.isSafeInteger(high + low))) return high + low;
     return addExactly((carried ?? 0n) + BigInt(low), high);
   }

@@ -156,7 +156,7 @@ export class Traversal {
     let count = sift(kernels.ownSieves, segment, context, selected);
     if (count === 0) return;
     count = this.admit(segment, count);
-    if (this.diversion !== undefined) count = this.diversion.keepUnchanged(segment, count);
+    if (this.diversion !== undefined) count = this.diversion.keepUnchanged(segment, count, this.sink);
     // The gate itself may have changed copies.
     memos.dropIfStale();
     count = sift(kernels.joinSieves, segment, context, count);

@@ -1,7 +1,7 @@
 import type { Version } from '../../storage/past.ts';
 import type { Segment } from '../../storage/segment.ts';
 import { versionIn, type Viewpoint } from '../../storage/viewpoint.ts';
-import { keepSlots, selectRange, SLOTS } from '../batch.ts';
+import { keepSlots, restoreBatch, selectRange, setBatchAside, SLOTS } from '../batch.ts';
 import { type Context, SLICE_WORK } from '../context.ts';
 import type { Sight } from '../contract.ts';
 import type { Kernels } from '../kernels.ts';
@@ -9,11 +9,13 @@ import { sift } from '../sieve.ts';
 import type { Sink } from '../sink.ts';
 import { Changes } from './changes.ts';
 import { columnsAt } from './columns.ts';
+import { Detour } from './detour.ts';
 import { Stage } from './stage.ts';
 
 export const STAGED_ROW_WORK = 800;
 const STAGED_TOGETHER = 128;
 const CHECK_WORK = 10;
+const DETOUR_WORK = 50;
 
 interface Diverted {
   readonly version: Version;
@@ -33,6 +35,8 @@ export class Diversion {
   private readonly context: Context;
   private readonly changes: Changes;
   private stage: Stage | undefined = undefined;
+  /** Null if the plan cannot take one. */
+  private detour: Detour | null | undefined = undefined;
   private readonly queue: Diverted[] = [];
   /** Until their dimension rows have come. */
   private waiting: Diverted[] = [];
@@ -88,17 +92,22 @@ export class Diversion {
   }
 
   /** Narrows a batch of admitted rows to those that reach nothing changed, and takes the others. */
-  keepUnchanged(segment: Segment, count: number): number {
+  keepUnchanged(segment: Segment, count: number, sink: Sink): number {
     const { changes } = this;
     if (!changes.areAny()) return count;
     const suspects = changes.suspectsIn(segment, count);
+    const changed: number[] = [];
     let kept = 0;
     for (let at = 0; at < count; at++) {
       const slot = SLOTS[at];
       if (suspects[at] === 0 || changes.isUnchanged(segment, slot)) SLOTS[kept++] = slot;
-      else this.take(segment, slot);
+      else changed.push(slot);
     }
     this.context.work += count * CHECK_WORK;
+    if (changed.length === 0) return kept;
+    const saved = setBatchAside(kept);
+    for (const slot of this.leftAfterDetour(segment, changed, sink)) this.take(segment, slot);
+    restoreBatch(saved, kept);
     return kept;
   }
 
@@ -163,6 +172,38 @@ export class Diversion {
       stage.clear();
       context.memos = memos;
     }
+  }
+
+  /** Only groups take a whole batch at once, and keep nothing of where its rows were. */
+  private leftAfterDetour(segment: Segment, slots: readonly number[], sink: Sink): readonly number[] {
+    const { context, kernels } = this;
+    const { plan, table, reach } = kernels.valid;
+    const stage = (this.stage ??= new Stage(this.sight));
+    if (this.detour === undefined) {
+      const isPossible = plan.kind === 'groups' && table.kind === 'fact' && Detour.suits(reach);
+      this.detour = isPossible ? new Detour(this.viewpoint, stage, reach) : null;
+    }
+    const { detour } = this;
+    if (detour === null) return slots;
+    const { memos } = context;
+    const left: number[] = [];
+    let ready = 0;
+    context.memos = [];
+    try {
+      for (const slot of slots) {
+        if (stage.size < STAGED_TOGETHER && detour.add(segment, slot)) SLOTS[ready++] = slot;
+        else left.push(slot);
+      }
+      detour.perform(() => {
+        const count = sift(kernels.joinSieves, segment, context, ready);
+        if (count > 0) this.passed += sink.take(segment, count);
+      });
+      context.work += ready * DETOUR_WORK + stage.size * STAGED_ROW_WORK;
+    } finally {
+      detour.clear();
+      context.memos = memos;
+    }
+    return left;
   }
 
   private take(segment: Segment, slot: number): void {

@@ -11,7 +11,7 @@ import { columnsAt } from './columns.ts';
 
 /** Staged facts stand in for this partition's while compiled code runs on them. */
 const PARTITION = 0;
-const UNREADY = -1;
+export const UNREADY = -1;
 /** A scratch segment that has grown past this is not kept for the next read. */
 const MOST_KEPT_ROWS = 4096;
 
@@ -121,7 +121,8 @@ export class Stage {
     return slot;
   }
 
-  private dimensionRow(table: TableModel, key: Cells, reach: Reach): number {
+  /** The slot of the wanted version among the copies, 0 if there is none, or `UNREADY`. */
+  dimensionRow(table: TableModel, key: Cells, reach: Reach): number {
     const { copies } = this.viewpoint.store.tables[table.index];
     const put = this.viewpoint.overlays[table.index]?.row(key);
     if (put !== undefined) return this.addLinked(copies, put, reach, PARTITION);
