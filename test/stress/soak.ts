@@ -33,7 +33,8 @@ const steady = await Promise.all(range(2).map(() => start(scratchFolder())));
 let folder = scratchFolder();
 let restless = await start(folder);
 process.on('uncaughtExceptionMonitor', () => {
-  for (const { url, output } of [...steady, restless]) console.error(`${url}:\n${output.slice(-2000)}`);
+  for (const { url, output } of [...steady, restless])
+    console.error(`${url}:\n${output.replaceAll(/^(.*slow quer|memory ).*\n/gm, '').slice(-4000)}`);
 });
 const urls = steady.map(({ url }) => url);
 const grid = await connect(urls, { schema: shop, timeoutMs: TIMEOUT_MS });
@@ -96,9 +97,12 @@ async function followChanges() {
 const [, , ...counts] = await Promise.all([
   churn(),
   followChanges().catch((error) => ending.aborted || noting('change feed')(error)),
+  // A busy machine slows the work down. A backlog would pass for growth, and its tasks would time out.
   ...work
     .kinds()
-    .map(([name, perSecond, run]) => pace(perSecond, SECONDS, (serial) => run(serial).then(() => {}, noting(name)))),
+    .map(([name, perSecond, run]) =>
+      pace(perSecond, SECONDS, (serial) => run(serial).then(() => {}, noting(name)), perSecond),
+    ),
 ]);
 
 const orders = await grid.tables.order.find({ select: ['userId'] });
