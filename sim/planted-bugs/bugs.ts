@@ -1,5 +1,5 @@
 import { PLAIN } from '../features/features.ts';
-import { ANALYTICS_BUGS } from './analytics.ts';
+import { ANALYTICS_BUGS, ANALYTICS_LOAD_BUGS } from './analytics.ts';
 import { TOKEN_BUGS } from './access.ts';
 import { BACKUP_BUGS } from './backups.ts';
 import { CODE_BUGS } from './code.ts';
@@ -24,6 +24,7 @@ const BUGS_BY_FEATURES: Readonly<Record<string, readonly Bug[]>> = {
   follow: FOLLOW_BUGS,
   live: LIVE_BUGS,
   analytics: ANALYTICS_BUGS,
+  'analytics,datasets': ANALYTICS_LOAD_BUGS,
   memory: MEMORY_BUGS,
   code: CODE_BUGS,
   sql: SQL_BUGS,
