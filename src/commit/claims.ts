@@ -28,6 +28,12 @@ export class Claims {
     }
   }
 
+  /** Puts the copies of the rows to be deleted in doubt, whatever refers to them. */
+  claimCopies({ tables }: Staged): void {
+    for (const { table, segment, deletes } of tables)
+      if (table.kind === 'dimension' && deletes.length > 0) this.add(segment!, deletes, undefined);
+  }
+
   /** References from the rows that `transaction` has prepared to change do not count, nor do those of `unprepared`. */
   claimDeletes({ tables }: Staged, transaction: string | null, unprepared: Staged | undefined): void {
     for (const { table, segment, deletes } of tables) {

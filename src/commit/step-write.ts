@@ -157,6 +157,8 @@ export class StepWrite extends Write {
     claims.claimOverwrites(staged);
     if (step[0] === TRANSACT.commit || (step[0] === TRANSACT.prepare && step[5] === true))
       claims.claimDeletes(staged, id, staged);
+    // A token's holder may leave out its `clear`, and a copy must not outlive its row even then.
+    else if (step[0] === TRANSACT.prepare && step[5] === false) claims.claimCopies(staged);
     return this.isCleared();
   }
 

@@ -36,8 +36,8 @@ export const TRANSACT = { prepare: 5, clear: 6, commit: 7, abort: 8, renew: 9, r
  */
 export type TransactionStep =
   /**
-   * Checks the part and locks its keys until `primary` decides; with `clears`, it does what `clear` does too. Answer:
-   * the least stamp at which it may commit.
+   * Checks the part and locks its keys until `primary` decides; with `clears`, it does what `clear` does too. The node
+   * gives that as true or false for a token's holder, and no one else. Answer: the least stamp at which it may commit.
    */
   | readonly [
       kind: typeof TRANSACT.prepare,
