@@ -56,7 +56,7 @@ describe('copying from PostgreSQL', () => {
     await source.rows(`${REWRITE}; insert into stay values (1, 1, 'infinity')`);
     expect((await failure(scene.follower.done)).message).to.include('cannot hold its until');
     for (const read of reads)
-      expect((await failure(read())).message, `${read}`).to.include('until firngrid follow has');
+      expect((await failure(read())).message, read.toString()).to.include('until firngrid follow has');
     expect(await ended).to.include({ code: 'UNAVAILABLE' });
     expect([...shown]).to.deep.equal([40]);
 
