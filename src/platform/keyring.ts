@@ -7,6 +7,8 @@ import { SHORTEST_SIGNING_SECRET, signatureOf } from './tokens.ts';
 
 const LONGEST_SECRET = 1024;
 const MOST_SECRETS = 8;
+/** Among several lines, a shorter one is more likely a heading or the tail of a wrapped secret, and could be guessed. */
+const SHORTEST_OF_SEVERAL = 16;
 /** 96 bits, as it travels with each of the holder's writes. */
 const HOLDER_LENGTH = 16;
 
@@ -56,15 +58,17 @@ export class Keyring implements Access {
   }
 }
 
-/** A file of secrets has one a line. */
+/** A file of secrets has one a line. A line that begins with `#` is a comment. */
 export function secretLines(text: string): string[] {
-  return text.split(/\r?\n/).filter((line) => line.trim() !== '');
+  return text.split(/\r?\n/).filter((line) => !/^\s*(#|$)/.test(line));
 }
 
 export function checkedSecrets(secrets: string[]): string[] {
   if (secrets.length === 0 || secrets.some((secret) => secret === '' || secret.length > LONGEST_SECRET))
     throw invalidOption(`the secret must have 1 to ${LONGEST_SECRET} characters`);
   if (secrets.length > MOST_SECRETS) throw invalidOption(`there may be ${MOST_SECRETS} secrets at once, one a line`);
+  if (secrets.length > 1 && secrets.some((secret) => secret.length < SHORTEST_OF_SEVERAL))
+    throw invalidOption(`each line is a secret of its own, so each needs ${SHORTEST_OF_SEVERAL} characters at least`);
   return secrets;
 }
 

@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { createHmac } from 'node:crypto';
 import { createToken } from '../../src/index.ts';
-import { Keyring } from '../../src/platform/keyring.ts';
+import { checkedSecrets, Keyring, secretLines } from '../../src/platform/keyring.ts';
 import { createTokenAt } from '../../src/platform/tokens.ts';
 import { LEVELS } from '../../src/wire/rights.ts';
 import { schema, SECRET } from './fixture.ts';
@@ -83,5 +83,15 @@ describe('a token', () => {
     ] as const;
     for (const [options, message] of bad)
       expect(() => createToken({ secret: SECRET, read: ['sale'], ...(options as object) })).to.throw(message);
+  });
+});
+
+describe('a file of secrets', () => {
+  it('makes no secret of a comment, nor of one that is commented out', () => {
+    expect(secretLines(`# since March\r\n${SECRET}\r\n\n  #the earlier ${SECRET}\n`)).to.deep.equal([SECRET]);
+  });
+
+  it('is refused if a secret is wrapped, and leaves a line that could be guessed', () => {
+    expect(() => checkedSecrets(secretLines(`${SECRET}\nQw==\n`))).to.throw(/16 characters/);
   });
 });
