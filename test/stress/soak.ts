@@ -15,10 +15,10 @@ import { SoakWork, TIMEOUT_MS } from './soak-work.ts';
 const { values } = parseArgs({ options: { minutes: { type: 'string', default: '20' } } });
 const SECONDS = 60 * Number(values.minutes);
 /** Before each sample. Nodes keep their latest log entries while one is away, and for ten seconds after. */
-const WHOLE_SECONDS = 20;
+const WHOLE_SECONDS = 25;
 const SHOWN_FAILURES = 20;
 const MIB = 1024 * 1024;
-/** From the second quarter's median to the last's. The first quarter is for compilers and caches to fill. */
+/** From the second quarter's least to the last's, which only a leak raises. The first quarter is for caches to fill. */
 const MOST_GROWTH = { retained: 4 * MIB, resident: 24 * MIB };
 
 type Measures = typeof MOST_GROWTH;
@@ -112,11 +112,11 @@ await Promise.all([...steady, restless].map((node) => node.end()));
 expect(samples.length, 'the number of samples').to.be.at.least(4);
 const rows = ['first node', 'second node', 'client'].flatMap((name, at) =>
   (['retained', 'resident'] as const).map((measure) => {
-    const medians = range(4).map((quarter) => {
+    const floors = range(4).map((quarter) => {
       const part = samples.slice((quarter * samples.length) / 4, ((quarter + 1) * samples.length) / 4);
-      return part.map((row) => row[at][measure]).toSorted((left, right) => left - right)[part.length >> 1];
+      return Math.min(...part.map((row) => row[at][measure]));
     });
-    return { name: `${name}, ${measure}`, medians, isFlat: medians[3] - medians[1] <= MOST_GROWTH[measure] };
+    return { name: `${name}, ${measure}`, floors, isFlat: floors[3] - floors[1] <= MOST_GROWTH[measure] };
   }),
 );
 console.log(
@@ -124,8 +124,8 @@ console.log(
 );
 console.log(
   tabulate([
-    ['median of quarter', 1, 2, 3, 4],
-    ...rows.map(({ name, medians }) => [name, ...medians.map(formatBytes)]),
+    ['least in quarter', 1, 2, 3, 4],
+    ...rows.map(({ name, floors }) => [name, ...floors.map(formatBytes)]),
   ]).join('\n'),
 );
 expect(
