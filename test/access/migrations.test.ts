@@ -38,7 +38,7 @@ describe("a table's admin", () => {
     await expectRejection(client.ask(ASK.migrate, 0, survey), 'UNAUTHORIZED');
   });
 
-    it('cannot put its own table in the place of an equal one', async () => {
+  it('cannot put its own table in the place of an equal one', async () => {
     const { region } = tables;
     await migrate(['twin'], { twin: region });
     const options = { renames: { twin: 'region' }, allowDrop: true };
