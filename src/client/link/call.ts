@@ -115,8 +115,11 @@ export function requestOf(call: Call, planId: number, epoch: number): Request {
       return [ask, requestId, (body as HomeKeys).table, (body as HomeKeys).keys];
     case ASK.load:
       return [ask, requestId, call.to as number, body as LoadStep];
-    case ASK.call:
-      return [ask, requestId, call.writeNumber, call.to as number, body as ProcedureCall, call.idempotencyKey ?? null];
+    case ASK.call: {
+      const first = body as ProcedureCall;
+      const sent: ProcedureCall = call.inDoubt ? [first[0], first[1], true] : first;
+      return [ask, requestId, call.writeNumber, call.to as number, sent, call.idempotencyKey ?? null];
+    }
     case ASK.job:
       return [ask, requestId, body as JobStep];
     case ASK.pin:

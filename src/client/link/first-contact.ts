@@ -14,7 +14,7 @@ export function firstContact<T>(
   seeds: readonly string[],
   hello: Hello,
   timeoutMs: number,
-  adopt: (greeted: Greeted) => T,
+  adopt: (greeted: Greeted) => T | Promise<T>,
 ): Promise<T> {
   const { clock } = host;
   const deadline = clock.monotonic() + timeoutMs;

@@ -1,45 +1,32 @@
 import { customRandom, urlAlphabet } from 'nanoid';
 import { GridError } from '../../base/errors.ts';
 import type { Host } from '../../base/host.ts';
-import { LIMITS } from '../../base/limits.ts';
 import { partitionPositions } from '../../plan/keys.ts';
 import type { Params } from '../../plan/plan.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
-import type { SchemaJSON } from '../../schema/json.ts';
-import type { TableModel } from '../../schema/model.ts';
-import type { TailAsked, TailPiece } from '../../wire/analytics.ts';
 import type { ChangesAnswer, ChangesAsked } from '../../wire/changes.ts';
-import type { ClusterMap } from '../../wire/cluster-map.ts';
-import type { JobAnswer, JobStep, ProcedureCall } from '../../wire/code.ts';
+import type { ProcedureCall } from '../../wire/code.ts';
 import { decode } from '../../wire/codec.ts';
 import { partitionOf } from '../../wire/hash.ts';
-import type { InspectOrder } from '../../wire/inspect.ts';
 import { LOAD, type LoadStep } from '../../wire/loads.ts';
-import type { MigrateOrder } from '../../wire/migrations.ts';
-import { generationOf, type Interval, type MemberClock, type PinOrder, type When } from '../../wire/moments.ts';
-import { ASK, WIRE_VERSION, type Hello, type Holders, type Mutation, type WriteResult } from '../../wire/requests.ts';
+import { generationOf, type Interval, type When } from '../../wire/moments.ts';
+import { ASK, WIRE_VERSION, type Holders, type Mutation, type WriteResult } from '../../wire/requests.ts';
 import type { TransactionStep } from '../../wire/transactions.ts';
-import type { AnswerReader, Budget, CallOptions, ClusterLink, Statement, WriteFilter } from '../cluster-link.ts';
+import type { AnswerReader, Budget, ClusterLink, Statement, WriteFilter } from '../cluster-link.ts';
 import { Moments } from '../reads/moments.ts';
+import { BaseLink, checkedTimeout, type LinkOptions } from './base-link.ts';
 import { Call, NO_PARAMS, type Group } from './call.ts';
-import { type Caller, Dispatcher, REGROUP } from './dispatcher.ts';
+import { REGROUP } from './dispatcher.ts';
 import { firstContact } from './first-contact.ts';
-import { type ClientHello, credentialsOf, type Greeted } from './handshake.ts';
-import type { LinkSchema } from './link-schema.ts';
+import { type ClientHello, credentialsOf } from './handshake.ts';
 import { type Share, Shares } from './shares.ts';
 import { cellsBytes, changesBytes, mutationBytes, paramsBytes } from './sizes.ts';
-import type { Token } from './token-keeper.ts';
+
+export type { LinkOptions };
 
 const DEFAULT_TIMEOUT_MS = 10_000;
+const MEMBER_PATIENCE_MS = 1000;
 const CLIENT_ID_LENGTH = 21;
-
-export interface LinkOptions {
-  readonly token?: Token | undefined;
-  /** For each call that names none, and for connecting. */
-  readonly timeoutMs?: number;
-  /** For a grid that only shows what a bucket holds. */
-  readonly readOnly?: boolean;
-}
 
 export async function openLink(host: Host, urls: readonly string[], options: LinkOptions): Promise<Link> {
   const timeoutMs = checkedTimeout(options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
@@ -52,89 +39,19 @@ export async function openLink(host: Host, urls: readonly string[], options: Lin
     role: 'client',
     client,
   };
-  return firstContact(
-    host,
-    seeds,
-    hello,
-    timeoutMs,
-    (first) => new Link(host, seeds, hello, first, { ...options, timeoutMs }),
-  );
+  return firstContact(host, seeds, hello, timeoutMs, async (first) => {
+    const link = new Link(host, seeds, hello, first, { ...options, timeoutMs });
+    // An analytics node's map is as far behind as its rows. It has to do only while no member answers.
+    if (!first.map.members.some(({ id }) => id === first.node))
+      await link.refreshMap(link.budget({ timeoutMs: Math.min(timeoutMs, MEMBER_PATIENCE_MS) })).catch(() => undefined);
+    return link;
+  });
 }
 
-/** Turns what the rest of the client asks for into calls, and spreads over the leaders what needs several. */
-export class Link implements ClusterLink, Caller {
-  readonly host: Host;
-  readonly hello: Hello;
+/** Turns reads and writes of rows into calls, and spreads over the leaders those that need several. */
+export class Link extends BaseLink implements ClusterLink {
   readonly moments: Moments = new Moments(this);
-  tables: readonly TableModel[] = [];
-  schema: LinkSchema | undefined = undefined;
-  /** Why it takes no writes, if it takes none. */
-  writeRefusal: string | undefined;
-  protected readonly dispatcher: Dispatcher;
-  readonly timeoutMs: number;
-
-  private readonly shares: Shares;
-
-  constructor(
-    host: Host,
-    seeds: readonly string[],
-    hello: Hello,
-    first: Greeted | Pick<Greeted, 'map'>,
-    options: LinkOptions & { timeoutMs: number },
-  ) {
-    this.host = host;
-    this.hello = hello;
-    this.timeoutMs = options.timeoutMs;
-    this.writeRefusal = options.readOnly
-      ? 'a dataset or backup that is opened from a bucket cannot be changed'
-      : undefined;
-    this.dispatcher = new Dispatcher(host, seeds, hello, first, this);
-    this.shares = new Shares(this.dispatcher);
-  }
-
-  get map(): ClusterMap {
-    return this.dispatcher.map;
-  }
-
-  get latestEpoch(): number {
-    return this.dispatcher.latestEpoch;
-  }
-
-  /** The version of the schema that `tables` are of. */
-  get version(): number {
-    return this.schema?.version ?? 0;
-  }
-
-  get closed(): boolean {
-    return this.dispatcher.closed;
-  }
-
-  /** The highest stamp heard, which every request carries. */
-  get stamp(): number {
-    return this.dispatcher.stamp;
-  }
-
-  viewOf(map: ClusterMap): ClusterMap {
-    return map;
-  }
-
-  /** For a map that was learned some other way. */
-  adopt(map: ClusterMap): void {
-    this.dispatcher.adopt(map);
-  }
-
-  observe(stamp: number): void {
-    if (stamp > this.dispatcher.stamp) this.dispatcher.stamp = stamp;
-  }
-
-  budget(options: CallOptions | undefined): Budget {
-    const timeoutMs = options?.timeoutMs === undefined ? this.timeoutMs : checkedTimeout(options.timeoutMs);
-    const signal = options?.signal;
-    if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
-      throw new GridError('INVALID_QUERY', 'signal must be an AbortSignal');
-    }
-    return { deadline: this.host.clock.monotonic() + timeoutMs, signal };
-  }
+  private readonly shares: Shares = new Shares(this.dispatcher);
 
   get<T>(
     statement: Statement,
@@ -147,7 +64,7 @@ export class Link implements ClusterLink, Caller {
     return this.run(new Call(ASK.get, partition, key, read, budget), statement, params, cellsBytes(key));
   }
 
-  getPinned({ statement, to, body, params, read, budget }: Call): Promise<unknown> {
+  override getPinned({ statement, to, body, params, read, budget }: Call): Promise<unknown> {
     const readOne: AnswerReader<unknown[]> = (frame, start, end) => [read(frame, start, end)];
     return this.moments.runPinned(budget, async (reads) => {
       const [row] = await reads.getMany(statement!, [to as number], [body as Cells], params, readOne, budget);
@@ -215,10 +132,6 @@ export class Link implements ClusterLink, Caller {
     };
   }
 
-  pin(member: string, order: PinOrder, budget: Budget): Promise<MemberClock> {
-    return this.dispatcher.start(new Call(ASK.pin, member, order, decode, budget));
-  }
-
   /** One answer from each leader of these partitions, with the partitions that it is for. */
   changes(
     partitions: readonly number[],
@@ -259,55 +172,9 @@ export class Link implements ClusterLink, Caller {
     return this.run(call, undefined, NO_PARAMS, bytes);
   }
 
-  job(to: Group | null, step: JobStep, budget: Budget): Promise<JobAnswer | typeof REGROUP> {
-    return this.dispatcher.start(new Call(ASK.job, to, step, decode, budget));
-  }
-
   load<T>(partition: number, step: LoadStep, budget: Budget): Promise<T> {
     const bytes = step[0] === LOAD.stage ? step[3].reduce((sum, [, , piece]) => sum + piece.length, 0) : 0;
     return this.run(new Call(ASK.load, partition, step, decode, budget), undefined, NO_PARAMS, bytes);
-  }
-
-  /** Asks one member. It fails as soon as that member proves unreachable. */
-  askNode<T>(ask: typeof ASK.status | typeof ASK.drain, node: string, budget: Budget): Promise<T> {
-    return this.dispatcher.start(new Call(ask, node, null, decode, budget));
-  }
-
-  archive<T>(to: number | string, order: object, budget: Budget): Promise<T> {
-    return this.dispatcher.start(new Call(ASK.archive, to, order, decode, budget));
-  }
-
-  inspect<T>(node: string, order: InspectOrder, budget: Budget): Promise<T> {
-    return this.dispatcher.start(new Call(ASK.inspect, node, order, decode, budget));
-  }
-
-  tail(node: string, asked: TailAsked, budget: Budget): Promise<TailPiece> {
-    return this.dispatcher.start(new Call(ASK.tail, node, asked, decode, budget));
-  }
-
-  migrate<T>(partition: number, order: MigrateOrder, budget: Budget): Promise<T> {
-    const call = new Call(ASK.migrate, partition, order, decode, budget);
-    const givesMap = order.kind === 'begin' || order.kind === 'await';
-    return givesMap ? (this.fetchMap(call) as Promise<T>) : this.dispatcher.start(call);
-  }
-
-  refreshMap(budget: Budget): Promise<ClusterMap> {
-    return this.fetchMap(new Call(ASK.map, null, this.map.epoch, decode, budget));
-  }
-
-  /** The map that results has a schema, though perhaps another client's. */
-  proposeSchema(schema: SchemaJSON, budget: Budget): Promise<ClusterMap> {
-    return this.fetchMap(new Call(ASK.schema, null, schema, decode, budget));
-  }
-
-  pause(delayMs: number, budget: Budget, subject: string): Promise<void> {
-    const call = new Call(null, null, subject, decode, budget);
-    call.retryAt = Math.ceil(this.host.clock.monotonic() + delayMs);
-    return this.dispatcher.start(call);
-  }
-
-  close(): void {
-    this.dispatcher.close();
   }
 
   private run<T>(
@@ -323,19 +190,4 @@ export class Link implements ClusterLink, Caller {
     call.bytes = bodyBytes + paramsBytes(params) + (when?.overlay === undefined ? 0 : changesBytes(when.overlay));
     return this.dispatcher.start(call);
   }
-
-  private async fetchMap(call: Call): Promise<ClusterMap> {
-    const map = await this.dispatcher.start<ClusterMap | null>(call);
-    if (map !== null) this.dispatcher.adopt(map);
-    return this.map;
-  }
-}
-
-function checkedTimeout(timeoutMs: unknown): number {
-  if (typeof timeoutMs !== 'number' || !(timeoutMs > 0)) {
-    throw new GridError('INVALID_QUERY', 'timeoutMs must be a positive number of milliseconds');
-  }
-  if (timeoutMs > LIMITS.timeoutMs)
-    throw new GridError('LIMIT_EXCEEDED', `timeoutMs may be at most ${LIMITS.timeoutMs}`);
-  return timeoutMs;
 }
