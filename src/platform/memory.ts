@@ -33,17 +33,21 @@ export function defaultMaxMemory(machineBytes: number, nodes: number): number {
   return Math.max(Math.floor(DATA_SHARE * (machineBytes / nodes - PROCESS_BYTES)), LEAST_DEFAULT_BYTES);
 }
 
-/** For each of the nodes inside an app's process. */
+/** For each of the nodes inside an app's process. The heap is the app's, which refusing its writes would not relieve. */
 export function embeddedMemory(maxMemory: number | string | undefined, nodes: number): MemoryBudget {
   const maxBytes = maxMemory === undefined ? defaultMaxMemory(ownBytes(), nodes) : parseMaxMemory(maxMemory);
-  return { maxBytes: () => maxBytes, shortage };
+  return { maxBytes: () => maxBytes, shortage: machineShortage };
 }
 
 /** For a node with a process of its own. */
 export function servedMemory(maxMemory: number | string | undefined): MemoryBudget {
   const given = maxMemory === undefined ? undefined : parseMaxMemory(maxMemory);
   const machineBytes = ownBytes();
-  return { maxBytes: (neighbours) => given ?? defaultMaxMemory(machineBytes, neighbours), shortage, released: collect };
+  return {
+    maxBytes: (neighbours) => given ?? defaultMaxMemory(machineBytes, neighbours),
+    shortage: () => heapShortage() ?? machineShortage(),
+    released: collect,
+  };
 }
 
 /** The container's limit is 0 or undefined where it is unknown, and huge where there is none. */
@@ -51,10 +55,15 @@ function ownBytes(): number {
   return Math.min(totalmem(), process.constrainedMemory() || Infinity);
 }
 
-function shortage(): string | undefined {
+function heapShortage(): string | undefined {
   const { used_heap_size: used, heap_size_limit: limit } = getHeapStatistics();
-  if (used > FULL_HEAP_SHARE * limit) return "its JavaScript heap is nearly full (node's --max-old-space-size)";
-  // Other systems count their file cache as used.
+  return used > FULL_HEAP_SHARE * limit
+    ? "its JavaScript heap is nearly full (node's --max-old-space-size)"
+    : undefined;
+}
+
+/** Only Linux counts its file cache as free. A container's own usage includes that cache, and so is not asked for. */
+function machineShortage(): string | undefined {
   const isLow =
     process.platform === 'linux' && freemem() < Math.min(LEAST_MACHINE_BYTES, LEAST_MACHINE_SHARE * totalmem());
   return isLow ? 'its machine has almost none left' : undefined;

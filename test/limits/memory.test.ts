@@ -1,8 +1,13 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
+import { packVersion, TABLES } from '../../sim/features/datasets/catalogue.ts';
 import { SimCluster } from '../../sim/world/cluster.ts';
+import { urlOf } from '../../sim/world/network.ts';
 import { World } from '../../sim/world/world.ts';
+import { gridLinks } from '../../src/client/grid-links.ts';
+import { publishVersion, unpublish } from '../../src/client/loads/publishing.ts';
 import { defineSchema, dimension, fact, type Grid, t } from '../../src/index.ts';
+import { AnalyticsNode } from '../../src/node/analytics/analytics-node.ts';
 import { defaultMaxMemory, parseMaxMemory } from '../../src/platform/memory.ts';
 import { range } from '../client/fixture.ts';
 import { expectRejection } from '../platform/rejection.ts';
@@ -82,6 +87,27 @@ describe('the memory limit', () => {
       }));
   }
 
+  it('lets a dataset be unpublished, so that its rows can be deleted', () => {
+    const catalogue = defineSchema(TABLES);
+    const world = new World(1);
+    return world.run(async () => {
+      const cluster = new SimCluster(world, { partitions: 2, backups: 0, machines: 1, zones: 0 });
+      let limit = 100 * MIB;
+      cluster.memoryOf = () => ({ maxBytes: () => limit });
+      cluster.form(catalogue);
+      const { grid } = await cluster.connect(catalogue);
+      const link = gridLinks.get(grid)!;
+      const versionOf = (tag: number) =>
+        packVersion(catalogue, 2, { maker: range(9).map((id) => ({ id, tag })), ware: [], stock: [], lot: [] }, tag);
+      await publishVersion(link, versionOf(1), {});
+      limit = 1;
+      await world.sleep(1500);
+      await expectRejection(publishVersion(link, versionOf(2), {}), 'OUT_OF_MEMORY');
+      await unpublish(link, undefined, {});
+      expect(await grid.tables.maker.deleteMany({ where: {} })).to.equal(9);
+    });
+  });
+
   it('is not passed by one burst between two ticks', () =>
     simulate(1, 1, async (scene) => {
       scene.limits.set('n0', MIB);
@@ -110,6 +136,24 @@ describe('the memory limit', () => {
       cluster.crash(full);
       await world.sleep(3000);
       await grid.tables.post.insert(postOf(1));
+    }));
+
+  it("shares a host's memory with the analytics nodes on it", () =>
+    simulate(1, 1, async ({ world, cluster }) => {
+      const counts = new Map<string, number>();
+      const memoryOf = (name: string) => ({ maxBytes: (count: number) => (counts.set(name, count), 100 * MIB) });
+      const startAnalyst = async (machine: string) => {
+        const { process, host } = world.spawn(machine);
+        const coordinator = world.coordinator.clientFor(process);
+        const node = new AnalyticsNode({ host, coordinator, url: urlOf(machine), pid: 0, memory: memoryOf(machine) });
+        world.network.listen(process, node.accept);
+        await node.start();
+      };
+      cluster.memoryOf = memoryOf;
+      cluster.start('big:1');
+      for (const machine of ['big:2', 'other:1']) await startAnalyst(machine);
+      await world.sleep(2000);
+      expect(Object.fromEntries(counts)).to.eql({ 'big:1': 2, 'big:2': 2, 'other:1': 1 });
     }));
 
   it('is read from a size, and by default shared among the nodes of a machine', () => {

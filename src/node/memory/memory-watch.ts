@@ -78,7 +78,10 @@ export class MemoryWatch {
   mapChanged(): void {
     const { view, writes } = this.node;
     const host = hostOf(view.self.url);
-    this.neighbours = view.map.members.filter(({ url, state }) => state !== 'dropped' && hostOf(url) === host).length;
+    const { members, analytics = [] } = view.forClients;
+    const others = [...members, ...analytics].filter(({ id, state }) => id !== view.self.id && state !== 'dropped');
+    this.neighbours = 1 + others.filter(({ url }) => hostOf(url) === host).length;
+
     this.maxBytes = this.budget.maxBytes(this.neighbours);
     writes.fullNodes.mapChanged();
     if (this.lack !== null) this.tellMembers();
