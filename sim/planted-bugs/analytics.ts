@@ -44,3 +44,11 @@ export const ANALYTICS_BUGS: readonly Bug[] = [
     '',
   ]),
 ];
+
+export const ANALYTICS_LOAD_BUGS: readonly Bug[] = [
+  bug('a tail takes a load of whole segments for an ordinary entry', [
+    'src/partition/tail.ts',
+    'if (isLoad) return',
+    'if (false) return',
+  ]),
+];

@@ -2,8 +2,11 @@ import { expect } from 'chai';
 import { SimCluster } from '../../sim/world/cluster.ts';
 import { urlOf } from '../../sim/world/network.ts';
 import { World } from '../../sim/world/world.ts';
+import { connectThrough } from '../../src/client/connect.ts';
 import { AnalyticsNode } from '../../src/node/analytics/analytics-node.ts';
 import type { NodeOptions } from '../../src/node/node-options.ts';
+import { schemaFromJSON } from '../../src/schema/index.ts';
+import { isReady } from '../../src/server/monitoring/probes.ts';
 import { contentsOf, fill, type Ledger, ledger } from '../backups/ledger.ts';
 
 /** One serving node and a client, in simulated time. */
@@ -94,6 +97,44 @@ describe('analytics nodes, in simulated time', () => {
 
       expect(heldBy(staying)).to.equal(40);
       expect(await grid.analytics.tables.account.count()).to.equal(40);
+    }));
+
+  it('are ready only while they answer reads', () =>
+    scenario(async ({ world, cluster, member, startAnalyst }) => {
+      const { node } = await startAnalyst('a0');
+      expect(isReady(node)).to.equal(true);
+      const mend = world.network.block(['a0'], [member.machine]);
+      expect(await world.until(() => cluster.map.analytics!.length === 0, 10_000)).to.equal(true);
+      await world.sleep(2000);
+      expect(isReady(node)).to.equal(false);
+      mend();
+
+      expect(await world.until(() => isReady(node), 40_000)).to.equal(true);
+    }));
+
+  it('wait for a past time that they have yet to reach', () =>
+    scenario(async ({ world, member, grid, startAnalyst }) => {
+      await startAnalyst('a0');
+      const mend = world.network.block(['a0'], [member.machine]);
+      await world.sleep(3000);
+      await grid.tables.owner.update(1, { note: 'late' });
+      const asOf = new Date(Math.floor(member.node.stamps.latest / 1000));
+      await world.sleep(10);
+      world.scheduler.after(300, mend);
+
+      expect(await grid.analytics.tables.owner.get(1, { asOf })).to.include({ note: 'late' });
+    }));
+
+  it('are a way in for a client whose schema they have yet to adopt', () =>
+    scenario(async ({ world, member, grid, startAnalyst }) => {
+      await startAnalyst('a0');
+      world.network.block(['a0'], [member.machine]);
+      const { tables } = ledger.toJSON();
+      const schema = schemaFromJSON({ ...ledger.toJSON(), tables: [...tables, { ...tables[0], name: 'other' }] });
+      await grid.migrate(schema);
+      const late = await connectThrough(world.spawn('late').host, [urlOf('a0')], { schema });
+
+      expect(await late.tables.other.count()).to.equal(0);
     }));
 
   it('stop when their share outgrows their memory', () =>

@@ -15,6 +15,8 @@ const closeAll = async () => {
   for (const opened of closing.splice(0).reverse()) await opened.close();
 };
 
+const wordsOf = async (answer: Promise<Response>) => (await (await answer).text()).replace(/(<[^>]*>|\s)+/g, ' ');
+
 async function metricsOf(node: Watched) {
   const samples = samplesIn(await (await node.get('/metrics')).text());
   const valueOf = (name: string, labels: Record<string, string> = {}) =>
@@ -100,8 +102,57 @@ describe('the metrics', () => {
   });
 });
 
+describe('an analytics node', () => {
+  afterEach(closeAll);
+
+  it("passes its probes, counts its rows apart from the members', and serves the console", async () => {
+    const member = kept(await watchedNode());
+    const grid = kept(await connect(member.url, { schema }));
+    await stock(grid);
+    const node = kept(await watchedNode({ role: 'analytics' }, member.coordinator));
+    await grid.analytics.catchUp();
+
+    for (const probe of ['/livez', '/readyz', '/startupz']) expect((await node.get(probe)).status).to.equal(200);
+    const { valueOf } = await metricsOf(node);
+    expect(valueOf('firngrid_rows', { table: 'book', role: 'analytics' })).to.equal(50);
+    for (const role of ['leader', 'backup', 'copy']) expect(valueOf('firngrid_rows', { role })).to.equal(undefined);
+    expect(await wordsOf(node.view('members'))).to.include(`${node.node.id} this node`);
+    expect(await wordsOf(node.view('sql', { text: 'select count(*) from book' }))).to.include('count 50');
+    expect(await wordsOf(node.view('why', { table: 'author', key0: '3', trace: 'yes' })))
+      .to.include('book 46 author → author 3')
+      .and.include('Analytics nodes are not counted');
+  });
+});
+
 describe('after a migration', () => {
   afterEach(closeAll);
+
+  it('a row is traced through a reference that was added, and not through one that was dropped', async () => {
+    const [id, key] = [t.int(), ['id'] as const];
+    const schemaBy = (column: 'born' | 'lives') =>
+      defineSchema({
+        town: dimension({ columns: { id }, key }),
+        author: dimension({
+          columns: { id, born: id, lives: id },
+          key,
+          references: { [`${column}In`]: { to: 'town', by: [column] } },
+        }),
+        book: fact({ columns: { id, authorId: id }, key, references: { author: { to: 'author', by: ['authorId'] } } }),
+      });
+    const node = kept(await watchedNode());
+    const grid = kept(await connect(node.url, { schema: schemaBy('born') })) as unknown as Grid;
+    await grid.tables.town.insertMany([{ id: 1 }, { id: 2 }]);
+    await grid.tables.author.insert({ id: 5, born: 1, lives: 2 });
+    await grid.tables.book.insert({ id: 9, authorId: 5 });
+    const trace = (town: string) => wordsOf(node.view('why', { table: 'town', key0: town, trace: 'yes' }));
+    expect(await trace('1')).to.include('book 9 author → author 5 bornIn → town 1');
+    await grid.migrate(schemaBy('lives'), { allowDrop: true });
+
+    expect(await trace('2')).to.include('book 9 author → author 5 livesIn → town 2');
+    expect(await trace('1'))
+      .to.include('town 1 is stored on 1 node')
+      .and.not.include('→');
+  });
 
   it('metrics and the console name the tables as they now are', async () => {
     const node = kept(await watchedNode());
@@ -126,7 +177,6 @@ describe('after a migration', () => {
       shelf: 1,
       book: 50,
     });
-    const wordsOf = async (answer: Promise<Response>) => (await (await answer).text()).replace(/(<[^>]*>|\s)+/g, ' ');
     expect(await wordsOf(node.view('tables')))
       .to.include('shelf dimension 1 1 100%')
       .and.not.include('author');

@@ -7,6 +7,7 @@ import type { Outcome } from '../../workload/calls.ts';
 import { definitionOf, makeTable, numbered, type Table } from '../../workload/tables.ts';
 import type { SimClient } from '../../world/cluster.ts';
 import { Violation } from '../../world/violation.ts';
+import { TABLES as CATALOGUE } from '../datasets/catalogue.ts';
 import type { Activity, Burst, Feature, Stage } from '../feature.ts';
 import { Deals } from '../live/deals.ts';
 import { Fleet } from './fleet.ts';
@@ -48,6 +49,7 @@ class Reporting implements Activity {
   private readonly lastStamps: Map<SimClient, number> = new Map();
   private open: number = 0;
   private isCalm: boolean = false;
+  private isJudgedAtEnd: boolean = false;
 
   constructor(stage: Stage) {
     const { dice } = stage;
@@ -69,7 +71,9 @@ class Reporting implements Activity {
     const [{ grid }] = cluster.clients;
     await this.deals.load(grid, RECOVERY_MS);
     this.models = grid.schema.model.tables;
-    await this.chronicle.start(stage, this.known, this.models);
+    // A change feed has the rows of whole segments put in the log, which would hide it if a node missed the segments.
+    this.isJudgedAtEnd = Object.keys(CATALOGUE).every((name) => name in grid.tables) && dice.chance(0.5);
+    await this.chronicle.start(this.known, this.models, !this.isJudgedAtEnd);
     for (let count = dice.pick([1, 2, 2, 3]); count > 0; count--) fleet.start();
     if (dice.chance(0.8)) await this.awaitFleet();
     for (let count = Math.min(setup.faults, dice.int(0, 4)); count > 0; count--)
@@ -99,10 +103,10 @@ class Reporting implements Activity {
     if (fleet.running.length === 0) fleet.start();
     await this.awaitFleet();
     this.isCalm = true;
-    await this.chronicle.readFirst();
+    await this.chronicle.record();
     const [client] = cluster.clients;
     await this.followBeacon(client);
-    for (const model of dice.some(this.models, 0.5))
+    for (const model of this.isJudgedAtEnd ? this.models : dice.some(this.models, 0.5))
       await this.read(client, wholeQuestion(model, this.chronicle.tables, undefined, false));
     const lag = await this.call(client, 'the lag', () => client.grid.analytics.lag());
     if (lag.code === 'OK' && (lag.value as { lagMs: number }).lagMs > MOST_CALM_LAG_MS)

@@ -7,7 +7,6 @@ import { makeTable, type Row, type Table } from '../../workload/tables.ts';
 import type { SimCluster } from '../../world/cluster.ts';
 import { oneLine } from '../../world/describe-frame.ts';
 import { Violation } from '../../world/violation.ts';
-import { Follower } from '../live/follower.ts';
 import { keyText, type State } from '../live/queries.ts';
 import { withWrites, writesIn } from '../live/timeline.ts';
 import type { Stage } from '../feature.ts';
@@ -27,8 +26,8 @@ export class Chronicle {
   /** Of every feature. The simulator's own kind are as given; the others have only their names and keys. */
   tables: readonly Table[] = [];
   first: State = new Map();
-  /** `first` is the state at this stamp. */
-  from: number = Infinity;
+  /** `first` is the state at this stamp. Answers are judged only from then on. */
+  private from: number = Infinity;
   private readonly cluster: SimCluster;
   /** As they were before any migration, which is how the readers know them. */
   private stored: readonly TableModel[] = [];
@@ -41,17 +40,26 @@ export class Chronicle {
     cluster.mapWatchers.add(() => this.noteNodes());
   }
 
-  async start({ dice }: Stage, known: readonly Table[], models: readonly TableModel[]): Promise<void> {
+  async start(known: readonly Table[], models: readonly TableModel[], isRecording: boolean): Promise<void> {
     const { cluster } = this;
     const bare = ({ name, kind, key, columns }: TableModel): Table =>
       makeTable(name, kind, [Object.fromEntries(key.map((column) => [columns[column].name, 0]))]);
     this.tables = models.map((model) => known.find(({ name }) => name === model.name) ?? bare(model));
     this.stored = buildModel(cluster.map.schema!).stored;
-    await new Follower(cluster, dice.fork(), known).start();
-    await this.readFirst();
+    await (isRecording ? this.record() : this.readFirst());
   }
 
-  async readFirst(): Promise<void> {
+  /** Has the partitions keep their changes, and takes the present state as the first. */
+  async record(): Promise<void> {
+    const { cluster } = this;
+    const feed = cluster.clients[0].grid.changes({ timeoutMs: RECOVERY_MS });
+    await feed.ready;
+    feed.close();
+    await this.readFirst();
+    this.from = Math.max(...cluster.nodes.map(({ node }) => node.stamps.latest));
+  }
+
+  private async readFirst(): Promise<void> {
     const { cluster } = this;
     const { tables } = cluster.clients[0].grid;
 
@@ -60,7 +68,6 @@ export class Chronicle {
       return [table, new Map(rows.map((row) => [keyText(table.key, row), row]))];
     };
     this.first = new Map(await Promise.all(this.tables.map(read)));
-    this.from = Math.max(...cluster.nodes.map(({ node }) => node.stamps.latest));
   }
 
   add(question: Question, stamp: number, answer: unknown): void {

@@ -34,6 +34,13 @@ export class AnalyticsNode extends GridNode implements FollowerOwner {
     this.stamps = new AppliedStamps(options.host.clock);
   }
 
+  /** Readers are sent to it, and it would answer them. */
+  get isReadable(): boolean {
+    const { follower, link } = this;
+    if (follower?.mirror === undefined || follower.refusal !== undefined) return false;
+    return analyticsEntryOf(link!.map, this.id)?.state === 'ready';
+  }
+
   /** It has nothing that the members lack, so it waits only to spare its readers a pause. */
   override beginDrain(): void {
     this.isDraining = true;

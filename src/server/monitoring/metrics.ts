@@ -104,14 +104,16 @@ function mapFamilies({ view: { forClients: map, self } }: Serving): Family[] {
 function dataFamilies(serving: Serving): Family[] {
   const { settled, joinMessages, tables, memory, analytics } = serving.report();
   const { requests, refusals } = serving.intake;
+  // An analytics node leads nothing, and a sum over all nodes must count each row once for each role.
+  const isAnalyst = serving.reading.threshold !== undefined;
   const each = (figure: keyof TableReport, labels: Labels = {}): Sample[] =>
     serving.store.schema.tables.map(({ name }, at) => [{ table: name, ...labels }, tables[at][figure]]);
   return [
     family('settled', 'gauge', 'Whether all that the node leads is backed up and in its place.', Number(settled)),
     family('rows', 'gauge', 'Rows on the node.', [
-      ...each('led', { role: 'leader' }),
-      ...each('backedUp', { role: 'backup' }),
-      ...each('copies', { role: 'copy' }),
+      ...each('led', { role: isAnalyst ? 'analytics' : 'leader' }),
+      ...(isAnalyst ? [] : each('backedUp', { role: 'backup' })),
+      ...each('copies', { role: isAnalyst ? 'analytics_copy' : 'copy' }),
     ]),
     family('table_bytes', 'gauge', "A table's memory, with its indexes, history and copies.", each('bytes')),
     family('copy_bytes', 'gauge', "The part of a table's memory that copies take.", each('copyBytes')),

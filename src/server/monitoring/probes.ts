@@ -1,10 +1,10 @@
+import { AnalyticsNode } from '../../node/analytics/analytics-node.ts';
 import type { GridNode } from '../../node/grid-node.ts';
-import { analyticsEntryOf } from '../../wire/analytics.ts';
 
-/** It has joined, has a lease, and is neither leaving nor an analytics node that is loading. What becomes of other nodes does not matter. */
-export function isReady({ serving, isDraining }: GridNode): boolean {
-  if (serving === undefined || isDraining || !serving.hasLease()) return false;
-  return analyticsEntryOf(serving.view.forClients, serving.view.self.id)?.state !== 'loading';
+/** It has joined, has a lease, and is not leaving. An analytics node must also be answering reads. */
+export function isReady(node: GridNode): boolean {
+  if (node.serving === undefined || node.isDraining || !node.serving.hasLease()) return false;
+  return !(node instanceof AnalyticsNode) || node.isReadable;
 }
 
 /** It is ready, and in sync for every served partition that the ring gives it, so another node may be stopped. */

@@ -11,6 +11,7 @@ import { NO_SCHEMA, nodeName, silentNodes, unanswered, type View, type Visit } f
 
 /** A longer path is shown by its two ends. */
 const MOST_STEPS = 12;
+const ANALYTICS_LEFT_OUT = markup`<p>Analytics nodes are not counted. Each has every dimension row, and the facts of its share of the partitions.</p>`;
 
 export const whyView: View = {
   id: 'why',
@@ -42,7 +43,7 @@ function formFor({ tables }: SchemaModel, table: TableModel): Content {
     const { name, type } = table.columns[column];
     return markup`<label><span>${named(name)}</span><input name="key${at}" placeholder="${describeType(type)}" autocomplete="off"></label>`;
   });
-  return markup`<p>A node has a row because it leads or backs up the row’s partition, or because one of its facts reaches the row. Name a row to see which, on every node.</p>
+  return markup`<p>A node has a row because it leads or backs up the row’s partition, or because one of its facts reaches the row. Name a row to see which, on every member.</p>
 <form data-into="answer" class="controls fields"><label><span>Table</span><select name="table">${options}</select></label>${inputs}<button name="trace" value="yes">Trace</button></form><div id="answer" aria-live="polite"></div>`;
 }
 
@@ -69,6 +70,7 @@ async function trace(visit: Visit, schema: SchemaModel, table: TableModel, key: 
     silent,
     markup`<p><b>${row}</b> is stored on ${counted(stored, 'node')}${table.kind === 'fact' ? '. Facts are never copied' : `, and copied on ${copied}`}.</p>`,
     nodes.map(({ id, presence }) => figure(nodeName(visit, id), [], reasons(schema, presence))),
+    visit.map.analytics?.length ? ANALYTICS_LEFT_OUT : [],
   ];
 }
 
