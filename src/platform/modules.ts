@@ -21,10 +21,7 @@ export async function loadRoutines({ module }: ModuleOptions): Promise<Routines 
 
 async function loadFile(path: string): Promise<LoadedModule> {
   if (!/\.[cm]?[jt]s$/.test(path)) throw invalidOption(`${path}: a module must be a TypeScript or JavaScript file`);
-  // Unlike `tsImport`, this leaves the module with the node's own copy of the package, where it resolves to that.
-  const unregister = path.endsWith('ts')
-    ? (await import('tsx/esm/api')).register({ tsconfig: tsconfigAbove(resolve(path)) })
-    : undefined;
+  const unregisters = path.endsWith('ts') ? await compileTypeScript(resolve(path)) : [];
   try {
     const text = await readFile(path, 'utf8');
     const { default: main, ...named } = (await import(pathToFileURL(path).href)) as Record<string, unknown>;
@@ -33,8 +30,14 @@ async function loadFile(path: string): Promise<LoadedModule> {
   } catch (error) {
     throw invalidOption(`${path}: ${messageOf(error)}`);
   } finally {
-    await unregister?.();
+    for (const unregister of unregisters) await unregister();
   }
+}
+
+/** For both kinds of module. `tsImport` would load the whole package again for one that imports the node's copy. */
+async function compileTypeScript(path: string): Promise<(() => unknown)[]> {
+  const [esm, commonJs] = await Promise.all([import('tsx/esm/api'), import('tsx/cjs/api')]);
+  return [esm.register({ tsconfig: tsconfigAbove(path) }), commonJs.register()];
 }
 
 /** The module's own settings, and not those of the folder in which the node was started. */

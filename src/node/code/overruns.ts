@@ -1,18 +1,19 @@
 import type { Clock } from '../../base/host.ts';
 
-const WATCHED_EACH_SECOND = 20;
+const WATCHED_EACH_SECOND = 100;
 const REST_MS = 250;
 const SUSPECT_MS = 60_000;
 
 /**
  * Keeps procedures that run too long from taking nodes down. The watchdog costs more than a short procedure does, so a
- * busy node spares most runs. One of those may hang it, but not the next leader, to which the call is a repeat.
+ * busy node does without. A call may hang it, but not the next leader, to which the call is a repeat.
  */
 export class Overruns {
   private readonly clock: Clock;
   private readonly latest: Map<string, number> = new Map();
-  private secondEnds: number = -Infinity;
-  private runsThisSecond: number = 0;
+  /** Each run adds one, and it drains at `WATCHED_EACH_SECOND`. */
+  private busyness: number = 0;
+  private lastRunAt: number = -Infinity;
 
   constructor(clock: Clock) {
     this.clock = clock;
@@ -29,8 +30,10 @@ export class Overruns {
 
   /** Ask once for each run. */
   watches(name: string, now: number): boolean {
-    if (now >= this.secondEnds) [this.secondEnds, this.runsThisSecond] = [now + 1000, 0];
-    return ++this.runsThisSecond <= WATCHED_EACH_SECOND || this.sinceLatest(name, now) < SUSPECT_MS;
+    const drained = ((now - this.lastRunAt) / 1000) * WATCHED_EACH_SECOND;
+    this.busyness = Math.min(Math.max(0, this.busyness - drained) + 1, 2 * WATCHED_EACH_SECOND);
+    this.lastRunAt = now;
+    return this.busyness <= WATCHED_EACH_SECOND || this.sinceLatest(name, now) < SUSPECT_MS;
   }
 
   private sinceLatest(name: string, now: number): number {
