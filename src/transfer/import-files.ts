@@ -80,8 +80,9 @@ async function importInputs(
     const destination = new ClusterCheck(new StoredRows(link, call), { ...rules, replace });
     const subject = { schema: schema!, partitions: partitions.length, format, isCanonical: false, base: undefined };
     return await withCheckedRows({ ...subject, ...rules, destination }, inputs, options, async (checked) => {
-      const rejected = rejects === undefined ? [] : await writeRejects(rejects, checked.rejected());
       loader = new Loader({ grid, link, schema: schema!, live: rules.live }, options);
+      await loader.checkWritable(checked);
+      const rejected = rejects === undefined ? [] : await writeRejects(rejects, checked.rejected());
       if (!options.dryRun) await loader.load(checked);
       const rows = tables.map((table) => [table.name, rowCount(checked, table)] as const);
       return { rows: Object.fromEntries(rows), rejected: Object.fromEntries(rejected) };

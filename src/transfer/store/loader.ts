@@ -1,3 +1,4 @@
+import { mapParallel } from '../../base/parallel.ts';
 import { parentsFirst, runsOf } from '../../base/parents-first.ts';
 import { sum } from '../../base/sum.ts';
 import type { Grid, Transaction } from '../../client/api.ts';
@@ -12,6 +13,7 @@ import type { TableModel } from '../../schema/model.ts';
 import { isLive } from '../../schema/standing.ts';
 import { tableGroups } from '../../schema/table-groups.ts';
 import { decodeSegment } from '../../storage/segment-format.ts';
+import { MUTATE } from '../../wire/requests.ts';
 import type { Checked } from '../check/check-files.ts';
 import type { Rewritten } from '../check/job.ts';
 import type { Progress } from '../progress.ts';
@@ -22,6 +24,8 @@ import { isCyclic, RowGraph } from './row-graph.ts';
 const BATCH_ROWS = 16_000;
 /** A batch can be as large as a cycle is. */
 const TRANSACTION_TIMEOUT_MS = 60_000;
+
+const TABLES_AT_A_TIME = 8;
 
 /** The cluster as it was when the check began. */
 export interface Target {
@@ -51,8 +55,30 @@ export class Loader {
     this.call = { signal: options.signal, timeoutMs: options.timeoutMs };
   }
 
+  /**
+   * Throws if a table is read-only, or the token may not write it, which would otherwise show only once its parents are
+   * stored. It asks by an update at stamp 0, which no row has.
+   */
+  async checkWritable(checked: Checked): Promise<void> {
+    const { link } = this.target;
+    const { model, spills } = checked.lists;
+    await mapParallel(filledTables(checked), TABLES_AT_A_TIME, async (table) => {
+      const [place] = segmentsOf(checked, table);
+      const key = decodeSegment(model, spills.read(place)).readColumns(1, table.key);
+      try {
+        await link.write(
+          place.partition,
+          [MUTATE.update, table.index, { key, stamp: 0 }, [], false],
+          link.budget(this.call),
+        );
+      } catch (error) {
+        if (!hasCode(error, 'NOT_FOUND') && !hasCode(error, 'CONFLICT')) throw error;
+      }
+    });
+  }
+
   async load(checked: Checked): Promise<void> {
-    const filled = checked.lists.model.tables.filter((table) => segmentsOf(checked, table).length > 0);
+    const filled = filledTables(checked);
     this.options.progress?.began('storing', sum(filled.map((table) => rowCount(checked, table))));
     const whole = filled.filter((table) => reachedFrom([table]).every(({ name }) => !this.target.live.includes(name)));
     const loaded = whole.length > 0 && (await this.loadWhole(checked, whole)) ? whole : [];
@@ -173,6 +199,10 @@ export function reachedFrom(tables: readonly TableModel[]): TableModel[] {
 
 export function rowCount(checked: Checked, table: TableModel): number {
   return sum(segmentsOf(checked, table).map(({ rows }) => rows));
+}
+
+function filledTables(checked: Checked): TableModel[] {
+  return checked.lists.model.tables.filter((table) => segmentsOf(checked, table).length > 0);
 }
 
 function segmentsOf({ segments }: Checked, { name }: TableModel): Rewritten[] {
