@@ -15,6 +15,7 @@ const OTHER = NULL + 3;
 const WORD = Int32Array.BYTES_PER_ELEMENT;
 const MOST_WORDS_A_CELL = 3;
 const FIRST_WORDS = 16;
+const SPARE_FACTOR = 8;
 /** What a cell that is no number costs in memory, besides its length. */
 const OTHER_BYTES = 32;
 
@@ -78,6 +79,13 @@ export class BlockWriter implements BlockShape {
     const words = new Uint8Array(this.words.buffer, 0, this.wordBytes);
     const { texts, others } = this;
     return texts.length + others.length === 0 ? [words] : [words, encode([texts.join(''), others])];
+  }
+
+  /** Empties it, and tells whether it was full enough to be worth filling again. */
+  clear(): boolean {
+    const wasFilled = SPARE_FACTOR * this.length >= this.words.length;
+    this.rows = this.length = this.origin = this.texts.length = this.others.length = 0;
+    return wasFilled;
   }
 
   private grow(): void {

@@ -73,6 +73,7 @@ export class SpillWriter {
     const pieces: Uint8Array[] = [];
     let start = this.end;
     for (const [list, block] of this.blocks) {
+      if (block.rows === 0) continue;
       const parts = block.parts();
       const bytes = sum(parts.map(({ length }) => length));
       const head = Float64Array.of(this.tails.get(list) ?? NO_BLOCK, bytes, block.rows, block.width, block.wordBytes);
@@ -81,7 +82,8 @@ export class SpillWriter {
       start += HEAD_BYTES + bytes;
     }
     this.append(Buffer.concat(pieces));
-    this.blocks.clear();
+    // New blocks would live just long enough to be garbage that only a full collection frees.
+    for (const [list, block] of this.blocks) if (!block.clear()) this.blocks.delete(list);
     this.buffered = 0;
   }
 }

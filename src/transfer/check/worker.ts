@@ -1,4 +1,5 @@
 import { GridError, messageOf } from '../../base/errors.ts';
+import { keepGarbageLow } from '../garbage.ts';
 import type { Job, Task } from './job.ts';
 import { runTask } from './run-task.ts';
 import type { WorkerMessage } from './workers.ts';
@@ -15,6 +16,7 @@ async function run(job: Job, task: Task): Promise<void> {
   }
 }
 
+keepGarbageLow();
 process.on('message', ([job, task]: [Job, Task]) => void run(job, task));
 process.on('disconnect', () => process.exit());
 // Ctrl-C reaches the whole group, and it is for the parent to decide.

@@ -16,7 +16,8 @@ export interface SourceColumn {
 
 export interface ColumnBatch {
   readonly rows: number;
-  readonly values: readonly ArrayLike<unknown>[];
+  /** Emptied once it has been read, so that it can be freed while the next batch is decoded. */
+  readonly values: ArrayLike<unknown>[];
 }
 
 /** A file that stores batches of rows column by column. */
@@ -102,7 +103,7 @@ class ColumnRecords implements Records {
       this.last = Math.min(this.at + ROWS_A_TURN, rows - 1);
       yield this;
     }
-    this.values = [];
+    values.length = 0;
   }
 
   next(): boolean {
