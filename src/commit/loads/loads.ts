@@ -88,7 +88,8 @@ export class Loads {
   private stage(asked: Asked, id: string, order: LoadOrder, pieces: readonly Piece[]): void {
     const { leadership } = asked;
     const lack = this.writes.fullNodes.lackAt(leadership);
-    if (lack !== undefined) throw new GridError('OUT_OF_MEMORY', lack);
+    // Unpublishing brings no rows, and is the only way to make a dataset's rows deletable.
+    if (lack !== undefined && order.segments.length > 0) throw new GridError('OUT_OF_MEMORY', lack);
     const visit = this.visit(id, asked.responder);
     let load = visit.staged.get(leadership);
     const isNew = load?.isCurrent !== true;
