@@ -3,12 +3,13 @@ import { type Schema, schemaFromJSON } from '../schema/define.ts';
 import { layoutVersion } from '../schema/layout.ts';
 import type { SchemaModel } from '../schema/model.ts';
 import type { Mutation } from '../wire/requests.ts';
+import type { TransactionStep } from '../wire/transactions.ts';
 import type { Call } from './link/call.ts';
 import type { Link } from './link/link.ts';
 import type { LinkSchema } from './link/link-schema.ts';
 import { Transactor } from './transactions/transactor.ts';
 import { freshValues, type Generated } from './writes/generated.ts';
-import { fitMutation, redoWrite } from './writes/outdated.ts';
+import { fitMutation, nameDropped, redoWrite } from './writes/outdated.ts';
 
 /** One client's schema, kept bound to the cluster's through every migration that its link hears of. */
 export class ClientSchema implements LinkSchema {
@@ -55,6 +56,10 @@ export class ClientSchema implements LinkSchema {
 
   fit(mutation: Mutation): Mutation {
     return fitMutation(this.model.stored, mutation, this.generated);
+  }
+
+  amend(write: Mutation | TransactionStep): Mutation | TransactionStep {
+    return nameDropped(this.model.stored, write);
   }
 
   redo(call: Call): Promise<unknown> {

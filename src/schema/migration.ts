@@ -18,6 +18,7 @@ import { SCHEMA_LIMITS } from './reading.ts';
 import { FormerNames, type Renames } from './renames.ts';
 import { isUsersTable } from './standing.ts';
 import { lapsedClaims } from './subset.ts';
+import { refersAcrossPartitions } from './table-groups.ts';
 import { modelToJSON } from './to-json.ts';
 
 const OUTCOMES_KEPT = 16;
@@ -136,7 +137,7 @@ function routeOf(table: TableModel): string {
   const nested = new Set([table]);
   for (const { kind, referrers } of nested) if (kind === 'fact') for (const { from } of referrers) nested.add(from);
   const entries = [...nested].flatMap(({ entryTables }) => entryTables.map(({ index }) => index));
-  return `${deleteNeedsTransaction(table)} ${entries.join()}`;
+  return `${deleteNeedsTransaction(table)} ${refersAcrossPartitions(table)} ${entries.join()}`;
 }
 
 function checkRoom(table: TableModel): void {

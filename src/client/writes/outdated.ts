@@ -1,10 +1,11 @@
 import type { Cell, Cells } from '../../schema/cell.ts';
-import type { TableModel } from '../../schema/model.ts';
-import { droppedError } from '../../schema/standing.ts';
+import type { ColumnModel, TableModel } from '../../schema/model.ts';
+import { DROPPED, droppedError } from '../../schema/standing.ts';
 import { encode } from '../../wire/codec.ts';
 import { keyError } from '../../wire/key-failure.ts';
 import { needsTransaction } from '../../wire/needs-transaction.ts';
 import { MUTATE, type Mutation, type RowBatch, type WriteResult } from '../../wire/requests.ts';
+import { isTransactionStep, type TransactionStep } from '../../wire/transactions.ts';
 import type { WriteFilter } from '../cluster-link.ts';
 import type { Call } from '../link/call.ts';
 import type { Attempt } from '../transactions/attempt.ts';
@@ -16,8 +17,22 @@ import type { Generated } from './generated.ts';
 /** Throws if the client's own schema has something of this table that has been dropped. */
 export function refuseDropped(table: TableModel): void {
   if (table.standing === 'dropped') throw droppedError('table', table);
-  for (const column of table.columnByName.values())
-    if (column.standing === 'dropped') throw droppedError('column', { name: `${table.name}.${column.name}` });
+  const column = droppedColumn(table);
+  if (column !== undefined) throw droppedError('column', { name: `${table.name}.${column.name}` });
+}
+
+/**
+ * A write that is under way must not answer with a null for a column that has been dropped. Only its node knows whether
+ * an earlier attempt has applied, so it is made to name the column, for which the node refuses it unless one has.
+ */
+export function nameDropped(tables: readonly TableModel[], write: Mutation | TransactionStep): typeof write {
+  if (write[0] !== MUTATE.update && write[0] !== MUTATE.upsert) return write;
+  const column = droppedColumn(tables[write[1]]);
+  if (column === undefined) return write;
+  const edits = [[column.index, 'set', null]] as const;
+  return write[0] === MUTATE.update
+    ? [write[0], write[1], write[2], edits, write[4]]
+    : [write[0], write[1], write[2], edits];
 }
 
 /** Treats the columns that were added since a mutation was made as any that its client does not know. */
@@ -47,7 +62,10 @@ export function fitMutation(tables: readonly TableModel[], mutation: Mutation, g
 export async function redoWrite(transactor: Transactor, call: Call): Promise<unknown> {
   const { link } = transactor;
   const { budget, idempotencyKey, statement, params, read } = call;
-  const mutation = link.schema!.fit(call.body as Mutation);
+  const body = call.body as Mutation | TransactionStep;
+  // A transaction is of the node's version, so what does not fit is a value for a dropped column.
+  if (isTransactionStep(body)) throw droppedError('column', { name: DROPPED });
+  const mutation = link.schema!.fit(body);
   const filter: WriteFilter | undefined = statement && { statement, params };
   const partition = call.to as number;
   if (!needsTransaction(link.tables, mutation))
@@ -69,6 +87,11 @@ async function redoIn(attempt: Attempt, partition: number, write: Write): Promis
       throw keyError('CONFLICT', table, key, 'the row has changed since it was read');
   }
   return mutate(attempt, write);
+}
+
+function droppedColumn({ columnByName }: TableModel): ColumnModel | undefined {
+  for (const column of columnByName.values()) if (column.standing === 'dropped') return column;
+  return undefined;
 }
 
 function completed({ columns }: TableModel, row: Cells, generated: Generated): Cells {
