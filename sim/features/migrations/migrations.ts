@@ -183,7 +183,8 @@ class Migrations implements Activity {
     if (outcome.code !== 'OK') return;
     // Now and then the client that connects is one of an earlier shape.
     const own = dice.chance(0.8) ? shape : dice.pick(this.shapes);
-    const client = await this.connect(own, this.timeoutMs()).catch(() => undefined);
+    // This stays the timeout of each read in its transactions, also once the faults have stopped.
+    const client = await this.connect(own, Math.max(this.timeoutMs(), 1500)).catch(() => undefined);
     if (client === undefined) return;
     world.reach(own === shape ? 'a client connects with a new schema' : 'a client connects with an older schema');
     this.newcomers.push({ client, shape: own });
