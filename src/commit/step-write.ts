@@ -5,7 +5,7 @@ import { clash, LOCK, type Locks, locksOf, rowName } from '../partition/locks.ts
 import type { Verdict } from '../partition/messages.ts';
 import type { Store } from '../storage/store.ts';
 import type { Failure } from '../wire/requests.ts';
-import { type Part, partOf, TRANSACT, type TransactionStep } from '../wire/transactions.ts';
+import { type Part, partOf, TRANSACT, NOT_REMEMBERED, type TransactionStep } from '../wire/transactions.ts';
 
 import { refuseOrphans } from './cascade.ts';
 import { checkRows } from './check-rows.ts';
@@ -106,6 +106,7 @@ export class StepWrite extends Write {
         settlement.renew(step[1]);
         break;
       default:
+        return this.conclude(NOT_REMEMBERED, false);
     }
     this.conclude(0, false);
   }

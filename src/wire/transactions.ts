@@ -30,6 +30,9 @@ export type Unchanged = readonly [tables: readonly number[], since: number, gene
 
 export const TRANSACT = { prepare: 5, clear: 6, commit: 7, abort: 8, renew: 9, recall: 10 } as const;
 
+/** No write has it as its count. */
+export const NOT_REMEMBERED = -1;
+
 /**
  * Sent as a write's mutation. `id` names one attempt. Of two transactions that want one lock, only the one with the
  * lesser id may wait, so an id should begin with the time of the first attempt. A lost race fails with CONFLICT.
@@ -73,7 +76,7 @@ export type TransactionStep =
   | readonly [kind: typeof TRANSACT.abort, id: string]
   /** Tells the primary that the client still lives. Send it every `RENEW_MS` from the first prepare on. Answer: 0. */
   | readonly [kind: typeof TRANSACT.renew, id: string]
-  /** Answer: the `Remembered` of the write's idempotency key, or 0. */
+  /** Answer: the `Remembered` or the plain write's result under the idempotency key, or `NOT_REMEMBERED`. */
   | readonly [kind: typeof TRANSACT.recall];
 
 /** The attempt that first committed under an idempotency key, and the result that it gave. */

@@ -6,6 +6,7 @@ import type { TableModel } from '../../schema/model.ts';
 import type { ReadOptions } from '../api-query.ts';
 import type { Budget } from '../cluster-link.ts';
 import type { Row } from '../reads/records.ts';
+import { confirmKeptUp } from '../reads/leaving-entries.ts';
 import type { TableReader } from '../reads/table-reader.ts';
 import { keyWithin, type UniqueValue } from '../reads/unique-values.ts';
 import type { TableParts } from '../writes/table-parts.ts';
@@ -107,11 +108,12 @@ export class SessionReader {
   /** The slot whose row has this value after the first `version` writes. */
   async slotWith({ unique, cells }: UniqueValue, version: number, budget: Budget): Promise<Slot | undefined> {
     const { table } = this;
-    const { cache, reads } = this.session.attempt;
+    const { cache, reads, link } = this.session.attempt;
     const [written] = cache.writtenWith(table, unique.columns, cells, version);
     if (written !== undefined) return written;
     const entries = unique.table;
     if (entries !== undefined) await reads.load(entries, [cells], budget);
+    if (entries !== undefined && link.version > 0) await confirmKeptUp(link, entries, cells, budget);
     const entry = entries && cache.find(entries, cells)!.stored;
     const key = entries ? entry && cellsFromEntry(entries, entry, table.key) : keyWithin(table, unique, cells);
     if (key === undefined) return undefined;

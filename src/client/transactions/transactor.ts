@@ -94,8 +94,8 @@ export class Transactor {
   async recall<T>(idempotencyKey: string, budget: Budget): Promise<{ readonly result: T } | undefined> {
     try {
       const partition = this.partitionOf(idempotencyKey);
-      const answer = await this.link.write<Remembered | 0>(partition, [TRANSACT.recall], budget, idempotencyKey);
-      return answer === 0 ? undefined : { result: decode(answer.result!) as T };
+      const answer = await this.link.write<Remembered | number>(partition, [TRANSACT.recall], budget, idempotencyKey);
+      return typeof answer === 'object' && 'id' in answer ? { result: decode(answer.result!) as T } : undefined;
     } catch (error) {
       if (!hasCode(error, 'OUTCOME_UNKNOWN')) throw error;
       throw new GridError('UNAVAILABLE', `${NOT_APPLIED}: its idempotency key could not be looked up`, {

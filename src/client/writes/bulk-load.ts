@@ -1,3 +1,4 @@
+import { sumBy } from '../../base/sum.ts';
 import { pickCells, type Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { refersAcrossPartitions } from '../../schema/table-groups.ts';
@@ -9,6 +10,7 @@ import { mutate } from '../transactions/mutations.ts';
 import type { Transactor } from '../transactions/transactor.ts';
 import { BulkRun, JOINT_ROWS, type Step } from './bulk-run.ts';
 import type { LoadKind, RowSource } from './channel.ts';
+import { recallWrite } from './earlier-steps.ts';
 import type { Generated } from './generated.ts';
 import { scopedKey } from './options.ts';
 import { placeRows, type Placed } from './placement.ts';
@@ -36,6 +38,8 @@ export class BulkLoad {
   private shares: Map<number, Share> = new Map();
   /** Where puts of one key can name different partitions, they all join the share of the first, to keep their order. */
   private readonly shareByKey: Map<unknown, Share> | undefined;
+  /** An earlier call under its key may have gone the other way. This one then takes transactions, which always do. */
+  private readonly mayHaveRerouted: boolean;
   private read: number = 0;
   private batchStart: number = 0;
   private batchBytes: number = 0;
@@ -51,6 +55,7 @@ export class BulkLoad {
     this.options = options;
     this.run = new BulkRun(link, this.table, kind.method, options);
     this.partitionCount = link.map.partitions.length;
+    this.mayHaveRerouted = this.table.wasRerouted && options?.idempotencyKey !== undefined;
     this.shareByKey = kind.method === 'putMany' && this.table.locator !== undefined ? new Map() : undefined;
   }
 
@@ -59,10 +64,10 @@ export class BulkLoad {
     return this.run.result();
   }
 
-  private loadArray(rows: readonly unknown[]): Promise<void> {
+  private async loadArray(rows: readonly unknown[]): Promise<void> {
     const isLong = rows.length > BATCH_ROWS && !refersAcrossPartitions(this.table) && this.shareByKey === undefined;
     const placed = isLong ? placeRows(this.table, rows, this.partitionCount) : undefined;
-    if (placed) return this.run.send(this.stepsOf(this.convertOnDemand(placed)));
+    if (placed) return this.run.send(this.stepsOf(await this.unstored(this.convertOnDemand(placed))));
     for (let at = 0; at < rows.length && !this.run.failed; at++) this.add(rows[at]);
     return this.sendBatch();
   }
@@ -170,17 +175,41 @@ export class BulkLoad {
     this.batchBytes = 0;
     if (this.run.failed)
       return this.run.leaveOut(Array.from({ length: read - batchStart }, (_, at) => batchStart + at));
-    const ordered = refersAcrossPartitions(this.table) && sharesParentsFirst(this.kind.level, shares.values());
+    const left = this.mayHaveRerouted ? await this.unstored(shares.values()) : [...shares.values()];
+    const ordered = refersAcrossPartitions(this.table) && sharesParentsFirst(this.kind.level, left);
     if (ordered) for (const share of ordered) await this.run.send([this.stepOf(share, true)]);
-    else await this.run.send(this.stepsOf(shares.values()));
+    else await this.run.send(this.stepsOf(left));
     this.round++;
+  }
+
+  /** Without the shares that were stored as plain steps, before a migration. */
+  private async unstored(given: Iterable<Share>): Promise<Iterable<Share>> {
+    if (!this.mayHaveRerouted) return given;
+    const shares = [...given];
+    try {
+      const budget = this.link.budget(this.options);
+      const earlier = await Promise.all(
+        shares.map((share) => recallWrite(this.transactor, [...share.partitions][0], this.keyOf(share)!, budget)),
+      );
+      this.run.count(
+        sumBy(
+          shares.filter((_, at) => earlier[at] !== undefined),
+          ({ positions }) => positions.length,
+        ),
+      );
+      return shares.filter((_, at) => earlier[at] === undefined);
+    } catch (error) {
+      this.run.fail(error);
+      return shares;
+    }
   }
 
   /** Shares that need a transaction are joined, since its cost is mostly in the partitions that their entries go to. */
   private *stepsOf(shares: Iterable<Share>): Generator<Step> {
     let joint: Share | undefined;
     for (const share of shares) {
-      if (!share.rows.batches.some(([index]) => this.link.tables[index].entryTables.length > 0)) {
+      const hasEntries = share.rows.batches.some(([index]) => this.link.tables[index].entryTables.length > 0);
+      if (!hasEntries && !this.mayHaveRerouted) {
         yield this.stepOf(share, false);
         continue;
       }
@@ -193,13 +222,17 @@ export class BulkLoad {
     if (joint !== undefined) yield this.stepOf(joint, true);
   }
 
-  private stepOf(share: Share, isJoint: boolean): Step {
+  private keyOf({ rows }: Share): string | undefined {
     const { table, kind } = this;
-    const { rows, partitions } = share;
     const key = this.options?.idempotencyKey;
     const rowKeys = key === undefined ? [] : rows.top.map((row) => pickCells(row, table.key));
-    const idempotencyKey = scopedKey(key, table, kind.method, rowKeys, this.round);
-    const mutation = kind.mutation(rows);
+    return scopedKey(key, table, kind.method, rowKeys, this.round);
+  }
+
+  private stepOf(share: Share, isJoint: boolean): Step {
+    const { rows, partitions } = share;
+    const idempotencyKey = this.keyOf(share);
+    const mutation = this.kind.mutation(rows);
     const [partition] = partitions;
     const send = async (budget: Budget): Promise<number> => {
       if (!isJoint) return this.link.write<number>(partition, mutation, budget, idempotencyKey);

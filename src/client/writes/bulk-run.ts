@@ -80,6 +80,11 @@ export class BulkRun {
     this.row = row;
   }
 
+  /** For rows that an earlier call has stored. */
+  count(rows: number): void {
+    this.stored += rows;
+  }
+
   leaveOut(positions: readonly number[]): void {
     this.unstored.push(positions);
   }

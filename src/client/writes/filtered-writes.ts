@@ -16,22 +16,23 @@ import type { WhereMutation } from './channel.ts';
 import { type Method, scopedKey } from './options.ts';
 import { occupiedPartitions, type Selection, type Targets, targetsOf } from './selection.ts';
 
-/** Each partition's leader changes all of its rows that pass the filter, or none. */
+/** Each partition's leader changes all of its rows that pass the filter, or none. `done` counts those that have. */
 export async function writeWhere(
   { link }: Transactor,
   table: TableModel,
   mutation: WhereMutation,
   selection: Selection,
   options: WriteOptions,
+  done?: ReadonlyMap<number, number>,
 ): Promise<number> {
   const run = new BulkRun(link, table, methodOf(mutation), options);
-  const key = scopedKey(options.idempotencyKey, table, methodOf(mutation), []);
+  const key = keyOfFiltered(table, mutation, options);
   const ownBytes = mutationBytes(mutation);
   try {
     const steps = Array.from(await targetsFor(link, table, selection, options), ([partition, filter]): Step => ({
       bytes: ownBytes + paramsBytes(filter.params),
       partitions: 1,
-      send: (budget) => link.write<number>(partition, mutation, budget, key, filter),
+      send: async (budget) => done?.get(partition) ?? link.write<number>(partition, mutation, budget, key, filter),
     }));
     await run.send(steps);
   } catch (error) {
@@ -50,7 +51,7 @@ export async function writeWhereJointly(
 ): Promise<number> {
   const { link } = transactor;
   const run = new BulkRun(link, table, methodOf(mutation), options);
-  const key = scopedKey(options.idempotencyKey, table, methodOf(mutation), []);
+  const key = keyOfFiltered(table, mutation, options);
   // A repeat would count other rows, and so split otherwise and miss its receipts.
   const maySplit = key === undefined && !rowsInteract(table, mutation);
   const all = selection.partitions ?? [...link.map.partitions.keys()];
@@ -74,6 +75,10 @@ export async function writeWhereJointly(
     run.fail(error);
   }
   return run.result();
+}
+
+export function keyOfFiltered(table: TableModel, mutation: WhereMutation, options: WriteOptions): string | undefined {
+  return scopedKey(options.idempotencyKey, table, methodOf(mutation), []);
 }
 
 function methodOf([kind]: WhereMutation): Method {

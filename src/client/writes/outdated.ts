@@ -12,6 +12,7 @@ import type { Attempt } from '../transactions/attempt.ts';
 import { mutate, mutateWhere } from '../transactions/mutations.ts';
 import type { Transactor } from '../transactions/transactor.ts';
 import type { Write } from './channel.ts';
+import { partitionKey } from './earlier-steps.ts';
 import type { Generated } from './generated.ts';
 
 /** Throws if the client's own schema has something of this table that has been dropped. */
@@ -71,7 +72,9 @@ export async function redoWrite(transactor: Transactor, call: Call): Promise<unk
   if (!needsTransaction(link.tables, mutation))
     return link.write(partition, mutation, budget, idempotencyKey, filter, read);
   const write = { mutation, budget, idempotencyKey, filter };
-  const bytes = encode(await transactor.write(budget, idempotencyKey, (attempt) => redoIn(attempt, partition, write)));
+  const isFiltered = (mutation[0] === MUTATE.update || mutation[0] === MUTATE.delete) && mutation[2].key === undefined;
+  const key = isFiltered ? idempotencyKey && partitionKey(idempotencyKey, partition) : idempotencyKey;
+  const bytes = encode(await transactor.write(budget, key, (attempt) => redoIn(attempt, partition, write)));
   return read(bytes, 0, bytes.length);
 }
 

@@ -14,15 +14,16 @@ import { BulkLoad } from './bulk-load.ts';
 import type { Channel, Keyed, LoadKind, Revision, RowSource, WhereMutation, Write } from './channel.ts';
 import { writeWhere, writeWhereJointly } from './filtered-writes.ts';
 import type { Generated } from './generated.ts';
+import { refuseDropped } from './outdated.ts';
 import { reviseStored } from './recipes.ts';
 import type { TableParts } from './table-parts.ts';
 
 /** Sends each write to the one node that can do it, and runs as a transaction what no one node can. */
 export class PlainChannel implements Channel {
-  private readonly transactor: Transactor;
+  protected readonly transactor: Transactor;
   private readonly link: Link;
-  private readonly parts: TableParts;
-  private readonly table: TableModel;
+  protected readonly parts: TableParts;
+  protected readonly table: TableModel;
   private readonly hasEntries: boolean;
   private readonly deletesWidely: boolean;
 
@@ -55,7 +56,10 @@ export class PlainChannel implements Channel {
     const { parts, table } = this;
     if (!this.hasEntries) return reviseStored(this.link, parts, write, revision);
     return this.transactor.write(write.budget, write.idempotencyKey, (attempt) =>
-      revise(attempt, table, write, (cells) => revision(parts.decode(cells))),
+      revise(attempt, table, write, (cells) => {
+        refuseDropped(table);
+        return revision(parts.decode(cells));
+      }),
     );
   }
 

@@ -6,6 +6,7 @@ import { type Backoff, backoffMs } from '../link/backoff.ts';
 import { describeRow, hasCode } from '../link/call-error.ts';
 import type { Link } from '../link/link.ts';
 import type { Keyed, Revision } from './channel.ts';
+import { refuseDropped } from './outdated.ts';
 import type { TableParts } from './table-parts.ts';
 
 const RACE: Backoff = { firstMs: 4, longestMs: 64 };
@@ -30,6 +31,7 @@ export async function reviseStored(
     let edits: readonly Edit[];
     try {
       if (!current) throw new GridError('NOT_FOUND', `${describeRow(table, key)} does not exist`);
+      refuseDropped(table);
       edits = revision(current.row);
     } catch (failure) {
       if (idempotencyKey === undefined) throw failure;
