@@ -54,7 +54,7 @@ export class Chronicle {
     const { cluster } = this;
     const feed = cluster.clients[0].grid.changes({ timeoutMs: RECOVERY_MS });
     await feed.ready;
-    feed.close();
+    await feed.close();
     await this.readFirst();
     this.from = Math.max(...cluster.nodes.map(({ node }) => node.stamps.latest));
   }
