@@ -1,4 +1,4 @@
-import { type Cell, compareCells } from '../schema/cell.ts';
+import { type Cell, type Cells, compareCells } from '../schema/cell.ts';
 import type { TableModel } from '../schema/model.ts';
 import { skip } from '../schema/skip.ts';
 import { Bindings, computedColumn } from './bindings.ts';
@@ -16,6 +16,9 @@ import { columnsView, type TableView } from './view.ts';
 import { buildWhere, type Scope, within } from './where.ts';
 
 export const AGGREGATE_OPTIONS: readonly string[] = ['where', 'groupBy', 'select', 'having', 'orderBy', 'limit'];
+
+/** Groups that gather beyond a limit before the worst are dropped. */
+const LEAST_SPARE = 256;
 
 /** One shape of an aggregate: the plan for the nodes, and how their partial groups become the result. */
 export class AggregateQuery {
@@ -53,20 +56,29 @@ export class AggregateQuery {
 
   finish(parts: readonly Group[][], bound: Params): Record<string, unknown>[] {
     const { outputs, order } = this;
-    let rows = this.merge(parts).map((group) => ({ group, cells: outputs.map(({ cell }) => cell(group)) }));
-    if (this.having !== undefined) {
-      const passes = rowTest(this.having, bound);
-      rows = rows.filter(({ cells }) => passes(cells));
-    }
-    rows.sort((left, right) => {
-      for (const { output, sign } of order) {
-        const difference = compareCells(left.cells[output], right.cells[output]);
+    const passes = this.having && rowTest(this.having, bound);
+    const limit = this.limitSlot === undefined ? Infinity : (bound[this.limitSlot] as number);
+    const compare = (left: Cells, right: Cells): number => {
+      for (let at = 0; at < order.length; at++) {
+        const { output, sign } = order[at];
+        const difference = compareCells(left[output], right[output]);
         if (difference !== 0) return sign * difference;
       }
       return 0;
-    });
-    if (this.limitSlot !== undefined) rows = rows.slice(0, bound[this.limitSlot] as number);
-    return rows.map(({ group }) => {
+    };
+    let rows: { group: Group; cells: Cells }[] = [];
+    const best = (): typeof rows => rows.toSorted((left, right) => compare(left.cells, right.cells)).slice(0, limit);
+    // The last of the best so far. A group that does not beat it costs one comparison, and no memory.
+    let bar: Cells | undefined;
+    const cells: Cell[] = [];
+    for (const group of this.merge(parts)) {
+      for (let at = 0; at < outputs.length; at++) cells[at] = outputs[at].cell(group);
+      if (passes?.(cells) === false || (bar !== undefined && compare(cells, bar) >= 0)) continue;
+      if (rows.push({ group, cells: cells.slice() }) < 2 * limit + LEAST_SPARE) continue;
+      rows = best();
+      bar = rows.at(-1)?.cells;
+    }
+    return best().map(({ group }) => {
       const row: Record<string, unknown> = {};
       for (const { name, value } of outputs) row[name] = value(group);
       return row;
@@ -78,14 +90,23 @@ export class AggregateQuery {
     const width = groupBy.length;
     if (width === 0 && parts.every((part) => part.length === 0)) return [measures.map(ofNoRows)];
     if (parts.length === 1) return parts[0];
-    const merged = new Map<unknown, Group>();
-    for (const group of parts.flat()) {
-      const key = tupleKey(group as Cell[], 0, width);
-      const into = merged.get(key);
-      if (into === undefined) merged.set(key, group);
-      else this.mergers.forEach((merge, at) => (into[width + at] = merge(into[width + at], group[width + at])));
-    }
-    return [...merged.values()];
+    const { mergers } = this;
+    const byKey = new Map<unknown, Group>();
+    const merged: Group[] = [];
+    parts.forEach((part, number) => {
+      for (const group of part) {
+        const key = tupleKey(group as Cell[], 0, width);
+        // No key comes twice in one part.
+        const into = number === 0 ? undefined : byKey.get(key);
+        if (into === undefined) {
+          merged.push(group);
+          if (number < parts.length - 1) byKey.set(key, group);
+        } else {
+          for (let at = width; at < group.length; at++) into[at] = mergers[at - width](into[at], group[at]);
+        }
+      }
+    });
+    return merged;
   }
 }
 
