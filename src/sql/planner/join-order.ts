@@ -8,7 +8,7 @@ import type { BlockContext } from './context.ts';
 import { describeAll } from './describe.ts';
 import { estimatedRows } from './estimates.ts';
 import { mayFail } from './flatten.ts';
-import { lookUpSupply, namingOf } from './keyed.ts';
+import { listedKeysOf, lookUpSupply, namingOf } from './keyed.ts';
 import type { Scan } from './scan.ts';
 import { columnsOf, type LeftUnit, type Tree, type Unit } from './tree.ts';
 
@@ -149,16 +149,26 @@ export class JoinOrder {
     if (unit.kind !== 'tree') return { finish: computedSupply(unit, context, this.isNarrow), taken: [] };
     const scan = this.scans.get(unit)!;
     const { table } = unit.root;
-    const naming = unit.joined.length === 0 && !scan.hasTotals ? namingOf(unit, local) : undefined;
+    const isAlone = unit.joined.length === 0 && !scan.hasTotals;
+    const naming = isAlone ? namingOf(unit, local) : undefined;
     if (
       naming !== undefined &&
       (context.planning.isInTransaction || naming.unique !== undefined || table.locator !== undefined)
     ) {
       const text = `Read ${table.name} by ${naming.unique === undefined ? 'key' : `its unique ${naming.unique.name}`}`;
       return {
-        finish: () => ({ supply: lookUpSupply(unit, naming, context), note: note(text) }),
+        finish: () => ({ supply: lookUpSupply(unit, [naming], context), note: note(text) }),
         taken: naming.conditions,
       };
+    }
+    // A query would have to be run again at commit whenever any row of its partitions had changed.
+    const listed = isAlone && context.planning.isInTransaction ? listedKeysOf(unit, local) : undefined;
+    if (listed !== undefined) {
+      const finish = (): { supply: Supply; note: Note } => ({
+        supply: lookUpSupply(unit, listed, context),
+        note: note(`Read ${table.name} by keys`),
+      });
+      return { finish, taken: [] };
     }
     // What can fail goes to the nodes only with all that was written before it, which may be there to guard it.
     const taken: Expr[] = [];

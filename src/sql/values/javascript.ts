@@ -1,9 +1,9 @@
 import type { IntegerCell } from '../../schema/cell.ts';
 import { jsonText } from '../../schema/json-value.ts';
-import { millisOfTimestamp } from '../../schema/time.ts';
+import { isTimestampInRange, millisOfTimestamp, timestampOfMillis } from '../../schema/time.ts';
 import { describeValue, ValueError } from '../../schema/value-error.ts';
 import { fail } from '../errors.ts';
-import { FLOAT8, holds, INT8 } from './types.ts';
+import { FLOAT8, holds, INT8, TIMESTAMPTZ } from './types.ts';
 import type { SqlType, Value } from './value.ts';
 
 /** Turns a value, null too, into what the typed API would give for it. */
@@ -35,7 +35,10 @@ export function fromJavaScript(given: unknown, type: SqlType, position: number):
     return type === FLOAT8 ? given : type.parse(String(given));
   }
   if (typeof given === 'bigint' || typeof given === 'boolean') return type.parse(String(given));
-  if (given instanceof Date && !Number.isNaN(given.getTime())) return type.parse(given.toISOString());
+  if (given instanceof Date && !Number.isNaN(given.getTime())) {
+    const cell = timestampOfMillis(given.getTime());
+    return type === TIMESTAMPTZ && isTimestampInRange(cell) ? cell : type.parse(given.toISOString());
+  }
   if (given instanceof Uint8Array && type.family === 'bytes') return new Uint8Array(given);
   if (!Array.isArray(given) || type.element === undefined) return refuse();
   return Array.from(given, (item) => fromJavaScript(item, type.element!, position));

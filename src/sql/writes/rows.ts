@@ -3,7 +3,7 @@ import type { TableView } from '../../plan/view.ts';
 import type { Cell, Cells, IntegerCell } from '../../schema/cell.ts';
 import type { ColumnModel } from '../../schema/model.ts';
 import { formatTimestamp } from '../../schema/time.ts';
-import { cellWriter, ValueError } from '../../schema/values.ts';
+import { cellValidator, cellWriter, ValueError } from '../../schema/values.ts';
 import { fail, quoted } from '../errors.ts';
 import { cellOf, cellReader } from '../values/cells.ts';
 import { canonicalJson } from '../values/json.ts';
@@ -58,9 +58,11 @@ export class TableRows {
   private writerFor(column: ColumnModel): (value: Value) => Cell {
     const { type, name } = column;
     const write = cellWriter({ ...column, nullable: false });
+    const accepts = cellValidator(column);
     const convert = (value: Value): Cell => {
       if (type.kind === 'json') return write(storableJson(value as string));
-      if (type.kind === 'timestamp') return write(formatTimestamp(value as IntegerCell));
+      if (type.kind === 'timestamp')
+        return accepts(value) ? (value as Cell) : write(formatTimestamp(value as IntegerCell));
       return ['int', 'float', 'text', 'id', 'bytes'].includes(type.kind) ? write(value) : cellOf(value, type)!;
     };
     return (value) => {

@@ -189,6 +189,18 @@ describe('grid.sql', () => {
     expect(await grid.tables.line.count({ where: { order_id: 50 } })).to.equal(2);
   });
 
+  it('reads a short list of keys in a transaction as keys, with its own writes', async () => {
+    const text = 'select id from orders where id in ($1, $2, $3, $1) order by id';
+    await grid.tables.orders.insert({ id: 60 });
+    await grid.transaction(async (tx) => {
+      await tx.tables.orders.insert({ id: 61 });
+      await tx.tables.orders.delete(60);
+      expect(await tx.sql(text, [61, 60, 2])).to.deep.equal([{ id: 2 }, { id: 61 }]);
+      expect(JSON.stringify(await tx.sql(`explain ${text}`, [1, 2, 3]))).to.include('Read orders by keys');
+      await tx.tables.orders.delete(61);
+    });
+  });
+
   it('loses none of many increments that race', async () => {
     await grid.sql(`insert into product values ('counter', 0)`);
     await Promise.all(
