@@ -5,11 +5,11 @@ import type { Grid } from 'firngrid';
 import { WebSocket } from 'ws';
 import { CLI_PATH, firngrid } from './firngrid/build.ts';
 import { hardware, markdownTable } from './measure/report.ts';
-import { benchCommand, progress, whole, type Options } from './options.ts';
+import { benchCommand, names, progress, whole, type Options } from './options.ts';
 import { Postgres } from './peers/postgres.ts';
 import { LOOPBACK } from './processes/child.ts';
 import { type Calls, sqlCalls, typedCalls } from './shapes/calls.ts';
-import { type Case, CASES, type Interface } from './shapes/cases.ts';
+import { type Case, CASES, type Interface, withRehearsals } from './shapes/cases.ts';
 import { DATA_SETS, timeDataSet } from './shapes/data-sets.ts';
 import { firngridCommand, gridSql, openDuckDb, overProtocol, psql } from './shapes/databases.ts';
 import type { Timing } from './shapes/duel.ts';
@@ -27,12 +27,13 @@ const NAMES = [...CASES.map(({ name }) => name), ...Object.keys(DATA_SETS), STAR
 const command = benchCommand('shapes', { rounds: 3, seconds: 0.03 })
   .description(`Ranks the gaps to the peers. --only matches parts of these names: ${NAMES.join(', ')}.`)
   .option('--nodes <count>', 'nodes in the cluster', whole, 2)
+  .option('--features <names>', 'time only these features of the generated tables', names)
   .option('--page', 'write the results into docs/shapes.md')
   .parse();
-const options = command.opts<Options & { nodes: number; page?: true }>();
+const options = command.opts<Options & { nodes: number; features?: string[]; page?: true }>();
 const chosen = NAMES.filter((name) => options.only?.some((part) => name.includes(part)) ?? true);
 if (chosen.length === 0) command.error(`Nothing matches --only. The names are: ${NAMES.join(', ')}.`);
-if (options.page && options.only) command.error('The page shows a whole run, so --page cannot go with --only.');
+if (options.page && (options.only || options.features)) command.error('--page needs a whole run.');
 
 const timings: Timing[] = [];
 const failed: string[] = [];
@@ -57,7 +58,7 @@ async function connectAsBrowser(url: string): Promise<Grid> {
   return connect(url, { timeoutMs: TIMEOUT_MS });
 }
 
-async function measure(subject: Case, tables: Tables, { grid, servers, pgPort }: Nodes): Promise<void> {
+async function measure(subject: Case, tables: Tables, { grid, servers, pgPort }: Nodes): Promise<Timing[]> {
   const duckDb = await openDuckDb();
   const opened: { close(): unknown }[] = [duckDb];
   const closedLater = <T extends { close(): unknown }>(client: T): T => (opened.push(client), client);
@@ -69,7 +70,7 @@ async function measure(subject: Case, tables: Tables, { grid, servers, pgPort }:
     "PostgreSQL's protocol": () => sqlCalls(closedLater(overProtocol(pgPort, user, false)), tables),
     'command line': () => sqlCalls(firngridCommand(servers[0].url), tables),
   };
-  const names = [tables.sale, ...tables.dimensions].map(({ name }) => name).join(', ');
+  const list = [tables.sale, ...tables.dimensions].map(({ name }) => name).join(', ');
   for (const statement of tables.ddl(true)) await postgres.client.query(statement);
   for (const statement of tables.ddl(false)) await duckDb.query(statement);
   const peer = subject.through === 'command line' ? psql(port, user) : postgres.client;
@@ -77,19 +78,28 @@ async function measure(subject: Case, tables: Tables, { grid, servers, pgPort }:
     own: { name: 'firngrid', servers, client: await interfaces[subject.through]() },
     postgres: { ...postgres, client: sqlCalls(peer, tables) },
     duckDb: { name: 'DuckDB', servers: [], client: sqlCalls(duckDb, tables) },
-    settle: () => Promise.all([postgres.client.query(`vacuum analyze ${names}`), duckDb.query('analyze')]),
+    settle: () => Promise.all([postgres.client.query(`vacuum analyze ${list}`), duckDb.query('analyze')]),
   };
-  timings.push(...(await timeCase(subject, tables, sides, options)));
-  await postgres.client.query(`drop table ${names}`);
+  const found = await timeCase(subject, tables, sides, options);
+  await postgres.client.query(`drop table ${list}`);
   for (const client of opened) await client.close();
+  return found;
 }
 
 await attempt(START_UP, async () => (startUp = await timeStartUp(options.rounds)));
-const cases = CASES.filter(({ name }) => chosen.includes(name));
+const cases = withRehearsals(CASES.filter(({ name }) => chosen.includes(name))).map((subject) => ({
+  ...subject,
+  features: options.features?.filter((name) => subject.features?.includes(name) ?? true) ?? subject.features,
+}));
 if (cases.length > 0) {
   const tables = cases.map(({ shape }, at) => new Tables(`case${at}`, shape));
   const nodes = await startNodes(options.nodes, schemaOf(tables));
-  for (const [at, subject] of cases.entries()) await attempt(subject.name, () => measure(subject, tables[at], nodes));
+  for (const [at, subject] of cases.entries()) {
+    await attempt(subject.name, async () => {
+      const found = await measure(subject, tables[at], nodes);
+      if (!subject.isRehearsal) timings.push(...found);
+    });
+  }
   await nodes.close();
 }
 for (const name of Object.keys(DATA_SETS)) {

@@ -10,6 +10,8 @@ export interface Case {
   /** Times the usual sizes. */
   readonly scale?: number;
   readonly features?: readonly string[];
+  /** Its figures are dropped. */
+  readonly isRehearsal?: boolean;
 }
 
 const PHRASES = ['Größenwahn über Äcker ', 'снег идёт весь день ', '雪が静かに降っている ', 'χιόνι στα βουνά 🏔 '];
@@ -65,3 +67,12 @@ export const CASES: readonly Case[] = [
   ...OTHER_INTERFACES.map((through) => ({ name: through, shape: {}, through })),
   { name: 'command line', shape: {}, through: 'command line', features: ['bulk load', 'get', 'aggregate'] },
 ];
+
+/** Node compiles code as it gets hot, so each interface first runs on small tables of its own. A command never gets hot. */
+export function withRehearsals(cases: readonly Case[]): Case[] {
+  return cases.flatMap((subject, at) => {
+    const { name, through } = subject;
+    const isFirst = through !== 'command line' && cases.findIndex((other) => other.through === through) === at;
+    return isFirst ? [{ name, through, shape: {}, scale: 0.2, isRehearsal: true }, subject] : [subject];
+  });
+}

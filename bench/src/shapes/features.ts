@@ -21,7 +21,7 @@ export interface Sides {
 const SIZES = [1000, 10_000, 100_000];
 const WRITES_IN_A_ROUND = 1000;
 const CHANGES_IN_A_ROUND = 50;
-/** As many as PostgreSQL's driver has connections would starve the grid, and many more only queue there. */
+
 const TRANSACTIONS_IN_FLIGHT = 16;
 const KEYS_READ = 10_000;
 const CHECKED = 5;
