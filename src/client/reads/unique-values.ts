@@ -5,6 +5,7 @@ import { cellsFromEntry } from '../../schema/entries.ts';
 import type { TableModel, UniqueModel } from '../../schema/model.ts';
 import { mistaken } from '../../schema/reading.ts';
 import type { Budget, Reads } from '../cluster-link.ts';
+import { confirmKeptUp } from './leaving-entries.ts';
 import { type Address, locateRows, partitionOfEntry } from './locating.ts';
 import { partitionsOfKeys, rawRows } from './raw-rows.ts';
 
@@ -41,6 +42,7 @@ export async function locateValue(
   const entries = unique.table;
   if (entries !== undefined) {
     const [entry] = await rawRows(reads, entries, partitionsOfKeys(reads, entries, [cells]), [cells], budget);
+    await confirmKeptUp(reads, entries, cells, budget);
     if (entry === null) return undefined;
     return [partitionOfEntry(reads, entries, entry.cells), cellsFromEntry(entries, entry.cells, table.key)];
   }
