@@ -211,7 +211,7 @@ describe('grid.sql', () => {
 
   it('describes a statement, and takes further relations, functions and types', async () => {
     const regclass = { ...OID, name: 'regclass', oid: 2205, parse: () => 7, format: () => 'line' };
-    const database = await Database.of(grid, {
+    const database = await Database.of(grid, () => ({
       relations: [
         {
           schema: 'pg_catalog',
@@ -228,7 +228,7 @@ describe('grid.sql', () => {
       ],
       functions: [sqlFunction('current_user', [], TEXT, () => 'ann')],
       types: [regclass],
-    });
+    }));
     const [first, second] = database.split(
       `select relname, oid::regclass::text, current_user from pg_class where oid = 'line'::regclass; insert into product values ($1, $2) returning price`,
     );
