@@ -319,7 +319,7 @@ describe('procedures', () => {
   it('refuses a read that is too large', async () => {
     const scan = new Uint8Array(500_000);
     for (const id of range(17))
-      await call(1, (own) => void [place(own, 1, id), own.invoice.insert({ userId: 1, orderId: id, scan })]);
+      await call(1, (own) => [place(own, 1, id), own.invoice.insertMany([{ userId: 1, orderId: id, scan }])]);
     await failure(
       call(1, ({ invoice }) => invoice.find().length),
       'LIMIT_EXCEEDED',
