@@ -51,7 +51,7 @@ export class Call {
   /** Null for a pause, which sends nothing and ends at `retryAt`. */
   readonly ask: Ask | null;
   readonly to: Destination;
-  readonly body: Body;
+  body: Body;
   readonly read: AnswerReader<unknown>;
   readonly budget: Budget;
   statement: Statement | undefined = undefined;

@@ -4,7 +4,7 @@ import { LIMITS } from '../../base/limits.ts';
 import { memberById, type ClusterMap } from '../../wire/cluster-map.ts';
 import { decode } from '../../wire/codec.ts';
 import { OUTDATED } from '../../wire/migrations.ts';
-import { ASK, OUTCOME, type Failure, type Hello, type Outcome } from '../../wire/requests.ts';
+import { ASK, OUTCOME, type Failure, type Hello, type Mutation, type Outcome } from '../../wire/requests.ts';
 import { backoffMs, type Backoff } from './backoff.ts';
 import { isWrite, UNSENT, type Call, type Destination } from './call.ts';
 import { callError, failureError, hasCode, type Subjects } from './call-error.ts';
@@ -120,6 +120,7 @@ export class Dispatcher implements PoolSession {
     this.pool.prune();
     this.calls.forEach((call) => {
       const { carrier, to } = call;
+      if (call.ask === ASK.write) call.body = this.caller.schema?.amend(call.body as Mutation) ?? call.body;
       if (call.ask === null || (carrier && (to === null || carrier.node === this.nodeOf(to)))) return;
       carrier?.withdraw(call);
       this.dispatch(call);
