@@ -64,7 +64,8 @@ export async function recover(cluster: SimCluster): Promise<void> {
     findMisplacement(holdings, new Set(orphaned(cluster)));
   const isHealthy = (): Promise<boolean> =>
     clients[0].grid.status().then(
-      ({ healthy }) => healthy,
+      // The others may have yet to hear of a node that has just joined.
+      ({ healthy, epoch }) => healthy && epoch === cluster.map.epoch,
       () => false,
     );
   while (world.now < deadline) {
