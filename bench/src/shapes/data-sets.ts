@@ -71,7 +71,8 @@ export async function timeDataSet(
   const duckDb = await openDuckDb();
   try {
     for (const definition of definitions) {
-      await duckDb.query(definition);
+      // DuckDB does not read PostgreSQL's notation for bytes.
+      await duckDb.query(definition.replaceAll('bytea', 'text'));
       await postgres.client.query(definition.replace('CREATE', 'CREATE UNLOGGED'));
     }
     for (const [table, file] of files) await duckDb.query(`copy ${table} from '${file}' (header)`);
