@@ -5,6 +5,7 @@ import { type CommandCost, runCommand } from '../firngrid/command.ts';
 import { type Figure, figure, formatNumber, type Result, timesBetter, timesTheCost } from '../measure/figure.ts';
 import { Postgres } from '../peers/postgres.ts';
 import { columnList, SQL_TABLES, type SqlTypes } from '../peers/sql.ts';
+import { scratchDirectory } from '../processes/child.ts';
 import { writeFiles } from '../workload/files.ts';
 import { converted, type Ending } from '../workload/formats.ts';
 import { TABLE_NAMES, type TableName } from '../workload/shop.ts';
@@ -15,8 +16,10 @@ import { using } from './stores.ts';
 import { checkCounts } from './writes.ts';
 
 const ENDINGS: readonly Ending[] = ['csv', 'csv.gz', 'tsv', 'jsonl', 'json', 'parquet', 'arrow'];
+const EXPORTS = ['csv', 'jsonl', 'parquet', 'arrow'] as const;
 const TYPES: SqlTypes = { int: 'integer', text: 'text', money: 'numeric(12, 2)', time: 'timestamptz' };
 const INDEX = 'create index on "order" ("customerId", "placedAt")';
+const SMALLER_SCALE = 0.5;
 const LARGER = 10;
 const MOST_GROWTH = 1.25;
 
@@ -36,12 +39,7 @@ export const importSpeed: Row = row([], async (_, { options, workload }) => {
       if (folder === csv) linked.push(linkedMs);
     }
   }
-  const rate = (name: string, times: readonly number[]): Figure =>
-    figure(
-      name,
-      times.map((ms) => (1000 * workload.rowCount) / ms),
-      '/s',
-    );
+  const rate = (name: string, times: readonly number[]): Figure => rowRate(name, workload, times);
   const peer = rate('PostgreSQL COPY, keys and references in place', keysFirst);
   const fastest = rate('PostgreSQL COPY, keys and references added after', keysAfter);
   return [
@@ -51,9 +49,40 @@ export const importSpeed: Row = row([], async (_, { options, workload }) => {
   ];
 });
 
+/** The whole command, from one node. PostgreSQL's server writes the CSV files itself. */
+export const exportSpeed: Row = row([], async (_, { options, workload }) => {
+  const csv = await writeFiles(workload.dataset());
+  const folder = scratchDirectory();
+  chmodSync(csv, 0o755);
+  chmodSync(folder, 0o777);
+  const rate = async (name: string, write: () => Promise<unknown>): Promise<Figure> => {
+    const times: number[] = [];
+    for (const _round of range(slowRounds(options))) times.push(await timed(write));
+    return rowRate(name, workload, times);
+  };
+  const peer = await using(Postgres.start(), async (postgres) => {
+    await createTables(postgres);
+    await copyThenAddKeys(postgres, csv);
+    const copies = TABLE_NAMES.map((table) => `copy "${table}" to '${join(folder, table)}.out' (format csv, header)`);
+    return rate('PostgreSQL COPY TO, as CSV', () => postgres.run(copies.join(';')));
+  });
+  return using(Cluster.start(1), async ({ client, nodes: [{ url }] }) => {
+    await runCommand('import', csv, '--url', url);
+    await checkCounts((table) => client.tables[table].count(), workload);
+    const results: Result[] = [];
+    for (const format of EXPORTS) {
+      const ours = await rate('firngrid', () =>
+        runCommand('export', folder, '--format', format, '--overwrite', '--url', url),
+      );
+      results.push(timesBetter(`export of ${format}, rows`, ours, peer));
+    }
+    return results;
+  });
+});
+
 /** What the command and its workers have resident, at two sizes. */
-export const importMemory: Row = row([], async (_, { options, workload }) => {
-  const sizes = [workload, new Workload(options.scale * LARGER, options.seed)];
+export const importMemory: Row = row([], async (_, { options }) => {
+  const sizes = [1, LARGER].map((times) => new Workload(times * SMALLER_SCALE * options.scale, options.seed));
   const csvs = [await writeFiles(sizes[0].dataset()), await writeFiles(sizes[1].dataset())];
   const results: Result[] = [];
   for (const ending of ['csv', 'json', 'parquet', 'arrow'] as const) {
@@ -70,6 +99,20 @@ export const importMemory: Row = row([], async (_, { options, workload }) => {
   return results;
 });
 
+function rowRate(name: string, { rowCount }: Workload, times: readonly number[]): Figure {
+  return figure(
+    name,
+    times.map((ms) => (1000 * rowCount) / ms),
+    '/s',
+  );
+}
+
+async function timed(work: () => Promise<unknown>): Promise<number> {
+  const startedAt = performance.now();
+  await work();
+  return performance.now() - startedAt;
+}
+
 function timeImport(workload: Workload, folder: string): Promise<CommandCost & { linkedMs: number }> {
   return using(Cluster.start(1), async ({ client, nodes }) => {
     const startedAt = performance.now();
@@ -85,14 +128,15 @@ function timeImport(workload: Workload, folder: string): Promise<CommandCost & {
 
 function timePostgres(workload: Workload, load: (postgres: Postgres) => Promise<void>): Promise<number> {
   return using(Postgres.start(), async (postgres) => {
-    for (const table of TABLE_NAMES)
-      await postgres.run(`create unlogged table "${table}" (${columnList(table, TYPES)})`);
-    const startedAt = performance.now();
-    await load(postgres);
-    const ms = performance.now() - startedAt;
+    await createTables(postgres);
+    const ms = await timed(() => load(postgres));
     await checkCounts((table) => postgres.count(table), workload);
     return ms;
   });
+}
+
+async function createTables(postgres: Postgres): Promise<void> {
+  for (const table of TABLE_NAMES) await postgres.run(`create unlogged table "${table}" (${columnList(table, TYPES)})`);
 }
 
 async function copyWithKeys(postgres: Postgres, folder: string): Promise<void> {

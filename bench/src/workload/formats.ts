@@ -8,6 +8,12 @@ import { TABLE_NAMES, type TableName } from './shop.ts';
 
 const TYPES: SqlTypes = { int: 'integer', text: 'varchar', money: 'decimal(12, 2)', time: 'timestamp' };
 const ARROW_TYPES = { int: arrow.int32(), text: arrow.utf8(), money: arrow.decimal128(12, 2), time: arrow.timestamp() };
+const AS_ARROW_TAKES = {
+  int: String,
+  text: String,
+  money: (column: string): string => `(100 * ${column})::bigint`,
+  time: (column: string): string => `epoch_ms(${column})::double`,
+};
 const ARROW_BATCH_ROWS = 65_536;
 const COPY_OPTIONS = {
   'csv.gz': 'format csv, compression gzip',
@@ -30,7 +36,13 @@ export async function converted(csvFolder: string, ending: Ending): Promise<stri
     const rows = `from read_csv('${join(csvFolder, table)}.csv', header = true, types = [${types.join()}])`;
     const path = join(folder, `${table}.${ending}`);
     if (ending !== 'arrow') await connection.run(`copy (${rows}) to '${path}' (${COPY_OPTIONS[ending]})`);
-    else writeFileSync(path, arrowFile(table, (await connection.runAndReadAll(rows)).getColumnsJS()));
+    else {
+      const plain = Object.entries(SQL_TABLES[table].columns).map(([name, type]) => AS_ARROW_TAKES[type](`"${name}"`));
+      writeFileSync(
+        path,
+        arrowFile(table, (await connection.runAndReadAll(`select ${plain.join()} ${rows}`)).getColumns()),
+      );
+    }
   }
   connection.closeSync();
   instance.closeSync();
@@ -38,9 +50,9 @@ export async function converted(csvFolder: string, ending: Ending): Promise<stri
 }
 
 function arrowFile(table: TableName, values: unknown[][]): Uint8Array {
-  const columns = Object.entries(SQL_TABLES[table].columns).map(([name, type], at): [string, arrow.Column<unknown>] => {
-    const given = type === 'money' ? values[at].map((price) => BigInt(Math.round(100 * Number(price)))) : values[at];
-    return [name, arrow.columnFromArray(given, ARROW_TYPES[type], { maxBatchRows: ARROW_BATCH_ROWS })];
-  });
+  const columns = Object.entries(SQL_TABLES[table].columns).map(([name, type], at): [string, arrow.Column<unknown>] => [
+    name,
+    arrow.columnFromArray(values[at], ARROW_TYPES[type], { maxBatchRows: ARROW_BATCH_ROWS }),
+  ]);
   return arrow.tableToIPC(arrow.tableFromColumns(columns), { format: 'file' })!;
 }
