@@ -3,6 +3,7 @@ import type { Stamps } from '../../cluster/stamps.ts';
 import { decodedSegments } from '../../partition/loaded-segments.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { publishedTableOf } from '../../schema/published-table.ts';
+import { encodeReplica } from '../../storage/segment-format.ts';
 import type { Segment } from '../../storage/segment.ts';
 import type { Store } from '../../storage/store.ts';
 import type {
@@ -132,8 +133,10 @@ export class StagedLoad {
         if (this.count(change[1].length + change[2].length) > 0) changes.push(change);
       } else if (segment !== undefined && this.count(segment.size) > 0) {
         if (this.basis.isRestore && segment.lastStamp !== 0) passStamps(segment, stamps);
-        decodedSegments.set(bytes!, segment);
-        segments.push([table.index, bytes!]);
+        // The log is read under later schemas, in which the names that it came with may be gone.
+        const logged = encodeReplica(segment);
+        decodedSegments.set(logged, segment);
+        segments.push([table.index, logged]);
         changes.push([table.index, [], []]);
       }
     }
