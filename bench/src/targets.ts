@@ -11,7 +11,7 @@ import { build, publish } from './rows/datasets.ts';
 import { durableInsert, restart } from './rows/durable.ts';
 import { failover } from './rows/failover.ts';
 import { follow } from './rows/follow.ts';
-import { importMemory, importSpeed } from './rows/import.ts';
+import { exportSpeed, importMemory, importSpeed } from './rows/import.ts';
 import { liveCost, liveLatency, liveLatencyOnThreeNodes } from './rows/live.ts';
 import { memory } from './rows/memory.ts';
 import { get, inProcess, joined, joinedOnThreeNodes, latency, latest } from './rows/reads.ts';
@@ -47,6 +47,7 @@ const ROWS: Readonly<Record<string, Row>> = {
   bulk: bulkLoad,
   import: importSpeed,
   'import-memory': importMemory,
+  export: exportSpeed,
   'under-writes': underWrites,
   'live-latency': liveLatency,
   'live-latency-3': liveLatencyOnThreeNodes,

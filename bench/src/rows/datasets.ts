@@ -13,7 +13,7 @@ import type { Product } from '../workload/shop.ts';
 import { range, Workload } from '../workload/workload.ts';
 import { timesBulk } from './durable.ts';
 import { checkJoined } from './reads.ts';
-import { row, type Row, type Run, slowRounds } from './row.ts';
+import { row, type Row, type Run, slowRounds, timeOf } from './row.ts';
 import { using } from './stores.ts';
 import { checkCounts, wholeDataset } from './writes.ts';
 
@@ -117,10 +117,4 @@ export const build: Row = row([], async (_, { options, workload }) => {
 
 function profiled({ options }: Run, name: string, { nodes }: Cluster, work: () => Promise<void>): Promise<void> {
   return options.profile ? profile(options.profile, name, nodes, work) : work();
-}
-
-async function timeOf(work: () => Promise<unknown>): Promise<number> {
-  const startedAt = performance.now();
-  await work();
-  return performance.now() - startedAt;
 }

@@ -11,7 +11,7 @@ import { converted, type Ending } from '../workload/formats.ts';
 import { TABLE_NAMES, type TableName } from '../workload/shop.ts';
 import { range, Workload } from '../workload/workload.ts';
 import { checkJoined } from './reads.ts';
-import { row, type Row, slowRounds } from './row.ts';
+import { row, type Row, slowRounds, timeOf } from './row.ts';
 import { using } from './stores.ts';
 import { checkCounts } from './writes.ts';
 
@@ -57,7 +57,7 @@ export const exportSpeed: Row = row([], async (_, { options, workload }) => {
   chmodSync(folder, 0o777);
   const rate = async (name: string, write: () => Promise<unknown>): Promise<Figure> => {
     const times: number[] = [];
-    for (const _round of range(slowRounds(options))) times.push(await timed(write));
+    for (const _round of range(slowRounds(options))) times.push(await timeOf(write));
     return rowRate(name, workload, times);
   };
   const peer = await using(Postgres.start(), async (postgres) => {
@@ -107,12 +107,6 @@ function rowRate(name: string, { rowCount }: Workload, times: readonly number[])
   );
 }
 
-async function timed(work: () => Promise<unknown>): Promise<number> {
-  const startedAt = performance.now();
-  await work();
-  return performance.now() - startedAt;
-}
-
 function timeImport(workload: Workload, folder: string): Promise<CommandCost & { linkedMs: number }> {
   return using(Cluster.start(1), async ({ client, nodes }) => {
     const startedAt = performance.now();
@@ -129,7 +123,7 @@ function timeImport(workload: Workload, folder: string): Promise<CommandCost & {
 function timePostgres(workload: Workload, load: (postgres: Postgres) => Promise<void>): Promise<number> {
   return using(Postgres.start(), async (postgres) => {
     await createTables(postgres);
-    const ms = await timed(() => load(postgres));
+    const ms = await timeOf(() => load(postgres));
     await checkCounts((table) => postgres.count(table), workload);
     return ms;
   });

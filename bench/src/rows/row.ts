@@ -25,6 +25,12 @@ export function row<Uses extends StoreName>(uses: readonly Uses[], measure: Row<
   return { uses, measure };
 }
 
+export async function timeOf(work: () => Promise<unknown>): Promise<number> {
+  const startedAt = performance.now();
+  await work();
+  return performance.now() - startedAt;
+}
+
 /** For rounds that start servers, and so take seconds each. */
 export function slowRounds({ rounds }: Options): number {
   return Math.min(rounds, 3);
