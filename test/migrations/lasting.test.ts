@@ -46,6 +46,20 @@ describe('a migration', () => {
     await using(openGrid({ ...shape, schema: next }), expectMigrated);
   });
 
+  it('lasts in a folder whose log has whole segments of the earlier schema', async () => {
+    const shape = { bucket: scratchFolder(), partitions: 4 };
+    await using(openGrid({ ...shape, schema: first }), async (grid) => {
+      await fillFirst(grid);
+      await grid.backups.take();
+    });
+    const durable = { ...shape, dir: join(scratchFolder(), 'grid'), nodes: 2 };
+    await using(openGrid({ ...durable, schema: first }), async (grid) => {
+      await grid.backups.restore();
+      await grid.migrate(next, options);
+    });
+    await using(openGrid({ ...durable, schema: next }), expectMigrated);
+  });
+
   it('takes the start of its history, and its old nulls, to a cluster that restores it', async () => {
     const shape = { bucket: scratchFolder(), partitions: 4 };
     const required = shop({ customer: { history, columns: { email: t.text() } } });
