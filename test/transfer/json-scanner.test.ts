@@ -10,7 +10,7 @@ import { folderOf, rowsIn } from './files.ts';
 const columns = { id: t.int(), name: t.text().nullable(), ratio: t.float().nullable(), tags: t.json().nullable() };
 const [table] = defineSchema({ item: dimension({ columns, key: ['id'] }) }).model.tables;
 
-const text = fc.string({ unit: fc.constantFrom(...'"\\{}[],: \né1'), maxLength: 4 });
+const text = fc.string({ unit: fc.constantFrom(...Array.from('"\\{}[],: \né1')), maxLength: 4 });
 const nested = fc.array(fc.oneof(text, fc.nat(99), fc.dictionary(text, fc.option(text), { maxKeys: 2 })), {
   maxLength: 2,
 });
@@ -18,7 +18,7 @@ const row = fc.record(
   { id: fc.nat(99), name: fc.option(text), ratio: fc.constantFrom(0.5, -12, 1e21, null), tags: nested },
   { requiredKeys: ['id'] },
 );
-const edit = fc.record({ at: fc.nat(), cut: fc.nat(1), put: fc.constantFrom('', ...'"\\{}[],:\t\n1.e') });
+const edit = fc.record({ at: fc.nat(), cut: fc.nat(1), put: fc.constantFrom('', ...Array.from('"\\{}[],:\t\n1.e')) });
 const samples = fc.sample(fc.tuple(fc.array(row, { minLength: 1, maxLength: 2 }), fc.nat(1), edit), {
   seed: 5,
   numRuns: 200,

@@ -87,6 +87,17 @@ describe('an export of migrated tables on a cycle', () => {
     });
   }
 
+  it('is there after a migration and a restart', async () => {
+    const dir = scratchFolder();
+    const first = await openGrid({ schema: earlier, dir, partitions: 2 });
+    await importFolder(first, folderOf({ 'team.csv': 'id,captainId,title\n1,1,Owls', 'player.csv': 'id,teamId\n1,1' }));
+    await migrated(first).finally(() => first.close());
+    const grid = await openGrid({ schema: later, dir });
+    expect(await grid.tables.team.find().finally(() => grid.close())).to.eql([
+      { id: 1, captainId: 1, rank: 3, name: 'Owls' },
+    ]);
+  });
+
   it('lets rows that were stored whole expire', async () => {
     const grid = await openGrid({ schema: later, partitions: 2 });
     const files = {
