@@ -44,7 +44,7 @@ describe('reading a CSV file', () => {
     'another order': 'price,note,name,item_id\n1234.50,,"Axe, light",1\n9.99,"",Crème,2\n',
     'empty rows': `\n${header}\n\n${first}\n,,,\n  \n"","","",""\n${second}\n\n`,
     'a title': `The 12" "range\nPrice,2024\n\n${header}\n${first}\n${second}\n`,
-
+    'a column more': `${header},remarks\n${first},a\n${second},b\n`,
     'a repeated header': `${header}\n${first}\n${header}\n${second}\n`,
     'trailing separators': `${header},\n${first},\n${second}\n`,
     'spaces after separators': 'item_id, name, note, price\n1,"Axe, light", , 1234.50\n2, Crème, "", 9.99\n',
@@ -94,7 +94,6 @@ describe('reading a CSV file', () => {
     ['an empty file', '', 'item.csv: the file is empty'],
     ['no header', `${first}\n`, 'no header found; the first line must name columns of item: item_id, name'],
     ['an unknown column', 'item_id,name,price,ntoe\n', 'line 1: item has no column "ntoe"'],
-    ['a column more', `${header},remarks\n${first},a\n`, 'line 1: item has no column "remarks"'],
     ['a column named twice', `${header},Name\n`, 'line 1: the header names name twice'],
     ['a missing column', 'item_id,name\n', 'line 1: the header lacks price'],
     ['a row above the header', `${first}\n${header}\n`, 'line 1: this may be a title or a row'],
@@ -136,7 +135,7 @@ describe('reading a CSV file', () => {
     expect((await open(sameContent['a title'])).notes()[0]).to.include('above the header on line 4');
     expect((await open(sameContent['aligned columns'])).notes()[0]).to.include('dropping the spaces');
     expect((await open('"item_id","name","note","price"\n')).notes()[0]).to.include('reading "" as null');
-
+    expect((await open(sameContent['a column more'])).notes()[0]).to.include('leaving out "remarks"');
     expect((await open('item_id,name,price\n')).notes()[0]).to.include('default or null for note');
   });
 });

@@ -10,12 +10,16 @@ export class NamedColumns {
   /** The table's column for each name. An empty name, or an ignored one, has none. */
   readonly columns: readonly (ColumnModel | undefined)[];
   private readonly absent: readonly ColumnModel[];
+  private readonly extra: readonly string[];
 
   constructor(table: TableModel, names: readonly string[], ignoreUnknown: boolean, place: Place) {
     const columns = (this.columns = names.map(nameFinder(table.columns)));
     this.absent = table.columns.filter((column) => !columns.includes(column));
-    const unknown = names.find((name, at) => name !== '' && columns[at] === undefined);
-    if (unknown !== undefined && !ignoreUnknown) throw fileError(place, unknownColumn(table, unknown));
+    const unknown = names.filter((name, at) => name !== '' && columns[at] === undefined);
+    // Beside all of the table's columns, another name cannot be one of them misspelt.
+    if (unknown.length > 0 && this.absent.length > 0 && !ignoreUnknown)
+      throw fileError(place, unknownColumn(table, unknown[0]));
+    this.extra = ignoreUnknown ? [] : unknown;
     const repeated = columns.find((column, at) => column !== undefined && columns.indexOf(column) < at);
     if (repeated !== undefined) throw fileError(place, `the header names ${repeated.name} twice`);
     const missing = this.absent.filter(({ nullable, fallback }) => !nullable && fallback === undefined);
@@ -24,7 +28,8 @@ export class NamedColumns {
   }
 
   get notes(): string[] {
-    const { absent } = this;
+    const { absent, extra } = this;
+    if (extra.length > 0) return [`leaving out ${extra.map(excerpt).join(', ')}, for which the table has no column`];
     return absent.length === 0 ? [] : [`using the default or null for ${listNames(absent)}, which the header lacks`];
   }
 
