@@ -33,19 +33,25 @@ export async function runNode(options: NodeOptions): Promise<void> {
   const lock = await lockFolder(options);
   let node: ServedNode['node'] | undefined;
   const standby = options.role === 'analytics' ? () => node!.stamps.latest : undefined;
-  let announce!: (url: string) => void;
-  const url = new Promise<string>((resolve) => (announce = resolve));
+  let announce!: (served: ServedNode | undefined) => void;
+  const serving = new Promise<ServedNode | undefined>((resolve) => (announce = resolve));
   let postgres: Awaited<ReturnType<typeof openPostgresPort>> | undefined;
   try {
     if (options.pgPort !== undefined)
-      postgres = await openPostgresPort({ host: options.host, port: options.pgPort, url, standby, ...security });
+      postgres = await openPostgresPort({
+        host: options.host,
+        port: options.pgPort,
+        served: serving,
+        standby,
+        ...security,
+      });
     await serve(options, { coordinator, disk: lock?.disk }, (served) => {
       node = served.node;
-      announce(served.url);
+      announce(served);
       print(`node ${served.node.id} is ready at ${served.url} (pid ${process.pid})${postgresNote(postgres?.port)}`);
     });
   } finally {
-    announce('');
+    announce(undefined);
     await postgres?.close();
     await lock?.release();
   }
