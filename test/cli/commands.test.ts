@@ -98,7 +98,7 @@ describe('dev', () => {
     const [again, imported] = await Promise.all([
       succeed(['schema', 'push', join(folder, 'schema.sql')], env),
       succeed(['import', folder], env),
-      expectFailure(['schema', 'push', join(folder, 'part.sql')], 'different schema', env),
+      expectFailure(['schema', 'push', join(folder, 'part.sql')], 'a dimension table cannot become a fact', env),
       expectFailure(['drain', 'nobody'], dev.url, env),
     ]);
     expect(again).to.include('has this schema already');

@@ -111,8 +111,9 @@ describe('a node with a faulty publisher', () => {
     }
     const prepare = (part: unknown) =>
       link().write(0, [TRANSACT.prepare, 'id', 0, part] as TransactionStep, link().budget({}));
+    const published = link().tables.findIndex((table) => table.name === '.published');
     const name = ['a', 'b', 'c', 'd', 'e'].find((each) => partitionOf([each], [0], 2) === 0);
-    expect(await refusal(prepare([[[2, [[name, '{']], []]], [], [], []]))).to.contain('READ_ONLY');
+    expect(await refusal(prepare([[[published, [[name, '{']], []]], [], [], []]))).to.contain('READ_ONLY');
     expect(await refusal(prepare([[], [], [], [], { tables: [], segments: [] }]))).to.contain('INVALID_');
     await publish({ box: segmentOf('box', [BOX]) });
     expect((await unpublish(link(), undefined, {})).tables).to.deep.equal(['box', 'lid']);

@@ -1,7 +1,7 @@
 // What each page's examples take for granted. The runner calls a scene anew for each example, in an empty folder.
 import { strict as assert } from 'node:assert';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { connect, defineSchema, dimension, fact, type Grid, openBackups, openGrid, skip, t } from 'firngrid';
+import { connect, defineSchema, dimension, fact, type Grid, openBackups, openGrid, t } from 'firngrid';
 import type { Schema } from 'firngrid';
 import shopSchema from 'firngrid/schema/shop';
 import { generateShop } from 'firngrid/schema/shop-data';
@@ -94,7 +94,7 @@ async function store(isEmpty = false) {
     await order.insert({ id: 1, customerId: 7, lines: [{ no: 1, productId: 'p1', qty: 6, price: '9.99' }] });
   }
   const secrets = { token: undefined, secret: undefined, ca: undefined };
-  return { ...grid.tables, ...secrets, grid, schema, connect, openGrid, openBackups, skip, fact, dimension, t };
+  return { ...grid.tables, ...secrets, grid, schema, connect, openGrid, openBackups, fact, dimension, t };
 }
 
 async function shop() {
@@ -115,7 +115,7 @@ export const scenes = {
   // The node here has no certificate.
   operations: async () => ({
     ...(await store()),
-    connect: ((urls, { tls: _, ...options } = {}) => connect(urls, options)) as typeof connect,
+    connect: ((urls, { tls: _tls, ...options } = {}) => connect(urls, options)) as typeof connect,
   }),
   sql: () => store(),
   transactions: async () => ({ ...(await store()), from: 1, to: 2, amount: 10 }),
@@ -140,13 +140,13 @@ export const scenes = {
     const scope = await store();
     const writing = setInterval(() => void scope.order.update(1, { paid: { increment: '1' } }).catch(() => {}), 20);
     stage.endings.unshift(async () => clearInterval(writing));
-    const note = async (table: string, row: object) => assert.ok(table && row);
+    const note = async (table: string, row: unknown) => assert.ok(table && row);
     return {
       ...scope,
       mirror: { put: note, delete: note },
       loadCursor: async (): Promise<string | undefined> => undefined,
-      saveCursor: (_: string) => scope.grid.close(),
-      useSyncExternalStore: <T>(_: (changed: () => void) => () => void, snapshot: () => T): T => snapshot(),
+      saveCursor: (_cursor: string) => scope.grid.close(),
+      useSyncExternalStore: <T>(_subscribe: (changed: () => void) => () => void, snapshot: () => T): T => snapshot(),
     };
   },
   async backups(code: string) {
@@ -165,7 +165,6 @@ export const scenes = {
   async studies() {
     const orders = defineSchema({ order: fact(id) });
     return {
-      assert,
       schema: orders,
       placeOrder: (grid: Grid<typeof orders>, key: number) => grid.tables.order.insert({ id: key }),
     };

@@ -40,6 +40,7 @@ async function stageOn(cluster: SimCluster) {
     world,
     grid,
     order,
+    serving,
     /** Starts the machines, and waits until all is as it should be. */
     restart: async (...ended: Pick<SimNode, 'machine'>[]) => {
       for (const { machine } of ended) cluster.start(machine);

@@ -40,10 +40,12 @@ describe('a full disk', () => {
 
       const ended = cluster.nodes;
       for (const node of ended) cluster.crash(node, true);
-      await stage.restart(...ended);
+      for (const { machine } of ended) cluster.start(machine);
+      await stage.serving();
       await stage.expectOrders(next);
+      expect((await stage.grid.status()).healthy).to.equal(false);
       disk.isFull = false;
-      await stage.world.sleep(1000);
+      await stage.restart();
       await stage.addOrder(next);
       await stage.expectOrders(next + 1);
     });

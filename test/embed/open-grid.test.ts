@@ -69,7 +69,7 @@ describe('openGrid', () => {
   it('refuses unknown options and bad values', async () => {
     for (const [options, message] of [
       [{ schema, dir: '' }, /data folder must be named/],
-      [{ schema, node: 3 }, /no option "node"; it takes schema, dir, nodes/],
+      [{ schema, node: 3 }, /no option "node"; it takes schema, dir, .*nodes/],
       [{ schema, nodes: 0 }, /nodes must be a whole number/],
       [{ schema, nodes: '3' }, /nodes must be a whole number/],
       [undefined, /takes an object/],

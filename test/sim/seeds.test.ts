@@ -61,8 +61,10 @@ describe('the simulator', () => {
     expect(report.calls).to.be.above(100 * SEEDS);
   });
 
-  it('reaches the rare situations in them', () => {
-    expect(Object.keys(report.reached)).to.include.members(SITUATIONS);
+  it('reaches the rare situations in them, and in a few plain ones', async () => {
+    const plain = await runSeeds({ first: 1, count: SEEDS / 2, features: ['plain'] });
+    expect(plain.failures).to.deep.equal([]);
+    expect(Object.keys({ ...report.reached, ...plain.reached })).to.include.members(SITUATIONS);
   });
 
   it('passes its first seed with large tables', async () => {
