@@ -1,4 +1,5 @@
 import { integerCell } from '../schema/cell.ts';
+import { fitRow } from '../schema/fit.ts';
 import type { Store } from '../storage/store.ts';
 import { hashCells } from '../wire/hash.ts';
 import { StagedTable } from './staged.ts';
@@ -10,7 +11,8 @@ export function stageHistory(store: Store, partition: number, staged: StagedTabl
   const history = new StagedTable(store.tables[table.index], partition, ended.length);
   const expires = integerCell(BigInt(stamp) + BigInt(keepMs) * 1000n);
   for (const slot of ended) {
-    const row = [...staged.segment!.read(slot), staged.segment!.stamps.values[slot], stamp, expires];
+    // While a migration adds or drops the history itself, a column that the table has may be a gap in it.
+    const row = fitRow(table, [...staged.segment!.read(slot), staged.segment!.stamps.values[slot], stamp, expires]);
     history.add(row, hashCells(row, table.key), 0);
   }
   return history;
