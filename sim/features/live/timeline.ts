@@ -56,7 +56,10 @@ export function writesIn(
       }
     }
   });
-  return writes.toSorted((left, right) => left.stamp - right.stamp);
+  // A row that moves is deleted from one partition and put in another at one stamp, so deletes come first.
+  return writes.toSorted(
+    (left, right) => left.stamp - right.stamp || Number(right.row === undefined) - Number(left.row === undefined),
+  );
 }
 
 export function withWrites(state: State, writes: readonly Pick<Written, 'table' | 'key' | 'row'>[]): State {
