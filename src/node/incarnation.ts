@@ -152,7 +152,7 @@ export class Incarnation implements Serving {
     this.migrator = new Migrator(this, { replicas, client: this.client, clock: host.clock, wished: reconcileSoon });
     this.feeder = new Feeder(this, replicas);
     this.memory = new MemoryWatch(this, replicas, this.peers, process.options);
-    this.reading = new Reading(this, this.peers, host.clock);
+    this.reading = new Reading(this, this.peers, host.clock, replicas[0].log);
     this.defineTables();
     work.addUrgent(() => this.adopt(map));
   }

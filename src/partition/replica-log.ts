@@ -40,6 +40,11 @@ export class ReplicaLog {
     return this.parts.journal.isSynced;
   }
 
+  /** The node stamps nothing at or below this, even after a restart. */
+  get syncedStamp(): number {
+    return this.parts.journal.syncedStamp;
+  }
+
   /** Why no new write may begin. Those under way still fit. */
   get noRoom(): string | null {
     return this.parts.journal.isFull ? new DiskFull(this.parts.location).message : null;

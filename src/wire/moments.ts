@@ -29,11 +29,12 @@ export const PIN = { take: 0, hold: 1, release: 2, clock: 3 } as const;
 
 /**
  * `take` starts keeping old versions under the client's number, `hold` renews that pin for the one stamp, and `clock`
- * only raises the node's clock to the stamp.
+ * only raises the node's clock to the stamp, durably if the node has a disk.
  */
 export type PinOrder = readonly [kind: (typeof PIN)[keyof typeof PIN], pin: number, stamp: number];
 
-export type MemberClock = readonly [stamp: number, generation: number];
+/** Even after a restart, the member stamps nothing at or below `closedThrough`. */
+export type MemberClock = readonly [stamp: number, generation: number, closedThrough: number];
 
 const generations = new WeakMap<ClusterMap, number>();
 

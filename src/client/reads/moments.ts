@@ -26,7 +26,7 @@ export class Moments implements Witness {
   private readonly contended: WeakMap<object, Contention> = new WeakMap();
   private latest: PinShare | undefined = undefined;
   private pins: number = 0;
-  /** Every member's clock has reached this, so no new write can be stamped at or below it. */
+  /** Every member's clock has reached this, on its disk too, so no new write can be stamped at or below it. */
   private passed: number = 0;
 
   constructor(link: ClusterLink) {
@@ -112,8 +112,8 @@ export class Moments implements Witness {
     const { link } = this;
     const asOf = time * 1000 + 999;
     for (let raiseTo = 0; this.passed < asOf;) {
-      const { least, greatest } = await askClocks(link, [PIN.clock, 0, raiseTo], budget);
-      this.passed = Math.max(this.passed, least);
+      const { least, greatest, closedThrough } = await askClocks(link, [PIN.clock, 0, raiseTo], budget);
+      this.passed = Math.max(this.passed, closedThrough);
       if (least < raiseTo) throw place.error("the nodes' clocks are more than a day apart");
       const aheadMs = time - Math.floor(greatest / 1000);
       const hasPassedHere = time <= link.host.clock.now();

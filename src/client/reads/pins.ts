@@ -14,6 +14,8 @@ export interface Clocks {
   readonly least: number;
   readonly greatest: number;
   readonly generation: number;
+  /** No member stamps anything at or below this, even after a restart. */
+  readonly closedThrough: number;
 }
 
 /** Gives every member the order, until all have answered under one generation. `asked` gathers their ids. */
@@ -30,14 +32,18 @@ export async function askClocks(
     for (const { id } of members) asked.add(id);
     const answers = await Promise.allSettled(members.map(({ id }) => link.pin(id, order, budget)));
     const clocks: number[] = [];
+    let closedThrough = Infinity;
     let obstacle = 'partitions are changing their leaders';
     for (const answer of answers) {
       if (answer.status === 'rejected' && !hasCode(answer.reason, 'UNAVAILABLE')) throw answer.reason;
       if (answer.status === 'rejected') obstacle = (answer.reason as Error).message;
-      else if (answer.value[1] === generation) clocks.push(answer.value[0]);
+      else if (answer.value[1] === generation) {
+        clocks.push(answer.value[0]);
+        closedThrough = Math.min(closedThrough, answer.value[2]);
+      }
     }
     if (clocks.length > 0 && clocks.length === members.length) {
-      return { least: Math.min(...clocks), greatest: Math.max(...clocks), generation };
+      return { least: Math.min(...clocks), greatest: Math.max(...clocks), generation, closedThrough };
     }
     await backOff(link, attempt, budget, `cannot take a snapshot (${obstacle})`);
     await link.refreshMap(budget);

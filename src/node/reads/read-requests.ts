@@ -89,12 +89,13 @@ export class ReadRequests {
     else if (this.leases.size < LIMITS.openCalls) reading.pins.take(this.leases, pin, stamps.latest);
     else throw new GridError('LIMIT_EXCEEDED', `a client may have ${LIMITS.openCalls} snapshots open at most`);
     const answer = (cause?: string): void => {
-      if (cause === undefined)
-        this.replies.reply(id, OUTCOME.ok, [stamps.next(), reading.generation] satisfies MemberClock);
-      else this.refuse(id, cause);
+      if (cause !== undefined) return this.refuse(id, cause);
+      const clock: MemberClock = [stamps.next(), reading.generation, reading.closedThrough];
+      this.replies.reply(id, OUTCOME.ok, clock);
     };
 
-    if (threshold === undefined || kind === PIN.release || kind === PIN.hold) answer();
+    if (threshold === undefined && kind === PIN.clock) reading.closeThrough(Math.min(stamp, stamps.latest), answer);
+    else if (threshold === undefined || kind === PIN.release || kind === PIN.hold) answer();
     else threshold.pass(threshold.asked, [], answer);
   }
 

@@ -2,6 +2,7 @@ import { GridError } from '../../base/errors.ts';
 import type { Clock } from '../../base/host.ts';
 import type { Post } from '../../cluster/peers.ts';
 import { afterAllCommit, type Leadership } from '../../partition/leadership.ts';
+import type { ReplicaLog } from '../../partition/replica-log.ts';
 import { Viewpoint } from '../../storage/viewpoint.ts';
 import { generationOf, type Pinned } from '../../wire/moments.ts';
 import { NOT_LEADER, type Serving } from '../serving.ts';
@@ -31,12 +32,14 @@ export class Reading {
   /** Undefined on a member. */
   threshold: Threshold | undefined = undefined;
   private readonly node: Serving;
+  private readonly log: ReplicaLog | undefined;
   private pinnedGeneration: number = 0;
   private ticks: number = 0;
   private led: readonly [of: readonly Leadership[], partitions: readonly number[]] = [[], []];
 
-  constructor(node: Serving, post: Post<VersionMessage>, clock: Clock) {
+  constructor(node: Serving, post: Post<VersionMessage>, clock: Clock, log: ReplicaLog | undefined) {
     this.node = node;
+    this.log = log;
     this.pins = new Pins(node.store.keeper, clock);
     this.versions = new Versions(node, this.pins, post);
   }
@@ -47,6 +50,11 @@ export class Reading {
 
   get validFrom(): number {
     return this.threshold?.validFrom ?? 0;
+  }
+
+  /** Nothing more is stamped at or below this. A node with a disk may restart with its clock behind, so its log decides. */
+  get closedThrough(): number {
+    return Math.min(this.node.stamps.latest, this.log?.syncedStamp ?? Infinity);
   }
 
   get ledPartitions(): readonly number[] {
@@ -69,6 +77,14 @@ export class Reading {
     if (this.pinnedGeneration !== this.generation) this.pins.releaseAll();
     this.pinnedGeneration = this.generation;
     this.versions.mapChanged();
+  }
+
+  /** Calls `done` once `closedThrough` has reached a stamp that the clock has, or with the reason why it cannot. */
+  closeThrough(stamp: number, done: (refusal?: string) => void): void {
+    const { log } = this;
+    if (log === undefined || stamp <= log.syncedStamp) done();
+    else if (log.noRoom === null) log.noteClock(done);
+    else done(log.noRoom);
   }
 
   /** Why the led rows of these tables cannot be read at the stamp. Tables that have not changed since need no pin. */

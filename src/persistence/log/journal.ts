@@ -42,6 +42,8 @@ export async function createLog({ disk, salt, run, fileBytes }: JournalOwner): P
 export class Journal {
   /** Of the batch that takes records now. */
   serial: number;
+  /** The clock in the last durable batch. A restart begins above it. */
+  syncedStamp: number = 0;
   private readonly owner: JournalOwner;
   private readonly files: LogFiles;
   private readonly out: ByteWriter = new ByteWriter();
@@ -90,7 +92,9 @@ export class Journal {
       await this.files.open(end);
       if (this.files.lacksSpare) await this.files.reserve();
       this.out.skip(BATCH_HEADER);
+      const stamp = this.owner.stamp();
       await this.files.write(this.seal(), this.serial - 1);
+      this.syncedStamp = stamp;
     } catch (error) {
       await this.files.close();
       throw error;
@@ -155,6 +159,7 @@ export class Journal {
 
   private async flush(): Promise<void> {
     const { files, firstFile, serial } = this;
+    const stamp = this.owner.stamp();
     const batch = this.seal();
     const tasks = (this.syncing = this.waiting);
     this.waiting = [];
@@ -162,6 +167,7 @@ export class Journal {
     this.owner.sealed(batch);
     await files.write(batch, serial);
     if (this.isStopped) return;
+    this.syncedStamp = stamp;
     this.syncing = undefined;
     this.syncingBytes = 0;
     if (firstFile > files.first) this.track(files.removeBefore(firstFile));
