@@ -1,7 +1,10 @@
 import { expect } from 'chai';
 import { Rivals } from '../../sim/features/backups/rivals.ts';
 import { World } from '../../sim/world/world.ts';
-import { DRAFT_LAPSE_MS } from '../../src/persistence/objects/garbage.ts';
+import { Draft } from '../../src/persistence/objects/draft.ts';
+import { collectGarbage, DRAFT_LAPSE_MS } from '../../src/persistence/objects/garbage.ts';
+import { encodeManifest, type Manifest } from '../../src/persistence/objects/manifest.ts';
+import { Series } from '../../src/persistence/objects/series.ts';
 import { failureOf, ledger } from './ledger.ts';
 
 describe('collecting garbage', () => {
@@ -23,6 +26,49 @@ describe('collecting garbage', () => {
       commits += watch.committed.length;
     }
     expect(commits).to.be.above(80 * 8);
+  });
+
+  describe('when a slow draft takes the number of a removed version', () => {
+    function withTwoVersions(play: (rivals: Rivals, first: Manifest, world: World) => Promise<void>) {
+      const world = new World(1);
+      const rivals = new Rivals(world, world.dice, ledger.toJSON());
+      return world.run(async () => {
+        const first = await rivals.write();
+        await Draft.during(rivals.series, undefined, world.dice, (draft) => draft.commit(emptied(first)));
+        await play(rivals, first, world);
+      });
+    }
+    const emptied = ({ version: _version, draft: _draft, ...contents }: Manifest) => ({ ...contents, segments: [] });
+    async function replaceFirst({ series }: Rivals, first: Manifest) {
+      const late = encodeManifest({ ...first, draft: 'f'.repeat(24), segments: [] });
+      await series.bucket.remove(series.manifestKey(1));
+      await series.bucket.create(series.manifestKey(1), late);
+    }
+
+    it('refuses a draft that is based on the removed one', () =>
+      withTwoVersions(async (rivals, first, world) => {
+        await replaceFirst(rivals, first);
+        const drafting = Draft.during(rivals.series, first, world.dice, async () => {});
+        expect((await failureOf(drafting)).message).to.match(/was just removed/);
+      }));
+
+    it('spares the base of a draft that began after the markers were listed', () =>
+      withTwoVersions(async (rivals, first, world) => {
+        const { series } = rivals;
+        const held = new Series(series.bucket, 'backup', 'main');
+        let drafting: Promise<void> | undefined;
+        held.find = async (version) => {
+          drafting ??= Draft.during(series, first, world.dice, async () => {
+            await replaceFirst(rivals, first);
+            await world.sleep(10_000);
+          });
+          await world.sleep(1000);
+          return series.find(version);
+        };
+        await collectGarbage(held);
+        for (const segment of first.segments) expect(await series.hasIntact(segment)).to.equal(true);
+        await drafting;
+      }));
   });
 
   it('refuses the commit of a draft that has lapsed', async () => {

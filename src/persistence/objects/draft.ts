@@ -68,8 +68,9 @@ export class Draft {
   private async mark(): Promise<void> {
     const { series, base } = this;
     await series.bucket.put(this.markerKey, base === undefined ? new Uint8Array() : encodeManifest(base));
-    // Only a base that outlasted the writing of the marker is certain to have all its segments.
-    if (base !== undefined && !(await series.versions()).includes(base.version)) {
+    // Only a base that outlasted the writing of the marker is certain to have all its segments. Its number does not
+    // show that: once it is removed, a slow draft may commit under the same one.
+    if (base !== undefined && (await series.find(base.version))?.draft !== base.draft) {
       throw new GridError('CONFLICT', `version ${base.version} of the ${series.kind} ${series.name} was just removed`);
     }
   }

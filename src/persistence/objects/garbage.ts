@@ -32,6 +32,11 @@ export async function collectGarbage(series: Series): Promise<boolean> {
     if (manifest === undefined) return false;
     need(manifest);
   }
+  // A slow draft may take the number of a removed version, so what was just read may not be a later draft's base.
+  const seen = new Set(markers.map(({ key }) => key));
+  if ((await bucket.keys(draftsFolder)).some((key) => !seen.has(key))) return false;
+  if ((await series.versions()).at(-1) !== versions.at(-1)) return false;
+
   const idOf = ({ key }: ListedObject): string => key.slice(draftsFolder.length);
   const drafts = markers.filter((marker) => MARKER_NAME.test(idOf(marker)));
   const dated = drafts.length === 0 ? [] : await bucket.list(series.versionsFolder);
