@@ -1,11 +1,12 @@
-import { messageOf } from '../../../src/base/errors.ts';
+import { type ErrorCode, messageOf } from '../../../src/base/errors.ts';
 import type { Host } from '../../../src/base/host.ts';
 import type { Grid, UntypedRow } from '../../../src/client/api.ts';
 import { ClientSchema } from '../../../src/client/client-schema.ts';
+import { hasCode } from '../../../src/client/link/call-error.ts';
 import { openLink } from '../../../src/client/link/link.ts';
 import type { Cells } from '../../../src/schema/cell.ts';
 import { FOLLOWED_ROW } from '../../../src/schema/followed-table.ts';
-import { copyAll, keepUp } from '../../../src/transfer/follow/replicate.ts';
+import { copyAll, keepUp, SETBACKS } from '../../../src/transfer/follow/replicate.ts';
 import { Tenure } from '../../../src/transfer/follow/tenure.ts';
 import { partitionOf } from '../../../src/wire/hash.ts';
 import { RECOVERY_MS } from '../../audit.ts';
@@ -21,8 +22,6 @@ import { OrchardSource } from './orchard-source.ts';
 const MOST_FOLLOWERS = 5;
 const MOST_COMMITS = 14;
 const INTRUDER = { id: -1, groveId: -1, version: 0 };
-/** What ends a follower's session without any fault of its own. */
-const SETBACKS = ['UNAVAILABLE', 'OUTCOME_UNKNOWN', 'CONFLICT', 'READ_ONLY'];
 
 export const FOLLOW: Feature = { name: 'follow', share: 0.1, join: (stage) => new Following(stage) };
 
@@ -139,7 +138,7 @@ class Following implements Activity {
     process.run(() => {
       this.follow(process, host, timeoutMs, onStored).catch((error: unknown) => {
         world.trace.print?.(`${process.machine} stops following: ${messageOf(error)}`);
-        const { code } = error as { code?: string };
+        const { code } = error as { code?: ErrorCode };
         if (!SETBACKS.includes(code!)) this.fail(`a follower failed: ${messageOf(error)}`);
         if (code === 'READ_ONLY') world.reach('a follower is fenced off');
         this.kill(process);
@@ -168,7 +167,12 @@ class Following implements Activity {
       this.isReserved = true;
       if (timeoutMs !== RECOVERY_MS) void this.crew.run(this.look(), timeoutMs);
     };
-    const from = standing?.position ?? (await copyAll(tenure, source, tables, onCopied));
+    const onFull = (cause: string): void => world.trace.print?.(`${process.machine} waits for room: ${cause}`);
+    const onFailed = (error: unknown): never => {
+      if (source.hasGivenSnapshot && hasCode(error, 'OUT_OF_MEMORY')) this.fail('a copy did not wait for room');
+      throw error;
+    };
+    const from = standing?.position ?? (await copyAll(tenure, source, tables, onCopied, onFull).catch(onFailed));
     const note = (position: number): void => {
       world.trace.print?.(`${process.machine} has followed to ${position}`);
       this.stored = Math.max(this.stored ?? 0, position);

@@ -7,6 +7,7 @@ import type { Orchard, TableName } from './orchard.ts';
 /** One follower's connection to the made-up database. */
 export class OrchardSource implements Source<null> {
   readonly details: null = null;
+  hasGivenSnapshot: boolean = false;
   private readonly orchard: Orchard;
   private readonly dice: Dice;
   private readonly tables: readonly TableModel[];
@@ -22,6 +23,7 @@ export class OrchardSource implements Source<null> {
   async snapshot(): Promise<Snapshot> {
     const { orchard, dice } = this;
     const { position } = orchard;
+    this.hasGivenSnapshot = true;
     return {
       position,
       async *rows({ name }): AsyncGenerator<Cells[]> {

@@ -9,6 +9,7 @@ import { liesOnCycle, tableGroups } from '../../schema/table-groups.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import { MUTATE, type RowBatch } from '../../wire/requests.ts';
 import { halving } from './halving.ts';
+import type { WithRoom } from './room.ts';
 import type { Snapshot } from './source.ts';
 import type { Tenure } from './tenure.ts';
 
@@ -23,13 +24,15 @@ export async function copyTables(
   tables: readonly TableModel[],
   snapshot: Snapshot,
   onCopied: (rows: number) => void,
+  withRoom: WithRoom,
 ): Promise<void> {
   for (const group of tableGroups(tables)) {
     const held: TableRow[] = [];
     for (const table of group) {
       const store = async (rows: readonly Cells[]): Promise<void> => {
-        if (liesOnCycle(table)) for (const row of await storeRooted(tenure, group, table, rows)) held.push(row);
-        else await storeRows(tenure, table, rows);
+        if (liesOnCycle(table))
+          for (const row of await storeRooted(tenure, group, table, rows, withRoom)) held.push(row);
+        else await storeRows(tenure, table, rows, withRoom);
         onCopied(rows.length);
       };
       let storing: Promise<void> | undefined;
@@ -47,22 +50,30 @@ export async function copyTables(
       await storeTogether(
         tenure,
         run.map((at) => held[at]),
+        withRoom,
       );
     }
   }
 }
 
-async function storeRows(tenure: Tenure<unknown>, table: TableModel, rows: readonly Cells[]): Promise<void> {
-  if (table.entryTables.length > 0) return halving(rows, (some) => insertAtOnce(tenure, [[table.index, some]]));
+async function storeRows(
+  tenure: Tenure<unknown>,
+  table: TableModel,
+  rows: readonly Cells[],
+  withRoom: WithRoom,
+): Promise<void> {
+  if (table.entryTables.length > 0)
+    return halving(rows, (some) => withRoom(() => insertAtOnce(tenure, [[table.index, some]])));
   const { link } = tenure;
   const shares = new Map<number, Cells[]>();
   for (const row of rows) {
     const partition = partitionOf(row, table.partitionBy, link.map.partitions.length);
     if (!shares.get(partition)?.push(row)) shares.set(partition, [row]);
   }
-  const budget = tenure.budget(rows.length);
   await mapParallel([...shares], WRITES_AT_ONCE, ([partition, share]) =>
-    halving(share, (some) => link.write(partition, [MUTATE.insert, [[table.index, some]], false], budget)),
+    halving(share, (some) =>
+      withRoom(() => link.write(partition, [MUTATE.insert, [[table.index, some]], false], tenure.budget(rows.length))),
+    ),
   );
 }
 
@@ -72,6 +83,7 @@ async function storeRooted(
   group: readonly TableModel[],
   table: TableModel,
   rows: readonly Cells[],
+  withRoom: WithRoom,
 ): Promise<TableRow[]> {
   const all = rows.map((row): TableRow => [table, row]);
   const parentsOf = linksAmong(all, group);
@@ -91,6 +103,7 @@ async function storeRooted(
   await storeTogether(
     tenure,
     all.filter((_, at) => waits[at] === 0),
+    withRoom,
   );
   return all.filter((_, at) => waits[at] === 1);
 }
@@ -113,10 +126,10 @@ function linksAmong(rows: readonly TableRow[], group: readonly TableModel[]): (a
     });
 }
 
-async function storeTogether(tenure: Tenure<unknown>, rows: readonly TableRow[]): Promise<void> {
+async function storeTogether(tenure: Tenure<unknown>, rows: readonly TableRow[], withRoom: WithRoom): Promise<void> {
   const batches = new Map<number, Cells[]>();
   for (const [{ index }, row] of rows) if (!batches.get(index)?.push(row)) batches.set(index, [row]);
-  if (batches.size > 0) await insertAtOnce(tenure, [...batches]);
+  if (batches.size > 0) await withRoom(() => insertAtOnce(tenure, [...batches]));
 }
 
 async function insertAtOnce(tenure: Tenure<unknown>, batches: readonly RowBatch[]): Promise<void> {

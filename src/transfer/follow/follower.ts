@@ -1,15 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ErrorCode, GridError } from '../../base/errors.ts';
+import { GridError } from '../../base/errors.ts';
 import { type Backoff, backoffMs } from '../../client/link/backoff.ts';
 import { type FollowStatus, Meter } from './meter.ts';
 import { withConnection } from './postgres/connection.ts';
 import { markLog } from './postgres/server.ts';
+import { SETBACKS } from './replicate.ts';
 import { type Memory, type Orders, Session } from './session.ts';
 import { Gap, TooLarge } from './source.ts';
 
 const RECONNECTING: Backoff = { firstMs: 100, longestMs: 3000 };
-/** A new session settles each of these. After READ_ONLY it finds out who has the tables now. */
-const PASSING: readonly ErrorCode[] = ['UNAVAILABLE', 'OUTCOME_UNKNOWN', 'CONFLICT', 'READ_ONLY'];
 
 /** Keeps a cluster in step with a database, through failures of either, until it is closed or cannot go on. */
 export class Follower implements AsyncDisposable {
@@ -110,9 +109,7 @@ export class Follower implements AsyncDisposable {
       return `${error.reason}; copying again`;
     }
     if (!(error instanceof GridError) || !memory.hasConnected) throw error;
-    // A copy that does not fit would only start again and again.
-    const isPassing = error.code === 'OUT_OF_MEMORY' ? this.status.phase !== 'copying' : PASSING.includes(error.code);
-    if (!isPassing) throw error;
+    if (!SETBACKS.includes(error.code)) throw error;
     return `${error.message}; trying again`;
   }
 }

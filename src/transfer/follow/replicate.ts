@@ -6,9 +6,18 @@ import { applyBatch } from './apply.ts';
 import { copyTables } from './copy.ts';
 import { checkEmptiable, emptyTables } from './empty.ts';
 import { halving } from './halving.ts';
+import { waitingForRoom } from './room.ts';
 import { type Batch, type Source, TooLarge } from './source.ts';
 import type { Standing, Tenure } from './tenure.ts';
 
+/** A new session settles each of these. After READ_ONLY it finds out who has the tables now. */
+export const SETBACKS: readonly ErrorCode[] = [
+  'UNAVAILABLE',
+  'OUTCOME_UNKNOWN',
+  'CONFLICT',
+  'READ_ONLY',
+  'OUT_OF_MEMORY',
+];
 const BROKEN_RULES: readonly ErrorCode[] = ['DUPLICATE_KEY', 'MISSING_REFERENCE', 'STILL_REFERENCED', 'CHECK_FAILED'];
 
 /** Replaces the tables' rows with a snapshot's, and resolves to its position. One that is cut short starts again. */
@@ -17,6 +26,7 @@ export async function copyAll<Details>(
   source: Source<Details>,
   tables: readonly TableModel[],
   onCopied: (rows: number) => void,
+  onFull: (cause: string) => void,
 ): Promise<number> {
   const tablesOf = (standing?: Standing<Details>): TableModel[] =>
     standing?.tables.map((index) => tenure.link.tables[index]).filter(isLive) ?? [];
@@ -24,14 +34,17 @@ export async function copyAll<Details>(
   const reserved = await tenure.reserve(tables, source.details);
   // A source that cannot give a snapshot should say so while the old rows are still there.
   const snapshot = await source.snapshot();
-  await emptyTables(tenure, tablesOf(reserved));
-  await copyTables(tenure, tables, snapshot, onCopied);
+  const withRoom = waitingForRoom(tenure.link, onFull);
+  await withRoom(() => emptyTables(tenure, tablesOf(reserved)));
+  await copyTables(tenure, tables, snapshot, onCopied, withRoom);
   await snapshot.close();
-  await tenure.store({
-    tables: tables.map(({ index }) => index),
-    position: snapshot.position,
-    details: source.details,
-  });
+  await withRoom(() =>
+    tenure.store({
+      tables: tables.map(({ index }) => index),
+      position: snapshot.position,
+      details: source.details,
+    }),
+  );
   return snapshot.position;
 }
 

@@ -116,10 +116,16 @@ export class Session {
       }
       note(`copying ${counted(tables.length, 'table')} from ${connection.name}`);
       source = new PostgresSource(around, details);
-      position = await copyAll(destination.tenure, source, tables, (rows) => {
-        memory.cluster = destination.link.map.cluster;
-        meter.copied(rows);
-      });
+      position = await copyAll(
+        destination.tenure,
+        source,
+        tables,
+        (rows) => {
+          memory.cluster = destination.link.map.cluster;
+          meter.copied(rows);
+        },
+        (cause) => note(`${cause}; the copy waits for room`),
+      );
       Object.assign(memory, { mustCopy: false, cluster: destination.link.map.cluster });
     } else if (JSON.stringify(wanted) !== JSON.stringify(standing!.details.wanted)) {
       throw new Gap('the cluster began with another choice of tables');
