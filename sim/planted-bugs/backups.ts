@@ -21,9 +21,9 @@ export const BACKUP_BUGS: readonly Bug[] = [
     'if (base.length > 0) need(decodeManifest(key, base));',
     '',
   ]),
-  bug('garbage collection misses a commit between its listings', [
-    GARBAGE,
-    'if ((await series.versions()).join() !== versions.join()) return false;',
-    '',
-  ]),
+  bug(
+    'garbage collection misses a commit between its listings',
+    [GARBAGE, 'if ((await series.versions()).join() !== versions.join()) return false;', ''],
+    [GARBAGE, 'if ((await series.versions()).at(-1) !== versions.at(-1)) return false;', ''],
+  ),
 ];

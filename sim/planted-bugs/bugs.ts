@@ -1,6 +1,6 @@
 import { PLAIN } from '../features/features.ts';
-import { ANALYTICS_BUGS, ANALYTICS_LOAD_BUGS } from './analytics.ts';
 import { TOKEN_BUGS } from './access.ts';
+import { ANALYTICS_BUGS, ANALYTICS_LOAD_BUGS } from './analytics.ts';
 import { BACKUP_BUGS } from './backups.ts';
 import { CODE_BUGS } from './code.ts';
 import { DATASET_BUGS } from './datasets.ts';
@@ -8,9 +8,9 @@ import { DISK_BUGS } from './disks.ts';
 import { FOLLOW_BUGS } from './follow.ts';
 import { LIVE_BUGS } from './live.ts';
 import { MEMORY_BUGS } from './memory.ts';
+import { MIGRATION_BUGS } from './migrations.ts';
 import type { Bug } from './patch.ts';
 import { PLAIN_BUGS } from './plain.ts';
-import { MIGRATION_BUGS } from './migrations.ts';
 import { SQL_BUGS } from './sql.ts';
 import { TRANSACTION_BUGS } from './transactions.ts';
 

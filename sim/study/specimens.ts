@@ -1,7 +1,7 @@
 import type { UntypedRow } from '../../src/client/api.ts';
 import { cellsAt, type DataSet, samplePositions, type TableData } from '../../src/forecast/data-set.ts';
-import { exactReader } from '../../src/transfer/store/exact-values.ts';
 import type { ReferenceModel, TableModel } from '../../src/schema/model.ts';
+import { exactReader } from '../../src/transfer/store/exact-values.ts';
 import type { Dice } from '../world/dice.ts';
 
 const MOST_SPECIMENS = 4096;

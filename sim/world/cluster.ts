@@ -1,5 +1,5 @@
-import { connectThrough } from '../../src/client/connect.ts';
 import type { Grid } from '../../src/client/api.ts';
+import { connectThrough } from '../../src/client/connect.ts';
 import { firstMap } from '../../src/cluster/map-edits.ts';
 import { mapText } from '../../src/cluster/map-keeper.ts';
 import { placementOf } from '../../src/cluster/placement.ts';

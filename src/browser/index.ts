@@ -1,8 +1,8 @@
 import { checkOptionNames } from '../base/options.ts';
 import type { Grid } from '../client/api.ts';
+import type { CommonConnectOptions } from '../client/connect-options.ts';
 import { connectThrough } from '../client/connect.ts';
 import { hostFor } from '../client/link/cleartext.ts';
-import type { CommonConnectOptions } from '../client/connect-options.ts';
 import type { Schema } from '../schema/index.ts';
 import { browserHost } from './host.ts';
 

@@ -1,13 +1,13 @@
-import { moduleOption } from './module-option.ts';
 import { Command, type Option } from 'commander';
-import { addFollowCommand } from './follow-command.ts';
-import { maxMemoryOption } from './memory-option.ts';
 import { LIMITS } from '../base/limits.ts';
 import { addBackupCommands } from './backup-commands.ts';
 import { withArchiveOptions } from './bucket-options.ts';
-import { addFileCommands, withFileOptions } from './file-commands.ts';
 import { addDatasetCommands } from './dataset-commands.ts';
+import { addFileCommands, withFileOptions } from './file-commands.ts';
+import { addFollowCommand } from './follow-command.ts';
+import { maxMemoryOption } from './memory-option.ts';
 import { addMigrationCommands } from './migration-commands.ts';
+import { moduleOption } from './module-option.ts';
 import { withMonitoringOptions } from './monitoring-options.ts';
 import { commaList, option, wholeNumber } from './options.ts';
 import { addTokenCommand, withClientSecurity, withNodeSecurity } from './security-options.ts';

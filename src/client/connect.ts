@@ -1,15 +1,14 @@
-import { moduleCalls } from './code/module-calls.ts';
 import { GridError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
-
 import type { Schema } from '../schema/define.ts';
 import { validateSchema } from './agree-schema.ts';
 import type { LinkedGrid } from './analytics/grid-analytics.ts';
 import { checkReads, withAnalytics } from './analytics/with-analytics.ts';
-import type { Grid, ReadsFrom } from './api.ts';
 import type { MigrateOptions } from './api-migrate.ts';
+import type { Grid, ReadsFrom } from './api.ts';
 import { clusterBackups } from './backups.ts';
 import { ClientSchema } from './client-schema.ts';
+import { moduleCalls } from './code/module-calls.ts';
 import { gridLinks } from './grid-links.ts';
 import { openLink, type Link, type LinkOptions } from './link/link.ts';
 import { closeSubscriptions } from './live/calls.ts';

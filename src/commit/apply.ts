@@ -1,9 +1,8 @@
 import type { Linker } from '../connected/linker.ts';
-
-import type { Store } from '../storage/store.ts';
-import type { TableChange } from '../wire/transactions.ts';
 import { type Cells, sameCell } from '../schema/cell.ts';
 import type { Segment } from '../storage/segment.ts';
+import type { Store } from '../storage/store.ts';
+import type { TableChange } from '../wire/transactions.ts';
 import { stageHistory } from './history.ts';
 import type { Staged, StagedTable } from './staged.ts';
 

@@ -1,11 +1,9 @@
-import type { FullNodes } from '../partition/full-nodes.ts';
 import type { Home } from '../connected/home.ts';
-
 import type { RowChecker } from '../engine/contract.ts';
-
+import type { FullNodes } from '../partition/full-nodes.ts';
 import type { Outcome } from '../wire/requests.ts';
-import type { Recorder } from './record.ts';
 import type { Lane } from './lane.ts';
+import type { Recorder } from './record.ts';
 import type { Settlement } from './settlement.ts';
 
 export interface Responder {

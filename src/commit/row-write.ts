@@ -6,12 +6,11 @@ import { clash, locksOf } from '../partition/locks.ts';
 import type { Params } from '../plan/plan.ts';
 import type { TableModel } from '../schema/model.ts';
 import { type Failure, MUTATE, type Mutation } from '../wire/requests.ts';
-
 import { checkRows } from './check-rows.ts';
 import type { WriteContext, WriteRequest } from './context.ts';
 import { failureOf } from './failures.ts';
-import { refuseMutation } from './loads/published.ts';
 import { refuseFollowedMutation } from './followed.ts';
+import { refuseMutation } from './loads/published.ts';
 import { resolveReferences } from './references.ts';
 import { type Condition, stage } from './stage.ts';
 import type { Staged } from './staged.ts';

@@ -6,7 +6,6 @@ import type { Verdict } from '../partition/messages.ts';
 import type { Store } from '../storage/store.ts';
 import type { Failure } from '../wire/requests.ts';
 import { type Part, partOf, TRANSACT, NOT_REMEMBERED, type TransactionStep } from '../wire/transactions.ts';
-
 import { refuseOrphans } from './cascade.ts';
 import { checkRows } from './check-rows.ts';
 import type { WriteContext, WriteRequest } from './context.ts';

@@ -5,14 +5,13 @@ import type { Leadership } from '../partition/leadership.ts';
 import type { Mark, Prepared } from '../partition/ledger.ts';
 import type { Locks } from '../partition/locks.ts';
 import type { Receipt, Verdict } from '../partition/messages.ts';
+import { SCHEMA_CHANGED } from '../wire/migrations.ts';
 import { type Failure, OUTCOME } from '../wire/requests.ts';
-
 import { Claims } from './claims.ts';
+import type { WriteContext, WriteRequest } from './context.ts';
 import { lostPartitionMessage } from './failures.ts';
 import { record } from './record.ts';
 import type { Staged } from './staged.ts';
-import type { WriteContext, WriteRequest } from './context.ts';
-import { SCHEMA_CHANGED } from '../wire/migrations.ts';
 
 const ABANDONED = 'its client no longer waits for it';
 

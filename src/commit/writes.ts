@@ -1,4 +1,4 @@
-import { FullNodes } from '../partition/full-nodes.ts';
+import type { GridError } from '../base/errors.ts';
 import type { MapView } from '../cluster/map-view.ts';
 import type { Post } from '../cluster/peers.ts';
 import type { Stamps } from '../cluster/stamps.ts';
@@ -7,18 +7,18 @@ import type { Home } from '../connected/home.ts';
 import type { Replication } from '../connected/replication.ts';
 import { compileChecks } from '../engine/checks.ts';
 import type { RowChecker } from '../engine/contract.ts';
+import { FullNodes } from '../partition/full-nodes.ts';
 import type { Leadership } from '../partition/leadership.ts';
 import type { Store } from '../storage/store.ts';
 import type { TransactionStep } from '../wire/transactions.ts';
 import type { WriteContext, WriteRequest } from './context.ts';
+import { FailedWrite } from './failed-write.ts';
 import { Lane } from './lane.ts';
 import type { WriteWatcher } from './record.ts';
 import { RowWrite, type RowWriteRequest } from './row-write.ts';
 import { Settlement, type SettlementMessage } from './settlement.ts';
 import { StepWrite } from './step-write.ts';
 import type { Write } from './write.ts';
-import type { GridError } from '../base/errors.ts';
-import { FailedWrite } from './failed-write.ts';
 
 /** Starts writes in the partitions that this node leads: at once, or for dimension rows when their turn comes. */
 export class Writes implements WriteContext {

@@ -1,11 +1,10 @@
-import { Lull } from './lull.ts';
 import type { MapView } from '../cluster/map-view.ts';
 import type { Post } from '../cluster/peers.ts';
 import type { Stamps } from '../cluster/stamps.ts';
 import type { WorkQueue } from '../cluster/work-queue.ts';
 import { afterAllCommit, type Leadership } from '../partition/leadership.ts';
-import { LOCK } from '../partition/locks.ts';
 import type { Leaderships } from '../partition/leaderships.ts';
+import { LOCK } from '../partition/locks.ts';
 import type { Cells } from '../schema/cell.ts';
 import type { Store } from '../storage/store.ts';
 import { Declarer } from './declarer.ts';
@@ -13,6 +12,7 @@ import { Holder } from './holder.ts';
 import { Home } from './home.ts';
 import { Linker } from './linker.ts';
 import { referencesLoaded } from './load-pledges.ts';
+import { Lull } from './lull.ts';
 import {
   CONTESTED,
   type Doom,

@@ -1,5 +1,6 @@
 import { messageOf } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
+import { checkOptionNames, checkWholeNumber, invalidOption } from '../base/options.ts';
 import { mapParallel } from '../base/parallel.ts';
 import { validateSchema } from '../client/agree-schema.ts';
 import { DEFAULT_PARTITIONS } from '../node/node-options.ts';
@@ -10,16 +11,14 @@ import type { Manifest, StoredSegment } from '../persistence/objects/manifest.ts
 import { type Series, TRANSFERS } from '../persistence/objects/series.ts';
 import type { BucketOptions } from '../platform/buckets.ts';
 import { realHost } from '../platform/host.ts';
-import { checkOptionNames, checkWholeNumber, invalidOption } from '../base/options.ts';
 import { buildModel } from '../schema/build-model.ts';
 import type { Schema } from '../schema/define.ts';
 import type { SchemaModel } from '../schema/model.ts';
 import { CHECK_OPTIONS, type Checked, type CheckOptions, withCheckedRows } from '../transfer/check/check-files.ts';
 import type { Rewritten } from '../transfer/check/job.ts';
-import { type Input, inputsIn } from '../transfer/folder.ts';
 import { fileError } from '../transfer/file-error.ts';
+import { type Input, inputsIn } from '../transfer/folder.ts';
 import type { FileFormat } from '../transfer/table-file.ts';
-
 import { datasetToBuild } from './location.ts';
 import { type DatasetVersion, describeVersion } from './versions.ts';
 

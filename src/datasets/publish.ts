@@ -1,8 +1,6 @@
 import { checkOptionNames } from '../base/options.ts';
 import type { CallOptions } from '../client/cluster-link.ts';
-
 import { type DropOptions, type Published, publishVersion, rollBack, unpublish } from '../client/loads/publishing.ts';
-
 import type { BucketOptions } from '../platform/buckets.ts';
 import { type AnyGrid, linkOf } from '../transfer/connection.ts';
 import type { Publication } from '../wire/loads.ts';

@@ -1,10 +1,10 @@
 import type { Host } from '../base/host.ts';
-import type { Grid } from '../client/api.ts';
-import { connectThrough, type GridOptions } from '../client/connect.ts';
-import { hostFor } from '../client/link/cleartext.ts';
-import type { CommonConnectOptions } from '../client/connect-options.ts';
 import { parseNodeUrl } from '../base/node-url.ts';
 import { checkOptionNames, invalidOption } from '../base/options.ts';
+import type { Grid } from '../client/api.ts';
+import type { CommonConnectOptions } from '../client/connect-options.ts';
+import { connectThrough, type GridOptions } from '../client/connect.ts';
+import { hostFor } from '../client/link/cleartext.ts';
 import type { TlsOptions } from '../platform/web-socket.ts';
 import type { Schema } from '../schema/index.ts';
 import { loadSql } from './load-sql.ts';

@@ -1,10 +1,10 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { embeddedMemory } from '../platform/memory.ts';
 import { GridError } from '../base/errors.ts';
 import type { Clock, Host } from '../base/host.ts';
 import { GridNode } from '../node/grid-node.ts';
 import type { NodeOptions } from '../node/node-options.ts';
 import { MemoryCoordinator } from '../platform/memory-coordinator.ts';
+import { embeddedMemory } from '../platform/memory.ts';
 import { realRandom } from '../platform/random.ts';
 import type { GridFolder } from './grid-folder.ts';
 import { LocalClock } from './local-clock.ts';

@@ -1,11 +1,11 @@
-import { loadRoutines, type ModuleOptions } from '../platform/modules.ts';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { validateSchema } from '../client/agree-schema.ts';
-import type { Grid, ReadsFrom } from '../client/api.ts';
-import type { MigrateOptions } from '../client/api-migrate.ts';
-import { connectThrough } from '../client/connect.ts';
 import { checkOptionNames, checkWholeNumber, invalidOption } from '../base/options.ts';
+import { validateSchema } from '../client/agree-schema.ts';
+import type { MigrateOptions } from '../client/api-migrate.ts';
+import type { Grid, ReadsFrom } from '../client/api.ts';
+import { connectThrough } from '../client/connect.ts';
 import { ARCHIVE_OPTIONS, archiveFor, type ArchiveOptions } from '../platform/archive.ts';
+import { loadRoutines, type ModuleOptions } from '../platform/modules.ts';
 import type { Schema } from '../schema/index.ts';
 import { openGridFolder } from './grid-folder.ts';
 import { loadSql } from './load-sql.ts';

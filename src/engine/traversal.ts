@@ -1,10 +1,10 @@
 import type { Segment } from '../storage/segment.ts';
 import { keepSlots, selectLive, selectRange, SLOTS } from './batch.ts';
-import { touchPlaces } from './prefetch.ts';
 import { type Context, SLICE_WORK } from './context.ts';
 import type { Gate, Sight } from './contract.ts';
 import type { Kernels } from './kernels.ts';
 import type { Memos } from './memos.ts';
+import { touchPlaces } from './prefetch.ts';
 import { sift } from './sieve.ts';
 import type { Sink, Steps } from './sink.ts';
 import { Diversion } from './versions/diversion.ts';

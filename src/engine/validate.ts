@@ -4,11 +4,11 @@ import { isNumeric, scaleOf, typeOf } from '../plan/expression-type.ts';
 import { type Expression, MOST_GIVEN, type Plan } from '../plan/plan.ts';
 import { MAX_PRECISION } from '../schema/decimal.ts';
 import type { ColumnType, ReferenceModel, SchemaModel, TableModel } from '../schema/model.ts';
+import { droppedError } from '../schema/standing.ts';
 import { livesInArena } from '../storage/column.ts';
 import type { Reach } from './contract.ts';
 import { familyOf, Parameters } from './parameters.ts';
 import { DATE_BUCKETS } from './values/time-bucket.ts';
-import { droppedError } from '../schema/standing.ts';
 
 /** A plan spells out what a query implies, such as a page's bounds, so it may be this much larger than the query. */
 const MOST_DEPTH = 4 * LIMITS.queryDepth;

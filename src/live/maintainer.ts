@@ -1,5 +1,5 @@
-import { LIMITS } from '../base/limits.ts';
 import { GridError } from '../base/errors.ts';
+import { LIMITS } from '../base/limits.ts';
 import type { Staged } from '../commit/staged.ts';
 import type { Waiter } from '../connected/held.ts';
 import { afterAllCommit, type Leadership } from '../partition/leadership.ts';

@@ -1,7 +1,7 @@
 import { GridError, messageOf } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
-import type { Waiter } from '../connected/held.ts';
 import { partialCopy } from '../commit/followed.ts';
+import type { Waiter } from '../connected/held.ts';
 import type { Params } from '../plan/plan.ts';
 import { type Cells, compareCells } from '../schema/cell.ts';
 import { type Amendment, paramsName } from '../wire/live.ts';

@@ -1,7 +1,3 @@
-import { Feeder } from './analytics/feeder.ts';
-import { Intake } from './intake/open-requests.ts';
-import { MemoryWatch } from './memory/memory-watch.ts';
-import type { NodeOptions } from './node-options.ts';
 import type { Host, Socket, SocketEvents } from '../base/host.ts';
 import { FailureDetector } from '../cluster/failure-detector.ts';
 import type { MapKeeper } from '../cluster/map-keeper.ts';
@@ -23,11 +19,15 @@ import { Leaderships } from '../partition/leaderships.ts';
 import { Mover } from '../partition/mover.ts';
 import type { Replica } from '../partition/replica.ts';
 import { Transfers } from '../partition/transfers.ts';
-
 import type { SchemaJSON } from '../schema/json.ts';
 import type { Store } from '../storage/store.ts';
 import type { ClusterMap, Member } from '../wire/cluster-map.ts';
 import type { Incarnation as IncarnationName, NodeReport } from '../wire/requests.ts';
+import { Feeder } from './analytics/feeder.ts';
+import { Intake } from './intake/open-requests.ts';
+import { MemoryWatch } from './memory/memory-watch.ts';
+import { Migrator } from './migrations/migrator.ts';
+import type { NodeOptions } from './node-options.ts';
 import type { Activity } from './observation/activity.ts';
 import { type PeerMessage, PeerShapes } from './peer-shapes.ts';
 import { PlanCache } from './plan-cache.ts';
@@ -35,7 +35,6 @@ import { Reading } from './reads/reading.ts';
 import type { Archiving, Serving } from './serving.ts';
 import { nextMap } from './steward.ts';
 import { tableReports } from './table-reports.ts';
-import { Migrator } from './migrations/migrator.ts';
 
 const RECEIPT_SWEEP_TICKS = 600;
 

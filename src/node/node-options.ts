@@ -1,12 +1,12 @@
-import type { Routines } from './code/routines.ts';
-import type { MemoryBudget } from '../base/memory.ts';
 import type { Coordinator } from '../base/coordinator.ts';
 import type { Disk } from '../base/disk.ts';
 import { GridError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { LIMITS } from '../base/limits.ts';
+import type { MemoryBudget } from '../base/memory.ts';
 import type { ClusterMap } from '../wire/cluster-map.ts';
 import type { Access } from '../wire/rights.ts';
+import type { Routines } from './code/routines.ts';
 import type { Activity } from './observation/activity.ts';
 import type { Archiving } from './serving.ts';
 

@@ -2,7 +2,6 @@ import { GridError, messageOf } from '../base/errors.ts';
 import { compilePlan } from '../engine/compile.ts';
 import type { CompiledPlan } from '../engine/contract.ts';
 import type { Store } from '../storage/store.ts';
-
 import { withWholeRows } from './whole-rows.ts';
 
 const MOST_PLANS = 2048;

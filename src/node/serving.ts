@@ -1,29 +1,29 @@
 import type { Host } from '../base/host.ts';
-import type { Routines } from './code/routines.ts';
-import type { Feeder } from './analytics/feeder.ts';
-import type { Intake } from './intake/open-requests.ts';
-import type { QueryTurns } from './intake/query-turns.ts';
-import type { WorkQueue } from '../cluster/work-queue.ts';
 import type { MapView } from '../cluster/map-view.ts';
 import type { Stamps } from '../cluster/stamps.ts';
+import type { WorkQueue } from '../cluster/work-queue.ts';
+import type { Responder } from '../commit/context.ts';
 import type { Loads } from '../commit/loads/loads.ts';
 import type { MutationValidator } from '../commit/mutation-validator.ts';
-import type { Responder } from '../commit/context.ts';
 import type { Writes } from '../commit/writes.ts';
 import type { Replication } from '../connected/replication.ts';
 import type { Live } from '../live/live.ts';
+import type { Leadership } from '../partition/leadership.ts';
 import type { Leaderships } from '../partition/leaderships.ts';
-import type { SchemaJSON } from '../schema/json.ts';
 import type { SeriesKind } from '../persistence/objects/series.ts';
-import type { StoredSegment } from '../wire/archive.ts';
+import type { SchemaJSON } from '../schema/json.ts';
 import type { Store } from '../storage/store.ts';
+import type { StoredSegment } from '../wire/archive.ts';
+import type { MigrateOrder } from '../wire/migrations.ts';
 import type { ReplyFrameWriter } from '../wire/reply-frame.ts';
 import type { NodeReport, Outcome } from '../wire/requests.ts';
+import type { Feeder } from './analytics/feeder.ts';
+import type { Routines } from './code/routines.ts';
+import type { Intake } from './intake/open-requests.ts';
+import type { QueryTurns } from './intake/query-turns.ts';
 import type { Activity } from './observation/activity.ts';
-import type { Reading } from './reads/reading.ts';
 import type { PlanCache } from './plan-cache.ts';
-import type { Leadership } from '../partition/leadership.ts';
-import type { MigrateOrder } from '../wire/migrations.ts';
+import type { Reading } from './reads/reading.ts';
 
 /** What answering clients needs of an incarnation. */
 export interface Serving {

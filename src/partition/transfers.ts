@@ -1,9 +1,9 @@
-import type { FullNodes } from './full-nodes.ts';
 import { invariant } from '../base/errors.ts';
 import { sumBy } from '../base/sum.ts';
 import type { Post } from '../cluster/peers.ts';
 import { TICK_MS } from '../cluster/timing.ts';
 import type { Store } from '../storage/store.ts';
+import type { FullNodes } from './full-nodes.ts';
 import type { Follower, Leadership } from './leadership.ts';
 import type { LeaderMessage } from './messages.ts';
 

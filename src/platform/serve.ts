@@ -1,19 +1,18 @@
-import { loadRoutines, type ModuleOptions } from './modules.ts';
-import { servedMemory } from './memory.ts';
 import type { Coordinator } from '../base/coordinator.ts';
 import type { Disk } from '../base/disk.ts';
 import { GridError } from '../base/errors.ts';
-
+import { checkWholeNumber } from '../base/options.ts';
 import { parseMap } from '../cluster/map-keeper.ts';
 import { GridNode } from '../node/grid-node.ts';
 import { withoutBrackets } from './addresses.ts';
 import { archiveFor, type ArchiveOptions } from './archive.ts';
+import { listen, type Listener } from './listener.ts';
+import { servedMemory } from './memory.ts';
+import { loadRoutines, type ModuleOptions } from './modules.ts';
+import type { Observer } from './observer.ts';
+import { withPolling } from './polling.ts';
 import { nodeUrlFor, openSecurity, type Security, type SecurityOptions } from './security.ts';
 import { checkTrust } from './trust.ts';
-import { listen, type Listener } from './listener.ts';
-import { withPolling } from './polling.ts';
-import type { Observer } from './observer.ts';
-import { checkWholeNumber } from '../base/options.ts';
 
 export interface ServeOptions extends ArchiveOptions, ModuleOptions, SecurityOptions {
   readonly coordinator: Coordinator;

@@ -1,5 +1,5 @@
-import { sameList } from './build-references.ts';
 import { buildModel, settledModel } from './build-model.ts';
+import { sameList } from './build-references.ts';
 import type { Mutable, TableDraft } from './draft.ts';
 import { evolve } from './evolve.ts';
 import type { SchemaJSON } from './json.ts';

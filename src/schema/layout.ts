@@ -1,6 +1,6 @@
 import type { ErrorCode } from '../base/errors.ts';
-import type { SchemaJSON } from './json.ts';
 import type { JsonValue } from './json-value.ts';
+import type { SchemaJSON } from './json.ts';
 import type { HistoryModel, SchemaModel } from './model.ts';
 
 /** Where everything is stored. Lists only grow, and a null name marks what has gone. */

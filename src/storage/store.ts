@@ -1,7 +1,7 @@
 import { sameList } from '../schema/build-references.ts';
 import { evolve } from '../schema/evolve.ts';
-import { noTables } from '../schema/no-tables.ts';
 import type { SchemaModel, TableModel } from '../schema/model.ts';
+import { noTables } from '../schema/no-tables.ts';
 import { Keeper } from './keeper.ts';
 import { OrderedIndex } from './ordered-index.ts';
 import { Rows } from './rows.ts';

@@ -1,5 +1,5 @@
-import type { AnalyticsEntry } from './analytics.ts';
 import type { SchemaJSON } from '../schema/json.ts';
+import type { AnalyticsEntry } from './analytics.ts';
 
 /** The cluster's one shared document. It changes only by compare-and-swap on the coordinator. */
 export interface ClusterMap {

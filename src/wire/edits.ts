@@ -1,9 +1,9 @@
 import { type Cell, type Cells, integerCell, type IntegerCell, NEGATIVE_ZERO } from '../schema/cell.ts';
 import type { TableModel } from '../schema/model.ts';
-import { cellValidator } from '../schema/values.ts';
-import type { Edit } from './requests.ts';
-import { rowError } from './key-failure.ts';
 import { takesNull } from '../schema/standing.ts';
+import { cellValidator } from '../schema/values.ts';
+import { rowError } from './key-failure.ts';
+import type { Edit } from './requests.ts';
 
 /** Changes `row`, which must be the caller's own. */
 export function applyEdits(table: TableModel, row: Cell[], edits: readonly Edit[]): Cells {

@@ -1,16 +1,16 @@
-import type { JobStep, ProcedureCall } from './code.ts';
-import type { AnalyticsReport, TailAsked } from './analytics.ts';
 import type { ErrorCode } from '../base/errors.ts';
 import type { Params, Plan } from '../plan/plan.ts';
 import type { Cell, Cells } from '../schema/cell.ts';
 import type { SchemaJSON } from '../schema/json.ts';
+import type { AnalyticsReport, TailAsked } from './analytics.ts';
 import type { ChangesAsked } from './changes.ts';
 import type { ClusterMap } from './cluster-map.ts';
+import type { JobStep, ProcedureCall } from './code.ts';
 import type { InspectOrder } from './inspect.ts';
 import type { LoadStep, Publication } from './loads.ts';
+import type { MigrateOrder } from './migrations.ts';
 import type { PinOrder, When } from './moments.ts';
 import type { TransactionStep } from './transactions.ts';
-import type { MigrateOrder } from './migrations.ts';
 
 export const WIRE_VERSION = 1;
 

@@ -7,7 +7,8 @@ import { World } from '../../sim/world/world.ts';
 const SEEDS = 40;
 
 /** Each once showed a bug. What a seed does changes with the code, so test/scenarios stages the worst by script. */
-const ONCE_FAILED: [features: string, ...seeds: number[]][] = [
+const ONCE_FAILED: [features: string | undefined, ...seeds: number[]][] = [
+  [undefined, 530, 100444, 100758, 100841, 102104, 110431],
   ['plain', 2, 113, 126, 895, 8201, 15665],
   ['transfers', 11],
   ['unique', 5],
@@ -84,7 +85,7 @@ describe('the simulator', () => {
   it('passes the seeds that once failed', async () => {
     for (const [names, ...seeds] of ONCE_FAILED) {
       for (const seed of seeds) {
-        expect((await runSeed(seed, { features: names.split(',') })).failure, `seed ${seed}`).to.equal(undefined);
+        expect((await runSeed(seed, { features: names?.split(',') })).failure, `seed ${seed}`).to.equal(undefined);
       }
     }
   });

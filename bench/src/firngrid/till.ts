@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import type { Grid } from 'firngrid';
 import { freePort, scratchDirectory } from '../processes/child.ts';
 import { type Basket, OPENING_CENTS, priceOf, type Receipt, type Till } from '../workload/checkout.ts';
-
 import { CLI_PATH, firngrid } from './build.ts';
 import { NodeProcess } from './cluster.ts';
 

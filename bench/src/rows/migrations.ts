@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Cluster } from '../firngrid/cluster.ts';
 import { firngrid } from '../firngrid/build.ts';
+import { Cluster } from '../firngrid/cluster.ts';
 import { profile } from '../firngrid/profiles.ts';
 import { figure, type Result } from '../measure/figure.ts';
 import { driveDuring } from '../measure/timing.ts';

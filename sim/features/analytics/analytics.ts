@@ -10,9 +10,9 @@ import { Violation } from '../../world/violation.ts';
 import { TABLES as CATALOGUE } from '../datasets/catalogue.ts';
 import type { Activity, Burst, Feature, Stage } from '../feature.ts';
 import { Deals } from '../live/deals.ts';
+import { Chronicle } from './chronicle.ts';
 import { Fleet } from './fleet.ts';
 import { drawnQuestion, type Question, sqlQuestion, together, wholeQuestion } from './questions.ts';
-import { Chronicle } from './chronicle.ts';
 
 const TIMEOUT_MS = 4000;
 const UNANSWERED = ['UNAVAILABLE', 'CONFLICT'];

@@ -7,9 +7,9 @@ import { makeTable, type Row, type Table } from '../../workload/tables.ts';
 import type { SimCluster } from '../../world/cluster.ts';
 import { oneLine } from '../../world/describe-frame.ts';
 import { Violation } from '../../world/violation.ts';
+import type { Stage } from '../feature.ts';
 import { keyText, type State } from '../live/queries.ts';
 import { withWrites, writesIn } from '../live/timeline.ts';
-import type { Stage } from '../feature.ts';
 import type { Question } from './questions.ts';
 
 interface Answered {

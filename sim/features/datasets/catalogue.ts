@@ -1,9 +1,9 @@
 import type { Version } from '../../../src/client/loads/publishing.ts';
-import { encodeInKeyOrder } from '../../../src/transfer/check/key-order.ts';
 import { hashOf } from '../../../src/persistence/objects/manifest.ts';
 import type { Cells } from '../../../src/schema/cell.ts';
 import { dimension, fact, type Schema, t } from '../../../src/schema/index.ts';
 import { Segment } from '../../../src/storage/segment.ts';
+import { encodeInKeyOrder } from '../../../src/transfer/check/key-order.ts';
 import { hashCells, partitionOf } from '../../../src/wire/hash.ts';
 import type { SegmentRef } from '../../../src/wire/loads.ts';
 import type { Dice } from '../../world/dice.ts';

@@ -16,8 +16,8 @@ import { Violation } from '../../world/violation.ts';
 import type { Activity, Burst, Feature, Stage } from '../feature.ts';
 import { Crew } from '../transactions/crew.ts';
 import type { Job } from '../transactions/play.ts';
-import { Orchard, type State, TABLES } from './orchard.ts';
 import { OrchardSource } from './orchard-source.ts';
+import { Orchard, type State, TABLES } from './orchard.ts';
 
 const MOST_FOLLOWERS = 5;
 const MOST_COMMITS = 14;

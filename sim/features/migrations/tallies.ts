@@ -1,5 +1,5 @@
-import { Violation } from '../../world/violation.ts';
 import type { Deed } from '../../workload/calls.ts';
+import { Violation } from '../../world/violation.ts';
 
 interface Tally {
   acknowledged: number;

@@ -1,8 +1,8 @@
 import { counted, formatBytes } from '../../base/format.ts';
 import { buildDataset, type BuildOptions } from '../../datasets/build.ts';
 import { bucketAt, type BucketFlags } from '../bucket-options.ts';
-import { readSchemaFile, type SqlOptions } from '../schema-file.ts';
 import { type FormatFlags, formatOf, printNote, rowLines, watched } from '../file-work.ts';
+import { readSchemaFile, type SqlOptions } from '../schema-file.ts';
 import { print, printJson } from '../terminal.ts';
 
 interface Options

@@ -3,7 +3,6 @@ import { sum } from '../../base/sum.ts';
 import type { Link } from '../../client/link/link.ts';
 import { type Published, publishVersion, rollBack, unpublish } from '../../client/loads/publishing.ts';
 import { listDatasets, withVersion } from '../../datasets/versions.ts';
-
 import { bucketAt, type BucketFlags } from '../bucket-options.ts';
 import { damageLines } from '../damage-lines.ts';
 import { interruptible } from '../interruptible.ts';

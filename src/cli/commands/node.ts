@@ -1,9 +1,9 @@
-import { surviveLateUse } from '../late-use.ts';
 import { type DataFolderLock, lockDataFolder } from '../../platform/folder-lock.ts';
 import { lockDefaultFolder } from '../../platform/node-folders.ts';
 import { type ServedNode, serveNode, type ServeOptions } from '../../platform/serve.ts';
 import { type ArchiveFlags, archiveOptionsOf } from '../bucket-options.ts';
 import { coordinatorFrom, type CoordinatorOptions } from '../coordinator-options.ts';
+import { surviveLateUse } from '../late-use.ts';
 import { type MonitoringFlags, startMonitoring } from '../monitoring-options.ts';
 import { openPostgresPort } from '../postgres-port.ts';
 import { postgresNote } from '../process-cluster.ts';

@@ -1,9 +1,8 @@
-import { formatBytes, percent, tabulate } from '../../base/format.ts';
-import shop from '../../../schema/shop.ts';
 import type { ShopData } from '../../../schema/shop-data.ts';
+import shop from '../../../schema/shop.ts';
+import { formatBytes, percent, tabulate } from '../../base/format.ts';
 import { total } from '../../client/totals.ts';
 import { openGrid } from '../../embed/open-grid.ts';
-
 import { DIMENSIONS, load, say, type Shop } from './stage.ts';
 
 export async function showCopies(grid: Shop, data: ShopData): Promise<void> {

@@ -1,5 +1,5 @@
-import type { RowsPlan } from '../../plan/plan.ts';
 import { partitionPositions } from '../../plan/keys.ts';
+import type { RowsPlan } from '../../plan/plan.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { partitionOf } from '../../wire/hash.ts';

@@ -7,8 +7,8 @@ import { OUTCOME, type Outcome } from '../../wire/requests.ts';
 import { TRANSACT } from '../../wire/transactions.ts';
 import type { Responder } from '../context.ts';
 import type { Writes } from '../writes.ts';
-import type { Pacer } from './pacer.ts';
 import { checkVersion } from './order-check.ts';
+import type { Pacer } from './pacer.ts';
 import { recordsIn } from './published.ts';
 import { type SegmentSource, StagedLoad } from './staged-load.ts';
 

@@ -4,7 +4,6 @@ import { type Link, openLink } from '../../client/link/link.ts';
 import { TICK_MS } from '../../cluster/timing.ts';
 import { analyticsEntryOf } from '../../wire/analytics.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
-
 import { GridNode } from '../grid-node.ts';
 import type { NodeOptions } from '../node-options.ts';
 import { AppliedStamps } from './applied-stamps.ts';

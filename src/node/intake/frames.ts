@@ -1,5 +1,5 @@
-import { ASK, MUTATE, type Request, type RequestFrame } from '../../wire/requests.ts';
 import { decode } from '../../wire/codec.ts';
+import { ASK, MUTATE, type Request, type RequestFrame } from '../../wire/requests.ts';
 
 /** In a frame of many requests, the clock is read after this many however quick they look. */
 const UNTIMED_REQUESTS = 64;

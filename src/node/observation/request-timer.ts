@@ -1,5 +1,4 @@
 import { GridError } from '../../base/errors.ts';
-
 import { LIMITS } from '../../base/limits.ts';
 import type { CompiledPlan } from '../../engine/contract.ts';
 import { ASK, type Outcome, type Request } from '../../wire/requests.ts';

@@ -1,5 +1,4 @@
 import { createHash, createHmac, pbkdf2Sync, randomBytes, timingSafeEqual } from 'node:crypto';
-
 import { violation } from './inbox.ts';
 
 export const MECHANISM = 'SCRAM-SHA-256';

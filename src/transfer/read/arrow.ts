@@ -7,7 +7,6 @@ import {
   Type,
 } from '@uwdata/flechette';
 import { decompressZstd } from 'hyparquet-compressors';
-
 import { DAY_MS } from '../../schema/time.ts';
 import {
   type Block,

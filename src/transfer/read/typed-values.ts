@@ -2,8 +2,8 @@ import { type Cell, type IntegerCell, integerCell } from '../../schema/cell.ts';
 import { formatDecimal } from '../../schema/decimal.ts';
 import type { ColumnModel } from '../../schema/model.ts';
 import { FIRST_DAY, formatDate, formatTimestamp, isTimestampInRange, LAST_DAY } from '../../schema/time.ts';
-import { cellValidator, cellWriter, describeType, hexOf, ValueError } from '../../schema/values.ts';
 import { isPlainObject } from '../../schema/value-error.ts';
+import { cellValidator, cellWriter, describeType, hexOf, ValueError } from '../../schema/values.ts';
 import { FieldReader, type Spellings, spellingsOf } from './field-values.ts';
 
 /** What a column of Parquet or Arrow holds. Its values are as stored: a decimal is its units, a time its ticks. */

@@ -1,8 +1,7 @@
+import { readType } from '../../../schema/build-columns.ts';
 import type { ColumnJSON, SchemaJSON, TableJSON } from '../../../schema/json.ts';
 import type { TableModel } from '../../../schema/model.ts';
-import { readType } from '../../../schema/build-columns.ts';
 import { toPortable } from '../../../schema/portable.ts';
-
 import { type FollowedTable, mismatch } from './binding.ts';
 import type { SourceColumn, SourceTable } from './catalog.ts';
 import { olderRowsCell } from './cells.ts';
