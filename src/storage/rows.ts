@@ -201,7 +201,8 @@ export class Rows {
   /** Takes in `count` rows whose cells `fillColumns` writes straight into slots 1 and up of this empty set. */
   load(count: number, fillColumns: () => void): void {
     this.expect(count);
-    this.reserve(count + 1);
+    // A small set gets the room that it would have grown to, as in `expect`.
+    this.reserve(count < DOUBLING_BELOW ? 2 ** Math.ceil(Math.log2(count + 1)) : count + 1);
     this.end = count + 1;
     fillColumns();
     for (let slot = 1; slot <= count; slot++) {
