@@ -57,7 +57,7 @@ export class Rights {
     return formerNames?.some((former) => (this.ranks.get(former) ?? -1) >= rank) === true;
   }
 
-  require(level: Level, table: Guarded): void {
+  requireOn(level: Level, table: Guarded): void {
     if (this.may(level, table)) return;
     const { name } = table.origin?.table ?? table;
     if (name.startsWith('.')) this.requireAdmin("use the cluster's own records");
@@ -69,7 +69,7 @@ export class Rights {
     for (const position of positions) {
       if (!Number.isInteger(position) || stored[position] === undefined)
         throw new GridError('INVALID_QUERY', 'the request is malformed, in its tables');
-      this.require(level, stored[position]);
+      this.requireOn(level, stored[position]);
     }
   }
 

@@ -24,7 +24,7 @@ function checkChanges({ rights, schema, map }: Asker, { schema: proposed, rename
   // Only a restore brings one, and it changes what any table says of its past.
   if (proposed.layout !== undefined) rights.requireAdmin("take on a backup's past");
   const [before, after] = [map.schema!, proposed].map(tablesByName);
-  const requireAdmin = (name: string): void => rights.require('admin', schema.tableByName.get(name) ?? { name });
+  const requireAdmin = (name: string): void => rights.requireOn('admin', schema.tableByName.get(name) ?? { name });
   for (const name of new Set([...before.keys(), ...after.keys()])) {
     const [old, next] = [before.get(name), after.get(name)];
     if (isSame(old, next)) continue;
@@ -36,7 +36,7 @@ function checkChanges({ rights, schema, map }: Asker, { schema: proposed, rename
     const mayLoseRows =
       next === undefined || next.ttl !== undefined || added?.some(({ onDelete }) => onDelete === 'cascade');
     if (old !== undefined && mayLoseRows)
-      for (const each of cascadeReach(schema.tableByName.get(name)!)) rights.require('write', each);
+      for (const each of cascadeReach(schema.tableByName.get(name)!)) rights.requireOn('write', each);
   }
   for (const [from, to] of Object.entries(renames)) {
     const [table, column] = from.split('.');

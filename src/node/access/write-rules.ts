@@ -51,16 +51,16 @@ export function admitStep(asker: Asker, step: TransactionStep): TransactionStep 
 /** A row that expires is deleted by the node itself, so whoever says when it does must be allowed what follows. */
 function requireWrite(asker: Asker, position: number, isDelete: boolean): void {
   const table = tableAt(asker, position);
-  asker.rights.require('write', table);
+  asker.rights.requireOn('write', table);
   if (isDelete || table.ttlColumn !== undefined)
-    for (const each of cascadeReach(table)) asker.rights.require('write', each);
+    for (const each of cascadeReach(table)) asker.rights.requireOn('write', each);
 }
 
 function checkPart(asker: Asker, [changes, expected, provided]: Part): void {
   const { rights } = asker;
   for (const [table, , deletes] of changes) requireWrite(asker, table, deletes.length > 0);
-  for (const [table] of expected) rights.require('read', tableAt(asker, table));
-  for (const [table] of provided) rights.require('write', tableAt(asker, table));
+  for (const [table] of expected) rights.requireOn('read', tableAt(asker, table));
+  for (const [table] of provided) rights.requireOn('write', tableAt(asker, table));
   rights.requireSome('write', 'commit a transaction');
 }
 

@@ -17,7 +17,7 @@ export function checkInspection(rights: Rights, { stored }: SchemaModel, order: 
   if (order?.[0] !== INSPECT.row) return rights.requireMonitor();
   const table = Number.isInteger(order[1]) ? stored[order[1]] : undefined;
   if (table === undefined) throw malformed('table');
-  for (const each of tablesLeadingTo(table)) rights.require('read', each);
+  for (const each of tablesLeadingTo(table)) rights.requireOn('read', each);
 }
 
 /** Answers an `ASK.inspect`. A GridError thrown here fails just that request. */
