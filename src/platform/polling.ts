@@ -37,10 +37,10 @@ class Poller {
   };
 }
 
-/** Whether the host has a core for each of its members, and one more. Without that, polling takes time from the others. */
-function hasSpareCore({ members }: ClusterMap, url: string): boolean {
+/** Whether the host has a core for each of its nodes, and one more. Without that, polling takes time from the others. */
+function hasSpareCore({ members, analytics = [] }: ClusterMap, url: string): boolean {
   const hostOf = (address: string): string | undefined => URL.parse(address)?.hostname;
-  return members.filter((member) => hostOf(member.url) === hostOf(url)).length < availableParallelism();
+  return [...members, ...analytics].filter((node) => hostOf(node.url) === hostOf(url)).length < availableParallelism();
 }
 
 export function withPolling({ accept, keeper }: GridNode, url: string): Acceptor {

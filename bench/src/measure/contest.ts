@@ -28,12 +28,14 @@ const TRIAL_ROUNDS = 2;
 /** A trial's length, as a share of a round's. */
 const TRIAL_SHARE = 0.3;
 
-const PATIENCE_SECONDS = 20;
+const PATIENCE_SECONDS = 10;
+
+class Stuck extends Error {}
 
 /** A peer's driver can lose a reply, and must then fail its row instead of hanging the run. */
 function unlessStuck(round: Promise<number>, seconds: number): Promise<number> {
   return new Promise((resolve, reject) => {
-    const stuck = new Error(`A call went unanswered for ${PATIENCE_SECONDS} s; run this row again`);
+    const stuck = new Stuck(`A call went unanswered for ${PATIENCE_SECONDS} s; run this row again`);
     const timer = setTimeout(reject, (seconds + PATIENCE_SECONDS) * 1000, stuck);
     void round.then(resolve, reject).finally(() => clearTimeout(timer));
   });
@@ -64,9 +66,15 @@ export async function runContest<Client>(contest: Contest<Client>, { rounds, sec
     let [best] = tunings;
     if (tunings.length > 1) {
       const trials = await interleave(tunings, TRIAL_ROUNDS, ({ client }) =>
-        time(servers, client, seconds * TRIAL_SHARE),
+        // A tuning that gets stuck only loses its trial.
+        time(servers, client, seconds * TRIAL_SHARE).catch((error: unknown) => {
+          if (error instanceof Stuck) return { operations: 0, wallMicros: 1, clientMicros: 0, serverMicros: 0 };
+          throw error;
+        }),
       );
-      const rates = trials.map((samples) => timedFigure(name, samples, '/s').highest);
+      const rates = trials.map((samples) =>
+        samples.some(({ operations }) => operations === 0) ? 0 : timedFigure(name, samples, '/s').highest,
+      );
       progress(
         `  ${name}: ${tunings.map((tuning, index) => `${tuning.name} ${formatValue(rates[index], '/s')}`).join('; ')}`,
       );
