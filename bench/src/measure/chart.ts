@@ -7,6 +7,7 @@ const PLOT_END = 850;
 const TOP = 56;
 const LINE = 24;
 const TICKS = [0.25, 0.5, 1, 2, 4, 8, 16];
+const OTHER_STORE = /^(Valkey|PostgreSQL|DuckDB|better-sqlite3)/;
 const COLOURS = { met: '#1b7f5c', missed: '#c2570c', ink: '#222', grid: '#ddd' } as const;
 
 function xOf(times: number): number {
@@ -32,9 +33,9 @@ function bar({ operation, peer, lead, met }: Result, y: number): string {
   ].join('');
 }
 
-/** A bar for each result that has a peer and a target, on a logarithmic scale. */
+/** A bar for each result that has a target against another store, on a logarithmic scale. */
 export function chartOf(results: readonly Result[]): string {
-  const charted = results.filter(({ lead }) => lead !== undefined);
+  const charted = results.filter(({ lead, peer }) => lead !== undefined && OTHER_STORE.test(peer!.name));
   const bottom = TOP + charted.length * LINE;
   const title = 'Times better than the peer. A mark is the target; green meets it, and orange misses it.';
   return [

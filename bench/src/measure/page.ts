@@ -29,7 +29,7 @@ export function writePage(setting: string, names: readonly string[], measured: K
   const results = names.flatMap((name) => rows[name]);
   const sections = [
     setting,
-    '![Each target, and the ratio measured](pictures/benchmarks.svg)',
+    '![Each target against another store, and the ratio measured](pictures/benchmarks.svg)',
     resultsTable(results.filter(({ target }) => target !== undefined)),
     '<details><summary>Figures that have no target</summary>',
     resultsTable(
