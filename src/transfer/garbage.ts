@@ -25,7 +25,7 @@ export function keepGarbageLow(): void {
     collect({ type: 'minor' });
     kept = heldBytes();
     if (kept < Math.max(allowed, OLD_GROWTH * alive)) return;
-        // It then compacts, and gives back the pages that it empties. Left on, the flag would slow all other work.
+    // It then compacts, and gives back the pages that it empties. Left on, the flag would slow all other work.
     setFlagsFromString('--optimize-for-size');
     collect();
     setFlagsFromString('--no-optimize-for-size');
