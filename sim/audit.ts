@@ -1,4 +1,5 @@
 import { LIMITS } from '../src/base/limits.ts';
+import type { Cell } from '../src/schema/cell.ts';
 import { HEARTBEAT_TICKS, TICK_MS } from '../src/cluster/timing.ts';
 import { partitionOfRow } from './checkers/acknowledged.ts';
 import { checkCounter } from './checkers/counters.ts';
@@ -124,6 +125,17 @@ export async function auditQuiet(cluster: SimCluster, driver: Driver, tables: re
   (await Promise.all(calls)).forEach(requireAnswer);
 }
 
+/** Whether a transaction has written the row, and lost the only partition that could say if it committed. */
+function isStranded(cluster: SimCluster, lost: ReadonlySet<number>, table: Table, key: Row): boolean {
+  const partition = partitionOfRow(cluster.nodes[0].node.store!, table, key);
+  const { replicas, store } = cluster.nodeById(cluster.map.partitions[partition].leader)!.node;
+  const { index, key: positions, columns } = store!.schema.tableByName.get(table.name)!;
+  const cells = positions.map((at) => key[columns[at].name] as Cell);
+  return [...replicas![partition].ledger.prepared.values()].some(
+    (prepared) => lost.has(prepared.primary) && prepared.writesRow(store!.schema, index, cells),
+  );
+}
+
 /** Reads every key once more: a partition with a copy must answer, and one without must not. */
 export async function auditRows(cluster: SimCluster, driver: Driver, tables: readonly Table[]): Promise<void> {
   const lost = new Set(orphaned(cluster));
@@ -138,7 +150,7 @@ export async function auditRows(cluster: SimCluster, driver: Driver, tables: rea
       client,
     );
     const { outcome } = call;
-    if (!isLost) requireAnswer(call);
+    if (!isLost && !isStranded(cluster, lost, table, key)) requireAnswer(call);
     if (outcome.code !== 'OK') return;
     if (isLost) throw violationIn(call, 'no-lost-write', 'a partition with no copy left gave an answer');
     if (table.role === 'counters') checkCounter(driver.history, table, key, outcome.value as Row | undefined);

@@ -88,7 +88,7 @@ class Accounts implements Play {
   private deposit([from, other]: number[]): Job {
     const [amount, stumbles] = [this.dice.int(1, 5), this.dice.chance(0.3)];
     const stumble = (sql: SqlCall): Promise<unknown> =>
-      sql('update account set balance = nullif(id, $1) + 100 where id in ($1, $2)', [from, other]).catch(
+      sql('update account set balance = nullif(id, $1) + 100 where id in ($2, $1)', [from, other]).catch(
         (error: unknown) => {
           if (!hasCode(error, 'INVALID_ROW')) throw error;
         },
