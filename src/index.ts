@@ -8,6 +8,6 @@ export type { BucketOptions, S3Options } from './platform/buckets.ts';
 export { openGrid, type OpenGridOptions } from './embed/open-grid.ts';
 export type { Token } from './client/link/token-keeper.ts';
 export { createToken, type TokenOptions } from './platform/tokens.ts';
-export type { TlsOptions } from './platform/web-socket.ts';
+export type { TlsOptions } from './platform/tls-options.ts';
 export * from './schema/index.ts';
 export type { MigrateOptions, MigrationReport, SchemaChange } from './client/api-migrate.ts';

@@ -5,7 +5,7 @@ import type { Grid } from '../client/api.ts';
 import type { CommonConnectOptions } from '../client/connect-options.ts';
 import { connectThrough, type GridOptions } from '../client/connect.ts';
 import { hostFor } from '../client/link/cleartext.ts';
-import type { TlsOptions } from '../platform/web-socket.ts';
+import type { TlsOptions } from '../platform/tls-options.ts';
 import type { Schema } from '../schema/index.ts';
 import { loadSql } from './load-sql.ts';
 

@@ -1,14 +1,9 @@
-import type { ConnectionOptions } from 'node:tls';
 import { WebSocket } from 'ws';
 import type { Network, Socket, SocketEvents } from '../base/host.ts';
 import { LIMITS } from '../base/limits.ts';
 import { isLoopback } from './addresses.ts';
 import { describeFailure, isRefused } from './system-error.ts';
-
-export type TlsOptions = Pick<
-  ConnectionOptions,
-  'ca' | 'cert' | 'key' | 'passphrase' | 'pfx' | 'servername' | 'rejectUnauthorized'
->;
+import type { TlsOptions } from './tls-options.ts';
 
 /** What both ends of a connection tell ws. */
 export const FRAMING = {
