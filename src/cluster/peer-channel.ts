@@ -83,7 +83,9 @@ export class PeerChannel {
     this.acknowledged(buffer.readUIntBE(AT.received, NUMBER_BYTES));
     this.peerLapsed = (flags & LEASE_LAPSED) !== 0;
     if (number === 0) return undefined;
-    // A duplicate is acknowledged too: the first acknowledgement may have been lost.
+    // A duplicate is acknowledged too. The first acknowledgement may have gone down a socket that has died with no
+    // event, which a side that waits for nothing itself would never notice.
+    if (number <= this.received && this.isIdle && this.isOpen) this.close();
     this.owesAcknowledgement = true;
     if (number !== this.received + 1) return undefined;
     this.received = number;
