@@ -85,6 +85,15 @@ export class AggregateQuery {
     });
   }
 
+  results(groups: readonly Readonly<Group>[], bound: Params): Record<string, unknown>[] {
+    return this.finish([groups as Group[]], bound);
+  }
+
+  /** Merges the nodes' parts of one group. Undefined if there is no such group. */
+  combine(parts: readonly Group[]): Group | undefined {
+    return this.merge(parts.map((part) => [part])).at(0);
+  }
+
   merge(parts: readonly Group[][]): Group[] {
     const { groupBy, measures } = this.step.plan;
     const width = groupBy.length;
