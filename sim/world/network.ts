@@ -28,6 +28,8 @@ export type FrameWatcher = (from: Endpoint, frame: Uint8Array) => void;
 const RESET: CloseCause = { refused: false, detail: 'connection reset' };
 const CLOSED: CloseCause = { refused: false, detail: 'closed by the other side' };
 const PACKET_BYTES = 1500;
+/** A real listener ends a socket that says nothing for this long, so the node's own code need not. */
+const HELLO_MS = 10_000;
 const REFUSED: CloseCause = { refused: true, detail: 'connection refused' };
 
 export function urlOf(machine: string): string {
@@ -42,6 +44,7 @@ export class Endpoint implements Socket {
   readonly other: Endpoint;
   backlogBytes: number = 0;
   framesSent: number = 0;
+  framesReceived: number = 0;
   /** This side dialled for live queries, whose frames are not requests and replies. */
   isLive: boolean = false;
   /** Undefined on the listening side until the dial arrives. */
@@ -54,7 +57,6 @@ export class Endpoint implements Socket {
   /** How many of `inFlight` would have arrived by now, but for a block. */
   private overdue: number = 0;
   private lastArrival: number = 0;
-  private framesReceived: number = 0;
 
   constructor(network: VirtualNetwork, machine: string, remote: string, dialler?: Endpoint) {
     this.network = network;
@@ -121,7 +123,8 @@ export class Endpoint implements Socket {
     if (process.state === 'ended') return this.transmit(() => this.other.notifyClosed(RESET));
     process.run(() => {
       if (this.state !== 'open') return;
-      this.network.trace.print?.(`${this.machine} gets frame ${this.framesReceived++} from ${this.remote}`);
+      this.network.trace.print?.(`${this.machine} gets frame ${this.framesReceived} from ${this.remote}`);
+      this.framesReceived++;
       events.frame(frame);
     });
   }
@@ -179,6 +182,9 @@ export class VirtualNetwork {
           }),
         );
         far.owner = { process: listener.process, events: listener.accept(far) };
+        listener.process.after(HELLO_MS, () => {
+          if (far.framesReceived === 0 && far.state === 'open') this.drop(far, 0, Infinity);
+        });
       });
     });
     return near;
