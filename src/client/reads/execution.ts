@@ -3,7 +3,7 @@ import type { Param, RowsPlan } from '../../plan/plan.ts';
 import { paramsOf, type SemiJoinStep, type Step } from '../../plan/step.ts';
 import { tupleKey } from '../../plan/tuple-key.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
-import { decode } from '../../wire/codec.ts';
+import { readGroups } from '../../wire/groups.ts';
 import type { AnswerReader, Budget, Reads } from '../cluster-link.ts';
 import { recordReader, type Row } from './records.ts';
 import { asksHolders, heldPartitions, pinnedPartitions } from './routing.ts';
@@ -86,7 +86,7 @@ export class Execution {
   private async semiJoin({ slot, step }: SemiJoinStep): Promise<void> {
     const seen = new Set<unknown>();
     const keys: Cell[] = [];
-    for (const part of await this.read(step, decode as AnswerReader<Cells[]>)) {
+    for (const part of await this.read(step, readGroups)) {
       for (const key of part) {
         const known = seen.size;
         if (!key.includes(null) && seen.add(tupleKey(key, 0, key.length)).size > known) keys.push(...key);

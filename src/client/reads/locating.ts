@@ -6,9 +6,9 @@ import { tupleKey } from '../../plan/tuple-key.ts';
 import type { Cells } from '../../schema/cell.ts';
 import { cellsFromEntry } from '../../schema/entries.ts';
 import type { TableModel } from '../../schema/model.ts';
-import { decode } from '../../wire/codec.ts';
+import { readGroups } from '../../wire/groups.ts';
 import { partitionOf } from '../../wire/hash.ts';
-import type { AnswerReader, Budget, Reads } from '../cluster-link.ts';
+import type { Budget, Reads } from '../cluster-link.ts';
 import { partitionsOfKeys, rawRows } from './raw-rows.ts';
 
 /** Where a row is, if it is anywhere. */
@@ -50,7 +50,7 @@ async function search(
     const plan: GroupsPlan = { kind: 'groups', table: table.index, where, groupBy, measures: [] };
     searches.set(table, (step = buildStep(table, plan, new Bindings())));
   }
-  const found = await reads.read(step, null, [keys.flat()], decode as AnswerReader<Cells[]>, budget);
+  const found = await reads.read(step, null, [keys.flat()], readGroups, budget);
   const byKey = new Map(found.flat().map((entry) => [tupleKey(entry, 0, table.key.length), entry]));
   return keys.map((key) => byKey.get(tupleKey(key, 0, key.length)));
 }

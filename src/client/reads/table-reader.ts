@@ -1,6 +1,5 @@
 import type { AggregateQuery } from '../../plan/aggregate-query.ts';
 import type { Explanation } from '../../plan/explanation.ts';
-import type { Group } from '../../plan/measure.ts';
 import type { Param } from '../../plan/plan.ts';
 import type { ShapeCache } from '../../plan/shape-cache.ts';
 import { paramsOf } from '../../plan/step.ts';
@@ -8,14 +7,14 @@ import { Place } from '../../plan/template.ts';
 import type { TableView } from '../../plan/view.ts';
 import type { Cells } from '../../schema/cell.ts';
 import { isPlainObject } from '../../schema/value-error.ts';
-import { decode } from '../../wire/codec.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import type { ReadOptions, RowVersion } from '../api-query.ts';
-import type { AnswerReader, Budget, CallOptions, Reads, WriteFilter } from '../cluster-link.ts';
+import type { Budget, CallOptions, Reads, WriteFilter } from '../cluster-link.ts';
 import type { Link } from '../link/link.ts';
 import { Execution } from './execution.ts';
 import { explainStep } from './explain.ts';
 import { finishRows } from './finishing.ts';
+import { aggregated } from './groups.ts';
 import { type Address, locateRows } from './locating.ts';
 import type { RowPage } from './paging.ts';
 import type { Row } from './records.ts';
@@ -192,9 +191,7 @@ export class TableReader {
   private async summarise(shapes: ShapeCache<AggregateQuery>, options: Query): Promise<Row[]> {
     const values: unknown[] = [];
     const query = shapes.lookUp(options, values);
-    return this.run(query, query.bindings.bind(values), options, async (execution) =>
-      query.finish(await execution.read(query.step, decode as AnswerReader<Group[]>), execution.bound),
-    );
+    return this.run(query, query.bindings.bind(values), options, (execution) => aggregated(execution, query));
   }
 
   private run<T>(
