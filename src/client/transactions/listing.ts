@@ -1,7 +1,7 @@
 import { sum } from '../../base/sum.ts';
 import type { GroupsPlan, RowsPlan } from '../../plan/plan.ts';
 import type { TableModel } from '../../schema/model.ts';
-import { decode } from '../../wire/codec.ts';
+import { readGroups } from '../../wire/groups.ts';
 import type { Budget, Reads, Statement, WriteFilter } from '../cluster-link.ts';
 import { RAW_FIELDS } from '../reads/raw-fields.ts';
 import type { RawRow } from '../reads/raw-rows.ts';
@@ -56,7 +56,7 @@ export async function countRows(
   { filter, partitions }: Selection,
   budget: Budget,
 ): Promise<number> {
-  const answers = await reads.read(statementsOf(table, filter).count, partitions, filter.params, decode, budget);
+  const answers = await reads.read(statementsOf(table, filter).count, partitions, filter.params, readGroups, budget);
   return sum((answers as number[][][]).flat(2));
 }
 

@@ -1,6 +1,7 @@
 import type { Params, Plan } from '../../plan/plan.ts';
 import { type Cell, type Cells, compareCells, sameCells } from '../../schema/cell.ts';
-import { decode, encode } from '../../wire/codec.ts';
+import { encode } from '../../wire/codec.ts';
+import { readGroups } from '../../wire/groups.ts';
 import { recordReader } from '../reads/records.ts';
 import type { AnswerReader, Budget, Reads, Statement } from '../cluster-link.ts';
 
@@ -70,7 +71,7 @@ export function isSameAnswer({ query, bytes }: AnsweredQuery, result: unknown): 
 /** An answer's rows or groups, each encoded. Their order, and which node gave them, can change while they do not. */
 function itemsOf(plan: Plan, answer: Uint8Array): Uint8Array[] {
   if (plan.kind === 'groups') {
-    const groups = decode(answer) as (Cell | Cell[])[][];
+    const groups = readGroups(answer) as (Cell | Cell[])[][];
     return groups.map((group) => encode(group.map((part) => (Array.isArray(part) ? sorted(part) : part))));
   }
   const [rows, order] = recordReader<[unknown[], Cells]>(plan.fields)(answer, 0, answer.length);

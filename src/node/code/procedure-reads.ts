@@ -1,10 +1,8 @@
 import { GridError } from '../../base/errors.ts';
-import type { AnswerReader } from '../../client/cluster-link.ts';
 import { convertRows, recordReader, type Row } from '../../client/reads/records.ts';
 import { partialCopy } from '../../commit/followed.ts';
 import type { CompiledPlan } from '../../engine/contract.ts';
 import type { AggregateQuery } from '../../plan/aggregate-query.ts';
-import type { Group } from '../../plan/measure.ts';
 import type { ShapeCache } from '../../plan/shape-cache.ts';
 import { paramsOf } from '../../plan/step.ts';
 import { type Entries, Place } from '../../plan/template.ts';
@@ -12,7 +10,7 @@ import type { Cells } from '../../schema/cell.ts';
 import { skip } from '../../schema/skip.ts';
 import { isPlainObject } from '../../schema/value-error.ts';
 import { valueReader } from '../../schema/values.ts';
-import { decode } from '../../wire/codec.ts';
+import { readGroups } from '../../wire/groups.ts';
 import { hashCells } from '../../wire/hash.ts';
 import { keyError } from '../../wire/key-failure.ts';
 import type { BoundTable } from './bound-table.ts';
@@ -133,7 +131,7 @@ export class ProcedureReads {
     const query = shapes.lookUp(this.confined(options), values);
     const bound = query.bindings.bind(values);
     const sight = this.sightOf(this.bound.planOf(query.step));
-    return query.finish([sight.query(paramsOf(query.step, bound), decode as AnswerReader<Group[]>)], bound);
+    return query.results(sight.query(paramsOf(query.step, bound), readGroups), bound);
   }
 
   /** Other keys hash to the same partition, and which do must not show. */
