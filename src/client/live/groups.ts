@@ -5,10 +5,10 @@ import type { Params } from '../../plan/plan.ts';
 import { type RowTest, rowTest } from '../../plan/row-test.ts';
 import { cellKey, tupleKey } from '../../plan/tuple-key.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
-import { decode } from '../../wire/codec.ts';
 import { type Item, WHOLE_GROUP } from '../../wire/live.ts';
-import type { AnswerReader, Budget, Reads } from '../cluster-link.ts';
+import type { Budget, Reads } from '../cluster-link.ts';
 import { Execution } from '../reads/execution.ts';
+import { allGroups } from '../reads/groups.ts';
 import type { Row } from '../reads/records.ts';
 import type { Candidate, Candidates, ListOrder } from './listing.ts';
 import type { Keeper, Opener } from './result.ts';
@@ -69,7 +69,7 @@ export class GroupsKeeper implements Keeper, Sink<Item> {
 
   async read(reads: Reads, budget: Budget): Promise<Candidates> {
     const execution = new Execution(reads, [...this.bound], budget);
-    const groups = this.query.merge(await execution.read(this.query.step, decode as AnswerReader<Group[]>));
+    const groups = await allGroups(execution, this.query);
     return new Map(groups.map((group) => [tupleKey(group as Cell[], 0, this.width), this.candidateOf(group)]));
   }
 
@@ -94,7 +94,7 @@ export class GroupsKeeper implements Keeper, Sink<Item> {
     const { measures } = query.step.plan;
     const isDistinct = (at: number): boolean => at >= width && measures[at - width].kind === 'distinct';
     const groupOf = (item: Item): Group => item.slice(1).map((cell, at) => (isDistinct(at) ? [] : cell));
-    const group = query.merge(Array.from(parts?.wholes ?? [], (item) => [groupOf(item)])).at(0);
+    const group = query.combine(Array.from(parts?.wholes ?? [], groupOf));
     for (const [measure, { values }] of parts?.distinct ?? []) group![width + measure] = values;
     return group;
   }
