@@ -54,6 +54,8 @@ export interface CloseCause {
 }
 
 export interface Network {
+  /** Both ends of every socket are in this process, and a frame arrives as the very object that was sent. */
+  readonly isInProcess?: boolean;
   /** Frames may be sent only after `opened`. A dial to a silent host may never finish: the caller closes it. */
   dial(url: string, events: SocketEvents & { opened(): void }): Socket;
 }

@@ -65,6 +65,14 @@ export function writeInterval({ view }: ByteWriter, start: number, { since, unti
   view.setFloat64(start + 16, generation);
 }
 
+// Making a view of the frame costs more than copying a head does.
+const headBytes = new Uint8Array(INTERVAL_BYTES);
+const headView = new DataView(headBytes.buffer);
+
+function wordAt(frame: Uint8Array, at: number): number {
+  return (frame[at] << 24) | (frame[at + 1] << 16) | (frame[at + 2] << 8) | frame[at + 3];
+}
+
 export class Head implements Interval {
   readonly since: number;
   readonly until: number;
@@ -74,12 +82,13 @@ export class Head implements Interval {
   readonly end: number;
 
   constructor(frame: Uint8Array, start: number) {
-    const view = new DataView(frame.buffer, frame.byteOffset + start);
-    this.since = view.getFloat64(0);
-    this.until = view.getFloat64(8);
-    this.generation = view.getFloat64(16);
-    const count = view.getUint32(INTERVAL_BYTES);
-    for (let at = 0; at < count; at++) this.tables.push(view.getUint32(INTERVAL_BYTES + 4 + 4 * at));
-    this.end = start + INTERVAL_BYTES + 4 + 4 * count;
+    for (let at = 0; at < INTERVAL_BYTES; at++) headBytes[at] = frame[start + at];
+    this.since = headView.getFloat64(0);
+    this.until = headView.getFloat64(8);
+    this.generation = headView.getFloat64(16);
+    const first = start + INTERVAL_BYTES + 4;
+    this.end = first + 4 * wordAt(frame, first - 4);
+    if (!(this.end >= first && this.end <= frame.length)) throw new RangeError('the answer is cut short');
+    for (let at = first; at < this.end; at += 4) this.tables.push(wordAt(frame, at));
   }
 }
