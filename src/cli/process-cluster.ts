@@ -1,10 +1,11 @@
 import { spawn, type ChildProcessByStdio } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { extname, join } from 'node:path';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { programPath } from '../platform/programs.ts';
 import { VARIABLE_PREFIX } from './options.ts';
 import { withAdmin } from './session.ts';
 
@@ -143,8 +144,8 @@ export function postgresNote(pgPort: number | undefined): string {
 }
 
 /** Node's arguments to run a file of this folder as this one runs: built, or from source through a loader. */
-function script(name: string): string[] {
-  return [...process.execArgv, join(import.meta.dirname, name + extname(import.meta.filename))];
+function script(name: 'main' | 'sweeper'): string[] {
+  return [...process.execArgv, programPath(`cli/${name}`)];
 }
 
 /** Waits until the cluster is healthy with just these nodes. */

@@ -1,6 +1,7 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { cpSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { expect } from 'chai';
 import { Program, scratchFolder } from '../support/processes.ts';
 
@@ -8,10 +9,14 @@ export const ROOT = join(import.meta.dirname, '../..');
 
 let built: string | undefined;
 
+function runTool(name: string, program: string, args: string[]): void {
+  const path = fileURLToPath(new URL(program, import.meta.resolve(`${name}/package.json`)));
+  const { status, stdout, stderr } = spawnSync(process.execPath, [path, ...args], { encoding: 'utf8' });
+  expect(status, stdout + stderr).to.equal(0);
+}
+
 export function tsc(...args: string[]): void {
-  const compiler = join(ROOT, 'node_modules/typescript/bin/tsc');
-  const { status, stdout } = spawnSync(process.execPath, [compiler, ...args], { encoding: 'utf8' });
-  expect(status, stdout).to.equal(0);
+  runTool('typescript', 'bin/tsc', args);
 }
 
 /** A fresh build of the package, as users run it. Files in its folder can import `firngrid`. */
@@ -19,6 +24,7 @@ export function builtPackage(): string {
   if (built !== undefined) return built;
   const folder = scratchFolder();
   tsc('-p', ROOT, '--noCheck', '--outDir', join(folder, 'dist'));
+  runTool('rolldown', 'bin/cli.mjs', ['-c', join(ROOT, 'rolldown.config.ts'), '--dir', join(folder, 'dist')]);
   cpSync(join(ROOT, 'package.json'), join(folder, 'package.json'));
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'), 'junction');
   return (built = folder);

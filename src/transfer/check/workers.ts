@@ -1,7 +1,8 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { on, once } from 'node:events';
-import { extname, join } from 'node:path';
+
 import { type ErrorCode, GridError } from '../../base/errors.ts';
+import { isBuilt, programPath } from '../../platform/programs.ts';
 import type { Job, Supervision, Task, TaskResult } from './job.ts';
 import { runTask } from './run-task.ts';
 
@@ -9,8 +10,6 @@ export type WorkerMessage =
   | { readonly advanced: number }
   | { readonly result: TaskResult }
   | { readonly code?: ErrorCode; readonly message: string };
-
-const EXTENSION = extname(import.meta.filename);
 
 /** Runs a job's tasks in `count` processes: this one, and others that are started as they are needed. */
 export class Workers {
@@ -43,8 +42,8 @@ export class Workers {
 
   private start(): ChildProcess {
     // Only source needs this process's loader; an application's other flags, such as --eval, must not be repeated.
-    const execArgv = EXTENSION === '.js' ? [] : process.execArgv;
-    const worker = fork(join(import.meta.dirname, `worker${EXTENSION}`), { execArgv, serialization: 'advanced' });
+    const execArgv = isBuilt ? [] : process.execArgv;
+    const worker = fork(programPath('transfer/check/worker'), { execArgv, serialization: 'advanced' });
     this.all.push(worker);
     return worker;
   }
