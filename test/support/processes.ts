@@ -1,26 +1,33 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
+import { chmodSync, mkdtempSync } from 'node:fs';
+import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
-
-const MAIN = fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url));
+import { programPath } from '../../src/platform/programs.ts';
 
 const running = new Set<Program>();
-const folders: string[] = [];
+let sweeper: { readonly folder: string; readonly input: Socket } | undefined;
 
-process.on('exit', () => {
-  for (const program of running) program.signal('SIGKILL');
-  for (const folder of folders) rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
-});
+/** It removes its folder and kills what still runs however the tests end, which an exit handler would not. */
+function startSweeper() {
+  const folder = mkdtempSync(join(tmpdir(), 'firngrid-tests-'));
+  // PostgreSQL runs as another user.
+  chmodSync(folder, 0o711);
+  const args = ['--import', import.meta.resolve('tsx'), programPath('cli/sweeper'), folder];
+  const child = spawn(process.execPath, args, { stdio: ['pipe', 'ignore', 'ignore'], detached: true });
+  child.unref();
+  return { folder, input: (child.stdin as Socket).unref() };
+}
+
+function tellSweeper(): void {
+  (sweeper ??= startSweeper()).input.write(`${JSON.stringify([...running].flatMap(({ pid }) => pid ?? []))}\n`);
+}
 
 /** A new folder, which is removed when the tests end. */
 export function scratchFolder(): string {
-  folders.push(mkdtempSync(join(tmpdir(), 'firngrid-')));
-  return folders.at(-1)!;
+  return mkdtempSync(join((sweeper ??= startSweeper()).folder, 'f'));
 }
 
 /** Distinct loopback ports that were free a moment ago. */
@@ -52,6 +59,7 @@ export class Program {
   constructor(command: string, args: readonly string[], env: NodeJS.ProcessEnv = {}) {
     this.child = spawn(command, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
     running.add(this);
+    tellSweeper();
     for (const stream of [this.child.stdout!, this.child.stderr!]) {
       stream.setEncoding('utf8').on('data', (text: string) => (this.output += text));
     }
@@ -59,6 +67,7 @@ export class Program {
     this.exited = new Promise((resolve) => {
       this.child.on('close', (code) => {
         running.delete(this);
+        tellSweeper();
         resolve(code);
       });
     });
@@ -96,7 +105,7 @@ export function runTypeScript(file: string, args: readonly string[], env?: NodeJ
 }
 
 export function runCommand(args: readonly string[], env?: NodeJS.ProcessEnv): Program {
-  return runTypeScript(MAIN, args, env);
+  return runTypeScript(programPath('cli/main'), args, env);
 }
 
 export type NodeProcess = Program & { readonly url: string; readonly port: number };
