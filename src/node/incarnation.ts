@@ -1,6 +1,5 @@
 import type { Host, Socket, SocketEvents } from '../base/host.ts';
 import { FailureDetector } from '../cluster/failure-detector.ts';
-import type { MapKeeper } from '../cluster/map-keeper.ts';
 import { MapView } from '../cluster/map-view.ts';
 import { Peers } from '../cluster/peers.ts';
 import type { Stamps } from '../cluster/stamps.ts';
@@ -33,21 +32,18 @@ import { type PeerMessage, PeerShapes } from './peer-shapes.ts';
 import { PlanCache } from './plan-cache.ts';
 import { Reading } from './reads/reading.ts';
 import type { Archiving, Serving } from './serving.ts';
-import { nextMap } from './steward.ts';
+import { type Proposer, Steward } from './steward.ts';
 import { tableReports } from './table-reports.ts';
 
 const RECEIPT_SWEEP_TICKS = 600;
 
 /** What lasts from one incarnation to the next. */
-export interface Process {
+export interface Process extends Proposer {
   readonly host: Host;
   readonly options: NodeOptions;
-  readonly keeper: MapKeeper;
   readonly stamps: Stamps;
   /** The secret as it is now. */
   readonly token: string | null;
-  readonly isDraining: boolean;
-  readonly isRestarting: boolean;
   readonly archivist: Archiving | undefined;
   readonly activity: Activity | undefined;
   residentBytes(): number;
@@ -86,10 +82,8 @@ export class Incarnation implements Serving {
   private readonly mover: Mover;
   private readonly client: InnerClient;
   private readonly expiry: Expiry;
-  private readonly schemaWaiters: { readonly schema: SchemaJSON; readonly done: () => void }[] = [];
+  private readonly steward: Steward;
   private isReconcileDue: boolean = false;
-  /** The epoch of the last map that this node proposed; it announces that map once it sees it. */
-  private proposedEpoch: number;
   private ticks: number = 0;
 
   constructor(process: Process, self: Member, map: ClusterMap, store: Store, replicas: readonly Replica[]) {
@@ -105,7 +99,7 @@ export class Incarnation implements Serving {
     this.replicas = replicas;
     this.work = work;
     this.view = view;
-    this.leadsSince = this.proposedEpoch = map.epoch;
+    this.leadsSince = map.epoch;
     const shapes = new PeerShapes(store);
     this.peers = new Peers<PeerMessage>({
       view,
@@ -152,6 +146,8 @@ export class Incarnation implements Serving {
     this.feeder = new Feeder(this, replicas);
     this.memory = new MemoryWatch(this, replicas, this.peers, process.options);
     this.reading = new Reading(this, this.peers, host.clock, replicas[0].log);
+    const { detector, mover, feeder, migrator } = this;
+    this.steward = new Steward(process, view, { detector, mover, feeder, migrator });
     this.defineTables();
     work.addUrgent(() => this.adopt(map));
   }
@@ -229,8 +225,7 @@ export class Incarnation implements Serving {
   }
 
   proposeSchema(schema: SchemaJSON, done: () => void): void {
-    if (this.view.map.schema !== null) return done();
-    this.schemaWaiters.push({ schema, done });
+    this.steward.wishFirstSchema(schema, done);
     this.reconcileSoon();
   }
 
@@ -244,21 +239,10 @@ export class Incarnation implements Serving {
     this.isReconcileDue = true;
     this.work.addUrgent(() => {
       this.isReconcileDue = false;
-      const { keeper, isDraining, isRestarting } = this.process;
       this.mover.advance();
       if (this.transfers.sendSome(this.leaderships.all, this.writes.fullNodes))
         this.work.addAfterIo(() => this.reconcileSoon());
-      if (!keeper.canPropose || keeper.map !== this.view.map) return;
-      const next =
-        this.feeder.withoutSilent() ??
-        nextMap(this.view, this.detector, this.mover, {
-          isDraining,
-          isRestarting,
-          schema: this.schemaWaiters[0]?.schema ?? this.migrator.wish,
-        });
-      if (next === undefined) return;
-      this.proposedEpoch = next.epoch;
-      keeper.propose(next);
+      this.steward.propose();
     });
   }
 
@@ -283,9 +267,7 @@ export class Incarnation implements Serving {
     this.memory.mapChanged();
     this.reading.mapChanged();
     this.feeder.mapChanged();
-
-    if (map.schema !== null) for (const { done } of this.schemaWaiters.splice(0)) done();
-    if (map.epoch === this.proposedEpoch) this.detector.announce();
+    this.steward.mapChanged();
     this.reconcileSoon();
   }
 

@@ -1,48 +1,94 @@
 import type { FailureDetector } from '../cluster/failure-detector.ts';
 import { withRemoved, withState, withUnseated } from '../cluster/map-edits.ts';
+import type { MapKeeper } from '../cluster/map-keeper.ts';
 import type { MapView } from '../cluster/map-view.ts';
 import type { Mover } from '../partition/mover.ts';
 import type { SchemaJSON } from '../schema/json.ts';
 import { layoutVersion } from '../schema/layout.ts';
 import { type ClusterMap, diskOf, holdsData } from '../wire/cluster-map.ts';
+import type { Feeder } from './analytics/feeder.ts';
+import type { Migrator } from './migrations/migrator.ts';
 
-/** What a member wants that no observation of the cluster tells. */
-export interface Wishes {
+/** The process, which may want to leave. */
+export interface Proposer {
+  readonly keeper: MapKeeper;
   readonly isDraining: boolean;
   /** It drains, but expects to be back soon with its disk. */
   readonly isRestarting: boolean;
-  /** The cluster's first schema, or the next version of the one that it has. */
-  readonly schema: SchemaJSON | undefined;
 }
 
-/** The next map as this member would have it, or undefined if it would change nothing. */
-export function nextMap(
-  view: MapView,
-  detector: FailureDetector,
-  mover: Mover,
-  wishes: Wishes,
-): ClusterMap | undefined {
-  const { map, self } = view;
-  const unchanged: ClusterMap = { ...map, epoch: map.epoch + 1 };
-  let draft = unchanged;
+/** The parts of a node that may want the map changed. */
+interface Petitioners {
+  readonly detector: FailureDetector;
+  readonly mover: Mover;
+  readonly feeder: Feeder;
+  readonly migrator: Migrator;
+}
 
-  const edits = mover.edits(draft.epoch);
-  if (edits.size > 0) draft = { ...draft, partitions: draft.partitions.map((entry, at) => edits.get(at) ?? entry) };
-  const suspects = detector.suspects();
-  if (suspects.length > 0) draft = withState(draft, suspects, 'dropped');
-  const expired = detector.expired();
-  if (expired.length > 0) draft = withRemoved(draft, expired);
-  const overdue = detector.overdue();
-  if (overdue.length > 0) draft = withUnseated(draft, overdue);
-  const { schema } = wishes;
-  if (schema !== undefined && (map.schema === null || layoutVersion(schema) === layoutVersion(map.schema) + 1))
-    draft = { ...draft, schema };
+/** Gathers every change that one member wants into the next map, and proposes that. */
+export class Steward {
+  private readonly process: Proposer;
+  private readonly view: MapView;
+  private readonly parts: Petitioners;
+  private readonly schemaWaiters: { readonly schema: SchemaJSON; readonly done: () => void }[] = [];
+  /** The epoch of the last map that this node proposed; it announces that map once it sees it. */
+  private proposedEpoch: number;
 
-  if (wishes.isDraining) {
-    if (!wishes.isRestarting && diskOf(draft, self.id)?.isSeated) draft = withUnseated(draft, [self.id]);
-    // A member that has no partition serves nothing, so nobody need wait for its lease.
-    if (!holdsData(draft, self.id)) draft = withRemoved(draft, [self.id]);
-    else if (view.members.get(self.id)?.state === 'active') draft = withState(draft, [self.id], 'draining');
+  constructor(process: Proposer, view: MapView, parts: Petitioners) {
+    this.process = process;
+    this.view = view;
+    this.parts = parts;
+    this.proposedEpoch = view.map.epoch;
   }
-  return draft === unchanged ? undefined : draft;
+
+  /** Calls `done` once the map has a schema, this one or another. */
+  wishFirstSchema(schema: SchemaJSON, done: () => void): void {
+    if (this.view.map.schema === null) this.schemaWaiters.push({ schema, done });
+    else done();
+  }
+
+  mapChanged(): void {
+    const { schema, epoch } = this.view.map;
+    if (schema !== null) for (const { done } of this.schemaWaiters.splice(0)) done();
+    if (epoch === this.proposedEpoch) this.parts.detector.announce();
+  }
+
+  propose(): void {
+    const { keeper } = this.process;
+    if (!keeper.canPropose || keeper.map !== this.view.map) return;
+    const next = this.parts.feeder.withoutSilent() ?? this.nextMap();
+    if (next === undefined) return;
+    this.proposedEpoch = next.epoch;
+    keeper.propose(next);
+  }
+
+  /** Undefined if this member would change nothing. */
+  private nextMap(): ClusterMap | undefined {
+    const { map } = this.view;
+    const { detector, mover, migrator } = this.parts;
+    const unchanged: ClusterMap = { ...map, epoch: map.epoch + 1 };
+    let draft = unchanged;
+
+    const edits = mover.edits(draft.epoch);
+    if (edits.size > 0) draft = { ...draft, partitions: draft.partitions.map((entry, at) => edits.get(at) ?? entry) };
+    const suspects = detector.suspects();
+    if (suspects.length > 0) draft = withState(draft, suspects, 'dropped');
+    const expired = detector.expired();
+    if (expired.length > 0) draft = withRemoved(draft, expired);
+    const overdue = detector.overdue();
+    if (overdue.length > 0) draft = withUnseated(draft, overdue);
+    const schema = this.schemaWaiters[0]?.schema ?? migrator.wish;
+    if (schema !== undefined && (map.schema === null || layoutVersion(schema) === layoutVersion(map.schema) + 1))
+      draft = { ...draft, schema };
+    if (this.process.isDraining) draft = this.leaving(draft);
+    return draft === unchanged ? undefined : draft;
+  }
+
+  private leaving(map: ClusterMap): ClusterMap {
+    const { self, members } = this.view;
+    const draft = !this.process.isRestarting && diskOf(map, self.id)?.isSeated ? withUnseated(map, [self.id]) : map;
+    // A member that has no partition serves nothing, so nobody need wait for its lease.
+    if (!holdsData(draft, self.id)) return withRemoved(draft, [self.id]);
+    return members.get(self.id)?.state === 'active' ? withState(draft, [self.id], 'draining') : draft;
+  }
 }

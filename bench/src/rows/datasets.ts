@@ -57,7 +57,7 @@ export const publish: Row = row([], async (_, run) => {
   return [
     timesBulk('first publish, rows loaded', loaded, bulk),
     timesBetter('first publish, rows loaded, linked and indexed', linked, bulk),
-    atMost('longest stall meanwhile', figure('firngrid', stalls, 'ms'), STALL_TARGET_MS),
+    atMost('longest stall during a first publish', figure('firngrid', stalls, 'ms'), STALL_TARGET_MS),
     ...(await using(Cluster.start(1), (cluster) => newVersions(run, cluster, location))),
   ];
 });
@@ -93,8 +93,8 @@ async function newVersions(run: Run, cluster: Cluster, location: string): Promis
     results.push(
       { operation: `build from changes, ${changed}`, firngrid: figure('firngrid', [built.ms], 'ms') },
       { operation: `publish, ${changed}`, firngrid: figure('firngrid', times, 'ms') },
-      { operation: 'longest joined read meanwhile', firngrid: figure('firngrid', waits, 'ms') },
-      atMost('longest stall meanwhile', figure('firngrid', stalls, 'ms'), STALL_TARGET_MS),
+      { operation: `longest joined read during a publish, ${changed}`, firngrid: figure('firngrid', waits, 'ms') },
+      atMost(`longest stall during a publish, ${changed}`, figure('firngrid', stalls, 'ms'), STALL_TARGET_MS),
     );
   }
   return results;

@@ -1,7 +1,7 @@
 import { strictEqual } from 'node:assert';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type * as Following from 'firngrid/follow';
+import type * as Following from '../../../dist/src/transfer/follow/index.js';
 import pg from 'pg';
 import { CLI_PATH } from '../firngrid/build.ts';
 import { Cluster } from '../firngrid/cluster.ts';

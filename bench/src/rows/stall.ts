@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Cluster } from '../firngrid/cluster.ts';
 import { profile } from '../firngrid/profiles.ts';
 import type { ShopClient } from '../firngrid/shop-client.ts';
-import { atMost, figure, formatNumber, type Result } from '../measure/figure.ts';
+import { atMost, type Figure, figure, formatNumber, type Result } from '../measure/figure.ts';
 import { driveDuring, IN_FLIGHT } from '../measure/timing.ts';
 import { progress } from '../options.ts';
 import { cycle } from '../workload/random.ts';
@@ -46,8 +46,13 @@ export const stall: Row = row([], (_, { options }) =>
         const stalls = [...new Set([...nodes, ...cluster.nodes])].map((node) => node.stalls);
         const each = stalls.map(({ loopMs, ownMs, gcMs }) => [loopMs, ownMs, gcMs].map(formatNumber).join(' / '));
         progress(`  ${phase}: longest stall / without waits for a core / collection, ms: ${each.join('; ')}`);
-        const longest = figure('firngrid', [Math.max(...stalls.map(({ loopMs }) => loopMs))], 'ms');
-        results.push(atMost(`longest stall at ${formatNumber(workload.rowCount)} rows, ${phase}`, longest, TARGET_MS));
+        const longest = (kind: 'loopMs' | 'ownMs'): Figure =>
+          figure('firngrid', [Math.max(...stalls.map((seen) => seen[kind]))], 'ms');
+        const operation = `longest stall at ${formatNumber(workload.rowCount)} rows, ${phase}`;
+        results.push(atMost(operation, longest('loopMs'), TARGET_MS), {
+          operation: `${operation}, less its waits for a core`,
+          firngrid: longest('ownMs'),
+        });
       };
       await (options.profile ? profile(options.profile, `stall ${phase}`, nodes, watched) : watched());
     };
