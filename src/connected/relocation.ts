@@ -1,6 +1,7 @@
 import type { Rows } from '../storage/rows.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store } from '../storage/store.ts';
+import { NO_INTS } from '../storage/vector.ts';
 import type { Held } from './held.ts';
 import type { Holds } from './holds.ts';
 
@@ -43,11 +44,14 @@ export function packHeld(store: Store, held: Held, most: number): void {
       ? segments.map((each) => each?.guards)
       : [copies, ...segments].map((each) => each?.links);
     for (const referring of vectors) {
-      const links = referring?.[reference.index]?.values ?? [];
-      for (let slot = 1; slot < links.length; slot++)
-        if (links[slot] >= lowest) links[slot] = newSlots[links[slot] - lowest] ?? 0;
+      redirect(referring?.[reference.index]?.values ?? NO_INTS, lowest, newSlots);
     }
   }
+}
+
+function redirect(links: Int32Array, lowest: number, newSlots: Int32Array): void {
+  for (let slot = 1; slot < links.length; slot++)
+    if (links[slot] >= lowest) links[slot] = newSlots[links[slot] - lowest] ?? 0;
 }
 
 function movesOf({ live: { values: live }, end, size }: Rows, most: number): (readonly [from: number, to: number])[] {

@@ -14,7 +14,7 @@ export interface HotRow {
 }
 
 /** By position, how many references point at each of the table's rows. */
-export function referrerCounts({ tables }: DataSet, table: TableModel): Int32Array {
+function referrerCounts({ tables }: DataSet, table: TableModel): Int32Array {
   const counts = new Int32Array(tables[table.index].size);
   for (const { from, index } of table.referrers) {
     for (const target of tables[from.index].targets[index]) if (target !== NO_TARGET) counts[target]++;

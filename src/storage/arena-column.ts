@@ -11,6 +11,9 @@ const PAGE_BYTES = 1 << PAGE_BITS;
 const MOST_PAGES = 1 << (32 - PAGE_BITS);
 const SLOTS_MOVED_PER_WRITE = 32;
 const LEAST_GARBAGE = 64;
+const LEAST_SPARE = 64;
+/** The first few values may be unlike the rest. */
+const MOST_GROWTH = 4;
 
 const NIL_PAGE = Buffer.from([NIL]);
 const UNUSED_PAGE = Buffer.alloc(0);
@@ -33,6 +36,8 @@ export class ArenaColumn implements Growable {
   private openPage: number = 0;
   private openLength: number = 0;
   private writtenBytes: number = 0;
+  /** The highest slot whose value has made a page grow. */
+  private grewAt: number = 0;
   private compaction: Compaction | undefined = undefined;
 
   constructor(isText: boolean) {
@@ -55,22 +60,53 @@ export class ArenaColumn implements Growable {
       this.addresses[slot] = 0;
     } else {
       const bound = bodyBound(cell as string | Uint8Array);
-      const page = this.roomFor(bound + LONGEST_HEADER);
+      const page = this.roomFor(slot, bound + LONGEST_HEADER);
       this.liveBytes += this.claim(slot, writeValue(page, this.openLength, cell as string | Uint8Array, bound));
     }
     if (old !== 0) this.compactSome();
   }
 
-  /** Fills an empty slot with a value that is already packed. */
-  setPacked(slot: number, source: Uint8Array, start: number, end: number): void {
-    if (source[start] !== NIL) this.liveBytes += this.appendPacked(slot, source, start, end);
+  /** The values of these slots, end to end. Neighbours in a page are copied together. */
+  gather(slots: readonly number[]): Uint8Array {
+    const { addresses, pages } = this;
+    const packed = Buffer.allocUnsafe(this.liveBytes + slots.length);
+    let length = 0;
+    for (let at = 0; at < slots.length;) {
+      const number = addresses[slots[at]] >>> PAGE_BITS;
+      const start = addresses[slots[at]] & OFFSET_MASK;
+      let end = start;
+      do end = valueEnd(pages[number], end);
+      while (++at < slots.length && end < PAGE_BYTES && addresses[slots[at]] === number * PAGE_BYTES + end);
+      copyValue(pages[number], start, end, packed, length);
+      length += end - start;
+    }
+    invariant(length <= packed.length, 'a column knows the size of its values');
+    return packed.subarray(0, length);
+  }
+
+  /** Fills slots 1 to `count` of an empty column with what `gather` gave, a page at a time. */
+  load(packed: Uint8Array, count: number): void {
+    for (let slot = 1, first = 0; slot <= count; first += this.openLength) {
+      this.openNewPage();
+      for (; slot <= count; slot++) {
+        const start = first + this.openLength;
+        const end = valueEnd(packed, start);
+        if (!(end <= packed.length)) throw new Error('a column of this segment is cut short');
+        if (end - first > PAGE_BYTES && start > first) break;
+        const size = this.claim(slot, end - first);
+        if (packed[start] === NIL) this.addresses[slot] = 0;
+        else this.liveBytes += size;
+      }
+      this.resizeOpenPage(this.openLength).set(packed.subarray(first, first + this.openLength));
+    }
   }
 
   /** Fills an empty slot. */
   copyFrom(slot: number, source: ArenaColumn, sourceSlot: number): void {
     const address = source.addresses[sourceSlot];
+    if (address === 0) return;
     const page = source.pages[address >>> PAGE_BITS];
-    this.setPacked(slot, page, address & OFFSET_MASK, valueEnd(page, address & OFFSET_MASK));
+    this.liveBytes += this.appendPacked(slot, page, address & OFFSET_MASK, valueEnd(page, address & OFFSET_MASK));
   }
 
   /** For key columns, which hold no null. */
@@ -129,7 +165,7 @@ export class ArenaColumn implements Growable {
   }
 
   private appendPacked(slot: number, source: Uint8Array, start: number, end: number): number {
-    const page = this.roomFor(end - start);
+    const page = this.roomFor(slot, end - start);
     copyValue(source, start, end, page, this.openLength);
     return this.claim(slot, this.openLength + end - start);
   }
@@ -143,14 +179,23 @@ export class ArenaColumn implements Growable {
     return size;
   }
 
-  private roomFor(size: number): Buffer {
+  private roomFor(slot: number, size: number): Buffer {
     if (this.openPage === 0 || this.openLength + size > PAGE_BYTES) this.openNewPage();
     const page = this.pages[this.openPage];
     const needed = this.openLength + size;
     if (needed <= page.length) return page;
     // A value larger than a page gets one to itself.
-    const roomy = Math.max(needed + (needed >>> 2) + 64, this.writtenBytes >>> 2);
-    return this.resizeOpenPage(Math.max(needed, Math.min(roomy, PAGE_BYTES)));
+    return this.resizeOpenPage(Math.max(needed, Math.min(needed + this.spareAfter(slot), PAGE_BYTES)));
+  }
+
+  /** While slots are filled in order, those that have been reserved tell how much text is to come. */
+  private spareAfter(slot: number): number {
+    const { writtenBytes, liveBytes } = this;
+    const isFilling = slot > this.grewAt && writtenBytes === liveBytes;
+    this.grewAt = Math.max(this.grewAt, slot);
+    if (!isFilling) return LEAST_SPARE + (writtenBytes >>> 2);
+    const toCome = Math.ceil((liveBytes / slot) * (this.addresses.length - slot));
+    return LEAST_SPARE + (writtenBytes >>> 5) + Math.min(toCome, MOST_GROWTH * writtenBytes);
   }
 
   private resizeOpenPage(bytes: number): Buffer {

@@ -1,4 +1,5 @@
 import type { ColumnModel, ColumnType } from '../schema/model.ts';
+import { finishHash, HASH_SEED } from '../wire/hash.ts';
 import { ArenaColumn } from './arena-column.ts';
 import { NumberColumn } from './number-column.ts';
 import type { Vector } from './vector.ts';
@@ -12,6 +13,15 @@ export function livesInArena({ kind }: ColumnType): boolean {
 export function createColumn({ type, nullable }: ColumnModel): Column {
   if (livesInArena(type)) return new ArenaColumn(type.kind !== 'bytes');
   return new NumberColumn(type.kind === 'float', nullable);
+}
+
+/** By slot, as `hashCells` would give them. No cell from slot 1 up to `end` may be null. */
+export function hashColumns(columns: readonly Column[], end: number): Int32Array {
+  const hashes = new Int32Array(end).fill(HASH_SEED);
+  for (const column of columns)
+    for (let slot = 1; slot < end; slot++) hashes[slot] = column.mixInto(hashes[slot], slot);
+  for (let slot = 1; slot < end; slot++) hashes[slot] = finishHash(hashes[slot]);
+  return hashes;
 }
 
 /** The slots that hold rows. */

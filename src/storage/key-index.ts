@@ -1,6 +1,6 @@
 import type { Cells } from '../schema/cell.ts';
 import { finishHash, HASH_SEED } from '../wire/hash.ts';
-import type { Column } from './column.ts';
+import { type Column, hashColumns } from './column.ts';
 
 const SPLIT_SIZE = 50_000;
 const SHARDS = 256;
@@ -121,16 +121,18 @@ export class KeyIndex {
     shard.put(shard.positionOf(hash, from), hash, to);
   }
 
-  /** Rebuilds shards that are mostly empty, until it has moved `keys` keys. Returns whether none is left. */
-  shrink(keys: number): boolean {
-    for (let number = 0, moved = 0; number < this.shards.length; number++) {
+  /** Adds all slots from 1 up to `end`. */
+  load(end: number): void {
+    const hashes = hashColumns(this.keyColumns, end);
+    for (let slot = 1; slot < end; slot++) this.add(hashes[slot], slot);
+  }
+
+  /** Rebuilds the shards that are mostly empty, one in each step. */
+  *shrink(): Generator<void, void> {
+    for (let number = 0; number < this.shards.length; number++) {
       const { size, limit } = this.shards[number];
-      if (3 * (size + 2) > limit) continue;
-      if (moved >= keys) return false;
-      this.rebuild(number, size + 1);
-      moved += size;
+      if (3 * (size + 2) <= limit) yield this.rebuild(number, size + 1);
     }
-    return true;
   }
 
   hashAt(slot: number): number {

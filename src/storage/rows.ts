@@ -4,7 +4,7 @@ import { hashCells } from '../wire/hash.ts';
 import { ArenaColumn } from './arena-column.ts';
 import { type Column, conformedColumn, createColumn } from './column.ts';
 import { KeyIndex } from './key-index.ts';
-import { type Growable, NO_BYTES, NO_FLOATS, NO_INTS, Vector } from './vector.ts';
+import { type Growable, highest, NO_BYTES, NO_FLOATS, NO_INTS, Vector } from './vector.ts';
 
 /** From this size on, arrays grow one at a time, ahead of need. */
 const STAGGERED_FROM = 65_536;
@@ -12,8 +12,8 @@ const DOUBLING_BELOW = 256;
 const REWRITES_REMEMBERED = 64;
 
 /**
- * Rows of one table in columns, found by key. A row keeps its slot until it is moved to give memory back. Slot 0 is never a row: a link or a
- * search gives it for "none". A slot that is not live holds zeros, or is on loan.
+ * Rows of one table in columns, found by key. A row keeps its slot until it is moved to give memory back. Slot 0 is
+ * never a row: a link or a search gives it for "none". A slot that is not live holds zeros, or is on loan.
  */
 export class Rows {
   readonly table: TableModel;
@@ -116,7 +116,8 @@ export class Rows {
   insertCopy(hash: number, source: Rows, sourceSlot: number): number {
     const slot = this.allocate();
     for (let at = 0; at < this.columns.length; at++) {
-      const [column, from] = [this.columns[at], source.columns[at]];
+      const column = this.columns[at];
+      const from = source.columns[at];
       if (column instanceof ArenaColumn) column.copyFrom(slot, from as ArenaColumn, sourceSlot);
       else column.set(slot, from.get(sourceSlot));
     }
@@ -184,18 +185,20 @@ export class Rows {
     this.noteRewrite(to);
   }
 
-  /** Gives back the slots above the highest row, and a step's worth of the key index. Returns whether no waste is left. */
-  trim(keys: number): boolean {
+  /** Gives up the free slots above the highest row. Returns whether no other is left. */
+  trim(): boolean {
     const live = this.live.values;
     while (this.end > 1 && live[this.end - 1] === 0) this.end--;
     this.freeSlots = this.freeSlots.filter((slot) => slot < this.end && live[slot] === 0);
     this.moves++;
-    if (this.freeSlots.length > 0) return false;
-    const capacity = Math.min(this.capacity, this.end + (this.end >>> 4) + 3);
-    for (const growable of this.growables) growable.shrink(capacity);
-    this.capacity = 0;
-    this.reserve(capacity);
-    return this.keyIndex.shrink(keys);
+    return this.freeSlots.length === 0;
+  }
+
+  /** Gives back the room that `trim` has left unused. Rows may be written between its steps. */
+  *shrink(): Generator<void, void> {
+    this.setCapacity(Math.min(this.capacity, this.end + (this.end >>> 4) + 3));
+    for (const growable of this.growables) yield growable.shrink(this.capacity);
+    yield* this.keyIndex.shrink();
   }
 
   /** Takes in `count` rows whose cells `fillColumns` writes straight into slots 1 and up of this empty set. */
@@ -205,10 +208,11 @@ export class Rows {
     this.reserve(count < DOUBLING_BELOW ? 2 ** Math.ceil(Math.log2(count + 1)) : count + 1);
     this.end = count + 1;
     fillColumns();
-    for (let slot = 1; slot <= count; slot++) {
-      this.admit(this.keyIndex.hashAt(slot), slot);
-      this.noteStamp(this.stamps.values[slot]);
-    }
+    this.live.values.fill(1, 1, this.end);
+    this.keyIndex.load(this.end);
+    this.noteStamp(highest(this.stamps.values));
+    this.size = count;
+    this.changes += count;
   }
 
   liveSlots(): number[] {
@@ -293,6 +297,10 @@ export class Rows {
   private reserve(capacity: number): void {
     if (capacity <= this.capacity) return;
     for (const growable of this.growables) growable.reserve(capacity);
+    this.setCapacity(capacity);
+  }
+
+  private setCapacity(capacity: number): void {
     this.capacity = capacity;
     this.grownAhead = 0;
     this.growAt = capacity < STAGGERED_FROM ? capacity : capacity - (capacity >>> 3);

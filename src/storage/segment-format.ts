@@ -3,12 +3,12 @@ import type { IntegerCell } from '../schema/cell.ts';
 import { earlierPosition } from '../schema/fit.ts';
 import type { ColumnModel, SchemaModel, TableModel } from '../schema/model.ts';
 import { isLive } from '../schema/standing.ts';
-import { ByteWriter } from '../wire/byte-writer.ts';
+
 import { decode, encode } from '../wire/codec.ts';
-import { ArenaColumn, OFFSET_MASK, PAGE_BITS } from './arena-column.ts';
+import { ArenaColumn } from './arena-column.ts';
 import { fillColumn } from './column.ts';
 import { type NumberColumn, WIDTH, type Width } from './number-column.ts';
-import { copyValue, valueEnd } from './packed-value.ts';
+
 import { Segment } from './segment.ts';
 import type { NumberArray } from './vector.ts';
 
@@ -44,13 +44,7 @@ export function encodeReplica(segment: Segment): Uint8Array {
 
 function encodeColumns(segment: Segment, table: Body[0], models: readonly ColumnModel[]): Uint8Array {
   const slots = segment.liveSlots();
-  const columns = models.map(({ name, index }): StoredColumn => {
-    const column = segment.columns[index];
-    if (column instanceof ArenaColumn) return [name, gatherPacked(column, slots)];
-    const { values, width, nulls } = column;
-    const stored = Array.isArray(values) ? slots.map((slot) => values[slot]) : gather(values, slots);
-    return [name, stored, width, nulls === undefined ? null : gather(nulls, slots)];
-  });
+  const columns = models.map((model) => gatherColumn(segment, model, slots));
   const stamps = gather(segment.stamps.values, slots);
   const body = encode([table, segment.partition, slots.length, stamps, columns] satisfies Body);
   const header = Buffer.alloc(HEADER);
@@ -71,12 +65,29 @@ export function decodeSegment(schema: SchemaModel, bytes: Uint8Array): Segment {
   const sources = table && (typeof name === 'number' ? byPosition(table, columns) : byName(table, columns));
   if (table === undefined || sources === undefined) throw new Error(`this segment of ${name} does not fit the schema`);
   if (stamps.byteLength !== rows * Float64Array.BYTES_PER_ELEMENT) throw new Error('this segment miscounts its rows');
+  return segmentOf(table, partition, stamps, sources);
+}
+
+/** A new segment with just these rows, a column at a time. The slots must rise. */
+export function copyOfRows(segment: Segment, slots: readonly number[]): Segment {
+  const { table, partition, stamps } = segment;
+  const columns = table.columns.map((model) => gatherColumn(segment, model, slots));
+  return segmentOf(table, partition, gather(stamps.values, slots), byPosition(table, columns));
+}
+
+function segmentOf(
+  table: TableModel,
+  partition: number,
+  stamps: Uint8Array,
+  sources: readonly (StoredColumn | undefined)[],
+): Segment {
+  const rows = stamps.byteLength / Float64Array.BYTES_PER_ELEMENT;
   const segment = new Segment(table, partition);
   segment.load(rows, () => {
     spread(stamps, segment.stamps.values);
     sources.forEach((stored, at) => {
       if (stored === undefined) return;
-      if (stored.length === 2) loadPacked(segment.columns[at] as ArenaColumn, stored[1], rows);
+      if (stored.length === 2) (segment.columns[at] as ArenaColumn).load(stored[1], rows);
       else loadNumbers(segment.columns[at] as NumberColumn, stored[1], stored[2], stored[3]);
     });
   });
@@ -100,6 +111,14 @@ function byName({ columns }: TableModel, stored: readonly StoredColumn[]): (Stor
   return columns.map((column) => (isLive(column) ? named.get(column.name) : undefined));
 }
 
+function gatherColumn(segment: Segment, { name, index }: ColumnModel, slots: readonly number[]): StoredColumn {
+  const column = segment.columns[index];
+  if (column instanceof ArenaColumn) return [name, column.gather(slots)];
+  const { values, width, nulls } = column;
+  const stored = Array.isArray(values) ? slots.map((slot) => values[slot]) : gather(values, slots);
+  return [name, stored, width, nulls === undefined ? null : gather(nulls, slots)];
+}
+
 function gather(values: NumberArray, slots: readonly number[]): Uint8Array {
   const gathered = values.slice(1, slots.length + 1);
   // Slots rise, so rows are out of place only from the first gap on.
@@ -109,27 +128,6 @@ function gather(values: NumberArray, slots: readonly number[]): Uint8Array {
 
 function spread(stored: Uint8Array, values: NumberArray): void {
   new Uint8Array(values.buffer).set(stored, values.BYTES_PER_ELEMENT);
-}
-
-function gatherPacked({ addresses, pages }: ArenaColumn, slots: readonly number[]): Uint8Array {
-  const out = new ByteWriter();
-  for (const slot of slots) {
-    const page = pages[addresses[slot] >>> PAGE_BITS];
-    const start = addresses[slot] & OFFSET_MASK;
-    const end = valueEnd(page, start);
-    const to = out.skip(end - start);
-    copyValue(page, start, end, out.bytes, to);
-  }
-  return out.bytes.subarray(0, out.length);
-}
-
-function loadPacked(column: ArenaColumn, packed: Uint8Array, rows: number): void {
-  for (let start = 0, slot = 1; slot <= rows; slot++) {
-    const end = valueEnd(packed, start);
-    if (!(end <= packed.length)) throw new Error('a column of this segment is cut short');
-    column.setPacked(slot, packed, start, end);
-    start = end;
-  }
 }
 
 function loadNumbers(

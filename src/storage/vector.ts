@@ -27,6 +27,13 @@ export function moveEntry(values: { [slot: number]: number | bigint }, from: num
   values[from] = 0;
 }
 
+/** Or 0, if that is more. */
+export function highest(values: Float64Array): number {
+  let most = 0;
+  for (let at = 0; at < values.length; at++) if (values[at] > most) most = values[at];
+  return most;
+}
+
 /** A typed array that grows with its rows. `values` may be replaced whenever a row is added. */
 export class Vector<T extends NumberArray> implements Growable {
   values: T;

@@ -6,14 +6,14 @@ import { publishedTableOf } from '../../schema/published-table.ts';
 import { takesNull } from '../../schema/standing.ts';
 import { cellValidator } from '../../schema/values.ts';
 import { ArenaColumn, OFFSET_MASK, PAGE_BITS } from '../../storage/arena-column.ts';
-import type { Column } from '../../storage/column.ts';
+import { type Column, hashColumns } from '../../storage/column.ts';
 import { compareRows } from '../../storage/compare-rows.ts';
 import { type NumberColumn, WIDTH } from '../../storage/number-column.ts';
 import { bodyStart, isPacked, valueEnd } from '../../storage/packed-value.ts';
 import { decodeSegment } from '../../storage/segment-format.ts';
 import type { Segment } from '../../storage/segment.ts';
 import type { Store } from '../../storage/store.ts';
-import { finishHash, HASH_SEED, partitionOfHash } from '../../wire/hash.ts';
+import { partitionOfHash } from '../../wire/hash.ts';
 import { parseRecords } from './published.ts';
 
 // A checksum shows only that the bytes are what someone wrote. These checks keep a faulty writer from breaking the
@@ -120,11 +120,8 @@ function isWellPacked({ type, nullable }: ColumnModel, { addresses, pages }: Are
 
 function liesIn({ table, columns, partition, end }: Segment, partitionCount: number): boolean {
   const placing = table.partitionBy.map((position) => columns[position]);
-  for (let slot = 1; slot < end; slot++) {
-    let hash = HASH_SEED;
-    for (let at = 0; at < placing.length; at++) hash = placing[at].mixInto(hash, slot);
-    if (partitionOfHash(finishHash(hash), partitionCount) !== partition) return false;
-  }
+  const hashes = hashColumns(placing, end);
+  for (let slot = 1; slot < end; slot++) if (partitionOfHash(hashes[slot], partitionCount) !== partition) return false;
   return true;
 }
 

@@ -6,8 +6,8 @@ import type { Serving } from '../serving.ts';
 import type { Weight } from './weight.ts';
 
 const ROWS_PER_STEP = 2048;
-/** Each step also reads every link to the table, so there should be few. */
-const COPIES_PER_STEP = 32_768;
+/** Each step also reads every link to the table, which takes about as long. */
+const COPIES_PER_STEP = 4096;
 const BYTES_PER_STEP = 2 * 1024 * 1024;
 
 /** The waste that is put up with, as a share of what is in use: by default, and when memory has run out. */
@@ -72,7 +72,10 @@ export class Reclaimer {
   /** `pack` returns false if the rows cannot move now. They are then left for a later round. */
   private *reclaim(rows: Rows, pack: () => boolean): Steps {
     const isSparse = this.isSparse(rows);
-    if (isSparse) for (let isDone = false; !isDone && pack(); yield) isDone = rows.trim(ROWS_PER_STEP);
+    let isPacked = false;
+    for (; isSparse && !isPacked && pack(); yield) isPacked = rows.trim();
+    if (isPacked) for (const _ of rows.shrink()) if (this.node.work.isSliceOver) yield;
+
     for (const column of rows.columns) {
       if (!(column instanceof ArenaColumn) || !column.isWasteful(isSparse ? TIGHT_SHARE : this.garbageShare)) continue;
       for (let isDone = false; !isDone;) {
