@@ -158,6 +158,8 @@ export class Pool {
         greeted: (greeted) => {
           address.cancelDial = undefined;
           address.redialAt = Infinity;
+          // Adopting the greeting's map dispatches calls, which an earlier refusal must not fail.
+          address.error = undefined;
           ended(this.welcome(url, greeted));
         },
         failed: ended,
