@@ -10,6 +10,7 @@ import { mutate } from '../transactions/mutations.ts';
 import type { Transactor } from '../transactions/transactor.ts';
 import { BulkRun, JOINT_ROWS, type Step } from './bulk-run.ts';
 import type { LoadKind, RowSource } from './channel.ts';
+import { holdDivision } from './division.ts';
 import { recallWrite } from './earlier-steps.ts';
 import type { Generated } from './generated.ts';
 import { scopedKey } from './options.ts';
@@ -40,6 +41,7 @@ export class BulkLoad {
   private readonly shareByKey: Map<unknown, Share> | undefined;
   /** An earlier call under its key may have gone the other way. This one then takes transactions, which always do. */
   private readonly mayHaveRerouted: boolean;
+  private readonly version: number;
   private read: number = 0;
   private batchStart: number = 0;
   private batchBytes: number = 0;
@@ -55,6 +57,7 @@ export class BulkLoad {
     this.options = options;
     this.run = new BulkRun(link, this.table, kind.method, options);
     this.partitionCount = link.map.partitions.length;
+    this.version = link.schema!.version;
     this.mayHaveRerouted = this.table.wasRerouted && options?.idempotencyKey !== undefined;
     this.shareByKey = kind.method === 'putMany' && this.table.locator !== undefined ? new Map() : undefined;
   }
@@ -67,6 +70,7 @@ export class BulkLoad {
   private async loadArray(rows: readonly unknown[]): Promise<void> {
     const isLong = rows.length > BATCH_ROWS && !refersAcrossPartitions(this.table) && this.shareByKey === undefined;
     const placed = isLong ? placeRows(this.table, rows, this.partitionCount) : undefined;
+    if (placed) await this.beforeFirstStep(true);
     if (placed) return this.run.send(this.stepsOf(await this.unstored(this.convertOnDemand(placed))));
     for (let at = 0; at < rows.length && !this.run.failed; at++) this.add(rows[at]);
     return this.sendBatch();
@@ -146,6 +150,10 @@ export class BulkLoad {
       this.run.fail(error, position);
       return true;
     }
+    return this.isBatchFull;
+  }
+
+  private get isBatchFull(): boolean {
     return this.read - this.batchStart >= BATCH_ROWS || this.batchBytes >= BATCH_BYTES;
   }
 
@@ -169,10 +177,12 @@ export class BulkLoad {
 
   private async sendBatch(): Promise<void> {
     const { shares, batchStart, read } = this;
+    const isLarge = this.isBatchFull;
     this.shares = new Map();
     this.shareByKey?.clear();
     this.batchStart = read;
     this.batchBytes = 0;
+    if (this.round === 0 && read > 0) await this.beforeFirstStep(isLarge);
     if (this.run.failed)
       return this.run.leaveOut(Array.from({ length: read - batchStart }, (_, at) => batchStart + at));
     const left = this.mayHaveRerouted ? await this.unstored(shares.values()) : [...shares.values()];
@@ -180,6 +190,14 @@ export class BulkLoad {
     if (ordered) for (const share of ordered) await this.run.send([this.stepOf(share, true)]);
     else await this.run.send(this.stepsOf(left));
     this.round++;
+  }
+
+  private async beforeFirstStep(isLarge: boolean): Promise<void> {
+    const { table, options, run } = this;
+    const key = scopedKey(options?.idempotencyKey, table, this.kind.method, []);
+    if (key === undefined || run.failed) return;
+    const division = { version: this.version, dependsOnSchema: isLarge || refersAcrossPartitions(table) };
+    await holdDivision(this.transactor, key, division, this.link.budget(options)).catch((error) => run.fail(error));
   }
 
   /** Without the shares that were stored as plain steps, before a migration. */
