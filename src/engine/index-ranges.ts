@@ -15,7 +15,7 @@ export const END: Cut = { cells: [], after: true };
 /** Two lists can name far more tuples than were sent; past this many, a scan is the better way. */
 const MOST_COMBINATIONS = 65_536;
 
-export function compareCuts(left: Cut, right: Cut): number {
+function compareCuts(left: Cut, right: Cut): number {
   const shared = Math.min(left.cells.length, right.cells.length);
   for (let at = 0; at < shared; at++) {
     const difference = compareCells(left.cells[at], right.cells[at]);

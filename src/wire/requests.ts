@@ -68,7 +68,10 @@ export type Request =
       when?: When | null,
       partitions?: readonly number[],
     ]
-  /** Runs a plan over these partitions, all or none; null means all those that the node leads at the frame's epoch. */
+  /**
+   * Runs a plan over these partitions, all or none; null means all those that the node leads at the frame's epoch.
+   * With `isPartlyAnswered`, another node has done its share of the query, so this goes ahead of the client's others.
+   */
   | readonly [
       ask: typeof ASK.read,
       id: number,
@@ -76,6 +79,7 @@ export type Request =
       partitions: readonly number[] | null,
       params: Params,
       when: When | null,
+      isPartlyAnswered?: boolean,
     ]
   /** Answer: a `WriteResult`. Every attempt at a write has the same `writeNumber`, which makes it apply once. */
   | readonly [

@@ -89,8 +89,9 @@ export abstract class BaseLink implements Caller {
   }
 
   budget(options: CallOptions | undefined): Budget {
-    const timeoutMs = options?.timeoutMs === undefined ? this.timeoutMs : checkedTimeout(options.timeoutMs);
     const signal = options?.signal;
+    if (options?.timeoutMs === undefined && signal === undefined) return this.dispatcher.commonBudget.take();
+    const timeoutMs = options?.timeoutMs === undefined ? this.timeoutMs : checkedTimeout(options.timeoutMs);
     if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
       throw new GridError('INVALID_QUERY', 'signal must be an AbortSignal');
     }

@@ -74,6 +74,8 @@ export class Call {
   lastSetback: string | undefined = undefined;
   retryAt: number = 0;
   waitedMs: number = 0;
+  /** It is one node's share of a query, and another's has been answered. */
+  isPartlyAnswered: boolean = false;
 
   open: boolean = false;
   previous: Call | undefined = undefined;
@@ -109,7 +111,15 @@ export function requestOf(call: Call, planId: number, epoch: number): Request {
     case ASK.read: {
       const group = call.to as Group;
       const implied = group.whole && group.epoch === epoch && call.setbacks === 0;
-      return [ask, requestId, planId, implied ? null : group.partitions, call.params, call.when ?? null];
+      return [
+        ask,
+        requestId,
+        planId,
+        implied ? null : group.partitions,
+        call.params,
+        call.when ?? null,
+        call.isPartlyAnswered,
+      ];
     }
     case ASK.holders:
       return [ask, requestId, (body as HomeKeys).table, (body as HomeKeys).keys];

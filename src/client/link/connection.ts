@@ -5,6 +5,7 @@ import { decode, encode } from '../../wire/codec.ts';
 import { readReplyFrame, type ReplyReader } from '../../wire/reply-frame.ts';
 import { ASK, OUTCOME, type Outcome, type Request, type RequestFrame } from '../../wire/requests.ts';
 import { isWrite, requestOf, UNSENT, type Call, type Carrier } from './call.ts';
+import type { CommonBudget } from './common-budget.ts';
 import { setback, type Greeted, type Setback } from './handshake.ts';
 import { InFlight } from './in-flight.ts';
 import { PreparedPlans } from './prepared-plans.ts';
@@ -24,6 +25,7 @@ export interface Session {
   readonly map: ClusterMap;
   readonly stamp: number;
   readonly floor: number;
+  readonly commonBudget: CommonBudget;
   heard(connection: Connection, epoch: number, stamp: number): void;
   adopt(map: ClusterMap): void;
   replied(call: Call, node: string, outcome: Outcome, frame: Uint8Array, start: number, end: number): void;
@@ -184,6 +186,7 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
   private takeRequests(): Request[] {
     const { queue, session } = this;
     const now = this.clock.monotonic();
+    session.commonBudget.close(now);
     const requests: Request[] = [];
     let bytes = 0;
     while (this.unsent > 0 && requests.length < FRAME_REQUESTS) {

@@ -8,6 +8,7 @@ import { ASK, OUTCOME, type Failure, type Hello, type Mutation, type Outcome } f
 import { backoffMs, type Backoff } from './backoff.ts';
 import { callError, failureError, hasCode, type Subjects } from './call-error.ts';
 import { isWrite, UNSENT, type Call, type Destination } from './call.ts';
+import { CommonBudget } from './common-budget.ts';
 import type { Connection } from './connection.ts';
 import type { Greeted } from './handshake.ts';
 import type { LinkSchema } from './link-schema.ts';
@@ -27,6 +28,7 @@ export const REGROUP: unique symbol = Symbol('regroup');
 /** What a dispatcher needs of the link above it. */
 export interface Caller extends Subjects {
   readonly schema: LinkSchema | undefined;
+  readonly timeoutMs: number;
   /** For a get whose rows kept changing while the node waited for them. */
   getPinned(call: Call): Promise<unknown>;
   /** The map by which calls are routed, given the cluster's. */
@@ -41,6 +43,7 @@ export class Dispatcher implements PoolSession {
   latestEpoch: number;
   stamp: number = 0;
   closed: boolean = false;
+  readonly commonBudget: CommonBudget;
   private readonly host: Host;
   private readonly caller: Caller;
   private readonly pool: Pool;
@@ -58,6 +61,7 @@ export class Dispatcher implements PoolSession {
   ) {
     this.host = host;
     this.caller = caller;
+    this.commonBudget = new CommonBudget(host.clock, caller.timeoutMs);
     this.map = caller.viewOf(first.map);
     this.latestEpoch = first.map.epoch;
     this.calls = new OpenCalls((call) => this.abort(call));
@@ -75,6 +79,12 @@ export class Dispatcher implements PoolSession {
       call.resolve = resolve;
       call.reject = reject;
     });
+    this.launch(call);
+    return promise;
+  }
+
+  /** For a call that has its `resolve` and `reject`. */
+  launch(call: Call): void {
     if (this.closed) this.fail(call, 'UNAVAILABLE', 'the client is closed');
     else if (call.budget.signal?.aborted) this.abort(call);
     else if (this.calls.size >= LIMITS.openCalls) {
@@ -87,7 +97,6 @@ export class Dispatcher implements PoolSession {
       if (call.ask === null) this.ticker.wakeBy(call.retryAt);
       else this.dispatch(call);
     }
-    return promise;
   }
 
   close(): void {
@@ -116,6 +125,7 @@ export class Dispatcher implements PoolSession {
     this.map = this.caller.viewOf(map);
     this.latestEpoch = Math.max(this.latestEpoch, map.epoch);
     this.mapAskedAt = -Infinity;
+    this.pool.forgetRoutes();
     this.caller.schema?.mapChanged();
     this.pool.prune();
     this.calls.forEach((call) => {
@@ -180,6 +190,8 @@ export class Dispatcher implements PoolSession {
   /** Hands the call to a connection if there is one for it. Otherwise it waits for a dial, a map or a tick. */
   private dispatch(call: Call): void {
     const { to } = call;
+    const known = typeof to === 'number' ? this.pool.byPartition[to] : undefined;
+    if (known !== undefined) return known.carry(call);
     if (call.ask === null) return this.succeed(call, undefined);
     if (to === null) return this.pool.anyConnection()?.carry(call);
     const node = this.nodeOf(to);
@@ -188,6 +200,7 @@ export class Dispatcher implements PoolSession {
       return;
     }
     const connection = this.pool.connectionTo(node);
+    if (typeof to === 'number') this.pool.byPartition[to] = connection;
     if (connection) return connection.carry(call);
     if (this.pool.isDialing(node)) return;
     const error = this.pool.errorAt(node);

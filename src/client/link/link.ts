@@ -16,7 +16,6 @@ import type { AnswerReader, Budget, ClusterLink, Statement, WriteFilter } from '
 import { Moments } from '../reads/moments.ts';
 import { BaseLink, checkedTimeout, type LinkOptions } from './base-link.ts';
 import { Call, NO_PARAMS, type Group } from './call.ts';
-import { REGROUP } from './dispatcher.ts';
 import { firstContact } from './first-contact.ts';
 import { type ClientHello, credentialsOf } from './handshake.ts';
 import { type Share, Shares } from './shares.ts';
@@ -81,24 +80,21 @@ export class Link extends BaseLink implements ClusterLink {
     budget: Budget,
     when?: When,
   ): Promise<T[]> {
-    const ask = (share: Share): Promise<T[] | typeof REGROUP> => {
+    const shares = this.shares.of(partitions);
+    const results = keys.map((): T | undefined => undefined) as T[];
+    const callFor = (share: Share): Call => {
       const cells: Cell[] = [];
       for (const item of share.items) for (const cell of keys[item]) cells.push(cell);
-      return this.run(new Call(ASK.get, share, cells, read, budget), statement, params, cellsBytes(cells), when);
+      const place: AnswerReader<void> = (frame, start, end) => {
+        const rows = read(frame, start, end);
+        share.items.forEach((item, at) => (results[item] = rows[at]));
+      };
+      return filled(new Call(ASK.get, share, cells, place, budget), statement, params, cellsBytes(cells), when);
     };
-    const gather = async (shares: readonly Share[]): Promise<T[]> => {
-      const results = Array.from<T>({ length: keys.length });
-      for (const [{ items }, rows] of await this.shares.ask(shares, ask))
-        items.forEach((item, at) => (results[item] = rows[at]));
-      return results;
-    };
-    const shares = this.shares.of(partitions);
-    if (shares.length !== 1) return gather(shares);
-    // Most of a transaction's reads are of this kind, and each promise costs more inside one.
-    return ask(shares[0]).then((rows) => (rows === REGROUP ? gather(this.shares.of(partitions)) : rows));
+    return this.shares.ask(shares, callFor).then(() => results);
   }
 
-  async read<T>(
+  read<T>(
     statement: Statement,
     partitions: readonly number[] | null,
     params: Params,
@@ -107,20 +103,18 @@ export class Link extends BaseLink implements ClusterLink {
     when?: When,
   ): Promise<T[]> {
     const shares = partitions ? this.shares.of([...new Set(partitions)]) : this.shares.ofEverything();
-    const answers = await this.shares.ask<T>(shares, (share) =>
-      this.run(new Call(ASK.read, share, null, read, budget), statement, params, 0, when),
+    return this.shares.ask(shares, (share) =>
+      filled(new Call(ASK.read, share, null, read, budget), statement, params, 0, when),
     );
-    return answers.map(([, answer]) => answer);
   }
 
   async holders(table: number, keys: readonly Cells[], budget: Budget): Promise<Holders & Interval> {
     const positions = partitionPositions(this.tables[table]);
     const partitions = keys.map((cells) => partitionOf(cells, positions, this.map.partitions.length));
-    const answered = await this.shares.ask<Holders & Interval>(this.shares.of(partitions), (share) => {
+    const answers = await this.shares.ask<Holders & Interval>(this.shares.of(partitions), (share) => {
       const body = { table, keys: share.items.flatMap((item) => keys[item]) };
-      return this.run(new Call(ASK.holders, share, body, decode, budget), undefined, NO_PARAMS, cellsBytes(body.keys));
+      return filled(new Call(ASK.holders, share, body, decode, budget), undefined, NO_PARAMS, cellsBytes(body.keys));
     });
-    const answers = answered.map(([, answer]) => answer);
     const epoch = answers[0]?.epoch ?? this.map.epoch;
     const certain = answers.every((answer) => answer.epoch === epoch && answer.nodes !== null);
     return {
@@ -138,9 +132,10 @@ export class Link extends BaseLink implements ClusterLink {
     askedOf: (partitions: readonly number[]) => ChangesAsked,
     budget: Budget,
   ): Promise<(readonly [Group, ChangesAnswer])[]> {
-    return this.shares.ask<ChangesAnswer>(this.shares.of(partitions), (share) =>
-      this.dispatcher.start(new Call(ASK.changes, share, askedOf(share.partitions), decode, budget)),
-    );
+    return this.shares.ask(this.shares.of(partitions), (share) => {
+      const read: AnswerReader<unknown> = (frame, start, end) => [share, decode(frame, start, end)];
+      return new Call(ASK.changes, share, askedOf(share.partitions), read, budget);
+    });
   }
 
   /** With `read`, the promise gives what that makes of the node's answer, so the caller needs no promise of its own. */
@@ -177,17 +172,15 @@ export class Link extends BaseLink implements ClusterLink {
     return this.run(new Call(ASK.load, partition, step, decode, budget), undefined, NO_PARAMS, bytes);
   }
 
-  private run<T>(
-    call: Call,
-    statement: Statement | undefined,
-    params: Params,
-    bodyBytes: number,
-    when?: When,
-  ): Promise<T> {
-    call.statement = statement;
-    call.params = params;
-    call.when = when;
-    call.bytes = bodyBytes + paramsBytes(params) + (when?.overlay === undefined ? 0 : changesBytes(when.overlay));
-    return this.dispatcher.start(call);
+  private run<T>(call: Call, statement: Statement | undefined, params: Params, bodyBytes: number): Promise<T> {
+    return this.dispatcher.start(filled(call, statement, params, bodyBytes));
   }
+}
+
+function filled(call: Call, statement: Statement | undefined, params: Params, bodyBytes: number, when?: When): Call {
+  call.statement = statement;
+  call.params = params;
+  call.when = when;
+  call.bytes = bodyBytes + paramsBytes(params) + (when?.overlay === undefined ? 0 : changesBytes(when.overlay));
+  return call;
 }

@@ -31,6 +31,8 @@ interface Address {
 
 /** One connection for each member that is in use, opened on demand. */
 export class Pool {
+  /** The leaders' connections, as far as the session has looked them up under its present map. */
+  byPartition: (Connection | undefined)[] = [];
   private readonly host: Host;
   private readonly seeds: readonly string[];
   private readonly hello: Hello;
@@ -44,6 +46,7 @@ export class Pool {
     this.seeds = seeds;
     this.hello = hello;
     this.session = session;
+    this.forgetRoutes();
   }
 
   /** The node's connection. If there is none, it is dialed as soon as back-off allows. */
@@ -88,6 +91,10 @@ export class Pool {
     }
   }
 
+  forgetRoutes(): void {
+    this.byPartition = this.session.map.partitions.map(() => undefined);
+  }
+
   /** Lets go of what the session's map no longer lists. */
   prune(): void {
     for (const connection of this.connections.values()) {
@@ -113,6 +120,7 @@ export class Pool {
     for (const connection of this.connections.values()) connection.close();
     for (const address of this.addresses.values()) address.cancelDial?.();
     this.connections.clear();
+    this.forgetRoutes();
     this.addresses.clear();
   }
 
@@ -201,6 +209,7 @@ export class Pool {
 
   private drop(connection: Connection, cause: string): void {
     this.connections.delete(connection.node);
+    this.forgetRoutes();
     this.session.stranded(connection.close(), cause);
   }
 }

@@ -7,11 +7,16 @@ export class PreparedPlans {
   private readonly ids: Map<Statement, number> = new Map();
   private readonly statements: Statement[] = [];
   private nextId: number = 0;
+  private latestId: number = 0;
 
   /** Adds the request that prepares the statement to `requests`, if the node does not have it. */
   idOf(statement: Statement, requests: Request[]): number {
-    const known = this.ids.get(statement);
-    if (known !== undefined) return known;
+    if (this.statements[this.latestId] !== statement)
+      this.latestId = this.ids.get(statement) ?? this.prepare(statement, requests);
+    return this.latestId;
+  }
+
+  private prepare(statement: Statement, requests: Request[]): number {
     const id = this.nextId;
     this.nextId = (id + 1) % LIMITS.preparedPlans;
     this.ids.delete(this.statements[id]);

@@ -1,4 +1,4 @@
-import type { Group } from './call.ts';
+import type { Call, Group } from './call.ts';
 import { type Dispatcher, REGROUP } from './dispatcher.ts';
 
 /** Those of a fan-out's items that one node serves. */
@@ -6,6 +6,8 @@ export interface Share extends Group {
   readonly partitions: number[];
   readonly items: number[];
 }
+
+type CallFor = (share: Share) => Call;
 
 /** Spreads a call over the leaders of its partitions. */
 export class Shares {
@@ -16,17 +18,25 @@ export class Shares {
     this.dispatcher = dispatcher;
   }
 
-  /** Asks for each share, and splits again any whose partitions have parted since. */
-  async ask<T>(
-    shares: readonly Share[],
-    ask: (share: Share) => Promise<T | typeof REGROUP>,
-  ): Promise<(readonly [Share, T])[]> {
-    const parts = shares.map(async (share) => {
-      const answer = await ask(share);
-      if (answer !== REGROUP) return [[share, answer] as const];
-      return this.ask(this.of(share.partitions, share.items), ask);
+  /** The answers in the order of the shares, with several for one whose partitions have parted since. */
+  ask<T>(shares: readonly Share[], callFor: CallFor): Promise<T[]> {
+    // The calls share this promise, since promises were most of what a small query cost its client.
+    return new Promise((resolve, reject) => {
+      const calls = shares.map(callFor);
+      const answers = calls.map((): T | typeof REGROUP => REGROUP);
+      let open = calls.length;
+      if (open === 0) resolve([]);
+      calls.forEach((call, at) => {
+        call.reject = reject;
+        call.resolve = (answer: T | typeof REGROUP): void => {
+          answers[at] = answer;
+          if (open === calls.length) for (const other of calls) other.isPartlyAnswered = true;
+          if (--open > 0) return;
+          resolve(answers.includes(REGROUP) ? this.regroup(shares, answers, callFor) : (answers as T[]));
+        };
+      });
+      for (const call of calls) this.dispatcher.launch(call);
     });
-    return parts.length === 1 ? parts[0] : (await Promise.all(parts)).flat();
   }
 
   /** Item `items[i]`, or simply `i`, is in `partitions[i]`. */
@@ -48,5 +58,14 @@ export class Shares {
       this.everything = this.of([...this.dispatcher.map.partitions.keys()]).map((share) => ({ ...share, whole: true }));
     }
     return this.everything;
+  }
+
+  private async regroup<T>(shares: readonly Share[], answers: (T | typeof REGROUP)[], callFor: CallFor): Promise<T[]> {
+    // The dispatcher may be in the middle of taking up a map.
+    await Promise.resolve();
+    const parts = answers.map(async (answer, at) =>
+      answer === REGROUP ? this.ask<T>(this.of(shares[at].partitions, shares[at].items), callFor) : [answer],
+    );
+    return (await Promise.all(parts)).flat();
   }
 }

@@ -1,5 +1,6 @@
 import type { AggregateQuery } from '../../plan/aggregate-query.ts';
 import type { Explanation } from '../../plan/explanation.ts';
+import { mergeOrdered, type OrderedRows } from '../../plan/ordering.ts';
 import type { Param } from '../../plan/plan.ts';
 import type { ShapeCache } from '../../plan/shape-cache.ts';
 import { paramsOf } from '../../plan/step.ts';
@@ -17,7 +18,7 @@ import { finishRows } from './finishing.ts';
 import { aggregated } from './groups.ts';
 import { type Address, locateRows } from './locating.ts';
 import type { RowPage } from './paging.ts';
-import type { Row } from './records.ts';
+import { recordReader, type Row } from './records.ts';
 import { pinnedPartitions } from './routing.ts';
 import { scanRows } from './scan-rows.ts';
 import { type RowShape, STAMP_FIELD } from './shapes.ts';
@@ -81,15 +82,20 @@ export class TableReader {
     return this.fetch(this.shapes.gets.lookUp(options, values), values, options, locate);
   }
 
-  async find(options: Query = EVERYTHING): Promise<Row[]> {
-    const values: unknown[] = [];
-    const { query, step } = this.shapes.finds.lookUp(options, values);
-    return this.run(query, query.bindings.bind(values), options, async (execution) => {
-      const limit = query.limitSlot === undefined ? Infinity : (execution.bound[query.limitSlot] as number);
-      const [rows] = await execution.rows(step, limit);
-      await finishRows(execution, rows, query.projection);
-      return rows;
-    });
+  find(options: Query = EVERYTHING): Promise<Row[]> {
+    try {
+      const values: unknown[] = [];
+      const { query, step } = this.shapes.finds.lookUp(options, values);
+      return this.run(query, query.bindings.bind(values), options, (execution) =>
+        execution.read(step, recordReader<OrderedRows<Row>>(step.plan.fields)).then((parts) => {
+          const limit = query.limitSlot === undefined ? Infinity : (execution.bound[query.limitSlot] as number);
+          const rows = mergeOrdered(parts, step.plan.orderBy, limit)[0];
+          return finishRows(execution, rows, query.projection)?.then(() => rows) ?? rows;
+        }),
+      );
+    } catch (error) {
+      return Promise.reject(error);
+    }
   }
 
   async page(options: Query = EVERYTHING): Promise<RowPage> {

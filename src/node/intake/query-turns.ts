@@ -12,6 +12,8 @@ export class QueryTurns {
   private readonly work: WorkQueue;
   private readonly waiting: Queue<Task> = new Queue();
   private readonly waitingSince: Queue<number> = new Queue();
+  /** Refusing one of these would waste what other nodes have done for it. */
+  private readonly partlyAnswered: Queue<Task> = new Queue();
   private readonly resting: Queue<Task> = new Queue();
   /** Those in `resting`, and those on their way there. */
   private running: number = 0;
@@ -23,9 +25,13 @@ export class QueryTurns {
   }
 
   /** For a query's first slice. */
-  start(task: Task): void {
-    this.waiting.push(task);
-    this.waitingSince.push(this.work.taskBegan);
+  start(task: Task, isPartlyAnswered: boolean = false): void {
+    if (isPartlyAnswered) {
+      this.partlyAnswered.push(task);
+    } else {
+      this.waiting.push(task);
+      this.waitingSince.push(this.work.taskBegan);
+    }
     this.askForTurn();
   }
 
@@ -39,7 +45,7 @@ export class QueryTurns {
   }
 
   private get mayStart(): boolean {
-    return this.waiting.length > 0 && this.running < LIMITS.runningQueries;
+    return this.waiting.length + this.partlyAnswered.length > 0 && this.running < LIMITS.runningQueries;
   }
 
   private askForTurn(): void {
@@ -50,10 +56,20 @@ export class QueryTurns {
 
   /** The last one is never late, so that the node does not stand idle while the others are sent again. */
   private startNext(): void {
-    do {
-      this.isLate = this.work.taskBegan - this.waitingSince.shift()! > LIMITS.waitMs && this.waiting.length > 1;
-      this.waiting.shift()!();
-    } while (this.isLate);
+    const { waiting, waitingSince, partlyAnswered, work } = this;
+    this.isLate = true;
+    while (
+      waiting.length + Math.min(partlyAnswered.length, 1) > 1 &&
+      work.taskBegan - waitingSince.peek()! > LIMITS.waitMs
+    )
+      this.takeWaiting()();
+    this.isLate = false;
+    (partlyAnswered.shift() ?? this.takeWaiting())();
+  }
+
+  private takeWaiting(): Task {
+    this.waitingSince.shift();
+    return this.waiting.shift()!;
   }
 
   /** New and running queries alternate, so that neither kind starves. */

@@ -5,6 +5,8 @@ import { ASK, type Outcome, type Request } from '../../wire/requests.ts';
 import { type Activity, bucketOf } from './activity.ts';
 
 const SWEEP_MS = 10_000;
+/** Clients use their lowest free ids, so as a rule each request has a place to itself. */
+const PLACES = 256;
 
 /** A socket's prepared plans. */
 export interface Plans {
@@ -18,16 +20,15 @@ interface Waiting {
 
 /**
  * Times each request of one socket, from the arrival of its frame to the sending of its reply. It reads the clock once
- * for a frame of replies, and a request that is answered at once needs no entry in a map.
+ * for a frame of replies.
  */
 export class RequestTimer {
   private readonly activity: Activity;
-
   private readonly prepared: Plans;
-  private readonly waiting: Map<number, Waiting> = new Map();
-  /** The request that began last, until it is answered. */
-  private latest: Request | undefined = undefined;
-  private latestArrivedAt: number = 0;
+  /** By the low bits of its id, each request until it is answered or displaced. A Map would cost as much as a get. */
+  private readonly open: (Request | undefined)[] = Array.from({ length: PLACES });
+  private readonly openSince: Float64Array = new Float64Array(PLACES);
+  private readonly displaced: Map<number, Waiting> = new Map();
   /** Those whose replies have not been sent yet. */
   private readonly answered: (Request | undefined)[] = [];
   private readonly arrivals: number[] = [];
@@ -37,27 +38,28 @@ export class RequestTimer {
 
   constructor(activity: Activity, prepared: Plans) {
     this.activity = activity;
-
     this.prepared = prepared;
   }
 
   began(request: Request, arrivedAt: number): void {
     if (request[0] === ASK.prepare) return;
-    const { latest } = this;
-    if (latest !== undefined) this.waiting.set(latest[1], { request: latest, arrivedAt: this.latestArrivedAt });
-    this.latest = request;
-    this.latestArrivedAt = arrivedAt;
+    const place = request[1] & (PLACES - 1);
+    const earlier = this.open[place];
+    if (earlier !== undefined) this.displaced.set(earlier[1], { request: earlier, arrivedAt: this.openSince[place] });
+    this.open[place] = request;
+    this.openSince[place] = arrivedAt;
   }
 
   ended(id: number, outcome: Outcome): void {
-    const { latest } = this;
-    if (latest !== undefined && latest[1] === id) {
-      this.latest = undefined;
-      return this.note(latest, this.latestArrivedAt, outcome);
+    const place = id & (PLACES - 1);
+    const request = this.open[place];
+    if (request !== undefined && request[1] === id) {
+      this.open[place] = undefined;
+      return this.note(request, this.openSince[place], outcome);
     }
-    const waited = this.waiting.get(id);
+    const waited = this.displaced.get(id);
     if (waited === undefined) return;
-    this.waiting.delete(id);
+    this.displaced.delete(id);
     this.note(waited.request, waited.arrivedAt, outcome);
   }
 
@@ -94,10 +96,9 @@ export class RequestTimer {
   /** A few requests are never answered, such as a duplicate that its client no longer waits for. */
   private sweep(now: number): void {
     this.sweepAt = now + SWEEP_MS;
-    for (const [id, { arrivedAt }] of this.waiting) {
-      if (now - arrivedAt < LIMITS.timeoutMs) break;
-      this.waiting.delete(id);
-    }
+    const oldest = now - LIMITS.timeoutMs;
+    for (let place = 0; place < PLACES; place++) if (this.openSince[place] < oldest) this.open[place] = undefined;
+    for (const [id, { arrivedAt }] of this.displaced) if (arrivedAt < oldest) this.displaced.delete(id);
   }
 
   private planOf(request: Request): CompiledPlan | undefined {

@@ -28,7 +28,7 @@ export class KeyedRead extends Read {
 
   protected step(out: ByteWriter): Pause | undefined {
     const { gate, node, plan } = this;
-    const prepared = this.preparedAround();
+    const prepared = node.replication.mayHavePrepared ? this.preparedAround() : NONE;
     if (this.isStarting) {
       this.isStarting = false;
       if (this.waitsFor(prepared)) return 'blocked';

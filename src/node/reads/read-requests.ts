@@ -26,9 +26,11 @@ export class ReadRequests {
     this.replies = replies;
   }
 
-  get([, id, , cells, params, when = null, named]: Asking<typeof ASK.get>, plan: CompiledPlan): void {
+  get(request: Asking<typeof ASK.get>, plan: CompiledPlan): void {
+    // By position, since a pattern would step through an iterator.
+    const { 1: id, 3: cells, 4: params, 5: when = null, 6: named } = request;
     const keys = splitKeys(plan.table, cells);
-    const leaderships = this.open(this.partitionsOf(plan, keys, named));
+    const leaderships = this.leadershipsOf(plan, keys, named);
     if (leaderships === undefined) return this.refuse(id, NOT_LEADER);
     if (when !== null && !isPlainlyLoose(checkedWhen(when))) {
       const read = new MomentRead(this.node, this.replies, id, plan, params, leaderships);
@@ -43,7 +45,11 @@ export class ReadRequests {
   }
 
   /** `epoch` is the frame's. */
-  read([, id, , asked, params, when]: Asking<typeof ASK.read>, plan: CompiledPlan, epoch: number): void {
+  read(
+    [, id, , asked, params, when, isPartlyAnswered]: Asking<typeof ASK.read>,
+    plan: CompiledPlan,
+    epoch: number,
+  ): void {
     const { threshold } = this.node.reading;
     if (asked === null && epoch < (threshold?.assignedSince ?? this.node.leadsSince))
       return this.refuse(id, NOT_LEADER);
@@ -54,6 +60,7 @@ export class ReadRequests {
       new MomentRead(this.node, this.replies, id, plan, params, leaderships),
       plan,
       when ? checkedWhen(when) : null,
+      isPartlyAnswered === true,
     );
   }
 
@@ -103,12 +110,12 @@ export class ReadRequests {
     this.node.reading.pins.releaseAll([this.leases]);
   }
 
-  private start(read: MomentRead, plan: CompiledPlan, when: When | null): void {
+  private start(read: MomentRead, plan: CompiledPlan, when: When | null, isPartlyAnswered?: boolean): void {
     read.client = this.client;
     read.when = when;
     read.overlays = when?.overlay && this.overlaysOf(when.overlay, plan);
     // A task of its own, since a frame's worth of these could hold the event loop for long.
-    this.replies.turns.start(() => read.resume());
+    this.replies.turns.start(() => read.resume(), isPartlyAnswered);
   }
 
   private overlaysOf(changes: NonNullable<When['overlay']>, plan: CompiledPlan): (Overlay | undefined)[] {
@@ -128,15 +135,19 @@ export class ReadRequests {
     return overlays;
   }
 
-  private partitionsOf(
+  private leadershipsOf(
     { table, tables }: CompiledPlan,
     keys: readonly Cells[],
     named: readonly number[] | undefined,
-  ): number[] {
-    const { validator } = this.node;
-    if (tables.isPlacedByKey) return keys.map((key) => validator.partitionOfKey(table.index, key));
+  ): Leadership[] | undefined {
+    const { validator, leaderships } = this.node;
+    if (tables.isPlacedByKey && keys.length === 1) {
+      const leadership = leaderships.serving(validator.partitionOfKey(table.index, keys[0]));
+      return leadership && [leadership];
+    }
+    if (tables.isPlacedByKey) return this.open(keys.map((key) => validator.partitionOfKey(table.index, key)));
     if (!Array.isArray(named) || !keys.every((key) => validator.isKey(table.index, key))) throw malformed('keys');
-    return keys.map((_, at) => named[at]);
+    return this.open(keys.map((_, at) => named[at]));
   }
 
   private open(partitions: readonly number[]): Leadership[] | undefined {
