@@ -1,21 +1,29 @@
 import { loadModule } from 'libpg-query';
+import type { Cancel } from '../base/host.ts';
 import { LIMITS } from '../base/limits.ts';
-import type { Grid, TransactionOptions } from '../client/api.ts';
+import type { Grid } from '../client/api.ts';
 import { accessBehind, type SqlAccess } from '../client/sql.ts';
-import type { Session } from '../client/transactions/session.ts';
-import { runTransaction } from '../client/transactions/transaction.ts';
+import { Session } from '../client/transactions/session.ts';
+import type { Terms } from '../client/transactions/transactor.ts';
 import { freshValues } from '../client/writes/generated.ts';
 import type { TableView } from '../plan/view.ts';
 import { type Extension, Names } from './binder/names.ts';
 import { fail, SqlError } from './errors.ts';
-import { type Environment, Prepared } from './prepared.ts';
+import { type Environment, Prepared, type RunOptions } from './prepared.ts';
 import { Recent } from './recent.ts';
+import { Run } from './stages/run.ts';
+import { MomentViewpoint } from './stages/viewpoint.ts';
 import { placed, splitStatements, type Statement } from './statement.ts';
-import type { SqlType } from './values/value.ts';
+import type { Row, SqlType, Value } from './values/value.ts';
 
 const MOST_CACHED = 1024;
 /** In characters of SQL, or of plans as JSON. */
 const MOST_CACHED_LENGTH = 1024 * 1024;
+
+export interface Query {
+  readonly prepared: Prepared;
+  readonly values: readonly Value[];
+}
 
 /** All that holds for one version of the schema. */
 interface Edition {
@@ -87,8 +95,44 @@ export class Database {
     return this.edition.byText.keep(text, this.prepare(statement));
   }
 
-  /** As `grid.transaction`. It commits when `work` resolves, and with `maxAttempts: 1` never runs it again. */
-  transaction<T>(work: (transaction: Session) => Promise<T>, options?: TransactionOptions): Promise<T> {
-    return runTransaction(this.access.transactor, work, options);
+  /** The rows of some SELECTs, all at one moment. `reader` is any object that stands for whoever keeps asking. */
+  readTogether(reader: object, queries: readonly Query[], options: RunOptions): Promise<(readonly Row[])[]> {
+    const { link } = this.access.transactor;
+    const budget = { ...link.budget(options), hold: options.hold };
+    const places = new Map<Prepared, number[]>();
+    queries.forEach(({ prepared }, at) => places.get(prepared)?.push(at) ?? places.set(prepared, [at]));
+    return link.moments.run(reader, budget, async (reads) => {
+      const viewpoint = new MomentViewpoint(reads);
+      const results: (readonly Row[])[] = [];
+      const reading = Array.from(places, async ([prepared, own]) => {
+        const found = await prepared.readAll(
+          own.map((at) => new Run(queries[at].values, viewpoint, budget, link.host.clock)),
+        );
+        own.forEach((at, place) => (results[at] = found[place]));
+      });
+      await Promise.all(reading);
+      return results;
+    });
+  }
+
+  /**
+   * A transaction with one attempt, which commits when `work` resolves. No user's code runs in it, so unlike
+   * `grid.transaction` it does not watch for calls that escape, which would slow every promise in the process.
+   */
+  transaction(work: (transaction: Session) => Promise<void>): Promise<void> {
+    const { transactor } = this.access;
+    const budget = transactor.link.budget({ timeoutMs: LIMITS.timeoutMs });
+    const terms: Terms = { budget, idempotencyKey: undefined, maxAttempts: 1, outlook: 'loose', mostResultBytes: 0 };
+    return transactor.run(terms, (attempt) => {
+      const session = new Session(attempt);
+      let stopWatching: Cancel;
+      return new Promise<void>((resolve, reject) => {
+        stopWatching = transactor.watch(budget, reject);
+        work(session).then(resolve, reject);
+      }).finally(() => {
+        stopWatching();
+        session.close();
+      });
+    });
   }
 }

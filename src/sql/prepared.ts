@@ -1,10 +1,12 @@
 import { GridError } from '../base/errors.ts';
 import type { Budget, CallOptions } from '../client/cluster-link.ts';
+
 import type { SqlAccess } from '../client/sql.ts';
 import type { Attempt } from '../client/transactions/attempt.ts';
 import { refuseMissingTargets } from '../client/transactions/missing-targets.ts';
 import { Session } from '../client/transactions/session.ts';
 import type { Generated } from '../client/writes/generated.ts';
+
 import type { Names } from './binder/names.ts';
 import { newColumn } from './binder/scope.ts';
 import { bindStatement, type BoundStatement } from './binder/statement.ts';
@@ -14,23 +16,18 @@ import { type Block, planBlock } from './planner/block.ts';
 import type { Planning } from './planner/context.ts';
 import { linesOf } from './planner/describe.ts';
 import type { Select } from './select.ts';
+import type { Result } from './result.ts';
 import type { Steps } from './stages/request.ts';
 import { checkBudget, Run, type RunBudget } from './stages/run.ts';
 import { MomentViewpoint, TransactionViewpoint, type Viewpoint } from './stages/viewpoint.ts';
 import { placed, type Statement } from './statement.ts';
 import { TEXT } from './values/types.ts';
 import type { Row, SqlType, Value } from './values/value.ts';
+
 import { TableRows } from './writes/rows.ts';
 import { Writer } from './writes/writer.ts';
 
 export type Command = 'SELECT' | 'INSERT' | 'UPDATE' | 'DELETE' | 'EXPLAIN';
-
-export interface Result {
-  /** The caller must not change them. */
-  readonly rows: readonly Row[];
-  /** The rows that were read or written. */
-  readonly count: number;
-}
 
 export interface RunOptions extends CallOptions, Pick<RunBudget, 'hold'> {
   /** From `Database.transaction`. Without one, a statement is a transaction of its own. */
@@ -56,12 +53,13 @@ const beginnings = new WeakMap<Attempt, number>();
 
 /** A statement that has been checked, and can be run any number of times, also at once. */
 export class Prepared {
+  readonly statement: Statement;
   readonly command: Command;
   /** A parameter whose type nothing shows is text. */
   readonly parameters: readonly SqlType[];
   /** Undefined if it gives no rows. */
   readonly columns: readonly Column[] | undefined;
-  private readonly statement: Statement;
+
   private readonly environment: Environment;
   private readonly bound: BoundStatement;
   /** Outside a transaction, and inside one. */
@@ -107,11 +105,20 @@ export class Prepared {
       if (session !== undefined)
         return session.read((version) => this.runIn(session, version, values, budget, (run) => select(plan, run)));
       const runAt = (viewpoint: Viewpoint): Run => new Run(values, viewpoint, budget, link.host.clock);
-      if (plan.get !== undefined) return plan.get(link, runAt(new MomentViewpoint(link))).then(resultOf);
-      return link.moments.run(this, budget, (reads) => select(plan, runAt(new MomentViewpoint(reads))));
+      if (plan.get?.isDirect) return plan.get.one(link, runAt(new MomentViewpoint(link))).then(resultOf);
+      return link.moments.run(this, budget, (reads) => selectAlone(plan, runAt(new MomentViewpoint(reads))));
     } catch (error) {
       return Promise.reject(error);
     }
+  }
+
+  /** For a SELECT: the rows of each run. They have one viewpoint, outside any transaction, and one budget. */
+  readAll(runs: readonly Run[]): Promise<(readonly Row[])[]> {
+    const { plan, wantsValues } = this.planned(false);
+    if (!wantsValues && (plan as Block).get?.isShared) return (plan as Block).get!.many(runs);
+    return Promise.all(
+      runs.map(async (run) => (await selectAlone(this.planFor(run.parameters, false) as Block, run)).rows),
+    );
   }
 
   private write(
@@ -132,7 +139,12 @@ export class Prepared {
           .catch((error: unknown) => Promise.reject(placed(error, this.statement))),
       );
     if (session !== undefined) return session.change(() => work(session));
-    return this.environment.transactor.write(budget, undefined, (attempt) => work(new Session(attempt)));
+    const transact = (): Promise<Result> =>
+      this.environment.transactor.write(budget, undefined, (attempt) => work(new Session(attempt)));
+    const { link } = this.environment.transactor;
+    return (
+      writer.keyed?.send(new Run(values, new MomentViewpoint(link), budget, link.host.clock), transact) ?? transact()
+    );
   }
 
   private runIn(
@@ -157,11 +169,15 @@ export class Prepared {
   }
 
   private planFor(values: readonly Value[], isInTransaction: boolean): Block | Writer {
+    const { plan, wantsValues } = this.planned(isInTransaction);
+    return wantsValues ? this.plan(this.bind(this.parameters, values), isInTransaction).plan : plan;
+  }
+
+  private planned(isInTransaction: boolean): Planned {
     const { version } = this.environment.transactor.link;
     if (version !== this.version) this.plans.fill(undefined);
     this.version = version;
-    const { plan, wantsValues } = (this.plans[Number(isInTransaction)] ??= this.plan(this.bound, isInTransaction));
-    return wantsValues ? this.plan(this.bind(this.parameters, values), isInTransaction).plan : plan;
+    return (this.plans[Number(isInTransaction)] ??= this.plan(this.bound, isInTransaction));
   }
 
   private plan({ body }: BoundStatement, isInTransaction: boolean): Planned {
@@ -180,7 +196,7 @@ export class Prepared {
     };
     const plan =
       'command' in body
-        ? new Writer(body, new TableRows(body.view, generated), planning)
+        ? new Writer(body, new TableRows(body.view, generated), planning, this.environment)
         : planBlock(body, planning, false);
     return { plan, wantsValues: planning.wantsValues };
   }
@@ -196,6 +212,11 @@ export class Prepared {
 
 async function select(plan: Block, run: Run): Promise<Result> {
   return resultOf((await plan.run([[]], run))[0]);
+}
+
+/** Outside a transaction. */
+function selectAlone(plan: Block, run: Run): Promise<Result> {
+  return plan.get === undefined ? select(plan, run) : plan.get.many([run]).then(([rows]) => resultOf(rows));
 }
 
 function resultOf(rows: readonly Row[]): Result {

@@ -5,7 +5,8 @@ import type { UntypedRow } from '../schema/rows.ts';
 import { describeValue } from '../schema/value-error.ts';
 import { Database } from './database.ts';
 import type { Column } from './expression.ts';
-import type { Prepared, Result } from './prepared.ts';
+import type { Prepared } from './prepared.ts';
+import type { Result } from './result.ts';
 import { fromJavaScript, javaScriptReader } from './values/javascript.ts';
 
 const OPTIONS = ['signal', 'timeoutMs'];

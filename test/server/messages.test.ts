@@ -4,7 +4,7 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { POSTGRES_LIMITS } from '../../src/server/postgres/limits.ts';
 import { servePostgres } from '../../src/server/postgres/serve-postgres.ts';
-import { failureOf, served } from './fixture.ts';
+import { failureOf, LONG_QUERY, served } from './fixture.ts';
 
 const word = (value: number, length: number) => {
   const bytes = Buffer.alloc(length);
@@ -71,6 +71,64 @@ describe("PostgreSQL's messages", () => {
       3n,
       4n,
     ]);
+  });
+
+  describe('in a pipeline of prepared statements', () => {
+    const prepare = (name: string, text: string) => message('P', name, text, 0);
+    const bind = (name: string, value: number, portal = '') =>
+      message('B', portal, name, 0, 1, word(String(value).length, 4), Buffer.from(String(value)), 0);
+    const call = (name: string, value: number) => [bind(name, value), EXECUTE];
+    const alone = (name: string, ...values: number[]) => values.flatMap((value) => [...call(name, value), SYNC]);
+    const STATEMENTS = [
+      prepare('get', 'select tier from customer where id = $1'),
+      prepare('share', 'select 12 / $1::int'),
+      prepare('raise', 'update customer set tier = tier + 1 where id = $1'),
+    ];
+    /** Each row's one value, and each error's code. */
+    const told = async (...sent: Buffer[]) =>
+      (await replies(STARTUP, ...STATEMENTS, ...sent, END))
+        .flatMap(({ kind, body }) => (kind === 'D' ? body.subarray(6).toString() : kind.length > 1 ? kind : []))
+        .join(' ');
+
+    beforeEach(() => fixture.grid.tables.customer.putMany([20n, 21n].map((id) => ({ id, name: 'p', tier: id }))));
+    afterEach(() => fixture.grid.sql('delete from customer where id >= 20'));
+
+    it('show each read the writes before it, and none after', async () => {
+      const gets = alone('get', 20, 21, 99, 20);
+      const named = [bind('raise', 21, 'later'), ...call('get', 21), ...call('get', 21), message('E', 'later', 0, 0)];
+      expect(await told(...gets, ...alone('raise', 20), ...gets, ...named, ...call('get', 21), SYNC)).to.equal(
+        '20 21 20 21 21 21 21 21 22',
+      );
+    });
+
+    it('fail only up to the next Sync', async () => {
+      const skipped = [...call('share', 4), ...call('share', 0), ...call('share', 6), ...call('raise', 20), SYNC];
+      expect(await told(...alone('share', 1, 2, 3), ...skipped, ...alone('share', 12), ...alone('get', 20))).to.equal(
+        '12 6 4 3 22012 1 20',
+      );
+      const faulty = [...call('share', 3), message('D', 'Snone'), ...call('share', 4), SYNC];
+      expect(await told(...alone('share', 1, 2), ...faulty, ...alone('share', 6, 12))).to.equal('12 6 4 26000 2 1');
+    });
+
+    it('never show a later read an earlier state', async () => {
+      let isWriting = true;
+      const writing = (async () => {
+        for (let tier = 22n; isWriting; tier++) await fixture.grid.tables.customer.update(20n + (tier % 2n), { tier });
+      })();
+      const ids = Array.from({ length: 200 }, (_, at) => 20 + (at % 2));
+      const tiers = (await told(...alone('get', ...ids)).finally(() => (isWriting = false))).split(' ').map(Number);
+      await writing;
+      expect(tiers).to.have.length(ids.length);
+      tiers.forEach((tier, at) => expect(tier).to.be.at.least(Math.max(...tiers.slice(0, at)) - 1));
+    });
+
+    it('send a reply while a later statement runs', async () => {
+      const socket = connect(fixture.address.port, '127.0.0.1');
+      socket.write(Buffer.concat([STARTUP, ...run("select 'early'"), SYNC, ...run(LONG_QUERY), SYNC]));
+      let received = '';
+      for await (const chunk of socket) if ((received += chunk).includes('early')) break;
+      expect(received).to.include('early');
+    });
   });
 
   it('stop with a client that goes while its rows are sent', async () => {

@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 import type { Database } from '../../sql/database.ts';
 import { quoted } from '../../sql/errors.ts';
 import type { Pass } from '../../wire/rights.ts';
+import type { Command } from '../sessions/command.ts';
 import { reportOf, SessionError } from '../sessions/session-error.ts';
 import type { Settings } from '../sessions/settings.ts';
 import { SqlSession } from '../sessions/sql-session.ts';
@@ -14,7 +15,8 @@ const EXTENDED_QUERY = 'PBDECH';
 /** What a client that began a COPY may still send, and a server that is not copying ignores. */
 const COPY_LEFTOVERS = 'dcf';
 
-/** An authenticated connection's simple and extended queries, one message after another. */
+/** An authenticated connection's simple and extended queries, one message after another. Only the quick reads of a
+ * pipeline are run before their turn, and they are answered in it. */
 export class Conversation {
   readonly session: SqlSession;
   private readonly socket: Socket;
@@ -56,9 +58,13 @@ export class Conversation {
       if (this.skipsUntilSync && kind !== 'S') continue;
       try {
         const handling = this.handle(message);
-        if (handling !== undefined) await handling;
+        if (handling !== undefined) {
+          outbox.flushIfKept();
+          await handling;
+        }
       } catch (error) {
         this.session.fail();
+        this.statements.forgetAhead();
         this.skipsUntilSync = true;
         outbox.report('ERROR', reportOf(error));
       }
@@ -123,33 +129,51 @@ export class Conversation {
     outbox.describe(command?.columns, []);
   }
 
-  private async execute(name: string, mostRows: number): Promise<void> {
+  private execute(name: string, mostRows: number): Promise<void> | void {
     const portal = this.statements.portal(name);
-    const { command, values } = portal;
+    const { command } = portal;
     if (command === undefined) return this.outbox.message('I');
-    if (portal.answer === undefined) {
-      // A write that stands alone needs no block, and is tried again after a conflict.
-      const isLast = command.writes && this.session.status === 'I' && (await this.inbox.peek())?.kind === 'S';
-      const { bytes } = this.session.held;
-      portal.answer = await this.session.execute(command, values, isLast);
-      portal.bytes = this.session.held.bytes - bytes;
-    } else if (command.columns === undefined) {
-      throw new SessionError('notInPrerequisiteState', `portal ${quoted(name)} cannot be run`);
-    }
-    return this.send(portal, mostRows);
+    if (portal.answer === undefined)
+      return this.answer(portal, command, name === '').then(() => this.send(portal, mostRows));
+    if (command.columns !== undefined) return this.send(portal, mostRows);
+    throw new SessionError('notInPrerequisiteState', `portal ${quoted(name)} cannot be run`);
   }
 
-  /** All the rows that are left, if `mostRows` is not positive. */
-  private async send(portal: Portal, mostRows: number): Promise<void> {
+  private async answer(portal: Portal, command: Command, isUnnamed: boolean): Promise<void> {
+    const { session, inbox } = this;
+    const isIdle = session.status === 'I';
+
+    const later = isIdle && isUnnamed && command.quickRead !== undefined ? this.statements.bindAhead(inbox) : [];
+    if (later.length > 0 && (await this.answerTogether([portal, ...later]))) return;
+    // A write that stands alone needs no block, and is tried again after a conflict.
+    const isLast = command.writes && isIdle && (inbox.ahead(0) ?? (await inbox.peek()))?.kind === 'S';
+    const { bytes } = session.held;
+    portal.answer = await session.execute(command, portal.values, isLast);
+    portal.bytes = session.held.bytes - bytes;
+  }
+
+  private async answerTogether(portals: readonly Portal[]): Promise<boolean> {
+    const { held } = this.session;
+    const { bytes } = held;
+    const answers = await this.session.readTogether(portals.map(({ command, values }) => [command!, values]));
+    if (answers === undefined) held.keepOnly(bytes);
+    else portals.forEach((portal, at) => (portal.answer = answers[at]));
+    // The last to be sent accounts for the rows of all.
+    portals.at(-1)!.bytes = held.bytes - bytes;
+    return answers !== undefined;
+  }
+
+  /** All the rows that are left, if `mostRows` is not positive. There is a promise only if they fill the outbox. */
+  private send(portal: Portal, mostRows: number, first: number = portal.sent): Promise<void> | void {
     const { outbox } = this;
-    const { command, answer, formats, sent: first } = portal;
-    const end = Math.min(answer!.rows.length, mostRows > 0 ? first + mostRows : Infinity);
-    for (; portal.sent < end && !this.socket.destroyed; portal.sent++) {
-      outbox.row(answer!.rows[portal.sent], command!.columns!, formats);
-      if (outbox.isFull) await outbox.drain();
-    }
+    const { command, answer, formats } = portal;
     // The statements that came with this one must not run on, or commit, for a client that has gone.
     if (this.socket.destroyed) throw new SessionError('queryCanceled', 'the connection has closed');
+    const end = Math.min(answer!.rows.length, mostRows > 0 ? first + mostRows : Infinity);
+    while (portal.sent < end) {
+      outbox.row(answer!.rows[portal.sent++], command!.columns!, formats);
+      if (outbox.isFull) return outbox.drain().then(() => this.send(portal, mostRows, first));
+    }
     if (mostRows > 0 && end - first === mostRows) outbox.message('s');
     else outbox.message('C', () => outbox.text(answer!.tag(end - first)));
   }
@@ -159,12 +183,17 @@ export class Conversation {
     const { status, settings } = session;
     this.skipsUntilSync = false;
     if (status !== 'T') this.statements.portals.clear();
-    for (const [name, value] of settings === this.toldOf ? [] : settings.reported()) {
+    if (settings !== this.toldOf) this.tell(settings);
+    outbox.message('Z', () => outbox.byte(status.charCodeAt(0)));
+  }
+
+  private tell(settings: Settings): void {
+    const { outbox } = this;
+    for (const [name, value] of settings.reported()) {
       if (this.told.get(name) !== value) outbox.message('S', () => [name, value].forEach((text) => outbox.text(text)));
       this.told.set(name, value);
     }
     this.toldOf = settings;
-    outbox.message('Z', () => outbox.byte(status.charCodeAt(0)));
   }
 }
 

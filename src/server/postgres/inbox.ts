@@ -22,32 +22,41 @@ export function violation(cause: string): SessionError {
 export class Fields {
   /** Empty for a message that opens a connection. */
   readonly kind: string;
-  private readonly body: Buffer;
-  private at: number = 0;
+  private readonly buffer: Buffer;
+  private readonly start: number;
+  private readonly end: number;
+  private at: number;
 
-  constructor(kind: string, body: Buffer) {
+  constructor(kind: string, buffer: Buffer, start: number = 0, end: number = buffer.length) {
     this.kind = kind;
-    this.body = body;
+    this.buffer = buffer;
+    this.at = this.start = start;
+    this.end = end;
   }
 
   get isAtEnd(): boolean {
-    return this.at === this.body.length;
+    return this.at === this.end;
+  }
+
+  /** A second reader, from the first field. */
+  copy(): Fields {
+    return new Fields(this.kind, this.buffer, this.start, this.end);
   }
 
   int16(): number {
-    return this.body.readInt16BE(this.advance(2));
+    return this.buffer.readInt16BE(this.advance(2));
   }
 
   int32(): number {
-    return this.body.readInt32BE(this.advance(4));
+    return this.buffer.readInt32BE(this.advance(4));
   }
 
   int64(): bigint {
-    return this.body.readBigInt64BE(this.advance(8));
+    return this.buffer.readBigInt64BE(this.advance(8));
   }
 
-  bytes(count: number = this.body.length - this.at): Buffer {
-    return this.body.subarray(this.advance(count), this.at);
+  bytes(count: number = this.end - this.at): Buffer {
+    return this.buffer.subarray(this.advance(count), this.at);
   }
 
   /** A length and that many bytes, or null. */
@@ -57,9 +66,9 @@ export class Fields {
   }
 
   text(): string {
-    const length = this.body.indexOf(0, this.at) - this.at;
+    const length = this.buffer[this.at] === 0 ? 0 : this.buffer.indexOf(0, this.at) - this.at;
     const text = length === 0 ? '' : textOf(this.bytes(length));
-    this.at++;
+    this.advance(1);
     return text;
   }
 
@@ -70,7 +79,7 @@ export class Fields {
   }
 
   private advance(count: number): number {
-    if (count < 0 || this.at + count > this.body.length) throw violation('insufficient data left in message');
+    if (count < 0 || this.at + count > this.end) throw violation('insufficient data left in message');
     return (this.at += count) - count;
   }
 }
@@ -82,10 +91,13 @@ export class Inbox {
   mostBytes: number = POSTGRES_LIMITS.startupBytes;
   private readonly socket: Socket;
   private unread: Buffer = Buffer.alloc(0);
+  /** Where the next message to be cut starts in `unread`. */
+  private at: number = 0;
   private arrived: Buffer[] = [];
   private arrivedBytes: number = 0;
   private isInterrupted: boolean = false;
-  private peeked: Fields | undefined = undefined;
+  /** Messages that have been looked at, and not taken. */
+  private readonly seen: Fields[] = [];
   private wake: (() => void) | undefined = undefined;
 
   constructor(socket: Socket) {
@@ -100,14 +112,19 @@ export class Inbox {
   }
 
   get hasUnread(): boolean {
-    return this.unread.length + this.arrivedBytes > 0;
+    return this.unread.length - this.at + this.arrivedBytes > 0;
   }
 
   /** The next message, if all of it is here. */
   take(): Fields | undefined {
-    const message = this.peeked ?? this.cut();
-    this.peeked = undefined;
-    return message;
+    return this.seen.shift() ?? this.cut();
+  }
+
+  /** The message that `take` will give after this many others, if all of it is here. Ask for them in order. */
+  ahead(others: number): Fields | undefined {
+    const message = others < this.seen.length ? undefined : this.cut();
+    if (message !== undefined) this.seen.push(message);
+    return this.seen.at(others);
   }
 
   /** From now on `next` does not wait. */
@@ -128,27 +145,32 @@ export class Inbox {
   }
 
   async peek(): Promise<Fields | undefined> {
-    return (this.peeked = await this.next());
+    const message = await this.next();
+    if (message !== undefined) this.seen.unshift(message);
+    return message;
   }
 
   private cut(): Fields | undefined {
     const start = Number(this.areKindsSent);
     if (!this.gather(start + 4)) return undefined;
-    const length = this.unread.readInt32BE(start);
+    const length = this.unread.readInt32BE(this.at + start);
     if (length < 4) throw violation('invalid message length');
     if (length > this.mostBytes)
       throw new SessionError('programLimitExceeded', `a message may have ${this.mostBytes} bytes`);
     if (!this.gather(start + length)) return undefined;
-    const { unread } = this;
-    this.unread = unread.subarray(start + length);
-    return new Fields(start === 0 ? '' : String.fromCharCode(unread[0]), unread.subarray(start + 4, start + length));
+    const { unread, at } = this;
+    this.at += start + length;
+    return new Fields(start === 0 ? '' : String.fromCharCode(unread[at]), unread, at + start + 4, this.at);
   }
 
   /** Joins chunks only once there are enough, so a long message is copied once. */
   private gather(count: number): boolean {
-    if (this.unread.length >= count) return true;
-    if (this.unread.length + this.arrivedBytes < count) return false;
-    this.unread = Buffer.concat([this.unread, ...this.arrived]);
+    const left = this.unread.length - this.at;
+    if (left >= count) return true;
+    if (left + this.arrivedBytes < count) return false;
+    const isWhole = left === 0 && this.arrived.length === 1;
+    this.unread = isWhole ? this.arrived[0] : Buffer.concat([this.unread.subarray(this.at), ...this.arrived]);
+    this.at = 0;
     this.arrived = [];
     this.arrivedBytes = 0;
     return true;

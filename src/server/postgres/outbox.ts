@@ -6,6 +6,7 @@ import { binaryOf } from './binary.ts';
 
 const FULL_BYTES = 64 * 1024;
 const MOST_BYTES_PER_UNIT = 3;
+const LONGEST_KEPT_MS = 2;
 
 /** Whether the value at a position is in binary format. No format means text, and one stands for all. */
 export function isBinaryAt(formats: readonly number[], at: number): boolean {
@@ -19,6 +20,7 @@ export class Outbox {
   /** What has been sent stays where it is, since the socket may still be reading it. */
   private start: number = 0;
   private end: number = 0;
+  private timer: NodeJS.Timeout | undefined = undefined;
 
   constructor(socket: Socket) {
     this.socket = socket;
@@ -65,7 +67,9 @@ export class Outbox {
 
   /** A NUL would end it early, and let the rest pass for other fields. */
   text(text: string): void {
-    this.bytes(Buffer.from(`${text.replaceAll('\0', ' ')}\0`));
+    this.reserve(MOST_BYTES_PER_UNIT * text.length);
+    this.end += this.buffer.write(text.replaceAll('\0', ' '), this.end);
+    this.byte(0);
   }
 
   report(severity: 'ERROR' | 'FATAL' | 'WARNING', { sqlState, message, position }: Report): void {
@@ -117,7 +121,14 @@ export class Outbox {
     return undefined;
   }
 
+  /** Replies wait for the rest of their pipeline, but not for a slow statement in it. */
+  flushIfKept(): void {
+    if (this.end > this.start) this.timer ??= setTimeout(() => void this.flush(), LONGEST_KEPT_MS);
+  }
+
   private takeAll(): Buffer {
+    clearTimeout(this.timer);
+    this.timer = undefined;
     const bytes = this.buffer.subarray(this.start, this.end);
     this.start = this.end;
     if (this.buffer.length > 4 * FULL_BYTES) [this.buffer, this.start, this.end] = [Buffer.alloc(0), 0, 0];

@@ -6,12 +6,13 @@ import type { Answer, Command } from '../sessions/command.ts';
 import { SessionError } from '../sessions/session-error.ts';
 import { noSuchStatement, type SqlSession } from '../sessions/sql-session.ts';
 import { fromBinary } from './binary.ts';
-import { type Fields, textOf, violation } from './inbox.ts';
+import { type Fields, type Inbox, textOf, violation } from './inbox.ts';
 import { POSTGRES_LIMITS } from './limits.ts';
 import { isBinaryAt } from './outbox.ts';
 
 const FLOAT4_OID = 700;
 const BPCHAR_OID = 1042;
+const MOST_MESSAGES_AHEAD = 192;
 
 const TYPE_OF_OID = new Map<number, SqlType>([
   ...TYPES.flatMap((type) => [type, arrayOf(type)]).map((type) => [type.oid, type] as const),
@@ -43,9 +44,11 @@ export class Statements {
   readonly portals: Map<string, Portal> = new Map();
   private readonly parsed: Map<string, Parsed> = new Map();
   private characters: number = 0;
+  /** The portals of the next Bind messages, which `bindAhead` has read already. */
+  private early: Portal[] = [];
 
   get heldBytes(): number {
-    let bytes = 0;
+    let bytes = this.early.at(-1)?.bytes ?? 0;
     for (const portal of this.portals.values()) bytes += portal.bytes;
     return bytes;
   }
@@ -75,21 +78,57 @@ export class Statements {
 
   bind(message: Fields): void {
     const name = message.text();
+    const portal = this.early.shift() ?? this.portalOf(message);
+    if (name !== '' && this.portals.has(name))
+      throw new SessionError('duplicateCursor', `cursor ${quoted(name)} already exists`);
+    if (name !== '' && this.portals.size >= POSTGRES_LIMITS.portals)
+      throw new SessionError('programLimitExceeded', `a connection may have ${POSTGRES_LIMITS.portals} portals open`);
+    this.portals.set(name, portal);
+  }
+
+  /**
+   * Binds the quick reads that have arrived next, up to the first message that could change anything or is faulty.
+   * Each Bind gets its portal when its turn comes. None are bound while some from the last time wait.
+   */
+  bindAhead(inbox: Inbox): readonly Portal[] {
+    const { early } = this;
+    if (early.length > 0) return [];
+    let executed = 0;
+    try {
+      for (let at = 0; at < MOST_MESSAGES_AHEAD; at++) {
+        const message = inbox.ahead(at)?.copy();
+        if (message === undefined || !'BDEHS'.includes(message.kind)) break;
+        if ((message.kind === 'B' || message.kind === 'E') && message.text() !== '') break;
+        if (message.kind === 'E') executed = early.length;
+        if (message.kind !== 'B') continue;
+        const portal = this.portalOf(message);
+        if (portal.command?.quickRead === undefined) break;
+        early.push(portal);
+      }
+    } catch {
+      // It is reported in its turn.
+    }
+    early.length = executed;
+    return early;
+  }
+
+  /** After an error, when messages are skipped. */
+  forgetAhead(): void {
+    this.early = [];
+  }
+
+  private portalOf(message: Fields): Portal {
     const { command, oids } = this.statement(message.text());
     const given = formatsIn(message, oids.length);
     const sent = message.list(() => message.value());
     if (sent.length !== oids.length)
       throw violation(`bind message supplies ${sent.length} parameters, but the statement requires ${oids.length}`);
     const formats = formatsIn(message, command?.columns?.length);
-    if (name !== '' && this.portals.has(name))
-      throw new SessionError('duplicateCursor', `cursor ${quoted(name)} already exists`);
-    if (name !== '' && this.portals.size >= POSTGRES_LIMITS.portals)
-      throw new SessionError('programLimitExceeded', `a connection may have ${POSTGRES_LIMITS.portals} portals open`);
     const values = sent.map((bytes, at) => {
       const type = command!.parameters[at];
       return bytes && (isBinaryAt(given, at) ? fromBinary(type, bytes) : type.parse(textOf(bytes)));
     });
-    this.portals.set(name, { command, values, formats, answer: undefined, sent: 0, bytes: 0 });
+    return { command, values, formats, answer: undefined, sent: 0, bytes: 0 };
   }
 
   statement(name: string): Parsed {

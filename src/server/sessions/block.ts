@@ -1,4 +1,3 @@
-import { LIMITS } from '../../base/limits.ts';
 import type { Session } from '../../client/transactions/session.ts';
 import type { Database } from '../../sql/database.ts';
 import { quoted } from '../../sql/errors.ts';
@@ -6,6 +5,7 @@ import { SessionError } from './session-error.ts';
 import type { Settings } from './settings.ts';
 
 const MOST_SAVEPOINTS = 10_000;
+const ROLLED_BACK = new Error('rolled back');
 
 interface Savepoint {
   readonly name: string;
@@ -50,10 +50,10 @@ export class Block {
     const session = await new Promise<Session>((begun, failed) => {
       const hold = (held: Session): Promise<void> =>
         new Promise((resolve, reject) => {
-          this.conclude = (commits) => (commits ? resolve() : reject(new Error('rolled back')));
+          this.conclude = (commits) => (commits ? resolve() : reject(ROLLED_BACK));
           begun(held);
         });
-      this.ended = this.database.transaction(hold, { maxAttempts: 1, timeoutMs: LIMITS.timeoutMs });
+      this.ended = this.database.transaction(hold);
       this.ended.catch((error: unknown) => failed((this.failure = error)));
     });
     this.opened = { session, firstVersion: session.attempt.cache.version };

@@ -1,4 +1,5 @@
 import type { Column } from '../../sql/expression.ts';
+import type { Prepared } from '../../sql/prepared.ts';
 import type { Row, SqlType, Value } from '../../sql/values/value.ts';
 
 export interface Answer {
@@ -17,5 +18,7 @@ export interface Command {
   readonly recovers: boolean;
   /** It sets something until the block ends, so statements that come with it need one. */
   readonly isLocal?: boolean;
+  /** Set while it is a SELECT whose last run was short and small, so that little is lost if it is run in vain. */
+  quickRead?: Prepared | undefined;
   run(values: readonly Value[]): Promise<Answer>;
 }

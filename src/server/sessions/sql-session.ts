@@ -1,6 +1,6 @@
 import { hasCode } from '../../client/link/call-error.ts';
 import type { Database } from '../../sql/database.ts';
-import { quoted } from '../../sql/errors.ts';
+import { fail, quoted } from '../../sql/errors.ts';
 import type { Prepared } from '../../sql/prepared.ts';
 import type { Statement } from '../../sql/statement.ts';
 import type { SqlType, Value } from '../../sql/values/value.ts';
@@ -9,8 +9,12 @@ import type { Answer, Command } from './command.ts';
 import { HeldRows } from './held-rows.ts';
 import { type Report, SessionError } from './session-error.ts';
 import { Settings } from './settings.ts';
-import { timed } from './timed.ts';
+import { logRun } from './slow-log.ts';
 import { utilityOf } from './utilities.ts';
+
+/** What a read may take and still be quick, and what several that are run together may. */
+const QUICK = { ms: 20, bytes: 64 * 1024 } as const;
+const TOGETHER = { ms: 100, bytes: 4 * 1024 * 1024 } as const;
 
 export interface SessionEvents {
   warn(report: Report): void;
@@ -54,15 +58,49 @@ export class SqlSession {
     this.admit(utility?.recovers === true);
     if (utility !== undefined) return utility;
     const prepared = this.database.prepare(statement, declared);
-    const { parameters, columns, command } = prepared;
-    const writes = command !== 'SELECT' && command !== 'EXPLAIN';
-    return {
+    const { parameters, columns } = prepared;
+    const command: Command = {
       parameters,
       columns,
-      writes,
+      writes: prepared.command !== 'SELECT' && prepared.command !== 'EXPLAIN',
       recovers: false,
-      run: (values) => timed(statement, () => this.query(prepared, writes, values)),
+      quickRead: undefined,
+      run: (values) => this.query(command, prepared, values),
     };
+    return command;
+  }
+
+  /**
+   * Answers quick reads outside a block. They show one moment, just as if they had run in turn with no write between.
+   * Undefined if that fails for any reason, or stops being quick: each must then be run in its turn.
+   */
+  async readTogether(reads: readonly (readonly [Command, readonly Value[]])[]): Promise<Answer[] | undefined> {
+    const queries = reads.map(([command, values]) => ({ prepared: command.quickRead!, values }));
+    const { signal } = this.running;
+    const timeoutMs = Math.min(this.settings.timeoutMs, TOGETHER.ms);
+    let room: number = TOGETHER.bytes;
+    const hold = (bytes: number): void => {
+      if ((room -= bytes) < 0) fail('outOfMemory', 'the reads are not small');
+      this.held.add(bytes);
+    };
+    const began = performance.now();
+    this.isRunning = true;
+    try {
+      const results = await this.database.readTogether(this, queries, { signal, timeoutMs, hold });
+      const elapsedMs = performance.now() - began;
+      return queries.map(({ prepared }, at) => {
+        logRun(prepared.statement, elapsedMs);
+        return { rows: results[at], tag: (sent) => prepared.tag(sent) };
+      });
+    } catch {
+      if (signal.aborted) throw canceled();
+      for (const [command] of reads) command.quickRead = undefined;
+      return undefined;
+    } finally {
+      // Some of them may still be running.
+      room = -1;
+      this.isRunning = false;
+    }
   }
 
   /** Statements that come together are atomic together, so a write that is not the `last` of them opens a block. */
@@ -156,28 +194,37 @@ export class SqlSession {
     );
   }
 
-  private async query(prepared: Prepared, writes: boolean, values: readonly Value[]): Promise<Answer> {
+  private async query(command: Command, prepared: Prepared, values: readonly Value[]): Promise<Answer> {
+    const { writes } = command;
     if (writes && this.isReadOnly)
       throw new SessionError('readOnlyTransaction', `cannot execute ${prepared.command} in a read-only transaction`);
     const { signal } = this.running;
     const { timeoutMs } = this.settings;
     const hold = (bytes: number): void => this.held.add(bytes);
     const began = performance.now();
+    const { bytes } = this.held;
     this.isRunning = true;
     try {
       const transaction = this.block && (await this.block.transaction(!writes));
       const { rows, count } = await prepared.run(values, { signal, timeoutMs, transaction, hold });
+      const isQuick = performance.now() - began < QUICK.ms && this.held.bytes - bytes < QUICK.bytes;
+      if (prepared.command === 'SELECT') command.quickRead = isQuick ? prepared : undefined;
       return { rows, tag: (sent) => prepared.tag(writes ? count : sent) };
     } catch (error) {
       // A write that may have been applied keeps the code that says so.
       if (!hasCode(error, 'UNAVAILABLE')) throw error;
-      if (signal.aborted) throw new SessionError('queryCanceled', 'canceling statement due to user request');
+      if (signal.aborted) throw canceled();
       if (performance.now() - began < timeoutMs) throw error;
       throw new SessionError('queryCanceled', `canceling statement due to statement timeout (${error.message})`);
     } finally {
       this.isRunning = false;
+      logRun(prepared.statement, performance.now() - began);
     }
   }
+}
+
+function canceled(): SessionError {
+  return new SessionError('queryCanceled', 'canceling statement due to user request');
 }
 
 export function noSuchStatement(name: string): SessionError {

@@ -1,19 +1,17 @@
-import type { Link } from '../../client/link/link.ts';
-import { partitionPositions } from '../../plan/keys.ts';
 import { constant, type Expr } from '../expression.ts';
 import { type From, type Grouping, resultExpressions, type Select } from '../select.ts';
 import { evaluateAll, type Evaluator } from '../stages/evaluate.ts';
-import { getRow } from '../stages/fetching.ts';
+import { Getter } from '../stages/getter.ts';
 import { grouped } from '../stages/grouping.ts';
 import { filterStage } from '../stages/joins.ts';
 import { SEED } from '../stages/layout.ts';
 import { rowOrder } from '../stages/ordering.ts';
 import { bySeed, type Choice, chosen } from '../stages/result.ts';
-import { type Note, note, notesOf, type Run, runStages, type Stage } from '../stages/run.ts';
+import { type Note, note, notesOf, runStages, type Stage } from '../stages/run.ts';
 import type { Batched } from '../stages/subqueries.ts';
 import { tupleKeyer } from '../values/compare.ts';
 import { INT8 } from '../values/types.ts';
-import type { Row } from '../values/value.ts';
+
 import { ignoresRepeats, planGroups, planPartial } from './aggregation.ts';
 import { BlockContext, type Planning } from './context.ts';
 import { describeAll, describeOrder } from './describe.ts';
@@ -25,8 +23,8 @@ import type { LocalSelect, Tree, Unit } from './tree.ts';
 
 /** A SELECT, ready to run. */
 export interface Block extends Batched {
-  /** Set if its answer is one row by its key, which one node gives as it would for a `get`. */
-  readonly get: ((link: Link, run: Run) => Promise<Row[]>) | undefined;
+  /** Set if its answer is one row by its key. */
+  readonly get: Getter | undefined;
 }
 
 export function planBlock(given: Select, planning: Planning, isNarrow: boolean): Block {
@@ -124,23 +122,15 @@ function getterOf(select: LocalSelect, scan: Scan, outputs: readonly Evaluator[]
     count === undefined || (count.kind === 'constant' && count.value !== null && (count.value as number) > 0);
   if (grouping !== undefined || offset !== undefined || !keepsRow(limit) || select.outputs.some(hasSubquery))
     return undefined;
-  const naming = table.locator === undefined ? namingOf(scan.tree, from.conditions) : undefined;
+  const naming = namingOf(scan.tree, from.conditions);
   const plan = naming && naming.unique === undefined ? scan.withoutConditions(naming.conditions) : undefined;
   if (naming === undefined || plan === undefined) return undefined;
   const { request, fill } = plan;
-  const keyIn = namedCells(table, naming, context);
-  const positions = partitionPositions(table);
-  return (link, run) => {
-    const [key, bound] = [keyIn(run), request.bind(run)];
-    const step = request.stepFor(bound);
-    if (key === undefined || step === null) return Promise.resolve([]);
-    return getRow(link, step, key, positions, bound, run, (sent) => {
-      if (sent === null) return [];
-      const row = context.layout.blank();
-      fill(sent, row);
-      return [evaluateAll(outputs, row, run)];
-    });
-  };
+  return new Getter(table, request, namedCells(table, naming, context), (sent, run) => {
+    const row = context.layout.blank();
+    fill(sent, row);
+    return evaluateAll(outputs, row, run);
+  });
 }
 
 function groupingNotes(grouping: Grouping | undefined): Note[] {

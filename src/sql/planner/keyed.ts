@@ -60,7 +60,8 @@ export function listedKeysOf({ root: { table }, places }: Tree, conditions: read
   return undefined;
 }
 
-function isKnown(value: Expr): boolean {
+/** It has one value in a run, which needs no stage. */
+export function isKnown(value: Expr): boolean {
   return value.isConstant && findTerms([value], ({ kind }) => kind === 'subquery').length === 0;
 }
 

@@ -110,7 +110,10 @@ export class Run {
 
   async map<T, U>(items: readonly T[], convert: (item: T, at: number) => U): Promise<U[]> {
     const converted: U[] = [];
-    await this.each(items, (item, at) => converted.push(convert(item, at)));
+    for (let at = 0; at < items.length; at++) {
+      converted.push(convert(items[at], at));
+      if (this.isRestDue()) await this.rest();
+    }
     return converted;
   }
 

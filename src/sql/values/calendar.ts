@@ -28,8 +28,8 @@ export function daysOf(year: number, month: number, day: number): number {
 
 export function validDate(year: number, month: number, day: number): number {
   const days = daysOf(year, month, day);
-  const civil = civilOf(days);
-  if (civil.month === month && civil.day === day) return dateInRange(days);
+  const isInEveryMonth = month >= 1 && month <= 12 && day >= 1 && day <= 28;
+  if (isInEveryMonth || (civilOf(days).month === month && civilOf(days).day === day)) return dateInRange(days);
   return fail('datetimeFieldOverflow', `date field value out of range: ${year}-${month}-${day}`);
 }
 
@@ -68,10 +68,10 @@ export function parseMoment(text: string, type: string): { days: number; time: n
   if (match === null) {
     fail('invalidDatetimeFormat', `invalid input syntax for type ${type}: ${quoted(text)}; write it as in ISO 8601`);
   }
-  const [, year, month, day, hours, minutes, seconds, fraction, , zoneHours, zoneMinutes, zoneSeconds] = Array.from(
-    match,
-    (field: string | undefined) => Number(field ?? 0),
-  );
+  const field = (at: number): number => Number(match[at] ?? 0);
+  const [year, month, day] = [field(1), field(2), field(3)];
+  const [hours, minutes, seconds, fraction] = [field(4), field(5), field(6), field(7)];
+  const [zoneHours, zoneMinutes, zoneSeconds] = [field(9), field(10), field(11)];
   const time = hours * HOUR + minutes * MINUTE + seconds * SECOND + roundHalfEven(fraction * SECOND);
   const isOffset = zoneHours <= LARGEST_OFFSET_HOURS && zoneMinutes < 60 && zoneSeconds < 60;
   if (minutes > 59 || seconds > 60 || time > DAY || !isOffset) {
@@ -82,5 +82,6 @@ export function parseMoment(text: string, type: string): { days: number; time: n
 }
 
 export function formatMoment(timestamp: IntegerCell): string {
-  return `${formatDate(dayOf(timestamp))} ${formatTime(timeOf(timestamp))}`;
+  const day = dayOf(timestamp);
+  return `${formatDate(day)} ${formatTime(subtract(timestamp, midnightOf(day)))}`;
 }

@@ -122,9 +122,18 @@ const NO_TIME = new Interval(0, 0, 0);
 /** `HH:MM:SS`, with as many decimal places as it needs. */
 export function formatTime(micros: IntegerCell): string {
   const inHour = Number(remainder(micros, HOUR));
-  const fields = [quotient(micros, HOUR), quotient(inHour, MINUTE), quotient(inHour % MINUTE, SECOND)];
-  const fraction = `.${String(inHour % SECOND).padStart(6, '0')}`.replace(/\.?0*$/, '');
-  return fields.map((field) => String(field).padStart(2, '0')).join(':') + fraction;
+  const [minutes, seconds] = [Math.floor(inHour / MINUTE), Math.floor((inHour % MINUTE) / SECOND)];
+  const fraction =
+    inHour % SECOND === 0
+      ? ''
+      : `.${String(inHour % SECOND)
+          .padStart(6, '0')
+          .replace(/0+$/, '')}`;
+  return `${twoDigits(quotient(micros, HOUR))}:${twoDigits(minutes)}:${twoDigits(seconds)}${fraction}`;
+}
+
+function twoDigits(count: IntegerCell): string {
+  return count < 10 ? `0${count}` : `${count}`;
 }
 
 function ofUnit(count: Numeric, field: 'months' | 'days' | 'micros', size: number): Interval {

@@ -10,6 +10,8 @@ import { Numeric } from './numeric.ts';
 import type { Family, SqlType, Value } from './value.ts';
 
 const INTEGER = /^([+-]?)(\d+|0x[\da-f]+|0o[0-7]+|0b[01]+)$/i;
+/** Most are of this form, which a float holds exactly. */
+const SHORT_INTEGER = /^-?\d{1,15}$/;
 const FLOAT = /^[+-]?(\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 const LONGEST_INTEGER = 256;
 const BOOLEANS = new Map([
@@ -84,6 +86,7 @@ export function holds({ length, oid }: SqlType, value: IntegerCell): boolean {
 
 /** Undefined for text that is not an integer. */
 export function readInteger(text: string): IntegerCell | undefined {
+  if (SHORT_INTEGER.test(text)) return Number(text) + 0;
   const match =
     text.length > LONGEST_INTEGER ? null : INTEGER.exec(text.trim().replace(/(?<=[\da-fox])_(?=[\da-f])/gi, ''));
   return match === null ? undefined : integerCell(match[1] === '-' ? -BigInt(match[2]) : BigInt(match[2]));

@@ -138,8 +138,9 @@ function bindSource(
   target: Target,
   node: Node | undefined,
   columnsFor: (count: number, node: unknown) => number[],
-): Pick<Insert, 'columns' | 'source' | 'defaults'> {
-  if (node === undefined) return { columns: [], source: plainSelect([], NO_ROWS.from, [], []), defaults: [] };
+): Pick<Insert, 'columns' | 'source' | 'lists' | 'defaults'> {
+  if (node === undefined)
+    return { columns: [], source: plainSelect([], NO_ROWS.from, [], []), lists: [[]], defaults: [] };
   const statement = expectNode(node, 'SelectStmt');
   if (Object.keys(statement).toSorted().join() !== 'limitOption,op,valuesLists') {
     const { query } = scope.nested(statement);
@@ -147,17 +148,16 @@ function bindSource(
     const source = scope.within(node, () =>
       convertOutputs(query, (output, at) => assignable(scope, output, target.columns[columns[at]])),
     );
-    return { columns, source, defaults: [] };
+    return { columns, source, lists: undefined, defaults: [] };
   }
-  const lists = valueLists(statement.valuesLists!);
-  const columns = columnsFor(lists[0].length, node);
+  const written = valueLists(statement.valuesLists!);
+  const columns = columnsFor(written[0].length, node);
   const inValues = scope.with({ aggregates: 'VALUES' });
-  const rows = lists.map((items) => items.map((item, at) => bindValue(inValues, item, target.columns[columns[at]])));
-  const values = valuesSource(
-    rows.map((row) => row.map((value, at) => value ?? constant(null, target.columns[columns[at]].type))),
-  );
+  const rows = written.map((items) => items.map((item, at) => bindValue(inValues, item, target.columns[columns[at]])));
+  const lists = rows.map((row) => row.map((value, at) => value ?? constant(null, target.columns[columns[at]].type)));
+  const values = valuesSource(lists);
   const source = plainSelect([], { sources: [values], conditions: [] }, values.columns.map(reference), values.columns);
-  return { columns, source, defaults: rows.map((row) => row.map((value) => value === undefined)) };
+  return { columns, source, lists, defaults: rows.map((row) => row.map((value) => value === undefined)) };
 }
 
 function bindAssignments(outer: Scope, target: Target, nodes: readonly Node[]): Assignments & { values: Expr[] } {

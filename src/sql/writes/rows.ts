@@ -8,6 +8,7 @@ import { fail, quoted } from '../errors.ts';
 import { cellOf, cellReader } from '../values/cells.ts';
 import { canonicalJson } from '../values/json.ts';
 import type { Row, Value } from '../values/value.ts';
+import type { Insert } from './write.ts';
 
 /** Turns a table's rows into SQL's values and back. */
 export class TableRows {
@@ -28,16 +29,18 @@ export class TableRows {
   }
 
   /** `position` is among the view's columns, and undefined stands for DEFAULT. */
-  set(cells: Cell[], position: number, value: Value | undefined): void {
-    const column = this.view.columns[position];
-    cells[column.index] = value === undefined ? this.defaultOf(column) : this.writers[position](value);
+  cellOf(position: number, value: Value | undefined): Cell {
+    return value === undefined ? this.defaultOf(this.view.columns[position]) : this.writers[position](value);
   }
 
-  /** Gives the columns that have no cell yet their defaults. */
-  completed(cells: Cell[]): Cells {
-    return this.view.table.columns.map((column) =>
-      cells[column.index] === undefined ? this.defaultOf(column) : cells[column.index],
-    );
+  /** The row that an INSERT makes of its source's row with this `number`. */
+  proposed({ columns, defaults }: Insert, values: Row, number: number): Cells {
+    const { view } = this;
+    const given: Cell[] = [];
+    columns.forEach((position, at) => {
+      given[view.columns[position].index] = this.cellOf(position, defaults[number]?.[at] ? undefined : values[at]);
+    });
+    return view.table.columns.map((column, at) => (given[at] === undefined ? this.defaultOf(column) : given[at]));
   }
 
   private defaultOf(column: ColumnModel): Cell {
@@ -59,11 +62,12 @@ export class TableRows {
     const { type, name } = column;
     const write = cellWriter({ ...column, nullable: false });
     const accepts = cellValidator(column);
+    const isPlain = ['int', 'float', 'text', 'id', 'bytes'].includes(type.kind);
     const convert = (value: Value): Cell => {
       if (type.kind === 'json') return write(storableJson(value as string));
       if (type.kind === 'timestamp')
         return accepts(value) ? (value as Cell) : write(formatTimestamp(value as IntegerCell));
-      return ['int', 'float', 'text', 'id', 'bytes'].includes(type.kind) ? write(value) : cellOf(value, type)!;
+      return isPlain ? write(value) : cellOf(value, type)!;
     };
     return (value) => {
       try {

@@ -1,5 +1,6 @@
 import type { UniqueModel } from '../../schema/model.ts';
 import type { TableView } from '../../plan/view.ts';
+import type { Expr } from '../expression.ts';
 import type { Select } from '../select.ts';
 
 /**
@@ -19,6 +20,8 @@ export interface Insert extends Common {
   readonly columns: readonly number[];
   /** Gives the values of `columns`. */
   readonly source: Select;
+  /** For VALUES: what `source` evaluates, by row. */
+  readonly lists: readonly (readonly Expr[])[] | undefined;
   /** For VALUES: by row and then by column, whether DEFAULT stands there. */
   readonly defaults: readonly (readonly boolean[])[];
   readonly onConflict: OnConflict | undefined;

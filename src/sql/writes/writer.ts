@@ -1,18 +1,21 @@
+import type { SqlAccess } from '../../client/sql.ts';
 import type { Attempt } from '../../client/transactions/attempt.ts';
 import { deleteWithCascades } from '../../client/transactions/children.ts';
 import { mutate } from '../../client/transactions/mutations.ts';
 import type { Slot } from '../../client/transactions/slot.ts';
 import { mapParallel } from '../../base/parallel.ts';
 import { tupleKey } from '../../plan/tuple-key.ts';
-import { type Cell, type Cells, hasCells, pickCells } from '../../schema/cell.ts';
+import { type Cells, hasCells, pickCells } from '../../schema/cell.ts';
 import type { TableModel, UniqueModel } from '../../schema/model.ts';
 import { MUTATE } from '../../wire/requests.ts';
 import { fail, quoted, unsupported } from '../errors.ts';
 import type { Planning } from '../planner/context.ts';
+import type { Result } from '../result.ts';
 import { type Note, note, type Run } from '../stages/run.ts';
 import type { Batched } from '../stages/subqueries.ts';
 import { cellOf } from '../values/cells.ts';
 import type { Row } from '../values/value.ts';
+import { KeyedWrite } from './keyed-write.ts';
 import type { TableRows } from './rows.ts';
 import type { Assignments, Change, Insert, OnConflict, Write } from './write.ts';
 
@@ -27,6 +30,8 @@ interface Outcome {
 /** Carries out a write in a transaction. Its queries all see the grid as it was before the statement. */
 export class Writer {
   readonly notes: readonly Note[];
+  /** Set if it can do without a transaction's reads. */
+  readonly keyed: KeyedWrite | undefined;
   private readonly write: Write;
   private readonly table: TableModel;
   private readonly rows: TableRows;
@@ -34,11 +39,12 @@ export class Writer {
   private readonly onConflict: Batched | undefined;
   private readonly returning: Batched | undefined;
 
-  constructor(write: Write, rows: TableRows, planning: Planning) {
+  constructor(write: Write, rows: TableRows, planning: Planning, access: SqlAccess) {
     const update = write.command === 'INSERT' ? write.onConflict?.update : undefined;
     this.write = write;
     this.table = write.view.table;
     this.rows = rows;
+    this.keyed = KeyedWrite.of(write, rows, planning, access);
     this.source = planning.plan(write.source, false);
     this.onConflict = update && planning.plan(update.query, true);
     this.returning = write.returning && planning.plan(write.returning, true);
@@ -46,7 +52,7 @@ export class Writer {
     this.notes = [note(`${write.command} on ${this.table.name}, in a transaction`, under)];
   }
 
-  async run(attempt: Attempt, run: Run): Promise<{ rows: readonly Row[]; count: number }> {
+  async run(attempt: Attempt, run: Run): Promise<Result> {
     const { write, returning } = this;
     const [found] = await this.source.run([[]], run);
     const outcomes = await (write.command === 'INSERT'
@@ -83,8 +89,12 @@ export class Writer {
   ): Cells {
     const { key, name } = this.table;
     const cells = stored.slice();
-    assigned.forEach((position, at) => this.rows.set(cells, position, values[at]));
-    for (const position of defaulted) this.rows.set(cells, position, undefined);
+    [...assigned, ...defaulted].forEach((position, at) => {
+      cells[this.write.view.columns[position].index] = this.rows.cellOf(
+        position,
+        at < assigned.length ? values[at] : undefined,
+      );
+    });
     if (hasCells(cells, key, pickCells(stored, key))) return cells;
     return unsupported(
       `changing the key of a row of ${quoted(name)}, other than by a DELETE and an INSERT,`,
@@ -92,18 +102,10 @@ export class Writer {
     );
   }
 
-  private async insert(
-    { columns, defaults, onConflict }: Insert,
-    found: readonly Row[],
-    attempt: Attempt,
-    run: Run,
-  ): Promise<Outcome[]> {
+  private async insert(insert: Insert, found: readonly Row[], attempt: Attempt, run: Run): Promise<Outcome[]> {
     const { table } = this;
-    const proposed = await run.map(found, (values, row) => {
-      const cells: Cell[] = [];
-      columns.forEach((position, at) => this.rows.set(cells, position, defaults[row]?.[at] ? undefined : values[at]));
-      return this.rows.completed(cells);
-    });
+    const { onConflict } = insert;
+    const proposed = await run.map(found, (values, number) => this.rows.proposed(insert, values, number));
     const results = onConflict === undefined ? proposed : await this.resolve(onConflict, proposed, attempt, run);
     const added = proposed.filter((cells, at) => results[at] === cells);
     const mutation = [MUTATE.insert, [[table.index, added]], false] as const;

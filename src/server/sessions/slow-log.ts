@@ -7,16 +7,12 @@ const SCANNED_BYTES = 1500;
 const COMMENT = /^(?:--|\/\*)/;
 const OPERATOR = /^[-+*/<>=~!@#%^&|`?(),.:[\]]+$/;
 
-/** Runs a statement, and tells the slow-query log of it, if this process has one. */
-export function timed<T>(statement: Statement, run: () => Promise<T>): Promise<T> {
-  if (!statementRuns.hasSubscribers) return run();
-  const began = performance.now();
-  return run().finally(() =>
-    statementRuns.publish({
-      elapsedMs: performance.now() - began,
-      describe: (withValues) => describe(statement, withValues),
-    } satisfies StatementRun),
-  );
+/** Tells the slow-query log of a statement that has run, if this process has one. */
+export function logRun(statement: Statement, elapsedMs: number): void {
+  statementRuns.publish({
+    elapsedMs,
+    describe: (withValues) => describe(statement, withValues),
+  } satisfies StatementRun);
 }
 
 function describe({ source, location }: Statement, withValues: boolean): string {
