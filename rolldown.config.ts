@@ -1,7 +1,7 @@
 // Joins the modules into a few files, since Node takes longer to find and link hundreds than to run them. The entries
 // keep the paths that `tsc` gives them, and share one copy of each module.
 import { readdirSync } from 'node:fs';
-import { basename, dirname, isAbsolute, resolve } from 'node:path';
+import { basename, isAbsolute, resolve } from 'node:path';
 import { type ChunkingContext, defineConfig } from 'rolldown';
 
 const ENTRIES = [
@@ -25,6 +25,8 @@ const STARTS = [
   'src/platform/host',
   'src/sql/runner',
   'src/cli/main',
+  'src/server/monitoring/monitor',
+  'src/cli/commands/export',
   'src/cli/commands/import',
   'src/cli/commands/node',
   'src/cli/commands/sql',
@@ -43,7 +45,7 @@ function chunkOf(file: string, graph: ChunkingContext): string | undefined {
   });
   const users = STARTS.filter((_, at) => imported![at].has(file)).join();
   if (users === '' || graph.getModuleInfo(file)!.isEntry) return undefined;
-  if (!chunkNames.has(users)) chunkNames.set(users, `${basename(dirname(file))}-${chunkNames.size}`);
+  if (!chunkNames.has(users)) chunkNames.set(users, `shared-${chunkNames.size}`);
   return chunkNames.get(users);
 }
 

@@ -3,7 +3,7 @@ import { counted } from '../base/format.ts';
 import { sum } from '../base/sum.ts';
 import type { Grid } from '../client/api.ts';
 import { connect } from '../embed/connect.ts';
-import { keepGarbageLow } from '../transfer/garbage.ts';
+
 import type { Progress } from '../transfer/progress.ts';
 import type { FileFormat } from '../transfer/table-file.ts';
 import { interruptible } from './interruptible.ts';
@@ -36,7 +36,6 @@ export function printNote(message: string): void {
 
 /** Runs long work under a bar, which draws only on a terminal, and lets it clean up after Ctrl-C. */
 export async function watched<Result>(work: (watch: Watch) => Promise<Result>): Promise<Result> {
-  keepGarbageLow();
   // Leaving line wrapping alone means that a second Ctrl-C has nothing to restore.
   const style = { format: '{bar} {percentage}% {phase}', clearOnComplete: true, linewrap: true };
   const bar = new SingleBar(style, Presets.shades_classic);

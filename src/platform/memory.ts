@@ -5,7 +5,7 @@ import type { MemoryBudget } from '../base/memory.ts';
 import { invalidOption } from '../base/options.ts';
 
 const MIB = 1024 * 1024;
-export const LEAST_MAX_MEMORY: number = MIB;
+const LEAST_MAX_MEMORY: number = MIB;
 
 /** What a process takes before it has any data. */
 const PROCESS_BYTES = 128 * MIB;

@@ -7,6 +7,9 @@ import { createGzip } from 'node:zlib';
 
 type Content = AsyncIterable<string | Uint8Array> | Iterable<string>;
 
+/** So that the next content is made while the last is written. */
+const BUFFERED_BYTES = 1024 * 1024;
+
 /** Files that stay hidden until all are whole and on disk. The last, which may describe the others, is named first. */
 export class Drafts {
   private readonly drafts: Map<string, string> = new Map();
@@ -26,7 +29,7 @@ export class Drafts {
   async write(path: string, content: Content, isGzipped: boolean = false): Promise<void> {
     const draft = join(dirname(path), `.firngrid-${randomUUID()}`);
     this.drafts.set(path, draft);
-    const file = createWriteStream(draft, { flags: 'wx', flush: true });
+    const file = createWriteStream(draft, { flags: 'wx', flush: true, highWaterMark: BUFFERED_BYTES });
     await (isGzipped ? pipeline(content, createGzip(), file) : pipeline(content, file));
   }
 }

@@ -120,6 +120,23 @@ describe('exporting', () => {
     });
   }
 
+  for (const [what, count, length] of [
+    ['rows', 140_000, 0],
+    ['bytes', 9, 7_500_000],
+  ] as const) {
+    it(`writes each row once where a partition has more ${what} than one answer holds`, async () => {
+      const big = fact({ columns: { id: t.int(), text: t.text() }, key: ['id'] });
+      const grid = await openGrid({ schema: defineSchema({ big }), partitions: 1 });
+      const [text, path] = [`a${'b'.repeat(length)}`, join(scratchFolder(), 'big.csv')];
+      const rows = Array.from({ length: count }, (_, at) => ({ id: count - at, text }));
+      for (const some of [rows.slice(0, 4), rows.slice(4)]) await grid.tables.big.insertMany(some);
+      await exportFile(grid, 'big', path).finally(() => grid.close());
+      const lines = readFileSync(path, 'latin1').split('\n').slice(1, -1);
+      lines.sort((one, other) => parseInt(one) - parseInt(other));
+      expect([lines.length, lines.findIndex((line, at) => line !== `${at + 1},${text}`)]).to.eql([count, -1]);
+    });
+  }
+
   it('shows one moment of all tables while they are written', async () => {
     const account = () => fact({ columns: { id: t.int(), amount: t.int() }, key: ['id'] });
     const grid = await openGrid({ schema: defineSchema({ from: account(), to: account() }), nodes: 2, partitions: 8 });

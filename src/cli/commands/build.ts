@@ -1,6 +1,7 @@
 import { counted, formatBytes } from '../../base/format.ts';
 import { buildDataset, type BuildOptions } from '../../datasets/build.ts';
 import { bucketAt, type BucketFlags } from '../bucket-options.ts';
+import { keepGarbageLow } from '../../transfer/garbage.ts';
 import { type FormatFlags, formatOf, printNote, rowLines, watched } from '../file-work.ts';
 import { readSchemaFile, type SqlOptions } from '../schema-file.ts';
 import { print, printJson } from '../terminal.ts';
@@ -20,6 +21,7 @@ export async function runBuild(folder: string, location: string, options: Option
   const bucket = await bucketAt(location, options);
 
   const settings = { name: dataset, schema, from, partitions, keep: options.keepVersions, format, workers, scratch };
+  keepGarbageLow();
   const built = await watched((watch) => buildDataset(folder, bucket, { ...settings, note: printNote, ...watch }));
   if (options.json) return printJson(built);
   const written = `${built.written.toLocaleString('en-US')} of ${counted(built.segments, 'segment')}`;

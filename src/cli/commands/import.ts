@@ -1,6 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { counted } from '../../base/format.ts';
 import { sum } from '../../base/sum.ts';
+import { keepGarbageLow } from '../../transfer/garbage.ts';
 import { importFile, importFolder, type ImportOptions } from '../../transfer/import-files.ts';
 import { type FormatFlags, formatOf, printNote, printSummary, rowLines, watched, withGrid } from '../file-work.ts';
 import type { ClientOptions } from '../session.ts';
@@ -17,6 +18,7 @@ export async function runImport(target: string, file: string | undefined, option
   }
   const { replace, rejects, dryRun, workers, scratch } = options;
   const settings = { format: formatOf(options), replace, rejects, dryRun, workers, scratch, note: printNote };
+  keepGarbageLow();
   const imported = await withGrid(options, (grid) =>
     watched((watch) => {
       const all = { ...settings, ...watch };

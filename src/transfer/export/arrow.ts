@@ -2,7 +2,7 @@ import * as arrow from '@uwdata/flechette';
 import type { ColumnModel, ColumnType } from '../../schema/model.ts';
 import { DAY_MS } from '../../schema/time.ts';
 import { ALIGNMENT, type Block, FILE_MAGIC, fileFooter, PREFIX_BYTES, readMessageHead } from '../arrow-frames.ts';
-import { columnGroups, isWideDecimal } from './column-groups.ts';
+import { columnGroups, isWideDecimal, type Values } from './column-groups.ts';
 import type { Batches } from './snapshot.ts';
 
 const END_OF_STREAM = Buffer.from([0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0]);
@@ -28,7 +28,7 @@ export async function* arrowBytes(batches: Batches): AsyncGenerator<Uint8Array> 
   yield Buffer.concat([END_OF_STREAM, fileFooter(schema.subarray(PREFIX_BYTES), blocks)]);
 }
 
-function messagesOf(columns: readonly ColumnModel[], group: readonly unknown[][]): [schema: Buffer, batch: Buffer] {
+function messagesOf(columns: readonly ColumnModel[], group: readonly Values[]): [schema: Buffer, batch: Buffer] {
   const built = columns.map(({ name, type }, at): [string, arrow.Column<unknown>] => [name, columnOf(type, group[at])]);
   const { buffer, byteOffset, length } = arrow.tableToIPC(arrow.tableFromColumns(built), { format: 'stream' })!;
   const stream = Buffer.from(buffer, byteOffset, length - END_OF_STREAM.length);
@@ -36,14 +36,32 @@ function messagesOf(columns: readonly ColumnModel[], group: readonly unknown[][]
   return [stream.subarray(0, schemaBytes), stream.subarray(schemaBytes)];
 }
 
-function columnOf(type: ColumnType, values: unknown[]): arrow.Column<unknown> {
-  if (type.kind === 'timestamp') {
-    // The library would take the counts for milliseconds, but their layout is that of any 64-bit integers.
-    const { data } = arrow.columnFromArray(values, arrow.int64(), { useBigInt: true });
-    return new arrow.Column([...data], arrow.timestamp(arrow.TimeUnit.MICROSECOND, 'UTC'));
+/** Some are built as another type with the same layout. The library would take timestamps for milliseconds. */
+function columnOf(type: ColumnType, values: Values): arrow.Column<unknown> {
+  const target = typeOf(type);
+  const build = (given: Values, as: arrow.DataType | undefined): arrow.Column<unknown> =>
+    new arrow.Column([...arrow.columnFromArray<unknown>(given, as, { useBigInt: true }).data], target);
+  const convert = <Value>(change: (value: Value) => unknown): Values =>
+    (values as Value[]).map((value) => (value === null ? null : change(value)));
+  switch (target.typeId) {
+    case arrow.Type.Int:
+    case arrow.Type.Timestamp:
+      // With no type, it takes a typed array as it is.
+      return build(values, Array.isArray(values) ? arrow.int64() : undefined);
+    case arrow.Type.Date:
+      return build(
+        convert((day: number) => day * DAY_MS),
+        target,
+      );
+    case arrow.Type.Utf8:
+      // These share their memory, where the library's encoder would allocate for each.
+      return build(
+        convert((text: string) => Buffer.from(text)),
+        arrow.binary(),
+      );
+    default:
+      return build(values, target);
   }
-  const given = type.kind === 'date' ? values.map((day) => (day === null ? null : (day as number) * DAY_MS)) : values;
-  return arrow.columnFromArray(given, typeOf(type));
 }
 
 function typeOf(type: ColumnType): arrow.DataType {
@@ -51,6 +69,8 @@ function typeOf(type: ColumnType): arrow.DataType {
     case 'int':
     case 'bigint':
       return arrow.int64();
+    case 'timestamp':
+      return arrow.timestamp(arrow.TimeUnit.MICROSECOND, 'UTC');
     case 'float':
       return arrow.float64();
     case 'boolean':

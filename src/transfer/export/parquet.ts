@@ -1,6 +1,6 @@
 import { ByteWriter, type ColumnSource, ParquetWriter } from 'hyparquet-writer';
 import type { ColumnModel, ColumnType } from '../../schema/model.ts';
-import { columnGroups, isWideDecimal } from './column-groups.ts';
+import { columnGroups, isWideDecimal, type Values } from './column-groups.ts';
 import type { Batches } from './snapshot.ts';
 
 type SchemaElement = ParquetWriter['schema'][number];
@@ -32,7 +32,7 @@ export async function* parquetBytes(batches: Batches): AsyncGenerator<Uint8Array
   yield written();
 }
 
-function sourceOf({ name, type }: ColumnModel, data: unknown[]): ColumnSource {
+function sourceOf({ name, type }: ColumnModel, data: Values): ColumnSource {
   // A dictionary would take -0 for 0.
   return { name, data, statistics: type.kind !== 'json', encoding: type.kind === 'float' ? 'PLAIN' : undefined };
 }

@@ -34,12 +34,15 @@ export async function readHeader(file: DataFile, table: TableModel, ignoreUnknow
   // Each with its line break.
   const lines = head.split(/(?<=\n|\r(?!\n))/, SEARCHED_LINES);
   const findColumn = nameFinder(table.columns);
-  let best = { score: 0, index: 0, separator: '' };
+  let best = { score: 0, index: 0, separator: '', namesAll: false };
   for (const [index, line] of lines.entries()) {
     for (const separator of SEPARATORS) {
-      const score = splitLine(line, separator).filter(findColumn).length;
-      if (score > best.score) best = { score, index, separator };
+      const found = splitLine(line, separator).flatMap((name) => findColumn(name) ?? []);
+      const namesAll = new Set(found).size === table.columns.length;
+      if (found.length > best.score) best = { score: found.length, index, separator, namesAll };
     }
+    // Splitting the other lines in every way would take longer than reading a small file.
+    if (best.namesAll) break;
   }
   const { score, index, separator } = best;
   if (score === 0) {
