@@ -31,7 +31,7 @@ async function loadBatch({ tables }: Grid, { table, rows }: Batch, partitionCoun
     return;
   }
   const placed = placeRows(table, rows, partitionCount);
-  const ordered = placed?.flatMap((share) => share?.positions.map((position) => rows[position]) ?? []) ?? rows;
+  const ordered = placed ? [...placed].flatMap((share) => share?.positions.map((at) => rows[at]) ?? []) : rows;
   for (let start = 0; start < ordered.length; start += ROWS_PER_CALL) {
     await tables[table.name].insertMany(ordered.slice(start, start + ROWS_PER_CALL), PATIENTLY);
   }
