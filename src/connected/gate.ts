@@ -9,6 +9,9 @@ import type { Holder } from './holder.ts';
 /** With more doubts than this in a table, following the rows' links is cheaper than looking through them. */
 const DOUBTS_INSPECTED = 256;
 
+/** By a dimension segment's links: `changesUnder` when they were last all borrowed. */
+const borrowedAt = new WeakMap<object, number>();
+
 /**
  * Lets one read see only copies that were current at some moment since it began. A copy that fell into doubt later
  * is still good for it: the write that caused the doubt cannot have finished before the read began.
@@ -37,8 +40,19 @@ export class CopyGate implements Gate {
 
   admitsSegment(segment: Segment): boolean {
     if (this.admitsAll()) return true;
+    const borrowed =
+      segment.table.kind === 'dimension' ? this.plan.reach.parents.map(({ reference }) => reference) : [];
+    const isKept = (reference: ReferenceModel): boolean =>
+      borrowedAt.get(segment.links[reference.index]) === this.changesUnder(segment, reference);
+    // A hand-over that was called off leaves links at 0, though nothing has changed.
+    const slots =
+      this.holder.copyDoubts === 0 && borrowed.every(isKept)
+        ? borrowed.flatMap((reference) => unlinkedSlots(segment, reference))
+        : segment.liveSlots();
     let admitted = true;
-    for (const slot of segment.liveSlots()) if (!this.admitsRow(segment, slot)) admitted = false;
+    for (const slot of slots) if (!this.admitsRow(segment, slot)) admitted = false;
+    for (const reference of borrowed)
+      borrowedAt.set(segment.links[reference.index], this.changesUnder(segment, reference));
     return admitted;
   }
 
@@ -62,6 +76,11 @@ export class CopyGate implements Gate {
       segment.links[reference.index].values[slot] = copy;
     }
     return this.walk(segment, slot, this.plan.reach, segment.partition);
+  }
+
+  /** Rises with whatever could make a borrowed link wrong: a write to the rows, or a copy that is let go or moved. */
+  private changesUnder(segment: Segment, { to }: ReferenceModel): number {
+    return segment.changes + this.store.tables[to.index].copies.rewrites;
   }
 
   /** Goes on past a copy that is not good, so that the read waits for them all at once. */
@@ -115,4 +134,11 @@ export class CopyGate implements Gate {
     }
     return children.every(({ next }) => this.isClear(next));
   }
+}
+
+function unlinkedSlots({ links, live, end }: Segment, { index }: ReferenceModel): number[] {
+  const { values } = links[index];
+  const slots: number[] = [];
+  for (let slot = 1; slot < end; slot++) if (values[slot] === 0 && live.values[slot] === 1) slots.push(slot);
+  return slots;
 }

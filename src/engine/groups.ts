@@ -6,14 +6,16 @@ import type { ColumnType, TableModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
 import { grown, NO_INTS } from '../storage/vector.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
-import { countGroups, startGroups } from './batch.ts';
-import { type Context, refuseLargeResult, SLICE_WORK } from './context.ts';
+import { PairDictionary } from '../wire/dictionary.ts';
+import { CODES, countGroups, GROUPS, startGroups } from './batch.ts';
+import { type Context, refuseLargeResult } from './context.ts';
+import { type Results, writeColumn } from './group-columns.ts';
 import type { Kernels } from './kernels.ts';
-import { rest, type Sink, type Steps } from './sink.ts';
+import type { Sink, Steps } from './sink.ts';
 import { countsAllRows } from './source/groups.ts';
-import { dictionaryFor, DistinctValues, type Tally, tallyFor, VALUE_BYTES } from './tallies.ts';
-import { PairDictionary, type ValueDictionary } from './values/dictionary.ts';
-import { writeArrayHeader, writeInteger, writeKept } from './values/pack.ts';
+import { dictionaryFor, type Tally, tallyFor, VALUE_BYTES } from './tallies.ts';
+import type { ValueDictionary } from './values/dictionary.ts';
+import { writeArrayHeader, writeInteger } from './values/pack.ts';
 
 /** What each key and measure of a group counts for against the limit on a result's size. */
 const CELL_BYTES = 4;
@@ -65,10 +67,10 @@ export class Groups implements Sink {
     for (let at = 0; at < keys.length; at++) {
       keys[at].encode(segment, context, count);
       if (at === 0) startGroups(count);
-      else this.pairs[at - 1].pairBatch(count);
+      else this.pairs[at - 1].pairAll(GROUPS, CODES, count);
     }
     const { end } = this;
-    if (end > this.sizes.length) this.reserve(end + (end >>> 1));
+    if (end > this.sizes.length) this.reserve(2 * end);
     if (keys.length === 0) this.sizes[0] += count;
     else if (!measuresCountRows) countGroups(count, this.sizes);
     for (let at = 0; at < measures.length; at++) measures[at]?.(segment, context, count, tallies[at]!, this.sizes);
@@ -83,28 +85,22 @@ export class Groups implements Sink {
   settle(): void {}
 
   *finish(out: ByteWriter): Steps {
-    const { context, sizes, tallies, measureTypes } = this;
-    const end = Math.min(this.end, sizes.length);
-    let count = 0;
-    for (let group = 0; group < end; group++) if (sizes[group] > 0) count++;
-    if (count > LIMITS.groups)
+    const { context, sizes, keys, tallies } = this;
+    const groups = positionsAboveZero(sizes, Math.min(this.end, sizes.length));
+    if (groups.length > LIMITS.groups)
       throw new GridError(
         'LIMIT_EXCEEDED',
         `the aggregate has more than ${LIMITS.groups} groups on one node; filter it, or use scan`,
       );
-    writeArrayHeader(out, count);
-    for (let group = 0; group < end; group++) {
-      if (sizes[group] === 0) continue;
-      writeArrayHeader(out, this.keys.length + tallies.length);
-      this.writeKeys(out, group);
-      for (let at = 0; at < tallies.length; at++) {
-        const tally = tallies[at];
-        if (tally === undefined) writeInteger(out, sizes[group]);
-        else if (tally instanceof DistinctValues) yield* this.writeDistinct(out, tally, group, measureTypes[at]);
-        else writeKept(out, tally.resultOf(group), measureTypes[at]);
-      }
-      if (this.isRestDue(out, this.keys.length + tallies.length)) yield* rest(context);
-    }
+    writeArrayHeader(out, 1 + keys.length + tallies.length);
+    writeInteger(out, groups.length);
+    const codes = [groups];
+    for (const { lefts, rights } of this.pairs.toReversed())
+      codes.splice(0, 1, ...[lefts, rights].map((side) => codes[0].map((pair) => side[pair])));
+    for (let at = 0; at < keys.length; at++) yield* writeColumn(out, keys[at], codes[at], this.keyTypes[at], context);
+    const counts: Results = { numbersFor: () => sizes, valueAt: (group) => sizes[group] };
+    for (let at = 0; at < tallies.length; at++)
+      yield* writeColumn(out, tallies[at] ?? counts, groups, this.measureTypes[at], context);
   }
 
   private get end(): number {
@@ -122,29 +118,11 @@ export class Groups implements Sink {
     this.sizes = grown(this.sizes, groups);
     for (const tally of this.tallies) tally?.reserve(groups);
   }
+}
 
-  private writeKeys(out: ByteWriter, group: number): void {
-    if (this.keys.length === 1) return writeKept(out, this.keys[0].valueAt(group), this.keyTypes[0]);
-    const codes = [group];
-    for (let at = this.pairs.length - 1; at >= 0; at--) {
-      const pair = codes.pop()!;
-      codes.push(this.pairs[at].rights[pair], this.pairs[at].lefts[pair]);
-    }
-    for (let at = 0; at < this.keys.length; at++)
-      writeKept(out, this.keys[at].valueAt(codes.pop()!), this.keyTypes[at]);
-  }
-
-  private *writeDistinct(out: ByteWriter, tally: DistinctValues, group: number, type: ColumnType): Steps {
-    writeArrayHeader(out, tally.counts[group]);
-    for (const value of tally.valuesOf(group)) {
-      writeKept(out, value, type);
-      if (this.isRestDue(out, 1)) yield* rest(this.context);
-    }
-  }
-
-  private isRestDue(out: ByteWriter, cellsWritten: number): boolean {
-    if (out.length > LIMITS.resultBytes) refuseLargeResult();
-    this.context.work += cellsWritten * CELL_WORK;
-    return this.context.work >= SLICE_WORK;
-  }
+function positionsAboveZero(sizes: Int32Array, end: number): Int32Array {
+  const positions = new Int32Array(end);
+  let count = 0;
+  for (let at = 0; at < end; at++) if (sizes[at] > 0) positions[count++] = at;
+  return positions.subarray(0, count);
 }

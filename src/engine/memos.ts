@@ -30,8 +30,7 @@ export class Memos {
   *prepare(facts: number): Steps {
     const { context } = this;
     const { store, valid, joins, batchRows } = this.kernels;
-    // The gate fetches parents for a dimension's own rows as they are read, which would spoil any memo.
-    if (this.sources !== undefined || facts < LEAST_FACTS || valid.table.kind !== 'fact') return;
+    if (this.sources !== undefined || facts < LEAST_FACTS) return;
     this.sources = Array.from(new Set(referencesIn(valid.reach)), ({ to }) => store.tables[to.index].copies);
     this.preparedAt = this.changes();
     for (const join of joins) {

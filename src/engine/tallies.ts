@@ -1,33 +1,46 @@
 import type { Measure } from '../plan/plan.ts';
 import type { IntegerCell } from '../schema/cell.ts';
 import type { ColumnType } from '../schema/model.ts';
+import type { Pages } from '../storage/arena-compare.ts';
 import { livesInArena } from '../storage/column.ts';
 import { grown, NO_FLOATS, NO_INTS } from '../storage/vector.ts';
-import { NumberDictionary, PairDictionary, StoredDictionary, type ValueDictionary } from './values/dictionary.ts';
+import { ByteWriter } from '../wire/byte-writer.ts';
+import { PairDictionary } from '../wire/dictionary.ts';
+import { CellDictionary, StoredDictionary, type ValueDictionary } from './values/dictionary.ts';
 import { addExactly } from './values/exact.ts';
+import { writeStored } from './values/pack.ts';
 import type { Kept } from './values/stored.ts';
 
 /** One measure's partial results, by group. Generated code updates them. */
-export type Tally = Sums | Extremes | DistinctValues;
+export type Tally = Sums | Extremes | FirstValues | DistinctValues;
 
 /** What a value counts for against the limit on a result's size, before its own bytes. */
 export const VALUE_BYTES = 16;
 
 export function dictionaryFor(type: ColumnType): ValueDictionary {
-  return livesInArena(type) ? new StoredDictionary() : new NumberDictionary();
+  return livesInArena(type) ? new StoredDictionary() : new CellDictionary();
 }
 
-export function tallyFor({ kind }: Measure, type: ColumnType): Tally {
+/** Text that need be neither compared nor decoded. */
+export function takesFirst({ kind, isDecided, where }: Measure, type: ColumnType): boolean {
+  return kind === 'min' && isDecided === true && where === undefined && livesInArena(type);
+}
+
+export function tallyFor(measure: Measure, type: ColumnType): Tally {
+  const { kind } = measure;
+  if (takesFirst(measure, type)) return new FirstValues();
   if (kind === 'distinct') return new DistinctValues(type);
   return kind === 'min' || kind === 'max' ? new Extremes() : new Sums();
 }
 
 /** Counts too. An exact sum stays in a float, and carries over to a `bigint` only what would not fit there. */
-export class Sums {
+class Sums {
   readonly bytes: number = 0;
   numbers: Float64Array = NO_FLOATS;
   /** A further part of each exact sum, while it is small. */
   lows: Int32Array = NO_INTS;
+  /** What a part in `lows` stays below. It is 0 once they have proved too small to be of use. */
+  lowBound: number = 2 ** 30;
   private readonly carried: Map<number, bigint> = new Map();
 
   reserve(groups: number): void {
@@ -41,7 +54,19 @@ export class Sums {
     this.carried.set(group, (this.carried.get(group) ?? 0n) + added);
   }
 
-  resultOf(group: number): Kept {
+  numbersFor(picks: Int32Array): Float64Array | undefined {
+    const { numbers, lows } = this;
+    for (let at = 0; at < picks.length; at++) {
+      const group = picks[at];
+      const total = numbers[group] + lows[group];
+      if (lows[group] !== 0 && Math.abs(total) > Number.MAX_SAFE_INTEGER) return undefined;
+      numbers[group] = total;
+      lows[group] = 0;
+    }
+    return this.carried.size === 0 ? numbers : undefined;
+  }
+
+  valueAt(group: number): Kept {
     const carried = this.carried.size === 0 ? undefined : this.carried.get(group);
     const high = this.numbers[group];
     const low = this.lows[group];
@@ -50,7 +75,7 @@ export class Sums {
   }
 }
 
-export class Extremes {
+class Extremes {
   bytes: number = 0;
   readonly best: Kept[] = [];
 
@@ -63,8 +88,36 @@ export class Extremes {
     this.best[group] = value;
   }
 
-  resultOf(group: number): Kept {
+  numbersFor(picks: Int32Array): Float64Array | undefined {
+    const { best } = this;
+    return picks.every((group) => typeof best[group] === 'number') ? new Float64Array(best as number[]) : undefined;
+  }
+
+  valueAt(group: number): Kept {
     return this.best[group];
+  }
+}
+
+/** The text of each group's first row, as it is stored. */
+export class FirstValues {
+  readonly cells: ByteWriter = new ByteWriter();
+  starts: Int32Array = NO_INTS;
+  /** 0 until the group has its value. */
+  ends: Int32Array = NO_INTS;
+
+  get bytes(): number {
+    return this.cells.length;
+  }
+
+  reserve(groups: number): void {
+    this.starts = grown(this.starts, groups);
+    this.ends = grown(this.ends, groups);
+  }
+
+  add(group: number, pages: Pages, address: number): void {
+    this.starts[group] = this.cells.length;
+    writeStored(this.cells, pages, address);
+    this.ends[group] = this.cells.length;
   }
 }
 

@@ -5,13 +5,22 @@ import { Bindings, computedColumn } from './bindings.ts';
 import { typeOf } from './expression-type.ts';
 import { buildBucket } from './expression.ts';
 import { ownColumnOf } from './filters.ts';
-import { buildMeasure, type Group, type Merger, mergerOf, type Output, storedOutput } from './measure.ts';
+import {
+  type Best,
+  buildMeasure,
+  type Group,
+  type GroupList,
+  mergeInto,
+  type Merger,
+  mergersOf,
+  type Output,
+  storedOutput,
+} from './measure.ts';
 import { buildOrder, resolveComparable } from './ordering.ts';
 import type { Expression, Filter, GroupsPlan, Measure, Params } from './plan.ts';
 import { rowTest } from './row-test.ts';
 import { buildStep, type Step } from './step.ts';
 import { type Entries, Place } from './template.ts';
-import { tupleKey } from './tuple-key.ts';
 import { columnsView, type TableView } from './view.ts';
 import { buildWhere, type Scope, within } from './where.ts';
 
@@ -41,9 +50,7 @@ export class AggregateQuery {
     checkNames(scope.place, this.outputs);
     const groupBy = groups.map(([, by]) => by);
     this.step = buildStep(table, { kind: 'groups', table: table.index, where, groupBy, measures }, this.bindings);
-    this.mergers = measures.map(({ kind, of }) =>
-      mergerOf(kind, of !== undefined && typeOf(table, of).kind === 'float'),
-    );
+    this.mergers = mergersOf(this.step);
 
     const resultScope = { ...scope, view: resultView(table, this.outputs) };
     this.having = buildWhere(resultScope, options, 'having');
@@ -54,7 +61,20 @@ export class AggregateQuery {
     this.limitSlot = this.bindings.limit(scope.place.at('limit'), options.limit);
   }
 
-  finish(parts: readonly Group[][], bound: Params): Record<string, unknown>[] {
+  /** Undefined if any group may be in the result. */
+  bestOf(bound: Params): Best | undefined {
+    if (this.limitSlot === undefined || this.having !== undefined) return undefined;
+    const orderBy = [];
+    for (const { output, sign } of this.order) {
+      const { position } = this.outputs[output];
+      if (position === undefined) break;
+      orderBy.push({ position, descending: sign < 0 });
+    }
+    return { orderBy, count: bound[this.limitSlot] as number };
+  }
+
+  /** Filters, orders and limits whole groups. */
+  results(merged: GroupList, bound: Params): Record<string, unknown>[] {
     const { outputs, order } = this;
     const passes = this.having && rowTest(this.having, bound);
     const limit = this.limitSlot === undefined ? Infinity : (bound[this.limitSlot] as number);
@@ -71,7 +91,9 @@ export class AggregateQuery {
     // The last of the best so far. A group that does not beat it costs one comparison, and no memory.
     let bar: Cells | undefined;
     const cells: Cell[] = [];
-    for (const group of this.merge(parts)) {
+    const groups = this.orNoRows(merged);
+    for (let position = 0; position < groups.length; position++) {
+      const group = groups.at(position) as Group;
       for (let at = 0; at < outputs.length; at++) cells[at] = outputs[at].cell(group);
       if (passes?.(cells) === false || (bar !== undefined && compare(cells, bar) >= 0)) continue;
       if (rows.push({ group, cells: cells.slice() }) < 2 * limit + LEAST_SPARE) continue;
@@ -85,37 +107,17 @@ export class AggregateQuery {
     });
   }
 
-  results(groups: readonly Readonly<Group>[], bound: Params): Record<string, unknown>[] {
-    return this.finish([groups as Group[]], bound);
-  }
-
   /** Merges the nodes' parts of one group. Undefined if there is no such group. */
   combine(parts: readonly Group[]): Group | undefined {
-    return this.merge(parts.map((part) => [part])).at(0);
+    const group = this.orNoRows(parts).at(0) as Group | undefined;
+    for (const part of parts.slice(1)) mergeInto(group!, part, this.mergers);
+    return group;
   }
 
-  merge(parts: readonly Group[][]): Group[] {
+  /** With nothing to group by, there is always the one group. */
+  orNoRows(groups: GroupList): GroupList {
     const { groupBy, measures } = this.step.plan;
-    const width = groupBy.length;
-    if (width === 0 && parts.every((part) => part.length === 0)) return [measures.map(ofNoRows)];
-    if (parts.length === 1) return parts[0];
-    const { mergers } = this;
-    const byKey = new Map<unknown, Group>();
-    const merged: Group[] = [];
-    parts.forEach((part, number) => {
-      for (const group of part) {
-        const key = tupleKey(group as Cell[], 0, width);
-        // No key comes twice in one part.
-        const into = number === 0 ? undefined : byKey.get(key);
-        if (into === undefined) {
-          merged.push(group);
-          if (number < parts.length - 1) byKey.set(key, group);
-        } else {
-          for (let at = width; at < group.length; at++) into[at] = mergers[at - width](into[at], group[at]);
-        }
-      }
-    });
-    return merged;
+    return groupBy.length === 0 && groups.length === 0 ? [measures.map(ofNoRows)] : groups;
   }
 }
 

@@ -3,7 +3,7 @@ import type { ColumnType, TableModel } from '../schema/model.ts';
 import type { Expression, Related } from './plan.ts';
 
 /** Decimal places of a quotient of decimals, which is rounded half away from zero. */
-export const QUOTIENT_SCALE = 16;
+const QUOTIENT_SCALE = 16;
 
 export function tableAt(table: TableModel, path: readonly number[]): TableModel {
   return path.reduce((from, reference) => from.references[reference].to, table);
@@ -32,7 +32,7 @@ export function typeOf(table: TableModel, expression: Expression): ColumnType {
   }
 }
 
-export function relatedTable(table: TableModel, { path, referrer }: Related): TableModel {
+function relatedTable(table: TableModel, { path, referrer }: Related): TableModel {
   return tableAt(table, path).referrers[referrer].from;
 }
 

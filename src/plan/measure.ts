@@ -5,15 +5,27 @@ import { valueReader } from '../schema/values.ts';
 import { AVERAGE_EXTRA_SCALE, decimalAverage, type Scaled } from './average.ts';
 import { isNumeric, typeOf } from './expression-type.ts';
 import { buildExpression, decimalType } from './expression.ts';
-import type { Measure } from './plan.ts';
+import type { GroupsPlan, Measure } from './plan.ts';
+import type { Step } from './step.ts';
 import type { Place } from './template.ts';
-import { cellKey } from './tuple-key.ts';
 import { buildWhere, type Scope, within } from './where.ts';
 
 const FUNCTIONS = ['count', 'countDistinct', 'sum', 'avg', 'min', 'max'];
 
-/** A group as nodes send it: its cells, then each measure's partial result. Merging makes a set of distinct cells. */
+/** A group's cells, then each measure's partial result. A live query keeps a set of distinct cells. */
 export type Group = (Cell | Cells | Set<unknown>)[];
+
+/** An array is one. */
+export interface GroupList {
+  readonly length: number;
+  at(position: number): Readonly<Group> | undefined;
+}
+
+/** Only the first `count` groups are wanted. Their order begins with these parts of a `Group`. */
+export interface Best {
+  readonly orderBy: readonly { readonly position: number; readonly descending: boolean }[];
+  readonly count: number;
+}
 
 /** One property of an aggregate's result. */
 export interface Output {
@@ -22,6 +34,8 @@ export interface Output {
   /** What `having` and `orderBy` see. */
   readonly cell: (group: Group) => Cell;
   readonly value: (group: Group) => unknown;
+  /** In a `Group`, if the cell is simply what stands there. */
+  readonly position?: number;
 }
 
 /** Adds a measure to the plan, unless it is there already, and gives its position in a `Group`. */
@@ -55,7 +69,7 @@ export function buildMeasure(scope: Scope, name: string, part: unknown, add: Mea
 }
 
 export function storedOutput(name: string, type: ColumnType, at: number): Output {
-  return outputOf(name, type, (group) => group[at] as Cell);
+  return { ...outputOf(name, type, (group) => group[at] as Cell), position: at };
 }
 
 function outputOf(name: string, type: ColumnType, cell: Output['cell']): Output {
@@ -67,12 +81,13 @@ function outputOf(name: string, type: ColumnType, cell: Output['cell']): Output 
 function fitted(place: Place, output: Output): Output {
   const { name, type } = output;
   if (type.kind !== 'int' && type.kind !== 'bigint') return output;
-  return outputOf(name, type, (group) => {
+  const checked = outputOf(name, type, (group) => {
     const cell = output.cell(group);
     if (typeof cell !== 'bigint' || (type.kind === 'bigint' && BigInt.asIntN(64, cell) === cell)) return cell;
     const room = type.kind === 'int' ? 'a safe integer' : 'a 64-bit integer';
     throw place.error(`the result, ${cell}, overflows ${room}; multiply by '1', a decimal, to get it exactly`);
   });
+  return { ...checked, position: output.position };
 }
 
 function average(name: string, type: ColumnType, sumAt: number, countAt: number): Output {
@@ -100,23 +115,34 @@ function average(name: string, type: ColumnType, sumAt: number, countAt: number)
 /** Combines two nodes' partial results of a measure. It may change `left`. */
 export type Merger = (left: Group[number], right: Group[number]) => Group[number];
 
-export function mergerOf(kind: Measure['kind'], isFloat: boolean): Merger {
-  if (kind === 'distinct') return union;
-  if (kind === 'min' || kind === 'max') {
-    const losing = kind === 'min' ? 1 : -1;
-    return (left, right) =>
-      right !== null && (left === null || compareCells(left as Cell, right as Cell) * losing > 0) ? right : left;
-  }
-  return (left, right) => {
-    if (typeof left === 'number' && typeof right === 'number' && (isFloat || Number.isSafeInteger(left + right))) {
-      return left + right;
-    }
-    return integerCell(BigInt(left as IntegerCell) + BigInt(right as IntegerCell));
-  };
+export function mergersOf({ table, plan }: Step<GroupsPlan>): Merger[] {
+  return plan.measures.map(({ kind, of }) => {
+    if (kind === 'distinct') return joined;
+    if (kind === 'min' || kind === 'max') return kind === 'min' ? least : greatest;
+    return of !== undefined && typeOf(table, of).kind === 'float' ? floatSum : exactSum;
+  });
 }
 
-function union(left: Group[number], right: Group[number]): Set<unknown> {
-  const all = left instanceof Set ? left : new Set((left as Cells).map(cellKey));
-  for (const cell of right as Cells) all.add(cellKey(cell));
-  return all;
+/** Adds another node's part of the same group. Distinct cells are only laid end to end. */
+export function mergeInto(group: Group, part: Readonly<Group>, mergers: readonly Merger[]): void {
+  const width = group.length - mergers.length;
+  for (let at = width; at < group.length; at++) group[at] = mergers[at - width](group[at], part[at]);
 }
+
+const [least, greatest] = [1, -1].map(
+  (losing): Merger =>
+    (left, right) =>
+      right !== null && (left === null || compareCells(left as Cell, right as Cell) * losing > 0) ? right : left,
+);
+
+const floatSum: Merger = (left, right) => (left as number) + (right as number);
+
+const exactSum: Merger = (left, right) =>
+  typeof left === 'number' && typeof right === 'number' && Number.isSafeInteger(left + right)
+    ? left + right
+    : integerCell(BigInt(left as IntegerCell) + BigInt(right as IntegerCell));
+
+const joined: Merger = (left, right) => {
+  for (const cell of right as Cells) (left as Cell[]).push(cell);
+  return left;
+};

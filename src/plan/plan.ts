@@ -57,7 +57,7 @@ export type Field =
   | { readonly kind: 'stamp'; readonly name: string };
 
 /**
- * Answered with a msgpack array of groups that have rows, in any order. Each is an array of its `groupBy` cells and
+ * Answered with the groups that have rows, in any order, as the columns of `wire/groups.ts`: their `groupBy` cells and
  * then one partial result for each measure. The client merges, filters, orders and limits them.
  */
 export interface GroupsPlan {
@@ -77,6 +77,8 @@ export interface Measure {
   readonly kind: 'count' | 'sum' | 'min' | 'max' | 'distinct';
   readonly of?: Expression;
   readonly where?: Filter;
+  /** Of a `min`: the group's keys decide its value, so any one row may give it. */
+  readonly isDecided?: boolean;
 }
 
 export type TimeUnit = 'year' | 'quarter' | 'month' | 'week' | 'day' | 'hour' | 'minute' | 'second';

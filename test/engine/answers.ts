@@ -3,14 +3,15 @@ import type { CompiledPlan, Gate, Pause } from '../../src/engine/contract.ts';
 import type { Params, Plan } from '../../src/plan/plan.ts';
 import { structuresOf } from '../../src/plan/structures.ts';
 import { ByteWriter } from '../../src/wire/byte-writer.ts';
+import { readGroups } from '../../src/wire/groups.ts';
 
 export const OPEN_GATE: Gate = { admitsRow: () => true, admitsSegment: () => true, admitsAll: () => true };
 
 export function decodeAnswer(plan: Plan, write: (out: ByteWriter) => void): any {
   const out = new ByteWriter();
   write(out);
-  const structures =
-    plan.kind === 'rows' ? structuresOf(plan.fields).map((fields) => fields.map(({ name }) => name)) : [];
+  if (plan.kind === 'groups') return readGroups(out.take());
+  const structures = structuresOf(plan.fields).map((fields) => fields.map(({ name }) => name));
   return new Unpackr({ structures, mapsAsObjects: true, copyBuffers: true }).unpack(out.take());
 }
 

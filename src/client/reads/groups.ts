@@ -1,15 +1,19 @@
 import type { AggregateQuery } from '../../plan/aggregate-query.ts';
 import type { Group } from '../../plan/measure.ts';
-import { readGroups } from '../../wire/groups.ts';
+import { readGroupColumns } from '../../wire/groups.ts';
 import type { Execution } from './execution.ts';
+import { MergedGroups } from './merging.ts';
 import type { Row } from './records.ts';
 
 /** The result of an aggregate. */
 export async function aggregated(execution: Execution, query: AggregateQuery): Promise<Row[]> {
-  return query.results(await allGroups(execution, query), execution.bound);
+  const parts = await execution.read(query.step, readGroupColumns);
+  return query.results(new MergedGroups(query.step, parts, query.bestOf(execution.bound)), execution.bound);
 }
 
 /** Its groups, whatever its `having` and `limit` say. */
-export async function allGroups(execution: Execution, query: AggregateQuery): Promise<Group[]> {
-  return query.merge((await execution.read(query.step, readGroups)) as Group[][]);
+export async function allGroups(execution: Execution, query: AggregateQuery): Promise<readonly Group[]> {
+  const parts = await execution.read(query.step, readGroupColumns);
+  const groups = query.orNoRows(new MergedGroups(query.step, parts, undefined));
+  return Array.from({ length: groups.length }, (_, at) => groups.at(at) as Group);
 }

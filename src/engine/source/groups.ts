@@ -3,7 +3,7 @@ import type { TableModel } from '../../schema/model.ts';
 import type { Rows } from '../../storage/rows.ts';
 import { CODES, GROUPS } from '../batch.ts';
 import type { Context } from '../context.ts';
-import type { Tally } from '../tallies.ts';
+import { takesFirst, type Tally } from '../tallies.ts';
 import { workOf } from '../terms.ts';
 import { allOf, comparePresent, isSafe, keptOf, unlessNull, type Value, valueOf } from './expressions.ts';
 import { testOf } from './filters.ts';
@@ -16,14 +16,17 @@ export type KeyLoop = (rows: Rows, context: Context, count: number) => void;
 export type MeasureLoop = (rows: Rows, context: Context, count: number, tally: Tally, sizes: Int32Array) => void;
 
 const CODE_WORK = 3;
-const LOW_BOUND = 2 ** 30;
+/** Once more than one row in this many overflows its small sum, the processor cannot guess which will. */
+const SPILLS_ONE_IN = 16;
 const DISTINCT_WORK = 60;
 
 export function compileKey(program: Program, table: TableModel, key: Expression, position: number): KeyLoop {
   const name = program.define('key', table, 'count', (body, row) => {
     const of = valueOf(body, { ...row, optional: true }, key);
-    const code = unlessNull(of, codeIn(body.bind(`context.dictionaries[${position}]`), of), '0');
-    return body.batchLoop(CODE_WORK + workOf(table, key), `${program.constant(CODES)}[at] = ${code};`);
+    const dictionary = body.bind(`context.dictionaries[${position}]`);
+    const code = unlessNull(of, of.pages === undefined ? codeIn(dictionary, of) : of.value, '0');
+    const loop = body.unrolledLoop(CODE_WORK + workOf(table, key), `${program.constant(CODES)}[at] = ${code};`);
+    return of.pages === undefined ? loop : `${loop}\n${dictionary}.encodeBatch(${of.pages}, count);`;
   });
   return program.link(name) as KeyLoop;
 }
@@ -48,12 +51,19 @@ export function compileMeasure(
     const tests = [...(where === undefined ? [] : [testOf(body, row, where)]), ...(of?.present ?? [])];
     const start = `const group = ${isGrouped ? `${program.constant(GROUPS)}[at]` : 0};${countsRows ? ' sizes[group]++;' : ''}`;
     const loop = (step: string): string => body.unrolledLoop(work, `${start}\nif (${allOf(tests)}) {${step}}`);
+    if (of !== undefined && takesFirst(measure, of.type)) {
+      const add = `tally.add(group, ${of.pages!}, ${unlessNull(of, of.value, '0')});`;
+      return body.batchLoop(work, `${start}\nif (${body.bind('tally.ends')}[group] === 0) ${add}`);
+    }
     if (kind === 'distinct') return loop(`tally.add(group, ${codeIn(body.bind('tally.values'), of!)});`);
     if (kind === 'min' || kind === 'max') return loop(extremeStep(body, of!, kind === 'min' ? '<' : '>'));
     const step = (total: string): string => (kind === 'count' ? `${total}++;` : sumStep(total, of!));
     const numbers = body.bind('tally.numbers');
     if (isGrouped && (kind === 'count' || of!.type.kind !== 'float')) {
-      return loop(groupedSumStep(body.bind('tally.lows'), numbers, kind === 'count' ? '1' : of!.value));
+      return `
+        let spills = 0;
+        ${loop(groupedSumStep(body, kind === 'count' ? '1' : of!.value))}
+        if (spills > 1 + count / ${SPILLS_ONE_IN}) tally.lowBound = 0;`;
     }
     if (isGrouped) return loop(step(`${numbers}[group]`));
     return `let total = ${numbers}[0];\n${loop(step('total'))}\n${numbers}[0] = total;`;
@@ -75,13 +85,14 @@ function sumStep(total: string, of: Value): string {
 }
 
 /** Turning an integer into a float for every row takes longer than all the rest, so small sums gather as integers. */
-function groupedSumStep(lows: string, numbers: string, source: string): string {
+function groupedSumStep(body: Body, source: string): string {
+  const [lows, numbers, bound] = ['lows', 'numbers', 'lowBound'].map((part) => body.bind(`tally.${part}`));
   return `
     const value = ${source};
     let low, sum;
     if (typeof value !== 'number') tally.carry(group, 0, value);
-    else if ((low = ${lows}[group] + value) < ${LOW_BOUND} && low > -${LOW_BOUND}) ${lows}[group] = low;
-    else if ((sum = ${numbers}[group] + low, ${isSafe('low')} && ${isSafe('sum')})) ${numbers}[group] = sum, ${lows}[group] = 0;
+    else if ((low = ${lows}[group] + value) < ${bound} && low > 0 - ${bound}) ${lows}[group] = low;
+    else if ((spills++, sum = ${numbers}[group] + low, ${isSafe('low')} && ${isSafe('sum')})) ${numbers}[group] = sum, ${lows}[group] = 0;
     else tally.carry(group, ${numbers}[group], value), ${numbers}[group] = 0;`;
 }
 

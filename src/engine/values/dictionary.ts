@@ -1,17 +1,12 @@
-import type { IntegerCell } from '../../schema/cell.ts';
 import { OFFSET_MASK, PAGE_BITS } from '../../storage/arena-column.ts';
 import type { Pages } from '../../storage/arena-compare.ts';
 import { bodyStart, valueEnd } from '../../storage/packed-value.ts';
-import { grown, NO_INTS } from '../../storage/vector.ts';
-import { finishHash, HASH_SEED, mixBytes, mixCell } from '../../wire/hash.ts';
-import { CODES, GROUPS } from '../batch.ts';
+import { NO_INTS } from '../../storage/vector.ts';
+import { Dictionary, DIRECT_AFTER, NumberDictionary } from '../../wire/dictionary.ts';
+import { finishHash, HASH_SEED, mixBytes } from '../../wire/hash.ts';
+import { CODES } from '../batch.ts';
 import { compareWithKept, keep, type Kept } from './stored.ts';
 
-const FIRST_CAPACITY = 8;
-/** A table that small values index directly is worth its allocation after this many look-ups. */
-const DIRECT_AFTER = 256;
-const DIRECT_NUMBERS = 16_384;
-const DIRECT_PAIR_BITS = 7;
 /** Packed text of up to this many bytes, its tag among them, is recognized as three words. */
 const SHORT_BYTES = 12;
 const SHORT_BITS = 10;
@@ -26,89 +21,21 @@ const SHORT_MASKS = Int32Array.from({ length: 3 * SHORT_BYTES }, (_, at) => {
 
 // The compiler builds a module's own constants into its code, but not those that it imports.
 const codes = CODES;
-const groups = GROUPS;
+const offsetMask = OFFSET_MASK;
 
-/** Numbers values from 1 as they are first seen; 0 stands for null. */
-abstract class Dictionary {
-  /** One past the highest code. */
-  end: number = 1;
-  /** Of the text and bytes held. */
-  bytes: number = 0;
-  /** Pairs of a hash and a code, by open addressing. They lie in the order of their hashes, so doubling is one sweep. */
-  private table: Int32Array = new Int32Array(2 * FIRST_CAPACITY);
-  private shift: number = Math.clz32(FIRST_CAPACITY - 1);
-  private cursor: number = 0;
+/** For a column whose cells are numbers. */
+export class CellDictionary extends NumberDictionary {
+  private large: Map<number, bigint> | undefined = undefined;
 
-  /** The first code with this hash, or 0. */
-  protected first(hash: number): number {
-    this.cursor = 2 * (hash >>> this.shift) - 2;
-    return this.next(hash);
+  numbersFor(picks: Int32Array): Float64Array | undefined {
+    return this.others === undefined && !picks.includes(0) ? this.numbers : undefined;
   }
 
-  protected next(hash: number): number {
-    const { table } = this;
-    let at = this.cursor;
-    do at = (at + 2) & (table.length - 1);
-    while (table[at + 1] !== 0 && table[at] !== hash);
-    this.cursor = at;
-    return table[at + 1];
-  }
-
-  /** Call when `first` or `next` has just given 0. */
-  protected add(hash: number): number {
-    this.table[this.cursor] = hash;
-    this.table[this.cursor + 1] = this.end++;
-    if (3 * this.end > this.table.length) this.double();
-    return this.end - 1;
-  }
-
-  private double(): void {
-    const old = this.table;
-    const table = new Int32Array(2 * old.length);
-    const shift = --this.shift;
-    for (let from = 0; from < old.length; from += 2) {
-      if (old[from + 1] === 0) continue;
-      let to = 2 * (old[from] >>> shift);
-      while (table[to + 1] !== 0) to = (to + 2) & (table.length - 1);
-      table[to] = old[from];
-      table[to + 1] = old[from + 1];
-    }
-    this.table = table;
-  }
-}
-
-/** All NaNs are one value, as are 0 and -0. */
-export class NumberDictionary extends Dictionary {
-  private readonly values: IntegerCell[] = [0];
-  private direct: Int32Array = NO_INTS;
-  private searches: number = 0;
-
-  codeOf(value: IntegerCell): number {
-    const code = this.isDirect(value) ? this.direct[value as number] : 0;
-    return code !== 0 ? code : this.search(value);
-  }
-
+  /** Only once it has all its values. */
   valueAt(code: number): Kept {
-    return code === 0 ? null : this.values[code];
-  }
-
-  private isDirect(value: IntegerCell): boolean {
-    return typeof value === 'number' && value >>> 0 === value && value < this.direct.length;
-  }
-
-  private search(value: IntegerCell): number {
-    if (++this.searches === DIRECT_AFTER) this.direct = new Int32Array(DIRECT_NUMBERS);
-    const isNaN = Number.isNaN(value);
-    const hash = isNaN ? 0 : finishHash(mixCell(HASH_SEED, value));
-    let code = this.first(hash);
-    while (code !== 0 && this.values[code] !== value && !(isNaN && Number.isNaN(this.values[code])))
-      code = this.next(hash);
-    if (code === 0) {
-      code = this.add(hash);
-      this.values.push(value);
-    }
-    if (this.isDirect(value)) this.direct[value as number] = code;
-    return code;
+    if (code === 0) return null;
+    this.large ??= this.others && new Map(Array.from(this.others, ([value, its]) => [its, value]));
+    return this.large?.get(code) ?? this.numbers[code];
   }
 }
 
@@ -139,6 +66,14 @@ export class StoredDictionary extends Dictionary {
     return recent[at + 3];
   }
 
+  /** Replaces the addresses in `CODES` with their values' codes. */
+  encodeBatch(pages: Pages, count: number): void {
+    for (let at = encodeFlags(pages, this.recent, count); at < count; at++)
+      codes[at] = codes[at] === 0 ? 0 : this.codeOf(pages, codes[at]);
+  }
+
+  numbersFor(): undefined {}
+
   /** 0 for a value that it has not seen. */
   find(pages: Pages, address: number): number {
     return this.search(hashStored(pages, address), pages, address);
@@ -156,7 +91,7 @@ export class StoredDictionary extends Dictionary {
     const value = keep(pages, address);
     this.values.push(value);
     this.bytes += value.length;
-    return this.add(hash);
+    return this.add(hash, this.end++);
   }
 
   private search(hash: number, pages: Pages, address: number): number {
@@ -167,60 +102,21 @@ export class StoredDictionary extends Dictionary {
   }
 }
 
-export type ValueDictionary = NumberDictionary | StoredDictionary;
+export type ValueDictionary = CellDictionary | StoredDictionary;
 
-/** Numbers pairs of codes. */
-export class PairDictionary extends Dictionary {
-  lefts: Int32Array = new Int32Array(FIRST_CAPACITY);
-  rights: Int32Array = new Int32Array(FIRST_CAPACITY);
-  private direct: Int32Array = NO_INTS;
-  private directBelow: number = 0;
-  private searches: number = 0;
-
-  codeOf(left: number, right: number): number {
-    const code = (left | right) < this.directBelow ? this.direct[(left << DIRECT_PAIR_BITS) | right] : 0;
-    return code !== 0 ? code : this.search(left, right);
+/** Goes on for as long as the values are known flags in one page, and returns how far that is. */
+function encodeFlags(pages: Pages, recent: Int32Array, count: number): number {
+  if (recent.length === 0 || count === 0) return 0;
+  const pageStart = codes[0] & ~offsetMask;
+  const page = pages[pageStart >>> PAGE_BITS];
+  for (let at = 0; at < count; at++) {
+    const start = codes[at] ^ pageStart;
+    if ((start & ~offsetMask) !== 0 || page[start] !== FIXSTR + 1) return at;
+    const code = recent[FLAGS + page[start + 1]];
+    if (code === 0) return at;
+    codes[at] = code;
   }
-
-  /** Pairs each row's group so far with its code for one more key. */
-  pairBatch(count: number): void {
-    for (let at = this.pairKnown(0, count); at < count; at = this.pairKnown(at + 1, count)) {
-      groups[at] = this.search(groups[at], codes[at]);
-    }
-  }
-
-  /** Goes on until a pair is not in the direct table, and returns its place. A loop with no call in it is far faster. */
-  private pairKnown(from: number, count: number): number {
-    const { direct, directBelow } = this;
-    for (let at = from; at < count; at++) {
-      const left = groups[at];
-      const right = codes[at];
-      if ((left | right) >= directBelow) return at;
-      const code = direct[(left << DIRECT_PAIR_BITS) | right];
-      if (code === 0) return at;
-      groups[at] = code;
-    }
-    return count;
-  }
-
-  private search(left: number, right: number): number {
-    if (++this.searches === DIRECT_AFTER) {
-      this.directBelow = 1 << DIRECT_PAIR_BITS;
-      this.direct = new Int32Array(this.directBelow ** 2);
-    }
-    const hash = finishHash(mixCell(mixCell(HASH_SEED, left), right));
-    let code = this.first(hash);
-    while (code !== 0 && (this.lefts[code] !== left || this.rights[code] !== right)) code = this.next(hash);
-    if (code === 0) {
-      code = this.add(hash);
-      if (code === this.lefts.length)
-        [this.lefts, this.rights] = [grown(this.lefts, 2 * code), grown(this.rights, 2 * code)];
-      this.lefts[code] = left;
-      this.rights[code] = right;
-    }
-    if ((left | right) < this.directBelow) this.direct[(left << DIRECT_PAIR_BITS) | right] = code;
-    return code;
-  }
+  return count;
 }
 
 function wordAt(page: Uint8Array, at: number): number {

@@ -139,6 +139,12 @@ export function writeMapHeader(out: ByteWriter, size: number): void {
   writeLongHeader(out, 0xdf, size);
 }
 
+/** Leaves room for the bytes, and returns where they start. */
+export function writeBytesHeader(out: ByteWriter, length: number): number {
+  writeLongHeader(out, 0xc6, length);
+  return out.skip(length);
+}
+
 /** As a raw cell, except that -0 is 0. */
 export function writeKept(out: ByteWriter, kept: Kept, { kind }: ColumnType): void {
   if (kept === null) writeByte(out, NIL);

@@ -4,7 +4,8 @@ import { evaluatorOf } from '../stages/evaluate.ts';
 import type { Feed, Folding, Groups } from '../stages/grouping.ts';
 import type { BlockContext } from './context.ts';
 import { hasSubquery } from './join-order.ts';
-import type { Scan } from './scan.ts';
+import { countsOf, type Outcome, type Scan } from './scan.ts';
+import type { LocalSelect } from './tree.ts';
 
 /** What the nodes do of a SELECT's grouping. */
 export interface NodeGrouping {
@@ -45,6 +46,21 @@ export function planPartial(
   return { scan, isOptional, feeds };
 }
 
+/** For a SELECT that groups the rows of one scan just as they come. */
+export function outcomeOf(select: LocalSelect, { scan, feeds }: NodeGrouping, context: BlockContext): Outcome {
+  const { keys, aggregates, having } = select.grouping!;
+  if (select.limit === undefined || select.distinct !== undefined || having.length > 0) return { keys };
+  const orderBy = [];
+  for (const { by, descending } of select.order) {
+    const aggregate = aggregates.find(({ column }) => by.kind === 'column' && by.column === column);
+    const feed = aggregate && (aggregate.args.length === 0 ? scan.measures.feedFor(aggregate) : feeds.get(aggregate));
+    const measure = feed && scan.measures.plainMeasureOf(feed);
+    if (measure === undefined) break;
+    orderBy.push({ by: measure, descending });
+  }
+  return { keys, best: { orderBy, counts: context.evaluator(countsOf(select.offset, select.limit)) } };
+}
+
 /** Also gives the expressions that it evaluates. */
 export function planGroups(
   { keys, aggregates }: Grouping,
@@ -56,7 +72,10 @@ export function planGroups(
   const foldings = aggregates.map((aggregate): Folding => {
     const feed = partial?.feeds.get(aggregate);
     const slot = layout.slotOf(aggregate.column);
-    if (feed !== undefined && !partial!.isOptional) return { aggregate, slot, feed, values: [], filter: undefined };
+    if (feed !== undefined && !partial!.isOptional) {
+      const isPlain = partial!.scan.measures.plainMeasureOf(feed) !== undefined;
+      return { aggregate, slot, feed, isPlain, values: [], filter: undefined };
+    }
     // With a feed it is evaluated only where a left join has found no row, which needs nothing fetched.
     const evaluator = (of: Expr): Folding['values'][number] =>
       feed === undefined ? context.evaluator(of) : evaluatorOf(of, layout);
@@ -66,11 +85,16 @@ export function planGroups(
       aggregate,
       slot,
       feed,
+      isPlain: false,
       values: [...args, ...order.map(({ by }) => by)].map(evaluator),
       filter: filter && evaluator(filter),
     };
   });
-  const sizes = partial && { slot: partial.scan.partialSlot!, sizeOf: partial.scan.measures.add('count') };
+  const sizes = partial && {
+    slot: partial.scan.partialSlot!,
+    sizeOf: partial.scan.measures.add('count'),
+    source: partial.scan,
+  };
   return {
     groups: { keyTypes: keys.map(({ type }) => type), keys: context.evaluators(keys), foldings, partial: sizes },
     evaluated,

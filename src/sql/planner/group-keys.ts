@@ -12,6 +12,8 @@ import { nearest, type Place, placeKey } from './tree.ts';
 
 export interface GroupKeys {
   readonly groupBy: readonly Expression[];
+  /** The one that each of those reads. */
+  readonly columns: readonly Column[];
   /** For EXPLAIN. */
   readonly names: readonly string[];
   readonly fill: Filler<PartialGroup>;
@@ -39,13 +41,14 @@ export function groupKeysFor(needed: readonly [Column, Place][], measures: Measu
     .filter(([, place]) => isDecided(place))
     .map(([column, place]) => ({
       slot: layout.slotOf(column),
-      cellIn: measures.add('min', expressionAt(place)),
+      cellIn: measures.addDecided(expressionAt(place)),
       read: cellReader(place.column.type) ?? ((cell: Cell): Cell => cell),
     }));
   return {
     groupBy: keys.map(({ place, unit }) =>
       unit === undefined ? expressionAt(place) : { kind: 'trunc', unit, of: expressionAt(place) },
     ),
+    columns: keys.map(({ column }) => column),
     names: keys.map(({ column, unit }) => (unit === undefined ? column.name : `the ${unit} of ${column.name}`)),
     fill(group, row) {
       fillKeys(group as Cell[], row);

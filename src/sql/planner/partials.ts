@@ -14,26 +14,37 @@ import { isOversized } from './size.ts';
 import { all, type Branch, type Translator } from './translator.ts';
 import { isNeverNull } from './tree.ts';
 
+/** Reads a measure's result from a group. */
+type Reader = (group: PartialGroup) => Cell | Cell[];
 type RowCount = (group: PartialGroup) => number;
+
+const ROW_COUNT = JSON.stringify({ kind: 'count', where: ALWAYS });
 
 /** The measures of a plan for groups. A group's measures are counted from its end, as its keys are settled last. */
 export class Measures {
   readonly all: Measure[] = [];
   private readonly translator: Translator;
-  private readonly places: Map<string, number> = new Map();
+  private readonly byText: Map<string, Reader> = new Map();
+  private readonly readers: Map<Reader, Measure> = new Map();
+  private readonly plainReaders: Map<Feed, Reader> = new Map();
 
   constructor(translator: Translator) {
     this.translator = translator;
   }
 
-  /** Gives what reads its result from a group. */
-  add(kind: Measure['kind'], of?: Expression, where: Filter = ALWAYS): (group: PartialGroup) => Cell | Cell[] {
+  add(kind: Measure['kind'], of?: Expression, where: Filter = ALWAYS): Reader {
     const isPlainCount = kind === 'count' && of !== undefined && isNeverNull(this.translator.setting.table, of);
-    const measure = { kind, of: isPlainCount ? undefined : of, where };
-    const text = JSON.stringify(measure);
-    if (!this.places.has(text)) this.places.set(text, this.all.unshift(measure));
-    const fromEnd = this.places.get(text)!;
-    return (group) => group[group.length - fromEnd];
+    return this.readerOf({ kind, of: isPlainCount ? undefined : of, where });
+  }
+
+  /** For a value that is the same in all the rows of a group. */
+  addDecided(of: Expression): Reader {
+    return this.readerOf({ kind: 'min', of, where: ALWAYS, isDecided: true });
+  }
+
+  /** The measure whose result, if it is a number or a list, is just what the feed gives. */
+  plainMeasureOf(feed: Feed): Measure | undefined {
+    return this.readers.get(this.plainReaders.get(feed)!);
   }
 
   /** Undefined if nodes cannot compute the aggregate. One of a CASE becomes a measure for each arm. */
@@ -57,6 +68,21 @@ export class Measures {
     return feeds?.length === 1 ? feeds[0] : feeds && ((group, add) => feeds.forEach((feed) => feed(group, add)));
   }
 
+  private readerOf(measure: Measure): Reader {
+    const text = JSON.stringify(measure);
+    if (!this.byText.has(text)) {
+      const fromEnd = this.all.unshift(measure);
+      this.byText.set(text, (group) => group[group.length - fromEnd]);
+      this.readers.set(this.byText.get(text)!, measure);
+    }
+    return this.byText.get(text)!;
+  }
+
+  private plain(reader: Reader, feed: Feed): Feed {
+    this.plainReaders.set(feed, reader);
+    return feed;
+  }
+
   /** Measures are added only once every arm is known to have some. */
   private builderFor(name: Measure['kind'], isDistinct: boolean, { where, value }: Branch): (() => Feed) | undefined {
     const of = this.translator.value(value);
@@ -65,15 +91,17 @@ export class Measures {
     if (isDistinct) {
       return () => {
         const cells = this.add('distinct', of, where);
-        return (group, add) => (cells(group) as Cell[]).forEach((cell) => add(read(cell)));
+        return this.plain(cells, (group, add) => (cells(group) as Cell[]).forEach((cell) => add(read(cell))));
       };
     }
     if (name === 'count') return () => this.counting(where, of);
     return () => {
       const [result, count] = [this.add(name, of, where), name === 'sum' ? this.add('count', of, where) : undefined];
-      return (group, add) => {
+      const feed: Feed = (group, add) => {
         if (count?.(group) !== 0 && result(group) !== null) add(read(result(group) as Cell));
       };
+      // A sum of no values is 0 on the nodes, and null in SQL.
+      return count === undefined || count === this.byText.get(ROW_COUNT) ? this.plain(result, feed) : feed;
     };
   }
 
@@ -89,7 +117,7 @@ export class Measures {
 
   private counting(where: Filter, of: Expression | undefined): Feed {
     const count = this.add('count', of, where);
-    return (group, add) => add(count(group) as number);
+    return this.plain(count, (group, add) => add(count(group) as number));
   }
 
   /** An integer that SQL has cast to a numeric is still an integer in the plan. */

@@ -1,8 +1,9 @@
 import { describeAccess } from '../../plan/access-path.ts';
 import { allOf, ALWAYS, ownColumn } from '../../plan/filters.ts';
-import type { Filter, GroupsPlan, Ordering, Plan, RowsPlan } from '../../plan/plan.ts';
+import type { Filter, GroupsPlan, Measure, Ordering, Plan, RowsPlan } from '../../plan/plan.ts';
 import { type Column, constant, type Expr, list } from '../expression.ts';
 import type { Sorting } from '../select.ts';
+import type { Evaluator } from '../stages/evaluate.ts';
 import { fetchGroups, fetchRows, type Filler, type SentRecord } from '../stages/fetching.ts';
 import type { PartialGroup } from '../stages/grouping.ts';
 import type { Supply } from '../stages/joins.ts';
@@ -26,6 +27,13 @@ import { isNeverNull, type Place, type Tree } from './tree.ts';
 
 const MOST_PUSHED = 256;
 
+/** What a SELECT makes of its only source. */
+export interface Outcome {
+  readonly keys: readonly Expr[];
+  /** Set if only some groups are wanted, whose order begins with these measures. `counts` lists OFFSET and LIMIT. */
+  readonly best?: { readonly orderBy: readonly { by: Measure; descending: boolean }[]; readonly counts: Evaluator };
+}
+
 /** What the nodes are asked of one tree. It is told more while its SELECT is planned, and then `finish`ed. */
 export class Scan {
   readonly tree: Tree;
@@ -36,6 +44,10 @@ export class Scan {
   hasTotals: boolean = false;
   /** The SELECT cannot tell whether such rows come once or many times. */
   ignoresRepeats: boolean = false;
+  /** Set if its rows go straight into the SELECT's groups. */
+  outcome: Outcome | undefined = undefined;
+  /** Known once it is finished: each of its rows is a whole group of the SELECT. */
+  givesWholeGroups: boolean = false;
   private readonly context: BlockContext;
   private readonly slots: Slots = new Slots();
   private readonly translator: Translator;
@@ -79,14 +91,7 @@ export class Scan {
       order.length === 0
         ? []
         : this.tree.root.table.key.map((column) => ({ by: ownColumn(column), descending: false }));
-    const counts = list(arrayOf(INT8), [offset ?? constant(0, INT8), limit]);
-    const slot = this.slots.add(counts, (values) => {
-      const [skipped, taken] = values as Value[];
-      return Math.min(
-        (countOf(skipped, 'OFFSET') ?? 0) + (countOf(taken, 'LIMIT') ?? Infinity),
-        Number.MAX_SAFE_INTEGER,
-      );
-    });
+    const slot = this.slots.add(countsOf(offset, limit), rowsNeeded);
     this.ranking = { orderBy: [...orderBy, ...ties], limit: slot };
     this.notes.push(note(`Limit${order.length === 0 ? '' : `, sorted by ${describeOrder(order)}`}`));
   }
@@ -114,7 +119,7 @@ export class Scan {
         const bound = request.bind(run);
         const listed = await this.keyList?.cellsOf(keys, run);
         if (listed !== undefined) bound[this.keyList!.slot] = listed;
-        return { lists: [listed?.length === 0 ? [] : await fetch(bound, run)] };
+        return { lists: [listed?.length === 0 ? [] : await fetch(bound, run, rows[0])] };
       },
     };
     return { supply, note: this.describe(request, constants) };
@@ -170,7 +175,7 @@ export class Scan {
 
   private groups(needed: readonly [Column, Place][]): Fetching {
     const { context, measures, partialSlot } = this;
-    const { groupBy, names, fill: fillKeys } = groupKeysFor(needed, measures, context);
+    const { groupBy, columns, names, fill: fillKeys } = groupKeysFor(needed, measures, context);
     const fill: Filler<PartialGroup> = (group, row) => {
       fillKeys(group, row);
       if (partialSlot !== undefined) row[partialSlot] = group as Value;
@@ -183,9 +188,17 @@ export class Scan {
       measures: measures.all,
     });
     this.notes.push(note(names.length === 0 ? 'Aggregate' : `Group by: ${names.join(', ')}`));
-    const fetch = async (bound: Bound, run: Run): Promise<Row[]> => {
+    const keys = this.outcome?.keys.map((key) => key.kind === 'column' && key.column) ?? [];
+    this.givesWholeGroups = keys.length > 0 && columns.every((column) => keys.includes(column));
+    const { orderBy = [], counts } = (this.givesWholeGroups ? this.outcome!.best : undefined) ?? {};
+    const positions = orderBy.map(({ by, descending }) => ({
+      position: groupBy.length + measures.all.indexOf(by),
+      descending,
+    }));
+    const fetch = async (bound: Bound, run: Run, seed: Row): Promise<Row[]> => {
       const step = request.stepFor(bound);
-      return step === null ? [] : fetchGroups(step, bound, fill, context.layout, run);
+      const best = counts && { orderBy: positions, count: rowsNeeded(counts(seed, run)) };
+      return step === null ? [] : fetchGroups(step, bound, best, fill, context.layout, run);
     };
     return { request, fetch };
   }
@@ -219,5 +232,14 @@ export class Scan {
 
 interface Fetching {
   readonly request: Request<Plan>;
-  readonly fetch: (bound: Bound, run: Run) => Promise<Row[]>;
+  readonly fetch: (bound: Bound, run: Run, seed: Row) => Promise<Row[]>;
+}
+
+export function countsOf(offset: Expr | undefined, limit: Expr): Expr {
+  return list(arrayOf(INT8), [offset ?? constant(0, INT8), limit]);
+}
+
+function rowsNeeded(counts: Value): number {
+  const [skipped, taken] = counts as Value[];
+  return Math.min((countOf(skipped, 'OFFSET') ?? 0) + (countOf(taken, 'LIMIT') ?? Infinity), Number.MAX_SAFE_INTEGER);
 }

@@ -1,13 +1,14 @@
-import type { AnswerReader } from '../../client/cluster-link.ts';
 import type { Link } from '../../client/link/link.ts';
 import { Execution } from '../../client/reads/execution.ts';
+import { MergedGroups } from '../../client/reads/merging.ts';
 import { recordReader } from '../../client/reads/records.ts';
 import { copyAnswer } from '../../client/transactions/queries.ts';
+import type { Best } from '../../plan/measure.ts';
 import type { OrderedRows } from '../../plan/ordering.ts';
 import type { GroupsPlan, Param, Plan, RowsPlan } from '../../plan/plan.ts';
 import { paramsOf, type Step } from '../../plan/step.ts';
 import type { Cell } from '../../schema/cell.ts';
-import { decode } from '../../wire/codec.ts';
+import { readGroupColumns } from '../../wire/groups.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import type { Row } from '../values/value.ts';
 import type { PartialGroup } from './grouping.ts';
@@ -31,17 +32,25 @@ export async function fetchRows(
   run: Run,
 ): Promise<Row[]> {
   const read = recordReader<OrderedRows<SentRecord>>(step.plan.fields);
-  return fetch(step, bound, (frame, start, end) => read(frame, start, end)[0], fill, layout, run);
+  const rows: Row[] = [];
+  for (const answer of await answersTo(step, bound, run))
+    await addRows(rows, read(answer, 0, answer.length)[0], fill, layout, run);
+  return rows;
 }
 
-export function fetchGroups(
+/** A row for each group, with all the nodes' parts of it. */
+export async function fetchGroups(
   step: Step<GroupsPlan>,
   bound: Bound,
+  best: Best | undefined,
   fill: Filler<PartialGroup>,
   layout: Layout,
   run: Run,
 ): Promise<Row[]> {
-  return fetch(step, bound, decode as AnswerReader<PartialGroup[]>, fill, layout, run);
+  const parts = (await answersTo(step, bound, run)).map((answer) => readGroupColumns(answer));
+  const rows: Row[] = [];
+  await addRows(rows, new MergedGroups(step, parts, best), fill as Filler<unknown>, layout, run);
+  return rows;
 }
 
 /** One row by its key, as a plain `get` asks for it: one node answers, so it needs no moment. */
@@ -62,27 +71,26 @@ export function getRow<T>(
     .then(finish);
 }
 
-async function fetch<Sent>(
-  step: Step<Plan>,
-  bound: Bound,
-  read: AnswerReader<readonly Sent[]>,
+/** They are to be decoded only once they are known to fit. */
+async function answersTo(step: Step<Plan>, bound: Bound, run: Run): Promise<Uint8Array[]> {
+  const execution = new Execution(run.viewpoint.reads, bound as Param[], run.budget);
+  const answers = await execution.read(step, copyAnswer);
+  run.hold(execution.receivedBytes * GROWTH);
+  return answers;
+}
+
+async function addRows<Sent>(
+  rows: Row[],
+  sent: Pick<readonly Sent[], 'length' | 'at'>,
   fill: Filler<Sent>,
   layout: Layout,
   run: Run,
-): Promise<Row[]> {
-  const execution = new Execution(run.viewpoint.reads, bound as Param[], run.budget);
-  // Answers are decoded only once they are known to fit, and one at a time.
-  const answers = await execution.read(step, copyAnswer);
-  run.hold(execution.receivedBytes * GROWTH);
-  const rows: Row[] = [];
-  for (const answer of answers) {
-    const part = read(answer, 0, answer.length);
-    run.holdRows(part.length, layout.width);
-    await run.each(part, (sent) => {
-      const row = layout.blank();
-      fill(sent, row);
-      rows.push(row);
-    });
+): Promise<void> {
+  run.holdRows(sent.length, layout.width);
+  for (let at = 0; at < sent.length; at++) {
+    const row = layout.blank();
+    fill(sent.at(at)!, row);
+    rows.push(row);
+    if (run.isRestDue()) await run.rest();
   }
-  return rows;
 }

@@ -21,6 +21,8 @@ export interface Folding {
   readonly slot: number;
   /** Set if nodes compute it. */
   readonly feed: Feed | undefined;
+  /** The feed passes on one measure as it is, so under DISTINCT it gives no value twice. */
+  readonly isPlain: boolean;
   /** Its arguments, then what it orders them by. Unused where `feed` serves every row. */
   readonly values: readonly Evaluator[];
   readonly filter: Evaluator | undefined;
@@ -31,7 +33,13 @@ export interface Groups {
   readonly keys: readonly Evaluator[];
   readonly foldings: readonly Folding[];
   /** Where a row that stands for a node's group has that group, and what reads its number of rows. */
-  readonly partial: { readonly slot: number; readonly sizeOf: (group: PartialGroup) => unknown } | undefined;
+  readonly partial:
+    | {
+        readonly slot: number;
+        readonly sizeOf: (group: PartialGroup) => unknown;
+        readonly source: { readonly givesWholeGroups: boolean };
+      }
+    | undefined;
 }
 
 /** One row of each group, with the results of the aggregates. With no keys, each seed is a group, rows or none. */
@@ -45,13 +53,18 @@ export async function grouped(
   const keyFor = tupleKeyer(isSeeded ? [...keyTypes, INT4] : keyTypes);
   const firsts = keys.length === 0 ? [...seeds] : [];
   const numbers = new Map<unknown, number>(firsts.map((_, at) => [at, at]));
-  const tallies = foldings.map((folding) => new Tallies(folding, run));
-  await run.each(rows, (row) => {
+  const areWhole = partial?.source.givesWholeGroups === true;
+  const tallies = foldings.map((folding) => new Tallies(folding, areWhole, run));
+  const groupOf = (row: Row): number => {
     const values = evaluateAll(keys, row, run);
     if (isSeeded) values.push(row[SEED]);
     const key = keyFor(values);
     let group = numbers.get(key);
     if (group === undefined) numbers.set(key, (group = firsts.push(row) - 1));
+    return group;
+  };
+  await run.each(rows, (row) => {
+    const group = areWhole ? firsts.push(row) - 1 : groupOf(row);
     const ofNode = partial === undefined ? null : (row[partial.slot] as PartialGroup | null);
     for (const tally of tallies)
       tally.take(group, row, ofNode, ofNode === null ? 1 : (partial!.sizeOf(ofNode) as number));
@@ -70,11 +83,11 @@ class Tallies {
   private readonly gathered: Row[][] | undefined;
   private group: number = 0;
 
-  constructor(folding: Folding, run: Run) {
+  constructor(folding: Folding, areWhole: boolean, run: Run) {
     const { isDistinct, order } = folding.aggregate;
     this.folding = folding;
     this.run = run;
-    this.gathered = isDistinct || order.length > 0 ? [] : undefined;
+    this.gathered = (isDistinct && !(areWhole && folding.isPlain)) || order.length > 0 ? [] : undefined;
   }
 
   /** The row stands for `times` rows. */
@@ -124,8 +137,11 @@ class Tallies {
     }
   }
 
-  private readonly addFed = (value: Value): void =>
-    this.gathered === undefined ? this.step(value) : this.gather([value]);
+  private readonly addFed = (value: Value): void => {
+    const { aggregator, isDistinct } = this.folding.aggregate;
+    if (this.gathered !== undefined) this.gather([value]);
+    else this.step(isDistinct && aggregator === COUNT ? 1 : value);
+  };
 
   private gather(given: Row): void {
     this.run.holdRows(1, given.length);

@@ -69,10 +69,10 @@ export class Request<P extends Plan> {
         : {
             ...draft,
             where,
-            measures: draft.measures.map(({ kind, of, where: test }) => ({
-              kind,
-              of: of && within(of),
-              where: finished(test),
+            measures: draft.measures.map((measure) => ({
+              ...measure,
+              of: measure.of && within(measure.of),
+              where: finished(measure.where),
             })),
           };
     const text = JSON.stringify(plan);

@@ -1,0 +1,50 @@
+import type { Best } from '../../plan/measure.ts';
+
+/** Values that gather beyond those wanted before the worst are dropped. */
+const LEAST_SPARE = 256;
+
+/**
+ * Has a 1 for each of the groups from 1 to below `end` that may be among the best. Each ordering settles all but the
+ * ties for the last place. `valuesAt` gives a column by group, or undefined if it is not of plain numbers.
+ */
+export function leading(
+  end: number,
+  { orderBy, count }: Best,
+  valuesAt: (position: number) => Float64Array | undefined,
+): Uint8Array {
+  const isKept = new Uint8Array(end).fill(1, 1);
+  const isTied = isKept.slice();
+  let [tied, wanted] = [end - 1, count];
+  for (const { position, descending } of orderBy) {
+    const values = wanted > 0 && tied > 2 * wanted ? valuesAt(position) : undefined;
+    if (values === undefined) break;
+    const sign = descending ? -1 : 1;
+    const bar = nthLeast(values, sign, isTied, wanted);
+    for (let group = 1; group < end; group++) {
+      const value = sign * values[group];
+      if (isTied[group] === 0 || value === bar) continue;
+      isTied[group] = 0;
+      tied--;
+      if (value < bar) wanted--;
+      else isKept[group] = 0;
+    }
+  }
+  return isKept;
+}
+
+/** Of the values, each times `sign`, that have a 1. There must be `rank` of them. */
+function nthLeast(values: Float64Array, sign: number, isCounted: Uint8Array, rank: number): number {
+  const least = new Float64Array(2 * rank + LEAST_SPARE);
+  let length = 0;
+  let bar = Infinity;
+  for (let at = 0; at < values.length; at++) {
+    const value = sign * values[at];
+    if (isCounted[at] === 0 || value >= bar) continue;
+    least[length++] = value;
+    if (length < least.length) continue;
+    least.sort();
+    length = rank;
+    bar = least[rank - 1];
+  }
+  return least.subarray(0, length).toSorted()[rank - 1];
+}
