@@ -31,8 +31,8 @@ export function decimalPlaces(value: string | number): number {
 export function formatDecimal(cell: IntegerCell, scale: number): string {
   if (scale === 0) return String(cell);
   if (scale === 2 && typeof cell === 'number' && cell >= 0) {
-    const cents = cell % 100;
-    return (cell - cents) / 100 + CENTS[cents];
+    const whole = Math.floor(cell / 100);
+    return whole + CENTS[cell - whole * 100];
   }
   const digits = String(cell < 0 ? -cell : cell).padStart(scale + 1, '0');
   const point = digits.length - scale;

@@ -70,8 +70,8 @@ export function timestampOfMillis(ms: number, micros: number = 0): IntegerCell {
 /** Rounded down, so that a `Date` shows the second in which the moment lies. */
 export function millisOfTimestamp(cell: IntegerCell): number {
   if (typeof cell === 'bigint') return Number((cell - BigInt(microsPastMillis(cell))) / 1000n);
-  const rest = cell % 1000;
-  return (cell - rest) / 1000 - (rest < 0 ? 1 : 0);
+  // Exact: below 2 ** 53, the quotient is never rounded by as much as a thousandth.
+  return Math.floor(cell / 1000);
 }
 
 /** From 0 to 999. */
