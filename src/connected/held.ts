@@ -1,7 +1,7 @@
 import type { Cell, Cells } from '../schema/cell.ts';
 import type { TableModel } from '../schema/model.ts';
 import { Rows } from '../storage/rows.ts';
-import { NO_BYTES, NO_INTS, Vector } from '../storage/vector.ts';
+import { NO_BYTES, NO_INTS, NO_SHORTS, Vector } from '../storage/vector.ts';
 
 /** The home has granted the row. An entry in this state and no other is current. */
 export const GRANTED = 1;
@@ -63,7 +63,7 @@ export class Held {
     this.state = this.rows.track(new Vector(NO_BYTES));
     this.uses = this.rows.track(new Vector(NO_INTS));
     this.innerUses = this.rows.track(new Vector(NO_INTS));
-    this.partitions = this.rows.track(new Vector(new Uint16Array(0)));
+    this.partitions = this.rows.track(new Vector(NO_SHORTS));
   }
 
   findKey(key: Cells): number {

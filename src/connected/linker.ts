@@ -3,6 +3,7 @@ import type { Task, WorkQueue } from '../cluster/work-queue.ts';
 import type { ReferenceModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store, TableStore } from '../storage/store.ts';
+import { setSlot } from '../storage/vector.ts';
 import type { Holder } from './holder.ts';
 
 export const ROWS_PER_STEP = 2048;
@@ -112,7 +113,7 @@ export class Linker {
     if (target === 0) return;
     if (reference.to.kind === 'fact') return segment.adopt(reference, slot, this.parentsOf(segment, reference), target);
     this.holder.heldFor(reference).use(target);
-    segment.targetsOf(reference).values[slot] = target;
+    setSlot(segment.targetsOf(reference), slot, target);
   }
 
   unlink(segment: Segment, slot: number, reference: ReferenceModel): void {

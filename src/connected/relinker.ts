@@ -2,7 +2,7 @@ import type { Task, WorkQueue } from '../cluster/work-queue.ts';
 import type { ReferenceModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store, TableStore } from '../storage/store.ts';
-import type { Vector } from '../storage/vector.ts';
+import type { Slots } from '../storage/vector.ts';
 import { GRANTED, type Held } from './held.ts';
 import type { Holder } from './holder.ts';
 import { ACQUIRE_BACKLOG, type Linker, ROWS_PER_STEP } from './linker.ts';
@@ -126,7 +126,7 @@ export class Relinker {
     }
   }
 
-  private *release(held: Held, vectors: readonly Vector<Int32Array>[]): Job {
+  private *release(held: Held, vectors: readonly Slots[]): Job {
     let rows = 0;
     for (const vector of vectors) {
       for (let slot = 1; slot < vector.values.length; slot++) {

@@ -1,7 +1,7 @@
 import type { Rows } from '../storage/rows.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store } from '../storage/store.ts';
-import { NO_INTS } from '../storage/vector.ts';
+import { NO_INTS, type Slots } from '../storage/vector.ts';
 import type { Held } from './held.ts';
 import type { Holds } from './holds.ts';
 
@@ -49,7 +49,7 @@ export function packHeld(store: Store, held: Held, most: number): void {
   }
 }
 
-function redirect(links: Int32Array, lowest: number, newSlots: Int32Array): void {
+function redirect(links: Slots['values'], lowest: number, newSlots: Int32Array): void {
   for (let slot = 1; slot < links.length; slot++)
     if (links[slot] >= lowest) links[slot] = newSlots[links[slot] - lowest] ?? 0;
 }

@@ -3,14 +3,18 @@ import { indexOrder } from '../plan/access-path.ts';
 import type { Cells } from '../schema/cell.ts';
 import type { TableModel } from '../schema/model.ts';
 import { type Column, createColumn, livesInArena } from './column.ts';
-import { compareSlots, EXACT_RANKS, rankOf } from './ordered-index-order.ts';
+import { compareSlots, EXACT_RANKS, finerRankOf, rankOf } from './ordered-index-order.ts';
 import type { Segment } from './segment.ts';
 
 const LEAF_BITS = 8;
 const LEAF_ENTRIES = 1 << LEAF_BITS;
 const ENTRY_MASK = LEAF_ENTRIES - 1;
-/** An entry is three words: the rank of its first cell, its partition and its slot. */
-const WORDS = 3;
+/**
+ * An entry's words are two ranks, its partition and its slot. The first rank is of its first cell. The second is of the
+ * next cell if the first is exact, and otherwise a finer one. They spare most visits to rows, each several cache misses.
+ */
+const WORDS = 4;
+const [RANK, SECOND_RANK, PARTITION, SLOT] = [0, 1, 2, 3];
 const PROBE_SLOT = 1;
 const ANY_PARTITION = -1;
 const LEAVES_COUNTED_EXACTLY = 32;
@@ -20,7 +24,7 @@ class Leaf {
   size: number = 0;
 
   has(at: number, partition: number, slot: number): boolean {
-    return this.words[at * WORDS + 1] === partition && this.words[at * WORDS + 2] === slot;
+    return this.words[at * WORDS + PARTITION] === partition && this.words[at * WORDS + SLOT] === slot;
   }
 
   /** Moves the entries from `start` on to the end of `other`. */
@@ -48,7 +52,9 @@ export class OrderedIndex {
   private readonly leaves: Leaf[] = [];
   /** The rank of each leaf's first entry, kept side by side so that a search touches few leaves. */
   private readonly firstRanks: number[] = [];
-  private readonly leadsWithFloat: boolean;
+  /** By place in the order. */
+  private isFloat: readonly boolean[] = [];
+
   private readonly leadsWithInteger: boolean;
   /** A row of our own, so that a search for cells compares as a search for a row does. */
   private readonly probe: Column[] = [];
@@ -56,13 +62,16 @@ export class OrderedIndex {
   private soughtSlot: number = 0;
   private soughtPartition: number = ANY_PARTITION;
   private soughtRank: number = 0;
+  /** Undefined if it would be of a cell that is not sought. */
+  private soughtSecondRank: number | undefined = undefined;
   private soughtWidth: number = 0;
+  /** 1 if the first rank tells all about the first cell, or else 0. */
+  private settledWidth: number = 0;
 
   constructor(table: TableModel, columns: readonly number[], segments: readonly (Segment | undefined)[]) {
     this.segments = segments;
     const { type } = table.columns[columns[0]];
-    this.leadsWithFloat = type.kind === 'float';
-    this.leadsWithInteger = !this.leadsWithFloat && !livesInArena(type);
+    this.leadsWithInteger = type.kind !== 'float' && !livesInArena(type);
     this.place(table, columns);
   }
 
@@ -70,6 +79,7 @@ export class OrderedIndex {
   place(table: TableModel, columns: readonly number[]): void {
     this.columns = columns;
     this.order = indexOrder(table, columns);
+    this.isFloat = this.order.map((column) => table.columns[column].type.kind === 'float');
     for (const column of this.order) {
       this.probe[column] = createColumn({ ...table.columns[column], nullable: true });
       this.probe[column].reserve(PROBE_SLOT + 1);
@@ -98,9 +108,10 @@ export class OrderedIndex {
     }
     const { words } = leaf;
     if (at < leaf.size) words.copyWithin((at + 1) * WORDS, at * WORDS, leaf.size * WORDS);
-    words[at * WORDS] = this.soughtRank;
-    words[at * WORDS + 1] = segment.partition;
-    words[at * WORDS + 2] = slot;
+    words[at * WORDS + RANK] = this.soughtRank;
+    words[at * WORDS + SECOND_RANK] = this.soughtSecondRank ?? 0;
+    words[at * WORDS + PARTITION] = segment.partition;
+    words[at * WORDS + SLOT] = slot;
     if (at === 0) this.firstRanks[number] = this.soughtRank;
     leaf.size++;
     this.size++;
@@ -120,7 +131,7 @@ export class OrderedIndex {
     if (this.isPartial && !found) return;
     invariant(found, 'a row that leaves an index is in it');
     words.copyWithin(at * WORDS, (at + 1) * WORDS, leaf.size * WORDS);
-    this.firstRanks[number] = words[0];
+    this.firstRanks[number] = words[RANK];
     leaf.size--;
     this.size--;
     this.changes++;
@@ -148,11 +159,11 @@ export class OrderedIndex {
   }
 
   partitionAt(position: number): number {
-    return this.leaves[position >>> LEAF_BITS].words[(position & ENTRY_MASK) * WORDS + 1];
+    return this.leaves[position >>> LEAF_BITS].words[(position & ENTRY_MASK) * WORDS + PARTITION];
   }
 
   slotAt(position: number): number {
-    return this.leaves[position >>> LEAF_BITS].words[(position & ENTRY_MASK) * WORDS + 2];
+    return this.leaves[position >>> LEAF_BITS].words[(position & ENTRY_MASK) * WORDS + SLOT];
   }
 
   /** How many entries lie from one position up to another. Exact for a short stretch. */
@@ -179,7 +190,11 @@ export class OrderedIndex {
     this.sought = columns;
     this.soughtSlot = slot;
     this.soughtWidth = width;
-    this.soughtRank = rankOf(columns[this.order[0]], slot, this.leadsWithFloat);
+    const { order, isFloat } = this;
+    this.soughtRank = rankOf(columns[order[0]], slot, isFloat[0]);
+    this.settledWidth = this.leadsWithInteger && Math.abs(this.soughtRank) < EXACT_RANKS ? 1 : 0;
+    if (this.settledWidth === 0) this.soughtSecondRank = finerRankOf(columns[order[0]], slot);
+    else this.soughtSecondRank = width > 1 ? rankOf(columns[order[1]], slot, isFloat[1]) : undefined;
   }
 
   /** The last leaf whose first entry compares with what is sought as less than `least`, or else the first leaf. */
@@ -203,7 +218,7 @@ export class OrderedIndex {
     let high = leaf.size;
     while (low < high) {
       const middle = (low + high) >>> 1;
-      const rank = leaf.words[middle * WORDS];
+      const rank = leaf.words[middle * WORDS + RANK];
       if (rank === soughtRank ? this.breakTie(leaf, middle) < least : rank < soughtRank) low = middle + 1;
       else high = middle;
     }
@@ -212,16 +227,19 @@ export class OrderedIndex {
 
   /** Compares an entry with what is sought, which has the same rank. */
   private breakTie({ words }: Leaf, at: number): number {
-    const { columns } = this.segments[words[at * WORDS + 1]]!;
-    const slot = words[at * WORDS + 2];
-    const settled = this.leadsWithInteger && Math.abs(this.soughtRank) < EXACT_RANKS ? 1 : 0;
-    for (let place = settled; place < this.soughtWidth; place++) {
+    const rank = words[at * WORDS + SECOND_RANK];
+    const sought = this.soughtSecondRank ?? rank;
+    if (rank !== sought) return rank < sought ? -1 : 1;
+    const partition = words[at * WORDS + PARTITION];
+    const slot = words[at * WORDS + SLOT];
+    for (let place = this.settledWidth; place < this.soughtWidth; place++) {
+      const { columns } = this.segments[partition]!;
       const column = this.order[place];
       const difference = compareSlots(columns[column], slot, this.sought[column], this.soughtSlot);
       if (difference !== 0) return difference;
     }
     // A row that moves is in its new partition and its old one until both have committed.
-    return this.soughtPartition === ANY_PARTITION ? 0 : words[at * WORDS + 1] - this.soughtPartition;
+    return this.soughtPartition === ANY_PARTITION ? 0 : partition - this.soughtPartition;
   }
 
   private mergeWithNext(number: number): boolean {
@@ -235,7 +253,7 @@ export class OrderedIndex {
 
   private insertLeaf(number: number, leaf: Leaf): void {
     this.leaves.splice(number, 0, leaf);
-    this.firstRanks.splice(number, 0, leaf.words[0]);
+    this.firstRanks.splice(number, 0, leaf.words[RANK]);
   }
 
   private removeLeaf(number: number): void {

@@ -224,7 +224,7 @@ export class Rows {
 
   /** For each reference that has none yet. */
   addLinks(): void {
-    this.links = this.table.references.map(({ index }) => this.links[index] ?? this.newSlots());
+    this.links = this.table.references.map(({ index }) => this.links[index] ?? this.track(new Vector(NO_INTS)));
   }
 
   /** Follows the table's columns to their present version. Returns false if it had already. */
@@ -253,10 +253,6 @@ export class Rows {
 
   get byteLength(): number {
     return this.growables.reduce((sum, growable) => sum + growable.byteLength, this.keyIndex.byteLength);
-  }
-
-  protected newSlots(): Vector<Int32Array> {
-    return this.track(new Vector(NO_INTS));
   }
 
   protected noteStamp(stamp: number): void {

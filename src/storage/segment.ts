@@ -4,12 +4,12 @@ import type { ReferenceModel, TableModel } from '../schema/model.ts';
 import type { Keeper } from './keeper.ts';
 import { Past } from './past.ts';
 import { Rows } from './rows.ts';
-import type { Vector } from './vector.ts';
+import { NO_SHORTS, setSlot, type Slots, Vector } from './vector.ts';
 
 /** The children of one parent, in the order in which they were linked. The first's `previous` is the last. */
 export interface Siblings {
-  readonly next: Vector<Int32Array>;
-  readonly previous: Vector<Int32Array>;
+  readonly next: Slots;
+  readonly previous: Slots;
 }
 
 /** What a table's led segments have in common. */
@@ -22,11 +22,11 @@ export interface SegmentOwner {
 export class Segment extends Rows {
   readonly partition: number;
   /** For a fact, by position in `table.referrers`: each row's first child. Empty until `addLinks`. */
-  firstChild: readonly Vector<Int32Array>[] = [];
+  firstChild: readonly Slots[] = [];
   /** By position in `table.references`; undefined for a reference to a dimension. */
   siblings: readonly (Siblings | undefined)[] = [];
   /** For a dimension, by position in `table.references`: each row's guard. Its `links` are only for borrowed copies. */
-  guards: readonly Vector<Int32Array>[] = [];
+  guards: readonly Slots[] = [];
   /** Undefined while no pin needs an old version of a row here. */
   past: Past | undefined = undefined;
   /** The highest stamp of a delete that this node has applied here. */
@@ -58,7 +58,7 @@ export class Segment extends Rows {
   }
 
   /** The slots of a reference's targets that the rows keep in use: parents, copies or guards. */
-  targetsOf({ index }: ReferenceModel): Vector<Int32Array> {
+  targetsOf({ index }: ReferenceModel): Slots {
     return this.table.kind === 'fact' ? this.links[index] : this.guards[index];
   }
 
@@ -89,30 +89,30 @@ export class Segment extends Rows {
 
   adopt(reference: ReferenceModel, slot: number, parents: Segment, parent: number): void {
     const { next, previous } = this.siblings[reference.index]!;
-    const firstChild = parents.firstChild[reference.referrerIndex].values;
-    const first = firstChild[parent];
+    const firstChild = parents.firstChild[reference.referrerIndex];
+    const first = firstChild.values[parent];
     this.links[reference.index].values[slot] = parent;
     next.values[slot] = 0;
     if (first === 0) {
-      firstChild[parent] = slot;
-      previous.values[slot] = slot;
+      setSlot(firstChild, parent, slot);
+      setSlot(previous, slot, slot);
       return;
     }
     const last = previous.values[first];
-    next.values[last] = slot;
+    setSlot(next, last, slot);
     previous.values[slot] = last;
-    previous.values[first] = slot;
+    setSlot(previous, first, slot);
   }
 
   disown(reference: ReferenceModel, slot: number, parents: Segment): void {
     const links = this.links[reference.index].values;
     const parent = links[slot];
     const { next, previous } = this.siblings[reference.index]!;
-    const firstChild = parents.firstChild[reference.referrerIndex].values;
+    const firstChild = parents.firstChild[reference.referrerIndex];
     const after = next.values[slot];
     const before = previous.values[slot];
-    previous.values[after === 0 ? firstChild[parent] : after] = before;
-    if (firstChild[parent] === slot) firstChild[parent] = after;
+    previous.values[after === 0 ? firstChild.values[parent] : after] = before;
+    if (firstChild.values[parent] === slot) setSlot(firstChild, parent, after);
     else next.values[before] = after;
     links[slot] = 0;
   }
@@ -131,5 +131,9 @@ export class Segment extends Rows {
   protected override noteStamp(stamp: number): void {
     if (stamp > this.lastStamp) this.lastStamp = stamp;
     if (this.isLinked && this.owner !== undefined && stamp > this.owner.lastStamp) this.owner.lastStamp = stamp;
+  }
+
+  private newSlots(): Slots {
+    return this.track(new Vector(NO_SHORTS));
   }
 }

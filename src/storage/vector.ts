@@ -59,6 +59,15 @@ export class Vector<T extends NumberArray> implements Growable {
   }
 }
 
+/** Slots that are usually low, as those of a segment are. They take 16 bits each until `setSlot` is given a higher one. */
+export type Slots = Vector<Uint16Array | Int32Array>;
+
+export function setSlot(slots: Slots, at: number, slot: number): void {
+  if (slot > 0xffff && slots.values instanceof Uint16Array) slots.values = new Int32Array(slots.values);
+  slots.values[at] = slot;
+}
+
+export const NO_SHORTS: Uint16Array = new Uint16Array(0);
 export const NO_BYTES: Uint8Array = new Uint8Array(0);
 export const NO_INTS: Int32Array = new Int32Array(0);
 export const NO_FLOATS: Float64Array = new Float64Array(0);

@@ -70,7 +70,7 @@ describe('OrderedIndex', () => {
             deepStrictEqual([index.seek(cells, false), index.seek(cells, true)], [positions[before], positions[upTo]]);
             deepStrictEqual(index.estimate(positions[before], positions[upTo]), upTo - before);
           }
-          expect(index.byteLength).to.be.at.most(3072 + 32 * size);
+          expect(index.byteLength).to.be.at.most(4096 + (128 / 3) * size);
         }
       });
     }
@@ -82,7 +82,7 @@ describe('OrderedIndex', () => {
     const index = new OrderedIndex(table, [0], [segment]);
     const insert = (id: number) => segment.insert(hashCells([id], [0]), [id, null, null], 1);
     for (let id = 0; id < 25_600; id++) index.add(segment, insert(id));
-    expect(index.byteLength).to.equal(12 * 25_600);
+    expect(index.byteLength).to.equal(16 * 25_600);
     expect(() => index.remove(segment, insert(-1))).to.throw('invariant');
   });
 });

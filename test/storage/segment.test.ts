@@ -66,6 +66,38 @@ function expectRows(segment, expected) {
 }
 
 describe('a segment', () => {
+  it('keeps children in order when their slots outgrow 16 bits', () => {
+    const [reference] = node.references;
+    const segment = new Segment(node, 0);
+    segment.addLinks();
+    for (let id = 1; id <= 70_000; id++) put(segment, [1, id, null], 1);
+    const childrenOf = (parent) => {
+      const [children, next] = [[] as number[], segment.siblings[0]!.next.values];
+      for (let child = segment.firstChild[0].values[parent]; child !== 0; child = next[child]) children.push(child);
+      return children;
+    };
+    for (const child of [2, 66_000, 3, 70_000]) segment.adopt(reference, child, segment, 1);
+    expect(childrenOf(1)).to.eql([2, 66_000, 3, 70_000]);
+    for (const child of [2, 70_000]) segment.disown(reference, child, segment);
+    segment.adopt(reference, 4, segment, 1);
+    expect(childrenOf(1)).to.eql([66_000, 3, 4]);
+  });
+
+  it('keeps text of several pages, with nulls and values larger than a page, in its byte form', () => {
+    const segment = new Segment(thing, 0);
+    const expected = new Map();
+    const lengths = [2 ** 20 - 5, 10, null, 3 * 2 ** 19, 7, ...Array(9).fill(2 ** 18 - 5), null, 0];
+    lengths.forEach((length, no) => {
+      const row = ['n', no, length === null ? null : String(no % 10).repeat(length), null, null, null];
+      put(segment, row, 1);
+      expected.set(no, [row, 1]);
+    });
+    const copy = decodeSegment(model, encodeSegment(segment));
+    const added = ['n', 99, 'more', null, null, null];
+    put(copy, added, 2);
+    expectRows(decodeSegment(model, encodeSegment(copy)), expected.set(99, [added, 2]));
+  });
+
   it('holds what a Map would, and so does its byte form', () => {
     const property = fc.property(steps, (writes) => {
       const segment = new Segment(thing, 3);
