@@ -62,6 +62,7 @@ class MemorySocket implements Socket {
 }
 
 export class MemoryNetwork implements Network {
+  readonly isInProcess: boolean = true;
   private readonly courier: Courier = new Courier();
   private readonly listeners: Map<string, Acceptor> = new Map();
 

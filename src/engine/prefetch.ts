@@ -84,9 +84,7 @@ export class Prefetch {
         }
       }
     }
-    for (let at = 0; at < count; at++) sum |= cache.touch(found[at], false);
-    for (let at = 0; at < count; at++) sum |= cache.touch(found[at], true);
-    sink[0] = sum;
+    sink[0] = sum | cache.touch(found, count);
   }
 
   private touchFacts({ index, referrerIndex, from, to }: ReferenceModel, next: Prefetch): void {
@@ -101,11 +99,21 @@ export class Prefetch {
   }
 }
 
-/** For the first few of some rows, given as pairs of a partition and a slot, whether they are there. */
-export function touchPlaces(segments: readonly (Segment | undefined)[], places: readonly number[]): void {
+/** For the first few of some rows, given as pairs of a partition and a slot, whether they are there, and these columns. */
+export function touchPlaces(
+  segments: readonly (Segment | undefined)[],
+  places: readonly number[],
+  columns: Iterable<number> = [],
+): void {
   const end = Math.min(places.length, 2 * MOST_ROWS);
   let sum = 0;
   for (let at = 0; at < end; at += 2) sum |= segments[places[at]]!.live.values[places[at + 1]];
+  for (const column of end > 2 ? columns : []) {
+    for (let at = 0; at < end; at += 2) {
+      const stored = segments[places[at]]!.columns[column];
+      sum |= Number(((stored as NumberColumn).values ?? (stored as ArenaColumn).addresses)[places[at + 1]]);
+    }
+  }
   sink[0] = sum;
 }
 

@@ -5,11 +5,19 @@ import type { Outcome } from './requests.ts';
 // the one msgpack value that follows. The lengths let the client decode each value with its own plan's records.
 const FRAME_HEADER = 16;
 const REPLY_HEADER = 9;
+/** The one tag that msgpack never uses. A position in the frame's `enclosed` follows. */
+const ENCLOSED = 0xc1;
+
+/** Within one process, a reply's value may travel beside the bytes. */
+interface Frame extends Uint8Array {
+  enclosed?: readonly object[];
+}
 
 export class ReplyFrameWriter {
   /** Payloads are written here, between `begin` and `end`. */
   readonly out: ByteWriter = new ByteWriter();
   replies: number = 0;
+  private enclosed: object[] = [];
 
   constructor() {
     this.out.skip(FRAME_HEADER);
@@ -28,6 +36,14 @@ export class ReplyFrameWriter {
     this.replies++;
   }
 
+  /** Makes `value` the payload. The reply must end next, and be for a client in this process. */
+  enclose(value: object): void {
+    const at = this.out.skip(3);
+    this.out.bytes[at] = ENCLOSED;
+    // A frame is sent long before it has this many replies.
+    this.out.view.setUint16(at + 1, this.enclosed.push(value) - 1);
+  }
+
   abandon(mark: number): void {
     this.out.length = mark;
   }
@@ -42,11 +58,17 @@ export class ReplyFrameWriter {
   take(epoch: number, stamp: number): Uint8Array {
     this.out.view.setFloat64(0, epoch);
     this.out.view.setFloat64(8, stamp);
-    const frame = this.out.take();
+    const frame: Frame = this.out.take();
+    if (this.enclosed.length > 0) [frame.enclosed, this.enclosed] = [this.enclosed, []];
     this.out.skip(FRAME_HEADER);
     this.replies = 0;
     return frame;
   }
+}
+
+/** Undefined for a payload that is encoded. */
+export function enclosedAt(frame: Frame, start: number): object | undefined {
+  return frame[start] === ENCLOSED ? frame.enclosed?.[(frame[start + 1] << 8) | frame[start + 2]] : undefined;
 }
 
 export interface ReplyReader {

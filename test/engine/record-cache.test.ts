@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { RecordCache } from '../../src/engine/record-cache.ts';
+import { EncodedCache } from '../../src/engine/record-cache.ts';
 import { ByteWriter } from '../../src/wire/byte-writer.ts';
 import { shopModel, World } from './world.ts';
 
@@ -13,7 +13,7 @@ describe('the record caches of a node', () => {
     const table = world.table('region');
     const slots = Array.from({ length: COPIES }, (_, id) => world.setCopy(table, [id, null, null]));
     const { copies } = world.store.tables[table.index];
-    const caches = [0, 1, 2, 3].map(() => new RecordCache(world.store, copies, []));
+    const caches = [0, 1, 2, 3].map(() => new EncodedCache(world.store, copies, []));
     const recordOf = (cache: number, slot: number) => Buffer.alloc(RECORD_BYTES, `${cache}:${slot},`);
     const out = new ByteWriter();
 

@@ -5,6 +5,7 @@ import { RowQuery } from '../../plan/row-query.ts';
 import type { Step } from '../../plan/step.ts';
 import { Place } from '../../plan/template.ts';
 import type { TableView } from '../../plan/view.ts';
+import { enclosedAt } from '../../wire/reply-frame.ts';
 import type { AnswerReader } from '../cluster-link.ts';
 import { convertRows, recordReader, type Row } from './records.ts';
 
@@ -29,7 +30,7 @@ export function getShape(view: TableView, template: unknown, extra: readonly Fie
   const read = recordReader<(Row | null)[]>(step.plan.fields);
   const converts = needsFinishing(projection);
   const readOne: GetShape['readOne'] = (frame, start, end) => {
-    const row = read(frame, start, end)[0];
+    const row = (enclosedAt(frame, start) as Row | undefined) ?? read(frame, start, end)[0];
     if (converts) convertRows(row, projection);
     return row ?? undefined;
   };

@@ -32,6 +32,10 @@ export class MomentRead extends Read implements Sight {
     return this.gate.waits;
   }
 
+  get hasOldRows(): boolean {
+    return this.when?.pinned !== undefined;
+  }
+
   isCurrent(table: TableModel, slot: number): boolean {
     return this.gate.isCurrent(table, slot);
   }
