@@ -32,6 +32,7 @@ export async function bySeed(
   convert: (row: Row) => Row,
   run: Run,
 ): Promise<Row[][]> {
+  if (seeds === 1) return [await run.map(rows, convert)];
   const lists = Array.from({ length: seeds }, (): Row[] => []);
   await run.each(rows, (row) => lists[row[SEED] as number].push(convert(row)));
   return lists;

@@ -119,6 +119,7 @@ export class Run {
 
   /** It is stable, and may reorder `items`. */
   async sort<T>(items: T[], compare: (left: T, right: T) => number): Promise<T[]> {
+    if (items.length <= ROWS_A_LOOK) return items.sort(compare);
     const steps = sortResting(items, compare, new Context([]));
     for (let step = steps.next(); ; step = steps.next()) {
       if (step.done === true) return step.value;
