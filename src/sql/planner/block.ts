@@ -12,7 +12,7 @@ import type { Batched } from '../stages/subqueries.ts';
 import { tupleKeyer } from '../values/compare.ts';
 import { INT8 } from '../values/types.ts';
 
-import { ignoresRepeats, planGroups, planPartial } from './aggregation.ts';
+import { ignoresRepeats, outcomeOf, planGroups, planPartial } from './aggregation.ts';
 import { BlockContext, type Planning } from './context.ts';
 import { describeAll, describeOrder } from './describe.ts';
 import { hasSubquery, JoinOrder } from './join-order.ts';
@@ -47,6 +47,9 @@ export function planBlock(given: Select, planning: Planning, isNarrow: boolean):
   );
   const limit = stopsAtMatch ? constant(1, INT8) : distinct === undefined ? select.limit : undefined;
   if (grouping === undefined && limit !== undefined) joins.onlyScan?.takeFirst(select.order, select.offset, limit);
+
+  if (partial !== undefined && partial.scan === joins.onlyScan)
+    partial.scan.outcome = outcomeOf(select, partial, context);
 
   const { groups, evaluated = [] } = grouping === undefined ? {} : planGroups(grouping, partial, context);
   const beforeGroups = context.attaching(evaluated, joins.isNarrow);
