@@ -14,7 +14,7 @@ import { holdDivision } from './division.ts';
 import { recallWrite } from './earlier-steps.ts';
 import type { Generated } from './generated.ts';
 import { scopedKey } from './options.ts';
-import { placeRows, type Placed } from './placement.ts';
+import { type Placed, placeRows, WARMED_ROWS, warmRows } from './placement.ts';
 import type { UserRow } from './row-encoder.ts';
 import { keyAt, Share, sharesParentsFirst } from './shares.ts';
 
@@ -76,17 +76,16 @@ export class BulkLoad {
     return this.sendBatch();
   }
 
-  private *convertOnDemand(placed: readonly (Placed | undefined)[]): Generator<Share> {
+  private *convertOnDemand(placed: Iterable<Placed>): Generator<Share> {
     const { kind, generated, run } = this;
-    for (const [partition, given] of placed.entries()) {
-      if (!given) continue;
-      const { positions } = given;
+    for (const { partition, rows, positions } of placed) {
       const share = new Share(kind.level, positions);
       share.partitions.add(partition);
       let at = 0;
       try {
         for (; at < positions.length && !run.failed; at++) {
-          const row = given.rows[at] as UserRow;
+          if (at % WARMED_ROWS === 0) warmRows(this.table, rows, at);
+          const row = rows[at];
           kind.level.flatten(row, kind.encode(row, generated), share.rows, generated);
         }
       } catch (error) {

@@ -6,7 +6,8 @@ import type { UserRow } from './row-encoder.ts';
 
 /** A user's rows that go to one partition, and their positions in the input. */
 export interface Placed {
-  readonly rows: unknown[];
+  readonly partition: number;
+  readonly rows: readonly UserRow[];
   readonly positions: number[];
 }
 
@@ -16,24 +17,74 @@ export interface Placed {
  */
 export function placeRows(
   table: TableModel,
-  rows: readonly unknown[],
+  given: readonly unknown[],
   partitionCount: number,
-): (Placed | undefined)[] | undefined {
+): Iterable<Placed> | undefined {
+  const rows = given.slice() as UserRow[];
   const columns = table.partitionBy.map((position) => table.columns[position]);
   const writers = columns.map(cellWriter);
   const all = [...columns.keys()];
   const cells: Cell[] = [];
-  const placed = Array.from<Placed | undefined>({ length: partitionCount });
+  const partitions = new Int32Array(rows.length);
   try {
     for (let position = 0; position < rows.length; position++) {
-      const row = rows[position] as UserRow;
-      for (let at = 0; at < columns.length; at++) cells[at] = writers[at](row[columns[at].name]);
-      const share = (placed[partitionOf(cells, all, partitionCount)] ??= { rows: [], positions: [] });
-      share.rows.push(row);
-      share.positions.push(position);
+      for (let at = 0; at < columns.length; at++) cells[at] = writers[at](rows[position][columns[at].name]);
+      partitions[position] = partitionOf(cells, all, partitionCount);
     }
   } catch {
     return undefined;
   }
-  return placed;
+  return byPartition(rows, partitions, partitionCount);
+}
+
+function* byPartition(rows: readonly UserRow[], partitions: Int32Array, partitionCount: number): Generator<Placed> {
+  const [sorted, ends] = countingSort(partitions, partitionCount);
+  for (let partition = 0, start = 0; partition < partitionCount; start = ends[partition++]) {
+    if (ends[partition] > start) yield gather(rows, partition, sorted.subarray(start, ends[partition]));
+  }
+}
+
+function gather(all: readonly UserRow[], partition: number, chosen: Int32Array): Placed {
+  const rows: UserRow[] = [];
+  const positions: number[] = [];
+  for (let at = 0; at < chosen.length; at++) {
+    rows.push(all[chosen[at]]);
+    positions.push(chosen[at]);
+  }
+  return { partition, rows, positions };
+}
+
+/** The positions in order of their partitions, and where each partition's end. */
+function countingSort(partitions: Int32Array, partitionCount: number): [sorted: Int32Array, ends: Int32Array] {
+  const ends = new Int32Array(partitionCount + 1);
+  for (let at = 0; at < partitions.length; at++) ends[partitions[at] + 1]++;
+  for (let partition = 1; partition < partitionCount; partition++) ends[partition] += ends[partition - 1];
+  const sorted = new Int32Array(partitions.length);
+  for (let at = 0; at < partitions.length; at++) sorted[ends[partitions[at]]++] = at;
+  return [sorted, ends];
+}
+
+export const WARMED_ROWS = 128;
+
+/** Keeps the compiler from leaving the reads out. */
+const touched = new Int32Array(1);
+
+/**
+ * A partition's rows lie far apart in memory, and converting each would wait for it and then for its values. These
+ * short loops fetch some rows together.
+ */
+export function warmRows({ columns }: TableModel, rows: readonly UserRow[], start: number): void {
+  const some = rows.slice(start, start + WARMED_ROWS);
+  touch(some);
+  try {
+    for (const { name, type } of columns) if (type.kind !== 'int') touch(some.map((row) => row[name]));
+  } catch {
+    // A getter that throws will do so again when its row is converted, and be blamed there.
+  }
+}
+
+function touch(values: readonly unknown[]): void {
+  let objects = 0;
+  for (let at = 0; at < values.length; at++) if (typeof values[at] === 'object') objects++;
+  touched[0] = objects;
 }
