@@ -21,6 +21,7 @@ import { entryOrder, OrderedRows, type RowsCode, UnorderedRows } from './row-sin
 import { Run } from './run.ts';
 import { sift } from './sieve.ts';
 import { borrowWriter, returnWriter, type Sink } from './sink.ts';
+import { compileBuilder, type RecordBuilder } from './source/built-records.ts';
 import { compileOrder } from './source/orderings.ts';
 import { Program } from './source/program.ts';
 import { compileRecords } from './source/records.ts';
@@ -38,11 +39,12 @@ class Compiled implements CompiledPlan {
   readonly table: TableModel;
   readonly reach: Reach;
   readonly tables: PlanTables;
-  readonly prefetch: Prefetch | undefined;
+  prefetch: Prefetch | undefined;
   private readonly valid: ValidPlan;
   private readonly kernels: Kernels;
   private readonly path: AccessPath;
   private readonly rowsCode: RowsCode | undefined;
+  private builder: RecordBuilder | null | undefined = undefined;
   /** A get calls with one list of parameters for each of its keys. */
   private lastBound: { readonly params: Params; readonly context: Context } | undefined = undefined;
 
@@ -69,6 +71,16 @@ class Compiled implements CompiledPlan {
     if (slot === 0 || (isFiltered && !this.passes(segment, slot, params))) return writeByte(out, NIL);
     context.ceiling = out.length + LIMITS.resultBytes;
     this.rowsCode.writeRecord(segment, context, slot, out);
+  }
+
+  buildRow(segment: Segment, slot: number, params: Params): object | undefined {
+    const { plan, parameters } = this.valid;
+    if (plan.kind !== 'rows' || plan.where !== undefined) return undefined;
+    if (this.builder === undefined) {
+      this.builder = compileBuilder(new Program(this.kernels.store, parameters), this.table, plan.fields);
+      this.prefetch = this.builder?.prefetch ?? this.prefetch;
+    }
+    return this.builder?.build(segment, this.contextFor(params), slot);
   }
 
   passes(segment: Segment, slot: number, params: Params): boolean {

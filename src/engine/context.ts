@@ -16,6 +16,8 @@ export class Context {
   memos: (Memo | undefined)[] = [];
   /** For each group key, what gives its values their codes. */
   dictionaries: readonly { readonly end: number }[] = [];
+  /** A `Rewind` keeps the copies as they were at the run's viewpoint. */
+  isRewound: boolean = false;
   /** Since the last pause. */
   work: number = 0;
   /** The length that the output may reach. */

@@ -39,6 +39,8 @@ export interface Sight {
   readonly viewpoint: Viewpoint;
   /** If not, a row that the gate turns away gets its dimension rows from their homes. */
   readonly waitsForCopies: boolean;
+  /** Homes keep the rows as they were at the viewpoint. Otherwise, to ask for one that has changed ends the read. */
+  readonly hasOldRows?: boolean;
   /** Whether the copy was its row's latest version at some time since the read began. */
   isCurrent(table: TableModel, slot: number): boolean;
   /** The row at the viewpoint's stamp, or null for none. If undefined, it will be there after a `blocked` pause. */
@@ -64,6 +66,8 @@ export interface CompiledPlan {
   readonly prefetch: Prefetch | undefined;
   /** Writes the record of an admitted row, or null for slot 0 or a row that the filter rejects. */
   writeRow(segment: Segment, slot: number, params: Params, out: ByteWriter): void;
+  /** What that record would decode to. Undefined if it has to be written after all. */
+  buildRow(segment: Segment, slot: number, params: Params): object | undefined;
   /** Whether an admitted row passes the filter. */
   passes(segment: Segment, slot: number, params: Params): boolean;
   /** The slots of an admitted segment's rows that pass the filter. */

@@ -1,13 +1,14 @@
 import type { Filter } from '../plan/plan.ts';
 import type { ReferenceModel } from '../schema/model.ts';
 import type { Rows } from '../storage/rows.ts';
+import { grown } from '../storage/vector.ts';
 import { type Context, type Memo, SLICE_WORK } from './context.ts';
 import type { Reach } from './contract.ts';
 import type { Kernels } from './kernels.ts';
 import { rest, type Steps } from './sink.ts';
 
 /** Fewer facts than this are done before memos would be. */
-const LEAST_FACTS = 512;
+export const LEAST_FACTS = 512;
 /** In all of a run's memos together. */
 const MOST_ANSWERS = 64 * 1024 * 1024;
 
@@ -26,11 +27,15 @@ export class Memos {
     this.mostCopies = Math.min(mostCopies, MOST_ANSWERS / kernels.joins.length);
   }
 
+  get arePrepared(): boolean {
+    return this.sources !== undefined;
+  }
+
   /** Fills memos for the dimensions that have fewer copies than there are facts to read. It does so only once. */
   *prepare(facts: number): Steps {
     const { context } = this;
     const { store, valid, joins, batchRows } = this.kernels;
-    if (this.sources !== undefined || facts < LEAST_FACTS) return;
+    if (this.arePrepared || facts < LEAST_FACTS) return;
     this.sources = Array.from(new Set(referencesIn(valid.reach)), ({ to }) => store.tables[to.index].copies);
     this.preparedAt = this.changes();
     for (const join of joins) {
@@ -41,6 +46,7 @@ export class Memos {
         memo = join.fill(copies, context, from, Math.min(from + batchRows, memo.length), { memo, base: 0 });
         if (context.work >= SLICE_WORK) yield* rest(context);
         if (this.changes() !== this.preparedAt) return;
+        this.dropIfStale();
       }
       context.memos[join.place] = memo;
     }
@@ -48,7 +54,10 @@ export class Memos {
 
   /** Call before each use of the memos. */
   dropIfStale(): void {
-    if (this.context.memos.length > 0 && this.changes() !== this.preparedAt) this.context.memos = [];
+    const { context } = this;
+    if (context.memos.length === 0) return;
+    if (this.changes() !== this.preparedAt) context.memos = [];
+    else if (context.isRewound) this.coverNewCopies();
   }
 
   /** For each copy, 1 if it passes this filter; undefined if there is no such memo. */
@@ -58,7 +67,19 @@ export class Memos {
     return join === undefined ? undefined : this.context.memos[join.place];
   }
 
+  /** No row of the viewpoint reaches those, but a newer row that is asked along with its neighbours may. */
+  private coverNewCopies(): void {
+    const { memos } = this.context;
+    const { joins, store } = this.kernels;
+    for (const { place, reference } of joins) {
+      const { end } = store.tables[reference.to.index].copies;
+      const memo = memos[place];
+      if (memo !== undefined && memo.length < end) memos[place] = grown(memo, end + (end >>> 3));
+    }
+  }
+
   private changes(): number {
+    if (this.context.isRewound) return -1;
     let changes = 0;
     for (const copies of this.sources!) changes += copies.changes;
     return changes;

@@ -6,14 +6,15 @@ import type { ReferenceModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { TableStore } from '../storage/store.ts';
 import { partitionOf } from '../wire/hash.ts';
-import type { Context } from './context.ts';
+import { type Context, SLICE_WORK } from './context.ts';
 import { Groups } from './groups.ts';
 import { boundOf, END, pinnedTuples, START } from './index-ranges.ts';
 import { type Head, IndexSpan } from './index-span.ts';
 import type { Kernels } from './kernels.ts';
-import { Memos } from './memos.ts';
+import { LEAST_FACTS, Memos } from './memos.ts';
 import type { Sink, Steps } from './sink.ts';
 import { type Places, Traversal, type TraversalSetting } from './traversal.ts';
+import { Rewind } from './versions/rewind.ts';
 
 /** An index is used for this many rows without weighing it against a scan. */
 const FEW_ROWS = 256;
@@ -26,6 +27,8 @@ const SORTING_SCAN_ADVANTAGE = 4;
 /** A search of an index, with what leads up to it, counted in rows that it gives. */
 const SEEK_ROWS = 8;
 const MOST_SEEKS = 8192;
+/** Enough to meet a copy that many rows reach. */
+const PROBE_WORK = 20_000;
 
 /** Most runs are given one list, of all the partitions that the node leads. */
 let masked: { readonly partitions: readonly number[]; readonly mask: Uint8Array } | undefined;
@@ -69,14 +72,32 @@ export class Run {
   }
 
   /** Returns the sink, settled, once it has had every row that it needs. */
-  *gather(path: AccessPath, limit: number): Steps<Sink> {
+  gather(path: AccessPath, limit: number): Steps<Sink> {
+    const { sight, context } = this.setting;
+    const { valid } = this.kernels;
+    if (sight === undefined || !Rewind.suits(valid, sight)) return this.traverse(path, limit, undefined);
+    const rewind = new Rewind(sight, valid.reach, context);
+    return rewind.around(this.traverse(path, limit, rewind));
+  }
+
+  private *traverse(path: AccessPath, limit: number, rewind: Rewind | undefined): Steps<Sink> {
     if (limit > 0 && !(yield* this.follow(path, limit))) {
-      yield* this.setting.memos.prepare(this.stopsEarly(limit) ? 0 : this.askedRows());
-      yield* this.traversal.scan(this.segments());
+      const preparing = this.prepare(this.stopsEarly(limit) ? 0 : this.askedRows(), rewind);
+      // The copies in doubt that the rows reach will have been waited for by the end of the first pause.
+      const isEarly = rewind === undefined || this.setting.gate.admitsAll();
+      if (isEarly) yield* preparing;
+      else this.setting.context.work += SLICE_WORK - PROBE_WORK;
+      yield* this.traversal.scan(this.segments(), isEarly ? undefined : preparing);
     }
     yield* this.traversal.visitUnstored();
     this.traversal.sink.settle();
     return this.traversal.sink;
+  }
+
+  private *prepare(facts: number, rewind: Rewind | undefined): Steps {
+    const { memos, gate } = this.setting;
+    if (rewind !== undefined && facts >= LEAST_FACTS && !memos.arePrepared && gate.admitsAll()) yield* rewind.start();
+    yield* memos.prepare(facts);
   }
 
   /** False if it comes to a scan after all. */

@@ -57,13 +57,17 @@ export class Traversal {
     return this.diversion?.reachDiffers === true;
   }
 
-  *scan(segments: readonly Segment[]): Steps {
+  /** It takes the `late` steps after its first pause. */
+  *scan(segments: readonly Segment[], late: Steps | undefined): Steps {
     const { diversion } = this;
     diversion?.picked();
     for (const segment of segments) {
       const { end } = segment;
       for (let from = 1; from < end && !this.sink.isFull; from += this.batchRows) {
-        if (this.isPauseDue()) yield* this.catchUp();
+        if (this.isPauseDue()) {
+          yield* this.catchUp();
+          if (late !== undefined) yield* late;
+        }
         const to = Math.min(from + this.batchRows, end);
         const mayDiffer = diversion?.mayDifferIn(segment) === true;
         this.offer(
@@ -84,7 +88,7 @@ export class Traversal {
     const before = passed();
     this.diversion?.picked();
     this.mayPrune = !isCounted;
-    touchPlaces(this.setting.segments, places);
+    touchPlaces(this.setting.segments, places, this.setting.kernels.valid.reach.columns);
     for (let at = 0; at < places.length && !this.sink.isFull;) {
       if (this.isPauseDue()) yield* this.catchUp();
       at = this.offerPlaces(places, at);

@@ -22,6 +22,7 @@ export function writeSome(dice: Dice, world: World, table: TableModel, count: nu
  */
 export class FickleNode implements Gate, Sight {
   pauses = 0;
+  readonly hasOldRows = true;
   readonly waitsForCopies: boolean;
   readonly viewpoint: Viewpoint;
   private readonly stripped = new Map<string, [TableModel, Cells]>();
@@ -30,8 +31,8 @@ export class FickleNode implements Gate, Sight {
   private readonly world: World;
   private readonly plan: CompiledPlan;
   private readonly atHomes: Tables;
-  private isMoody: boolean;
-  private mayBeBlocked = false;
+  protected isMoody: boolean;
+  protected mayBeBlocked = false;
 
   constructor(dice: Dice, world: World, plan: CompiledPlan, viewpoint: Viewpoint, atHomes: Tables) {
     [this.dice, this.world, this.plan, this.viewpoint, this.atHomes] = [dice, world, plan, viewpoint, atHomes];
@@ -82,7 +83,7 @@ export class FickleNode implements Gate, Sight {
     this.stripped.clear();
   }
 
-  private disturb(): void {
+  protected disturb(): void {
     for (let count = 0; count < 3 && this.isMoody; count++) {
       const table = this.world.table(this.dice.pick(['region', 'customer', 'product']));
       const row = this.dice.pick([...this.world.tables[table.index].values()]);
@@ -106,4 +107,16 @@ export class FickleNode implements Gate, Sight {
     }
     return true;
   }
+}
+
+/** All its copies are good when a run begins, as they must be to be rewound. Then it holds rows up, to cause pauses. */
+export class SteadyNode extends FickleNode {
+  private looks = 0;
+
+  override admitsAll(): boolean {
+    this.isMoody = ++this.looks > 2 && this.pauses < 5;
+    return !this.isMoody;
+  }
+
+  protected override disturb(): void {}
 }

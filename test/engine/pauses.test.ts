@@ -2,13 +2,13 @@ import { deepStrictEqual } from 'node:assert';
 import { expect } from 'chai';
 import { compilePlan } from '../../src/engine/compile.ts';
 import type { Answering } from '../../src/engine/contract.ts';
-import type { Plan } from '../../src/plan/plan.ts';
+import type { Expression, GroupsPlan, Plan } from '../../src/plan/plan.ts';
 import { pickCells } from '../../src/schema/cell.ts';
 import { Overlay } from '../../src/storage/overlay.ts';
 import { Viewpoint } from '../../src/storage/viewpoint.ts';
 import { decodeAnswer, describeCase } from './answers.ts';
 import { expectGroups, expectRows } from './expected.ts';
-import { FickleNode, writeSome } from './fickle-node.ts';
+import { FickleNode, SteadyNode, writeSome } from './fickle-node.ts';
 import { Naive } from './naive.ts';
 import { PlanDrawer } from './random-plans.ts';
 import { Dice, randomWorld } from './random-rows.ts';
@@ -17,7 +17,7 @@ import { nameOf, type Tables, type World } from './world.ts';
 const WORLDS = Number(process.env.ENGINE_WORLDS ?? 4);
 const PLANS_PER_WORLD = 25;
 
-type Kind = 'pinned' | 'overlaid' | 'asOf';
+type Kind = 'pinned' | 'rewound' | 'overlaid' | 'asOf';
 
 const copyOf = (world: World): Tables => world.tables.map((rows) => new Map(rows));
 
@@ -31,12 +31,24 @@ function overlaysFor(world: World, wanted: Tables): (Overlay | undefined)[] {
   });
 }
 
+/** Every row then reaches a customer, its region and that region's parent. */
+function throughDimensions(world: World, plan: GroupsPlan): GroupsPlan {
+  const column = world.table('region').columns.findIndex(({ name }) => name === 'name');
+  const key: Expression = { kind: 'column', path: [0, 0, 0], column };
+  return { ...plan, where: plan.groupBy.length === 1 ? plan.where : undefined, groupBy: [key, ...plan.groupBy] };
+}
+
 function checkCase(seed: number, world: World, kind: Kind): number {
   const { store } = world;
   const dice = new Dice(seed);
-  const table = world.table(dice.pick(['customer', 'order', 'order', 'line', 'line', 'parcel']));
+  const isRewound = kind === 'rewound';
+  const table = world.table(isRewound ? 'order' : dice.pick(['customer', 'order', 'order', 'line', 'line', 'parcel']));
   const drawer = new PlanDrawer(dice, world);
-  const drawn: Plan = dice.oneIn(3) ? drawer.groups(table) : drawer.rows(table);
+  const drawn: Plan = isRewound
+    ? throughDimensions(world, drawer.groups(table))
+    : dice.oneIn(3)
+      ? drawer.groups(table)
+      : drawer.rows(table);
   // The model knows no stamps.
   const plan =
     drawn.kind === 'rows' ? { ...drawn, fields: drawn.fields.filter((field) => field.kind !== 'stamp') } : drawn;
@@ -44,14 +56,14 @@ function checkCase(seed: number, world: World, kind: Kind): number {
   const compiled = compilePlan(store, plan);
 
   const [wanted, wantedAt] = [copyOf(world), world.stamp];
-  if (kind !== 'pinned') writeSome(dice, world, table, dice.below(30));
+  if (kind === 'overlaid' || kind === 'asOf') writeSome(dice, world, table, dice.below(30));
   const [began, atHomes] = [world.stamp, kind === 'asOf' ? wanted : copyOf(world)];
   const overlays = kind === 'overlaid' ? overlaysFor(world, wanted) : undefined;
   const viewpoint = new Viewpoint(store, kind === 'asOf' ? wantedAt : began, began, overlays);
   const pin = store.keeper.pin(began, began);
-  writeSome(dice, world, table, dice.pick([0, 2, 30]));
+  writeSome(dice, world, isRewound ? world.table(dice.pick(['region', 'customer'])) : table, dice.pick([0, 2, 30]));
 
-  const node = new FickleNode(dice, world, compiled, viewpoint, atHomes);
+  const node = new (isRewound ? SteadyNode : FickleNode)(dice, world, compiled, viewpoint, atHomes);
   const finish = (run: Answering) => {
     let step = run.next();
     for (; step.done !== true; step = run.next()) node.paused(step.value);
@@ -88,6 +100,7 @@ function checkCase(seed: number, world: World, kind: Kind): number {
 describe('a run that pauses while rows are written', () => {
   const claims: Record<Kind, string> = {
     pinned: 'answers for the rows as they were at its stamp',
+    rewound: 'groups by copies as they were at its stamp',
     overlaid: "shows an overlay's writes as if they had been made",
     asOf: 'answers for an earlier time from the history',
   };

@@ -4,6 +4,7 @@ import type { Rows } from '../../storage/rows.ts';
 import type { Segment } from '../../storage/segment.ts';
 import type { Viewpoint } from '../../storage/viewpoint.ts';
 import { BATCH_ROWS, SLOTS } from '../batch.ts';
+import type { Context } from '../context.ts';
 import type { Hop, Reach, Sight } from '../contract.ts';
 import { columnsAt } from './columns.ts';
 
@@ -38,10 +39,13 @@ export class Changes {
   private readonly sight: Sight;
   private readonly viewpoint: Viewpoint;
   private readonly reach: Reach;
+  private readonly context: Pick<Context, 'isRewound'>;
   private watched: Watched = NOTHING;
+  private wasRewound: boolean = false;
   private differing: number = 0;
 
-  constructor(sight: Sight, reach: Reach) {
+  constructor(sight: Sight, reach: Reach, context: Pick<Context, 'isRewound'> = { isRewound: false }) {
+    this.context = context;
     this.sight = sight;
     this.viewpoint = sight.viewpoint;
     this.reach = reach;
@@ -50,8 +54,10 @@ export class Changes {
   /** Whether some row may reach a changed one. Call it before `isUnchanged`, after anything may have changed. */
   areAny(): boolean {
     const differing = this.countDiffering(this.reach);
-    if (differing !== this.differing) this.watched = this.watch(this.reach);
+    const { isRewound } = this.context;
+    if (differing !== this.differing || isRewound !== this.wasRewound) this.watched = this.watch(this.reach);
     this.differing = differing;
+    this.wasRewound = isRewound;
     return differing > 0;
   }
 
@@ -101,7 +107,8 @@ export class Changes {
   }
 
   private parentsDiffer({ to }: ReferenceModel): boolean {
-    return to.kind === 'dimension' ? this.viewpoint.copiesDiffer(to) : this.viewpoint.differs(to);
+    if (to.kind === 'fact') return this.viewpoint.differs(to);
+    return !this.context.isRewound && this.viewpoint.copiesDiffer(to);
   }
 
   private watch({ parents, children }: Reach): Watched {

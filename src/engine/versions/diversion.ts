@@ -48,7 +48,7 @@ export class Diversion {
     this.viewpoint = sight.viewpoint;
     this.kernels = kernels;
     this.context = context;
-    this.changes = new Changes(sight, kernels.valid.reach);
+    this.changes = new Changes(sight, kernels.valid.reach, context);
   }
 
   get backlog(): number {

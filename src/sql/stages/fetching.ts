@@ -1,4 +1,3 @@
-import type { Link } from '../../client/link/link.ts';
 import { Execution } from '../../client/reads/execution.ts';
 import { MergedGroups } from '../../client/reads/merging.ts';
 import { recordReader } from '../../client/reads/records.ts';
@@ -6,10 +5,8 @@ import { copyAnswer } from '../../client/transactions/queries.ts';
 import type { Best } from '../../plan/measure.ts';
 import type { OrderedRows } from '../../plan/ordering.ts';
 import type { GroupsPlan, Param, Plan, RowsPlan } from '../../plan/plan.ts';
-import { paramsOf, type Step } from '../../plan/step.ts';
-import type { Cell } from '../../schema/cell.ts';
+import type { Step } from '../../plan/step.ts';
 import { readGroupColumns } from '../../wire/groups.ts';
-import { partitionOf } from '../../wire/hash.ts';
 import type { Row } from '../values/value.ts';
 import type { PartialGroup } from './grouping.ts';
 import type { Layout } from './layout.ts';
@@ -51,24 +48,6 @@ export async function fetchGroups(
   const rows: Row[] = [];
   await addRows(rows, new MergedGroups(step, parts, best), fill as Filler<unknown>, layout, run);
   return rows;
-}
-
-/** One row by its key, as a plain `get` asks for it: one node answers, so it needs no moment. */
-export function getRow<T>(
-  link: Link,
-  step: Step<RowsPlan>,
-  key: readonly Cell[],
-  positions: readonly number[],
-  bound: Bound,
-  run: Run,
-  finish: (sent: SentRecord | null) => T,
-): Promise<T> {
-  const read = recordReader<(SentRecord | null)[]>(step.plan.fields);
-  const partition = partitionOf(key, positions, link.map.partitions.length);
-  const params = paramsOf(step, bound as Param[]);
-  return link
-    .get(step, partition, key, params, (frame, start, end) => read(frame, start, end)[0], run.budget)
-    .then(finish);
 }
 
 /** They are to be decoded only once they are known to fit. */
