@@ -12,13 +12,14 @@ const END_MS = (LAST_DAY + 1) * DAY_MS;
 /** Within this many milliseconds of 1970, a count of microseconds is a safe integer. */
 const SAFE_MS = 9_007_199_254_739;
 const DAYS_BEFORE_MONTH = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
-const HYPHEN = 0x2d;
-const TIME_OF_DAY =
-  /^(?:[Tt ]([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)?(?:[Zz]|([+-])([01]\d|2[0-3])(?::?([0-5]\d)(?::([0-5]\d))?)?)?)?$/;
+const DATE_LENGTH = 10;
+const [HYPHEN, POINT, COLON] = [0x2d, 0x2e, 0x3a];
+const TIMESTAMP =
+  /^.{10}(?:[Tt ](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?:[Zz]|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d(?::[0-5]\d)?)?)?)?$/;
 
 /** Days since 1970-01-01 of `YYYY-MM-DD`. Throws `ValueError`. */
 export function parseDate(text: string): number {
-  const days = text.length === 10 ? leadingDate(text) : undefined;
+  const days = text.length === DATE_LENGTH ? leadingDate(text) : undefined;
   if (days === undefined) throw unexpected("a date from '0001-01-01' to '9999-12-31'", text);
   return days;
 }
@@ -36,15 +37,29 @@ export function formatDate(days: number): string {
 /** Microseconds since 1970 of ISO 8601 text, or of PostgreSQL's form with a space. Without an offset it is UTC. */
 export function parseTimestamp(text: string): IntegerCell {
   const days = leadingDate(text);
-  const time = TIME_OF_DAY.exec(text.slice(10));
-  if (days === undefined || time === null) {
+  if (days === undefined || !TIMESTAMP.test(text)) {
     throw unexpected("a Date, or ISO 8601 text such as '2024-05-17T09:30:00Z'", text);
   }
-  const fraction = time[4] ?? '';
-  if (/[1-9]/.test(fraction.slice(6))) throw new ValueError(`${describeValue(text)} is finer than a microsecond`);
-  const micros = Number(fraction.slice(0, 6).padEnd(6, '0'));
-  const offset = secondsOf(time[6], time[7], time[8]) * (time[5] === '-' ? -1 : 1);
-  const ms = days * DAY_MS + (secondsOf(time[1], time[2], time[3]) - offset) * 1000 + Math.floor(micros / 1000);
+  // Its form is known by now, and reading it in place spares a string for each part.
+  let at = DATE_LENGTH + 1;
+  let [seconds, micros] = [0, 0];
+  for (let worth = 3600; worth >= 1 && isDigit(text, at); worth /= 60) {
+    seconds += worth * digitsAt(text, at, at + 2);
+    at += text.charCodeAt(at + 2) === COLON ? 3 : 2;
+  }
+  if (at < text.length && text.charCodeAt(at) === POINT) {
+    for (let worth = 100_000; isDigit(text, ++at); worth = Math.floor(worth / 10)) {
+      const digit = digitsAt(text, at, at + 1);
+      if (worth === 0 && digit !== 0) throw new ValueError(`${describeValue(text)} is finer than a microsecond`);
+      micros += worth * digit;
+    }
+  }
+  const eastward = at < text.length && text.charCodeAt(at++) === HYPHEN ? -1 : 1;
+  for (let worth = 3600; isDigit(text, at); worth /= 60) {
+    seconds -= eastward * worth * digitsAt(text, at, at + 2);
+    at += text.charCodeAt(at + 2) === COLON ? 3 : 2;
+  }
+  const ms = days * DAY_MS + seconds * 1000 + Math.floor(micros / 1000);
   if (!isInRange(ms)) throw outOfRange(text);
   return timestampOfMillis(ms, micros % 1000);
 }
@@ -91,8 +106,8 @@ function outOfRange(value: unknown): ValueError {
   return unexpected('a moment in the years 1 to 9999', value);
 }
 
-function secondsOf(hours: string = '0', minutes: string = '0', seconds: string = '0'): number {
-  return Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds);
+function isDigit(text: string, at: number): boolean {
+  return at < text.length && digitsAt(text, at, at + 1) >= 0;
 }
 
 function leadingDate(text: string): number | undefined {

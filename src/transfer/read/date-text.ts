@@ -1,5 +1,5 @@
 import type { IntegerCell } from '../../schema/cell.ts';
-import { DAY_MS, parseDate, timestampOfMillis } from '../../schema/time.ts';
+import { parseTimestamp } from '../../schema/time.ts';
 import { ValueError } from '../../schema/values.ts';
 import { Ambiguity, Convention } from './convention.ts';
 import { excerpt } from '../file-error.ts';
@@ -9,9 +9,6 @@ export type DateOrder = 'dmy' | 'mdy';
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 const ISO_DATE = /^\d{4}-\d\d-\d\d$/;
 const ISO_IN_UTC = /^\d{4}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?(?:Z|\+00)?$/;
-/** Where each part of such a time begins. */
-const AT = { hour: 11, minute: 14, second: 17, fraction: 20 } as const;
-const [POINT, ZERO] = [0x2e, 0x30];
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? /i;
 const DATE_SPELLINGS = [
   /^(?<year>\d{4})([-/.])(?<month>\d\d?)\2(?<day>\d\d?)/,
@@ -74,22 +71,7 @@ export class DateText {
 
 /** The cell of a timestamp as programs write one, or undefined. It spares such text the search through all spellings. */
 export function usualTimestamp(text: string): IntegerCell | undefined {
-  if (!ISO_IN_UTC.test(text)) return undefined;
-  const seconds = (pairAt(text, AT.hour) * 60 + pairAt(text, AT.minute)) * 60 + pairAt(text, AT.second);
-  let micros = 0;
-  if (text.length > AT.fraction && text.charCodeAt(AT.fraction - 1) === POINT) {
-    for (let at = AT.fraction, worth = 100_000; at < text.length; at++, worth /= 10) {
-      const digit = text.charCodeAt(at) - ZERO;
-      if (digit < 0 || digit > 9) break;
-      micros += digit * worth;
-    }
-  }
-  const ms = parseDate(text.slice(0, AT.hour - 1)) * DAY_MS + seconds * 1000 + Math.floor(micros / 1000);
-  return timestampOfMillis(ms, micros % 1000);
-}
-
-function pairAt(text: string, at: number): number {
-  return (text.charCodeAt(at) - ZERO) * 10 + text.charCodeAt(at + 1) - ZERO;
+  return ISO_IN_UTC.test(text) ? parseTimestamp(text) : undefined;
 }
 
 function monthNumber(month: string): string | undefined {
