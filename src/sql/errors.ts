@@ -109,6 +109,14 @@ export function quoted(text: string): string {
     .replace(/\p{Cc}/gu, ' ')}${text.length > 200 ? '…' : ''}"`;
 }
 
+/** The start of a text, as one line of a message. */
+export function printable(text: string): string {
+  return text
+    .slice(0, 200)
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim();
+}
+
 /** The SQLSTATE of anything that running a statement may throw. */
 export function sqlStateOf(error: unknown): string {
   if (error instanceof SqlError) return error.sqlState;

@@ -1,1 +1,1 @@
-export { schemaFromSql, type SqlSchema, type SqlSchemaOptions } from './schema-from-sql.ts';
+export { schemaFromSql, type SqlSchema, type SqlSchemaOptions } from './ddl/schema-from-sql.ts';

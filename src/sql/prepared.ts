@@ -1,12 +1,10 @@
 import { GridError } from '../base/errors.ts';
 import type { Budget, CallOptions } from '../client/cluster-link.ts';
-
 import type { SqlAccess } from '../client/sql.ts';
 import type { Attempt } from '../client/transactions/attempt.ts';
 import { refuseMissingTargets } from '../client/transactions/missing-targets.ts';
 import { Session } from '../client/transactions/session.ts';
 import type { Generated } from '../client/writes/generated.ts';
-
 import type { Names } from './binder/names.ts';
 import { newColumn } from './binder/scope.ts';
 import { bindStatement, type BoundStatement } from './binder/statement.ts';
@@ -15,15 +13,14 @@ import type { Column } from './expression.ts';
 import { type Block, planBlock } from './planner/block.ts';
 import type { Planning } from './planner/context.ts';
 import { linesOf } from './planner/describe.ts';
-import type { Select } from './select.ts';
 import type { Result } from './result.ts';
+import type { Select } from './select.ts';
 import type { Steps } from './stages/request.ts';
 import { checkBudget, Run, type RunBudget } from './stages/run.ts';
 import { MomentViewpoint, TransactionViewpoint, type Viewpoint } from './stages/viewpoint.ts';
 import { placed, type Statement } from './statement.ts';
 import { TEXT } from './values/types.ts';
 import type { Row, SqlType, Value } from './values/value.ts';
-
 import { TableRows } from './writes/rows.ts';
 import { Writer } from './writes/writer.ts';
 
@@ -59,7 +56,6 @@ export class Prepared {
   readonly parameters: readonly SqlType[];
   /** Undefined if it gives no rows. */
   readonly columns: readonly Column[] | undefined;
-
   private readonly environment: Environment;
   private readonly bound: BoundStatement;
   /** Outside a transaction, and inside one. */
@@ -127,8 +123,9 @@ export class Prepared {
     budget: Budget,
     session: Session | undefined,
   ): Promise<Result> {
-    const { writeRefusal } = this.environment.transactor.link;
-    if (writeRefusal !== undefined) throw new GridError('READ_ONLY', writeRefusal);
+    const { transactor } = this.environment;
+    const { link } = transactor;
+    if (link.writeRefusal !== undefined) throw new GridError('READ_ONLY', link.writeRefusal);
     const { version } = this;
     const current = ({ attempt }: Session): Writer =>
       attempt.version === version ? writer : (this.planFor(values, true) as Writer);
@@ -140,11 +137,9 @@ export class Prepared {
       );
     if (session !== undefined) return session.change(() => work(session));
     const transact = (): Promise<Result> =>
-      this.environment.transactor.write(budget, undefined, (attempt) => work(new Session(attempt)));
-    const { link } = this.environment.transactor;
-    return (
-      writer.keyed?.send(new Run(values, new MomentViewpoint(link), budget, link.host.clock), transact) ?? transact()
-    );
+      transactor.write(budget, undefined, (attempt) => work(new Session(attempt)));
+    if (writer.keyed === undefined) return transact();
+    return writer.keyed.send(new Run(values, new MomentViewpoint(link), budget, link.host.clock), transact);
   }
 
   private runIn(

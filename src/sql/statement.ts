@@ -1,7 +1,6 @@
 import { hasSqlDetails, type Node, parseSync } from 'libpg-query';
-import { fail, SqlError } from './errors.ts';
+import { fail, printable, SqlError } from './errors.ts';
 import { SQL_LIMITS } from './limits.ts';
-import { printable } from './parse.ts';
 
 const utf8 = new TextEncoder();
 const fromUtf8 = new TextDecoder();

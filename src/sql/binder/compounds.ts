@@ -2,7 +2,7 @@ import type { Node, SelectStmt, WithClause } from 'libpg-query';
 import { fail, quoted, unsupported } from '../errors.ts';
 import type { Expr } from '../expression.ts';
 import { SQL_LIMITS } from '../limits.ts';
-import { stringsOf } from '../parse.ts';
+import { stringsOf } from '../parse-tree.ts';
 import type { ComputedSource, SetOperator } from '../select.ts';
 import { comparatorFor } from '../values/compare.ts';
 import type { Row, Value } from '../values/value.ts';

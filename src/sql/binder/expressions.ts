@@ -2,7 +2,7 @@ import type { A_Indirection, BooleanTest, CaseExpr, CollateClause, ColumnRef, Mi
 import { fail, quoted, unsupported } from '../errors.ts';
 import { call, constant, expr, type Expr, isNull, junction, list, not } from '../expression.ts';
 import { extreme } from '../functions/comparisons.ts';
-import { stringsOf } from '../parse.ts';
+import { stringsOf } from '../parse-tree.ts';
 import { arrayOf } from '../values/arrays.ts';
 import { BOOL, INT4, UNKNOWN } from '../values/types.ts';
 import { bindCall, bindValueFunction, callNamed, MOST_ARGUMENTS } from './calls.ts';

@@ -3,7 +3,7 @@ import type { TableView } from '../../plan/view.ts';
 import { fail, quoted, unsupported } from '../errors.ts';
 import { type Expr, reference, termsOf } from '../expression.ts';
 import { SQL_LIMITS } from '../limits.ts';
-import { stringsOf } from '../parse.ts';
+import { stringsOf } from '../parse-tree.ts';
 import type { ComputedSource, From, Source, TableSource } from '../select.ts';
 import { modifierOfColumn, typeOfColumn } from '../values/cells.ts';
 import { TALLY } from '../values/types.ts';

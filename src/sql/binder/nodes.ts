@@ -1,6 +1,6 @@
 import type { Node } from 'libpg-query';
 import { quoted, unsupported } from '../errors.ts';
-import { stringsOf } from '../parse.ts';
+import { stringsOf } from '../parse-tree.ts';
 import { SYSTEM_SCHEMA } from './names.ts';
 
 type KeysOf<T> = T extends unknown ? keyof T : never;

@@ -1,7 +1,7 @@
 import type { Node, SelectStmt } from 'libpg-query';
 import { fail, quoted, unsupported } from '../errors.ts';
 import { type Column, columnsIn, type Expr, keyOf, reference, termsOf } from '../expression.ts';
-import { stringsOf } from '../parse.ts';
+import { stringsOf } from '../parse-tree.ts';
 import type { Aggregate, ComputedSource, Select, Sorting } from '../select.ts';
 import { INT8 } from '../values/types.ts';
 import { bindSetCall } from './calls.ts';

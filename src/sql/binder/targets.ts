@@ -2,7 +2,7 @@ import type { Node } from 'libpg-query';
 import { fail } from '../errors.ts';
 import type { Column, Expr } from '../expression.ts';
 import { SQL_LIMITS } from '../limits.ts';
-import { lastName, stringsOf } from '../parse.ts';
+import { lastName, stringsOf } from '../parse-tree.ts';
 import { NO_MODIFIER } from '../values/cells.ts';
 import { valueFunctionName } from './calls.ts';
 import { modifierOf } from './literals.ts';

@@ -11,7 +11,6 @@ import { type Note, note, notesOf, runStages, type Stage } from '../stages/run.t
 import type { Batched } from '../stages/subqueries.ts';
 import { tupleKeyer } from '../values/compare.ts';
 import { INT8 } from '../values/types.ts';
-
 import { ignoresRepeats, outcomeOf, planGroups, planPartial } from './aggregation.ts';
 import { BlockContext, type Planning } from './context.ts';
 import { describeAll, describeOrder } from './describe.ts';

@@ -17,7 +17,6 @@ import { evaluateAll, NO_ROW } from '../stages/evaluate.ts';
 import type { Run } from '../stages/run.ts';
 import { cellOf } from '../values/cells.ts';
 import { negate } from '../values/integers.ts';
-
 import type { TableRows } from './rows.ts';
 import type { Change, Insert, Write } from './write.ts';
 

@@ -1,5 +1,5 @@
-import { refuse } from '../schema/reading.ts';
-import { printable } from './parse.ts';
+import { refuse } from '../../schema/reading.ts';
+import { printable } from '../errors.ts';
 
 const SHOWN_PLACES = 8;
 

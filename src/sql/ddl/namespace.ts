@@ -1,5 +1,5 @@
 import type { Node, RangeVar } from 'libpg-query';
-import { stringsOf } from './parse.ts';
+import { stringsOf } from '../parse-tree.ts';
 
 export interface QualifiedName {
   readonly schema: string | undefined;

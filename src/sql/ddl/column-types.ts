@@ -1,10 +1,10 @@
 import type { TypeName } from 'libpg-query';
-import { readType } from '../schema/build-columns.ts';
-import { MAX_PRECISION } from '../schema/decimal.ts';
-import type { ColumnType } from '../schema/model.ts';
+import { readType } from '../../schema/build-columns.ts';
+import { MAX_PRECISION } from '../../schema/decimal.ts';
+import type { ColumnType } from '../../schema/model.ts';
+import { lastName } from '../parse-tree.ts';
 import type { Losses } from './losses.ts';
 import { nameInList, type Namespace } from './namespace.ts';
-import { lastName } from './parse.ts';
 
 export type Enums = Pick<Namespace<readonly string[]>, 'get'>;
 

@@ -10,11 +10,12 @@ import type {
   RangeVar,
   TypeName,
 } from 'libpg-query';
-import { refuse } from '../schema/reading.ts';
-import { describeValue } from '../schema/values.ts';
+import { refuse } from '../../schema/reading.ts';
+import { describeValue } from '../../schema/values.ts';
+import { lastName, stringsOf } from '../parse-tree.ts';
 import type { Losses } from './losses.ts';
 import { nameInList, nameOfRelation, Namespace } from './namespace.ts';
-import { lastName, type Statement, stringsOf } from './parse.ts';
+import type { DdlStatement } from './parse.ts';
 import { unsupported, UserTypes } from './user-types.ts';
 
 export interface SqlColumn {
@@ -86,7 +87,7 @@ export class Catalog {
     this.losses = losses;
   }
 
-  apply({ node, opening }: Statement): void {
+  apply({ node, opening }: DdlStatement): void {
     const [kind] = Object.keys(node);
     if (IRRELEVANT.has(kind) || this.changesNothing(node, opening) || this.types.apply(node, opening)) return;
     const view = viewIn(node);

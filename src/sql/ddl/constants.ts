@@ -1,11 +1,11 @@
 import type { A_Const, Node, TypeName } from 'libpg-query';
-import { isNumeric } from '../plan/expression-type.ts';
-import type { JsonValue } from '../schema/json-value.ts';
-import type { ColumnType } from '../schema/model.ts';
-import { fromPortable, toPortable } from '../schema/portable.ts';
-import { cellWriter, ValueError } from '../schema/values.ts';
+import { isNumeric } from '../../plan/expression-type.ts';
+import type { JsonValue } from '../../schema/json-value.ts';
+import type { ColumnType } from '../../schema/model.ts';
+import { fromPortable, toPortable } from '../../schema/portable.ts';
+import { cellWriter, ValueError } from '../../schema/values.ts';
+import { lastName } from '../parse-tree.ts';
 import { type Enums, kindOf } from './column-types.ts';
-import { lastName } from './parse.ts';
 
 const CLOCKS = new Set(['now', 'transaction_timestamp', 'statement_timestamp', 'clock_timestamp']);
 const INTEGER = /^-?\d+$/;

@@ -1,11 +1,11 @@
 import type { A_Expr, Node } from 'libpg-query';
-import type { JsonValue } from '../schema/json-value.ts';
-import type { ColumnType } from '../schema/model.ts';
-import { operandType } from '../schema/operands.ts';
-import { SCHEMA_LIMITS } from '../schema/reading.ts';
+import type { JsonValue } from '../../schema/json-value.ts';
+import type { ColumnType } from '../../schema/model.ts';
+import { operandType } from '../../schema/operands.ts';
+import { SCHEMA_LIMITS } from '../../schema/reading.ts';
+import { lastName } from '../parse-tree.ts';
 import type { Enums } from './column-types.ts';
 import { constantOf, isIdleCast } from './constants.ts';
-import { lastName } from './parse.ts';
 
 export interface CheckScope {
   readonly types: ReadonlyMap<string, ColumnType>;

@@ -1,12 +1,12 @@
-import { readType } from '../schema/build-columns.ts';
-import { shareCells } from '../schema/build-references.ts';
-import type { ReferenceJSON, TableJSON } from '../schema/json.ts';
-import type { ColumnType } from '../schema/model.ts';
-import { nameProblem, refuse, SCHEMA_LIMITS } from '../schema/reading.ts';
-import { describeValue } from '../schema/values.ts';
+import { readType } from '../../schema/build-columns.ts';
+import { shareCells } from '../../schema/build-references.ts';
+import type { ReferenceJSON, TableJSON } from '../../schema/json.ts';
+import type { ColumnType } from '../../schema/model.ts';
+import { nameProblem, refuse, SCHEMA_LIMITS } from '../../schema/reading.ts';
+import { describeValue } from '../../schema/values.ts';
+import { stringsOf } from '../parse-tree.ts';
 import { type Catalog, constrainedColumns, type SqlConstraint, type SqlTable } from './catalog.ts';
 import type { Losses } from './losses.ts';
-import { stringsOf } from './parse.ts';
 
 type Table = Omit<TableJSON, 'kind'>;
 

@@ -1,8 +1,8 @@
 import type { AlterEnumStmt, CreateDomainStmt, Node, TypeName } from 'libpg-query';
-import { refuse } from '../schema/reading.ts';
-import { describeValue } from '../schema/values.ts';
+import { refuse } from '../../schema/reading.ts';
+import { describeValue } from '../../schema/values.ts';
+import { stringsOf } from '../parse-tree.ts';
 import { nameInList, nameOfRelation, Namespace, type QualifiedName } from './namespace.ts';
-import { stringsOf } from './parse.ts';
 
 /** The enums, domains and composite types that the statements have declared so far. */
 export class UserTypes {

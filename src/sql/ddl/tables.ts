@@ -1,15 +1,15 @@
 import type { IndexStmt } from 'libpg-query';
-import { sameList } from '../schema/build-references.ts';
-import type { CheckJSON, ColumnJSON, TableJSON, UniqueJSON } from '../schema/json.ts';
-import type { ColumnType } from '../schema/model.ts';
-import { readName, refuse } from '../schema/reading.ts';
-import { describeValue } from '../schema/values.ts';
+import { sameList } from '../../schema/build-references.ts';
+import type { CheckJSON, ColumnJSON, TableJSON, UniqueJSON } from '../../schema/json.ts';
+import type { ColumnType } from '../../schema/model.ts';
+import { readName, refuse } from '../../schema/reading.ts';
+import { describeValue } from '../../schema/values.ts';
+import { lastName } from '../parse-tree.ts';
 import { constrainedColumns, type SqlColumn, type SqlConstraint, type SqlTable } from './catalog.ts';
 import { checkFilter } from './checks.ts';
 import { columnType, type Enums, isStandIn } from './column-types.ts';
 import { constantOf, isNow } from './constants.ts';
 import type { Losses } from './losses.ts';
-import { lastName } from './parse.ts';
 import { freeName } from './references.ts';
 
 /** One table's own parts: all but its kind and its references. */

@@ -1,7 +1,8 @@
 import type { Node } from 'libpg-query';
-import { refuse } from '../schema/reading.ts';
+import { refuse } from '../../schema/reading.ts';
+import { printable } from '../errors.ts';
 
-export interface Statement {
+export interface DdlStatement {
   readonly node: Node;
   /** Its first words, to name it in a message. */
   readonly opening: string;
@@ -11,7 +12,7 @@ const OPENING_BYTES = 60;
 /** The psql commands that pg_dump writes. */
 const PSQL_GUARD = /^\\(?:(?:un)?restrict \w+|connect .+|encoding \w+)[ \t\r]*$/gm;
 
-export async function parseStatements(ddl: string): Promise<Statement[]> {
+export async function parseStatements(ddl: string): Promise<DdlStatement[]> {
   if (ddl.includes('\0')) refuse('SQL', 'the text has a NUL character, at which the parser would stop reading');
   const text = `${ddl.replace(PSQL_GUARD, '')}\n`;
   const { parse, hasSqlDetails } = await import('libpg-query');
@@ -26,23 +27,6 @@ export async function parseStatements(ddl: string): Promise<Statement[]> {
     const opening = printable(decoder.decode(bytes.subarray(start, start + Math.min(length, OPENING_BYTES))));
     return { node: stmt!, opening };
   });
-}
-
-/** The parser leaves out empty strings, as it does zero and false. */
-export function stringsOf(nodes: readonly Node[] = []): string[] {
-  return nodes.map((node) => ('String' in node ? (node.String.sval ?? '') : ''));
-}
-
-/** A name without its schema. */
-export function lastName(nodes: readonly Node[] | undefined): string {
-  return stringsOf(nodes).at(-1) ?? '';
-}
-
-export function printable(text: string): string {
-  return text
-    .slice(0, 200)
-    .replace(/[\s\p{Cc}]+/gu, ' ')
-    .trim();
 }
 
 /** `position` counts code points. */
