@@ -4,7 +4,7 @@ import type { Segment } from '../storage/segment.ts';
 import type { Store } from '../storage/store.ts';
 import type { TableChange } from '../wire/transactions.ts';
 import { stageHistory } from './history.ts';
-import type { Staged, StagedTable } from './staged.ts';
+import { type Staged, stagedIn, type StagedTable } from './staged.ts';
 
 /** A reference that an overwrite leaves as it is. */
 const UNCHANGED = 0;
@@ -86,7 +86,7 @@ function linkRows(
 ): void {
   const { references } = table;
   for (const reference of references) {
-    const parents = tables.find((staged) => staged.table === reference.to);
+    const parents = stagedIn(tables, reference.to);
     for (let at = 0; at < slots.length; at++) {
       const target = targets[at * references.length + reference.index];
       linker.link(segment, slots[at], reference, target < 0 ? parents!.slots[~target] : target);

@@ -5,7 +5,7 @@ import type { Segment } from '../storage/segment.ts';
 import type { Store } from '../storage/store.ts';
 import { keyError } from '../wire/key-failure.ts';
 import { checkRowCount } from './room.ts';
-import { type Staged, StagedTable } from './staged.ts';
+import { type Staged, stagedIn, StagedTable } from './staged.ts';
 
 interface Doomed {
   readonly staged: StagedTable;
@@ -50,7 +50,7 @@ export function refuseOrphans(store: Store, partition: number, { tables }: Stage
   for (const parents of tables) {
     if (parents.table.kind === 'dimension' || parents.deletes.length === 0) continue;
     for (const reference of parents.table.referrers) {
-      const children = tables.find(({ table }) => table === reference.from);
+      const children = stagedIn(tables, reference.from);
       const changed = new Set(children && [...children.slots, ...children.deletes]);
       for (const parent of parents.deletes) {
         for (const child of childrenOf(store, parents.segment!, parent, reference)) {

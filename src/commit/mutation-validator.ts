@@ -18,6 +18,8 @@ interface TableRules {
   readonly row: readonly Accepts[];
   readonly key: readonly Accepts[];
   readonly partitionInKey: readonly number[];
+  /** Compiled when the table is first written. */
+  isRow: Accepts | undefined;
 }
 
 /**
@@ -38,7 +40,13 @@ export class MutationValidator {
           ? (cell) => cell === null
           : cellValidator({ ...column, nullable: takesNull(column) }),
       );
-      return { table, row, key: table.key.map((column) => row[column]), partitionInKey: partitionPositions(table) };
+      return {
+        table,
+        row,
+        key: table.key.map((column) => row[column]),
+        partitionInKey: partitionPositions(table),
+        isRow: undefined,
+      };
     });
   }
 
@@ -63,7 +71,7 @@ export class MutationValidator {
         for (const column of keep) expect(isEditable(table, column), 'a column to keep');
         const orKept = (accepts: Accepts, at: number): Accepts =>
           keep.includes(at) ? (cell) => cell === null || accepts(cell) : accepts;
-        return this.checkBatch(mutation[1], partition, keep.length === 0 ? row : row.map(orKept));
+        return this.checkBatch(mutation[1], partition, keep.length === 0 ? undefined : row.map(orKept));
       }
       case MUTATE.update:
         this.checkEdits(mutation[1], mutation[3]);
@@ -89,16 +97,14 @@ export class MutationValidator {
     return partitionOf(key, rules.partitionInKey, this.partitionCount);
   }
 
-  checkBatch(
-    batch: RowBatch,
-    partition: number,
-    accepts: readonly Accepts[] = this.rulesFor(batch[0]).row,
-  ): TableModel {
-    const [index, rows] = batch;
+  checkBatch(batch: RowBatch, partition: number, accepts?: readonly Accepts[]): TableModel {
     expect(Array.isArray(batch) && batch.length === 2, 'a batch');
-    const { table } = this.rulesFor(index);
-    for (const row of list(rows)) {
-      if (!fits(row, accepts)) throw this.rowRefusal(table, row, accepts);
+    const rules = this.rulesFor(batch[0]);
+    const { table } = rules;
+    const isRow = (rules.isRow ??= compileFits(rules.row));
+    for (const row of list(batch[1])) {
+      if (!(accepts === undefined ? isRow(row) : fits(row, accepts)))
+        throw this.rowRefusal(table, row, accepts ?? rules.row);
       expect(partitionOf(row, table.partitionBy, this.partitionCount) === partition, 'its partition');
     }
     return table;
@@ -167,6 +173,16 @@ function fits(cells: Cells, accepts: readonly Accepts[]): boolean {
   if (!Array.isArray(cells) || cells.length !== accepts.length) return false;
   for (let at = 0; at < accepts.length; at++) if (!accepts[at](cells[at])) return false;
   return true;
+}
+
+/** As `fits`, with each test called from a place of its own, where it can be inlined. */
+function compileFits(accepts: readonly Accepts[]): Accepts {
+  const tests = accepts.map((_, at) => `accepts${at}(cells[${at}])`);
+  const source = `
+    const [${accepts.map((_, at) => `accepts${at}`).join(', ')}] = accepts;
+    return (cells) => Array.isArray(cells) && cells.length === ${accepts.length} && ${tests.join(' && ')};`;
+  // oxlint-disable-next-line typescript/no-implied-eval
+  return new Function('accepts', source)(accepts) as Accepts;
 }
 
 function isEditable({ columns, key }: TableModel, column: number): boolean {

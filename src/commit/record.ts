@@ -6,7 +6,6 @@ import { MARK, type Mark } from '../partition/ledger.ts';
 import type { Receipt } from '../partition/messages.ts';
 import type { Store } from '../storage/store.ts';
 import { apply } from './apply.ts';
-import { loadedChanges } from './loads/commit-load.ts';
 import type { Staged } from './staged.ts';
 
 export interface WriteWatcher {
@@ -25,7 +24,7 @@ export interface Recorder {
   readonly watcher: WriteWatcher | undefined;
 }
 
-/** The one way in which a leader changes a partition: it stores what is staged, and logs that as one entry. */
+/** How a leader changes a partition, but for loading whole segments: it stores what is staged, and logs one entry. */
 export function record(
   node: Recorder,
   leadership: Leadership,
@@ -35,14 +34,8 @@ export function record(
   mark: Mark | undefined,
 ): void {
   const { partition, term } = leadership;
-  node.store.keeper.isLoading = staged?.loaded !== undefined;
   if (mark?.[0] === MARK.prepare) node.replication.mayHavePrepared = true;
   const changes = staged === undefined ? [] : apply(node.store, node.replication.linker, partition, staged, stamp);
-  if (staged?.loaded?.length) {
-    changes.push(...loadedChanges(leadership, staged.loaded));
-    leadership.append([partition, term, stamp, changes, receipt, mark, true]);
-    return node.watcher?.restart();
-  }
   if (mark !== undefined) leadership.append([partition, term, stamp, changes, receipt, mark]);
   else if (receipt !== null || changes.length > 0) leadership.append([partition, term, stamp, changes, receipt]);
   if (changes.length > 0) node.watcher?.applied(leadership, staged!, stamp);

@@ -8,7 +8,7 @@ import { describeKey } from '../schema/values.ts';
 import type { Store } from '../storage/store.ts';
 import { hashCells } from '../wire/hash.ts';
 import { rowError } from '../wire/key-failure.ts';
-import type { Staged, StagedTable } from './staged.ts';
+import { type Staged, stagedIn, type StagedTable } from './staged.ts';
 
 /**
  * Finds the target of every staged row's references. Returns false if the write has to wait for some. The targets
@@ -24,37 +24,38 @@ export function resolveReferences(
   provided?: ReadonlySet<string>,
 ): boolean {
   let resolved = true;
-  for (const { table, rows, targets } of tables) {
-    const { references } = table;
-    if (references.length === 0) continue;
-    const parents = references.map(({ to }) => tables.find((staged) => staged.table === to));
-    let filled = 0;
-    for (const row of rows) {
-      for (let at = 0; at < references.length; at++) {
-        const reference = references[at];
-        let target: number | undefined = 0;
-        if (!reference.nullable || reference.columns.every((column) => row[column] !== null)) {
-          // A part that was prepared before a migration need not suit it. The migration then finds the row, and fails.
-          if (
-            waiter === undefined &&
-            reference.standing === 'pending' &&
-            isOrphan(store, partition, reference, row, parents[at])
-          ) {
-            targets[filled++] = 0;
-            continue;
-          }
-          if (parents[at]?.isDeleting(row, reference.columns)) throw missing(reference, row);
-          target =
-            reference.to.kind === 'fact'
-              ? parentFact(store, partition, reference, row, parents[at])
-              : heldEntry(holder, reference, row, parents[at], waiter, provided);
+  for (const staged of tables) {
+    const { rows } = staged;
+    const { references } = staged.table;
+    // oxlint-disable-next-line unicorn/no-new-array
+    const targets = (staged.targets = new Array<number>(rows.length * references.length));
+    for (const reference of references) {
+      const { to, columns } = reference;
+      const parents = stagedIn(tables, to);
+      // A part that was prepared before a migration need not suit it. The migration then finds the row, and fails.
+      const mayBeOrphan = waiter === undefined && reference.standing === 'pending';
+      let target: number | undefined;
+      for (let at = 0; at < rows.length; at++) {
+        const row = rows[at];
+        // Children mostly follow each other.
+        if (at === 0 || to.locator !== undefined || !sameIn(columns, row, rows[at - 1])) {
+          if (reference.nullable && columns.some((column) => row[column] === null)) target = 0;
+          else if (mayBeOrphan && isOrphan(store, partition, reference, row, parents)) target = 0;
+          else if (parents?.isDeleting(row, columns)) throw missing(reference, row);
+          else if (to.kind === 'fact') target = parentFact(store, partition, reference, row, parents);
+          else target = heldEntry(holder, reference, row, parents, waiter, provided);
         }
         if (target === undefined) resolved = false;
-        targets[filled++] = target ?? 0;
+        targets[at * references.length + reference.index] = target ?? 0;
       }
     }
   }
   return resolved;
+}
+
+function sameIn(columns: readonly number[], row: Cells, other: Cells): boolean {
+  for (let at = 0; at < columns.length; at++) if (row[columns[at]] !== other[columns[at]]) return false;
+  return true;
 }
 
 function isOrphan(

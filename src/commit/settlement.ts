@@ -6,8 +6,9 @@ import type { Held } from '../connected/held.ts';
 import type { Home } from '../connected/home.ts';
 import type { Leadership } from '../partition/leadership.ts';
 import { ABORTED, MARK, type Mark, type Prepared } from '../partition/ledger.ts';
+import type { Receipt } from '../partition/messages.ts';
 import { type Part, RENEW_MS } from '../wire/transactions.ts';
-import { takeUpLoad } from './loads/commit-load.ts';
+import { recordLoad, takeUpLoad } from './loads/commit-load.ts';
 import { Pacer } from './loads/pacer.ts';
 import { record, type Recorder } from './record.ts';
 import { resolveReferences } from './references.ts';
@@ -70,15 +71,17 @@ export class Settlement {
     this.sizes.add(prepared);
   }
 
-  /** Stages a prepared part of a linked partition. The caller records it at once, with a mark that settles it. */
-  unlock(home: Home, prepared: Prepared, stamp: number): Staged {
+  /** Applies a prepared part of a linked partition, and logs that with a mark that settles it. */
+  commit(home: Home, prepared: Prepared, stamp: number, receipt: Receipt | null, mark: Mark): void {
     const { store, replication } = this.node;
     const { partition } = home.leadership;
     const loaded = prepared.part[4] && takeUpLoad(store, replication, prepared.part[4], stamp);
     const staged = stagePart(store, partition, prepared.part[0]);
     resolveReferences(store, replication.holder, partition, staged, undefined);
     this.release(home, prepared);
-    return loaded === undefined ? staged : { ...staged, loaded };
+    if (loaded === undefined) record(this.node, home.leadership, stamp, staged, receipt, mark);
+    else recordLoad(this.node, home.leadership, stamp, staged, loaded, receipt, mark);
+    this.adjustHolds(home, staged, prepared.part);
   }
 
   /** Facts refer to a part's rows before their leaders could acquire them, and reads must still be sent there. */
@@ -185,9 +188,7 @@ export class Settlement {
     const prepared = leadership.replica.ledger.prepared.get(id);
     if (prepared !== undefined) {
       if (!linker.isLinked(other, [])) return linker.hurry(other, () => this.handle(message));
-      const staged = this.unlock(home, prepared, stamp);
-      record(this.node, leadership, stamp, staged, null, [MARK.settle, id]);
-      this.adjustHolds(home, staged, prepared.part);
+      this.commit(home, prepared, stamp, null, [MARK.settle, id]);
     }
     leadership.afterCommit((committed) => {
       if (committed) this.send(primary, { type: 'learned', id, primary, other });

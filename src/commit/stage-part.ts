@@ -3,7 +3,8 @@ import type { Leadership } from '../partition/leadership.ts';
 import type { Store } from '../storage/store.ts';
 import { hashCells } from '../wire/hash.ts';
 import type { Expected, TableChange, Unchanged } from '../wire/transactions.ts';
-import { keyError, rowError } from '../wire/key-failure.ts';
+import { rowError } from '../wire/key-failure.ts';
+import { refusal } from '../wire/row-rules.ts';
 import { type Staged, StagedTable } from './staged.ts';
 
 /** Finds the slots of a transaction's changes to one partition. */
@@ -32,8 +33,7 @@ export function checkExpected(store: Store, partition: number, expected: readonl
     const segment = segments[partition];
     for (let at = 0; at < keys.length; at++) {
       const slot = segment === undefined ? 0 : segment.find(keys[at], segment.keyPositions);
-      if ((slot === 0 ? 0 : segment!.stamps.values[slot]) !== stamps[at])
-        throw keyError('CONFLICT', table, keys[at], 'the row has changed since it was read');
+      if ((slot === 0 ? 0 : segment!.stamps.values[slot]) !== stamps[at]) throw refusal('changed', table, keys[at]);
     }
   }
 }

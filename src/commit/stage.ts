@@ -1,14 +1,14 @@
 import type { CompiledPlan, Gate } from '../engine/contract.ts';
 import type { Params } from '../plan/plan.ts';
-import type { Cells } from '../schema/cell.ts';
+import { type Cells, pickCells } from '../schema/cell.ts';
 import type { Store } from '../storage/store.ts';
 import { hashCells } from '../wire/hash.ts';
 import { type Edit, MUTATE, type Mutation, type RowBatch, type Target } from '../wire/requests.ts';
 import { stageCascades } from './cascade.ts';
-import { applyEdits, checkComplete } from '../wire/edits.ts';
-import { keyError, rowError } from '../wire/key-failure.ts';
+import { applyEdits } from '../wire/edits.ts';
+import { putRow, refusal } from '../wire/row-rules.ts';
 import { checkBytes, checkRowCount, leastBytes } from './room.ts';
-import { type Staged, StagedTable } from './staged.ts';
+import { type Staged, stagedIn, StagedTable } from './staged.ts';
 
 export interface Condition {
   readonly plan: CompiledPlan;
@@ -35,8 +35,7 @@ export function stage(
       const slots = targetSlots(store, table, partition, target, condition);
       if (slots === undefined) return undefined;
       const staged = new StagedTable(store.tables[table], partition, slots.length);
-      if (slots.length === 0 && target.key !== undefined)
-        throw keyError('NOT_FOUND', staged.table, target.key, 'there is no such row');
+      if (slots.length === 0 && target.key !== undefined) throw refusal('absent', staged.table, target.key);
       checkRowCount(staged.table, slots.length);
       let bytes = 0;
       for (const slot of slots) checkBytes(staged.table, (bytes += leastBytes(stageEdited(staged, slot, edits))));
@@ -53,19 +52,20 @@ export function stage(
 
 function stageInsert(store: Store, partition: number, batches: readonly RowBatch[], returning: boolean): Staged {
   const tables: StagedTable[] = [];
-  for (const [index, rows] of batches) {
-    let staged = tables.find(({ table }) => table.index === index);
+  for (const batch of batches) {
+    const index = batch[0];
+    const rows = batch[1];
+    let staged = stagedIn(tables, store.tables[index].table);
     if (staged === undefined) {
-      const mostRows = batches.reduce((sum, batch) => sum + (batch[0] === index ? batch[1].length : 0), 0);
+      let mostRows = 0;
+      for (const each of batches) if (each[0] === index) mostRows += each[1].length;
       tables.push((staged = new StagedTable(store.tables[index], partition, mostRows)));
     }
     const { table } = staged;
     for (const row of rows) {
       const hash = hashCells(row, table.key);
-      if (staged.findStored(hash, row, table.key) !== 0)
-        throw rowError('DUPLICATE_KEY', table, row, 'a row with this key exists already');
-      if (staged.find(hash, row, table.key) >= 0)
-        throw rowError('DUPLICATE_KEY', table, row, 'this key is given twice');
+      if (staged.findStored(hash, row, table.key) !== 0) throw refusal('exists', table, pickCells(row, table.key));
+      if (staged.find(hash, row, table.key) >= 0) throw refusal('givenTwice', table, pickCells(row, table.key));
       staged.add(row, hash, 0);
     }
   }
@@ -84,9 +84,7 @@ function stagePut(
   const stored = rows.map((given) => {
     const hash = hashCells(given, table.key);
     const slot = staged.findStored(hash, given, table.key);
-    if (slot === 0) checkComplete(table, given, keep);
-    const keeps = slot !== 0 && keep.length > 0;
-    const row = keeps ? given.map((cell, at) => (keep.includes(at) ? segment!.columns[at].get(slot) : cell)) : given;
+    const row = keep.length === 0 ? given : putRow(table, given, slot === 0 ? undefined : segment!.read(slot), keep);
     const earlier = staged.find(hash, row, table.key);
     if (earlier >= 0) staged.rows[earlier] = row;
     else staged.add(row, hash, slot);
@@ -127,10 +125,10 @@ function targetSlots(
   const slot = segment.find(key, segment.keyPositions);
   if (slot === 0) return [];
   if (stamp !== undefined && segment.stamps.values[slot] !== stamp) {
-    throw keyError('CONFLICT', table, key, 'the row has changed since it was read');
+    throw refusal('changed', table, key);
   }
   if (condition === undefined) return [slot];
   if (!condition.gate.admitsRow(segment, slot)) return undefined;
   if (condition.plan.passes(segment, slot, condition.params)) return [slot];
-  throw keyError('PRECONDITION_FAILED', table, key, 'the row does not meet the condition');
+  throw refusal('unmet', table, key);
 }

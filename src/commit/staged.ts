@@ -7,6 +7,7 @@ import type { TableChange } from '../wire/transactions.ts';
 
 /** Up to this many rows, a search goes through them all. */
 const FEW = 8;
+const NO_KEYS: readonly Cells[] = [];
 
 /** What a write will do to one table of one partition. */
 export class StagedTable {
@@ -21,7 +22,7 @@ export class StagedTable {
    * For each of `rows`, each reference's target: 0 for none, a slot, or for a fact that is itself staged, its
    * position among that table's rows as `~position`.
    */
-  readonly targets: number[] = [];
+  targets: number[] = [];
   readonly deletes: number[] = [];
   /** The same as a set, where the write stores rows too. */
   deleting: ReadonlySet<number> | undefined = undefined;
@@ -73,7 +74,9 @@ export class StagedTable {
   /** Call before the deletes are applied. */
   change(): TableChange {
     const { table, segment } = this;
-    return [table.index, this.rows, this.deletes.map((slot) => segment!.readColumns(slot, table.key))];
+    const keys =
+      this.deletes.length === 0 ? NO_KEYS : this.deletes.map((slot) => segment!.readColumns(slot, table.key));
+    return [table.index, this.rows, keys];
   }
 
   private matches(at: number, hash: number, cells: Cells, positions: readonly number[]): boolean {
@@ -85,6 +88,11 @@ export class StagedTable {
   }
 }
 
+export function stagedIn(tables: readonly StagedTable[], table: TableModel): StagedTable | undefined {
+  for (let at = 0; at < tables.length; at++) if (tables[at].table === table) return tables[at];
+  return undefined;
+}
+
 function startOf(hash: number, index: Int32Array): number {
   return Math.imul(hash, 0x9e3779b1) >>> Math.clz32(index.length - 1);
 }
@@ -94,6 +102,4 @@ export interface Staged {
   readonly tables: StagedTable[];
   readonly count: number;
   readonly returned: readonly RowBatch[] | undefined;
-  /** Whole segments that a load has stored already. */
-  readonly loaded?: readonly Segment[];
 }

@@ -207,11 +207,16 @@ export class StepWrite extends Write {
     const { stamps, settlement } = this.context;
     const stamp = part === null ? least : stamps.next();
     const prepared = leadership.replica.ledger.prepared.get(id);
-    const staged = prepared === undefined ? this.staged : settlement.unlock(home, prepared, stamp);
-    if (staged === undefined) return this.log(stamp, undefined, 0);
-    const mark: Mark | undefined = others.length > 0 ? [MARK.decide, id, stamp, others] : prepared && [MARK.settle, id];
-    this.log(stamp, staged, this.remembers ? { id, result } : stamp, mark);
-    settlement.adjustHolds(home, staged, part ?? prepared!.part);
+    const verdict = this.remembers ? { id, result } : stamp;
+    const decision: Mark | undefined = others.length > 0 ? [MARK.decide, id, stamp, others] : undefined;
+    if (prepared !== undefined) {
+      settlement.commit(home, prepared, stamp, this.receiptOf(verdict), decision ?? [MARK.settle, id]);
+      this.conclude(verdict, true);
+    } else {
+      if (this.staged === undefined) return this.log(stamp, undefined, 0);
+      this.log(stamp, this.staged, verdict, decision);
+      settlement.adjustHolds(home, this.staged, part!);
+    }
     if (others.length > 0) settlement.spread(leadership, id);
   }
 }

@@ -53,11 +53,11 @@ export abstract class Write implements Waiter {
     if (!this.request.responder.awaits(this.request.writeNumber)) return this.refuse(ABANDONED);
     if (this.version !== this.context.store.schema.version) return this.refuse(SCHEMA_CHANGED);
     if (this.repeatsEarlier()) return;
-    if (this.leadership.noRoom !== undefined && this.needsRoom) return this.turnAway(this.leadership.noRoom);
+
     let isReady = false;
     try {
-      this.checkMemory();
-      isReady = this.prepare();
+      isReady = this.hasRoom() && this.prepare();
+      if (this.isOver) return;
     } catch (error) {
       if (!(error instanceof GridError)) throw error;
       if (error.code === 'CONFLICT' || this.claims !== undefined || !this.awaitsEarlier())
@@ -120,12 +120,14 @@ export abstract class Write implements Waiter {
   }
 
   protected log(stamp: number, staged: Staged | undefined, verdict: Verdict, mark?: Mark): void {
+    record(this.context, this.leadership, stamp, staged, this.receiptOf(verdict), mark);
+    this.conclude(verdict, staged !== undefined);
+  }
+
+  protected receiptOf(verdict: Verdict): Receipt | null {
     const { client, writeNumber, floor, idempotencyKey } = this.request;
     // A failure is final for this call, but a new call with the same idempotency key may succeed.
-    const receipt: Receipt | null =
-      client === null ? null : [client, writeNumber, floor, verdict, this.isKept(verdict) ? idempotencyKey : null];
-    record(this.context, this.leadership, stamp, staged, receipt, mark);
-    this.conclude(verdict, staged !== undefined);
+    return client === null ? null : [client, writeNumber, floor, verdict, this.isKept(verdict) ? idempotencyKey : null];
   }
 
   /** Whether a later call with the same idempotency key gets this verdict. */
@@ -151,18 +153,23 @@ export abstract class Write implements Waiter {
     return true;
   }
 
-  private checkMemory(): void {
+  /**
+   * A lack of memory fails the write like any other cause. A full disk cannot log that, so the write is turned away,
+   * and a client with another attempt in doubt reports the outcome as unknown.
+   */
+  private hasRoom(): boolean {
+    const { noRoom } = this.leadership;
+    if (noRoom !== undefined && this.needsRoom) {
+      this.request.responder.reply(this.request.id, OUTCOME.failed, ['UNAVAILABLE', noRoom]);
+      this.end(false);
+      return false;
+    }
     const { fullNodes } = this.context;
     const lack = fullNodes.lackAt(this.leadership);
     if (lack !== undefined && this.storesRows) throw new GridError('OUT_OF_MEMORY', `${lack}; reads and deletes go on`);
     if (this.request.idempotencyKey !== null && fullNodes.lackForKeys !== undefined && this.needsRoom)
       throw new GridError('OUT_OF_MEMORY', fullNodes.lackForKeys);
-  }
-
-  /** Nothing is logged, so a client with another attempt in doubt reports the outcome as unknown. */
-  private turnAway(cause: string): void {
-    this.request.responder.reply(this.request.id, OUTCOME.failed, ['UNAVAILABLE', cause]);
-    this.end(false);
+    return true;
   }
 
   private awaitDecision(prepared: Prepared): void {

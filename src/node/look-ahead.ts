@@ -5,6 +5,7 @@ import type { Segment } from '../storage/segment.ts';
 import { hashCells } from '../wire/hash.ts';
 import { ASK, type Request } from '../wire/requests.ts';
 import { warmSegments } from './code/warm-segments.ts';
+import { prefetchInserts } from './prefetch-inserts.ts';
 import type { Serving } from './serving.ts';
 
 const LEAST_REQUESTS = 4;
@@ -14,7 +15,7 @@ const hashes = new Int32Array(MOST_KEYS + 1);
 
 /**
  * Brings the rows that a frame's gets will read into the processor's cache together, which is several times quicker
- * than one after another. It takes the gets of one plan, changes nothing, and leaves all judging to the handler.
+ * than one after another. It takes the gets of one plan, has the same done for inserts and procedures, changes nothing, and leaves all judging to the handler.
  */
 export function lookAhead(
   node: Serving,
@@ -22,7 +23,8 @@ export function lookAhead(
   requests: readonly Request[],
 ): void {
   if (requests.length < LEAST_REQUESTS || !node.replication.linker.isAllLinked) return;
-  if (requests[0][0] === ASK.call) return warmSegments(node, requests);
+  prefetchInserts(node, requests);
+  warmSegments(node, requests);
   const first = requests.find(([ask]) => ask === ASK.get);
   const plan = Number.isInteger(first?.[2]) ? plans[first![2] as number] : undefined;
   if (plan === undefined || plan instanceof GridError || plan.prefetch === undefined || !plan.tables.isPlacedByKey)

@@ -1,7 +1,10 @@
 import type { MapView } from '../cluster/map-view.ts';
 import type { Post } from '../cluster/peers.ts';
+import { fitChanges } from '../schema/fit.ts';
+import { expectKey, prefetchKeys } from '../storage/prefetch.ts';
 import type { Store } from '../storage/store.ts';
 import { decode } from '../wire/codec.ts';
+import { hashCells } from '../wire/hash.ts';
 import type { Entry, FollowerMessage, LeaderMessage } from './messages.ts';
 import type { ReplicaLog } from './replica-log.ts';
 import type { Replica } from './replica.ts';
@@ -57,6 +60,7 @@ export class Backups {
 
   private append(from: string, entries: readonly Entry[]): void {
     const positions: number[] = [];
+    this.prefetch(entries);
     for (const entry of entries) {
       const [partition, term] = entry;
       if (this.following[partition] !== term) continue;
@@ -65,6 +69,18 @@ export class Backups {
       positions.push(partition, term, replica.length);
     }
     if (positions.length > 0) this.answer(from, { type: 'appended', positions });
+  }
+
+  private prefetch(entries: readonly Entry[]): void {
+    for (const entry of entries) {
+      for (const change of fitChanges(this.store.schema, entry[3])) {
+        const segment = this.store.tables[change[0]].segments[entry[0]];
+        if (segment === undefined) continue;
+
+        for (const row of change[1]) if (!expectKey(segment, hashCells(row, segment.table.key))) break;
+      }
+    }
+    prefetchKeys();
   }
 
   /** A leader hears only of what a crash cannot take back. */

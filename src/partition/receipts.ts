@@ -1,6 +1,5 @@
 import { LIMITS } from '../base/limits.ts';
 import { Queue } from '../base/queue.ts';
-import { sumBy } from '../base/sum.ts';
 import { cellsBytes } from '../client/link/sizes.ts';
 import type { Receipt, Verdict } from './messages.ts';
 
@@ -21,13 +20,58 @@ interface Remembered {
 }
 
 /** Writes overtake each other, so every result above the floor is kept, not just the highest number. */
-interface ClientReceipts extends Remembered {
-  floor: number;
-  highest: number;
-  /** In the order logged, which is near enough the order in which the floor passes them. */
-  readonly recent: Queue<Receipt>;
+class ClientReceipts implements Remembered {
+  readonly client: string;
+  idleSince: number | undefined = undefined;
+  floor: number = 0;
+  highest: number = 0;
+  bytes: number = 0;
+  private latest: Receipt | undefined = undefined;
+  /** In the order logged, which is near enough the order in which the floor passes them. Mostly there are none. */
+  private earlier: Queue<Receipt> | undefined = undefined;
   /** The same by write number, only while there are many: a map that is always changing makes much garbage. */
-  byNumber: Map<number, Receipt> | undefined;
+  private byNumber: Map<number, Receipt> | undefined = undefined;
+
+  constructor(client: string) {
+    this.client = client;
+  }
+
+  get all(): Receipt[] {
+    return [...(this.earlier ?? []), this.latest!];
+  }
+
+  find(writeNumber: number): Receipt | undefined {
+    if (writeNumber > this.highest) return undefined;
+    if (this.earlier === undefined || this.earlier.length <= 2 * FEW_RECEIPTS)
+      return this.all.find(([, number]) => number === writeNumber);
+    return (this.byNumber ??= new Map(this.all.map((receipt) => [receipt[1], receipt]))).get(writeNumber);
+  }
+
+  add(receipt: Receipt): void {
+    this.idleSince = undefined;
+    this.floor = Math.max(this.floor, receipt[2]);
+    if (this.latest !== undefined && this.highest >= this.floor) {
+      this.keepLatest();
+    } else {
+      this.earlier = this.byNumber = undefined;
+      this.bytes = 0;
+    }
+    this.latest = receipt;
+    this.highest = Math.max(this.highest, receipt[1]);
+    this.bytes += bytesOf(receipt);
+    this.byNumber?.set(receipt[1], receipt);
+  }
+
+  private keepLatest(): void {
+    const earlier = (this.earlier ??= new Queue());
+    earlier.push(this.latest!);
+    while (earlier.length > 0 && earlier.peek()![1] < this.floor) {
+      const passed = earlier.shift()!;
+      this.byNumber?.delete(passed[1]);
+      this.bytes -= bytesOf(passed);
+    }
+    if (earlier.length < FEW_RECEIPTS) this.byNumber = undefined;
+  }
 }
 
 /** The results of a partition's recent writes. They travel with its log and its segments. */
@@ -37,36 +81,30 @@ export class Receipts {
   keyedBytes: number = 0;
   private readonly clients: Map<string, ClientReceipts> = new Map();
   private readonly keyed: Map<string, Remembered & { readonly receipt: Receipt }> = new Map();
+  /** Of the latest write. A partition is seldom in the processor's cache, and a search of `clients` misses it often. */
+  private latest: ClientReceipts | undefined = undefined;
 
   /** How this write ended before, or `abandoned` if its client has stopped waiting for it. */
   lookUp(client: string, writeNumber: number, idempotencyKey: string | null): Verdict | 'abandoned' | undefined {
-    const known = this.clients.get(client);
+    const known = this.of(client);
     if (known !== undefined && writeNumber < known.floor) return 'abandoned';
-    const mayBeKnown = known !== undefined && writeNumber <= known.highest;
-    const receipt = mayBeKnown ? findRecent(known, writeNumber) : undefined;
+    const receipt = known?.find(writeNumber);
     return (receipt ?? (idempotencyKey === null ? undefined : this.keyed.get(idempotencyKey)?.receipt))?.[3];
   }
 
   record(receipt: Receipt): void {
-    const [client, writeNumber, floor, , idempotencyKey] = receipt;
-    let known = this.clients.get(client);
+    const client = receipt[0];
+    const idempotencyKey = receipt[4];
+    let known = this.of(client);
     if (known === undefined) {
-      known = { floor, highest: writeNumber, recent: new Queue(), byNumber: undefined, idleSince: undefined };
-      this.clients.set(client, known);
+      this.clients.set(client, (known = new ClientReceipts(client)));
       this.clientBytes += CLIENT_BYTES;
     }
-    known.idleSince = undefined;
-    known.floor = Math.max(known.floor, floor);
-    known.highest = Math.max(known.highest, writeNumber);
-    while (known.recent.length > 0 && known.recent.peek()![1] < known.floor) {
-      const passed = known.recent.shift()!;
-      known.byNumber?.delete(passed[1]);
-      this.clientBytes -= bytesOf(passed);
-    }
-    known.recent.push(receipt);
-    this.clientBytes += bytesOf(receipt);
-    if (known.recent.length <= FEW_RECEIPTS) known.byNumber = undefined;
-    else known.byNumber?.set(writeNumber, receipt);
+    this.latest = known;
+    this.clientBytes -= known.bytes;
+    known.add(receipt);
+    this.clientBytes += known.bytes;
+
     if (idempotencyKey === null) return;
     const former = this.keyed.get(idempotencyKey);
     this.keyedBytes += keyedBytesOf(receipt) - (former === undefined ? 0 : keyedBytesOf(former.receipt));
@@ -76,13 +114,17 @@ export class Receipts {
   /** Recording these in order gives an equal table. */
   all(): Receipt[] {
     const keyed = Array.from(this.keyed.values(), ({ receipt }) => receipt);
-    return [...keyed, ...[...this.clients.values()].flatMap(({ recent }) => [...recent])];
+    return [...keyed, ...[...this.clients.values()].flatMap(({ all }) => all)];
   }
 
   expire(now: number): void {
-    for (const { recent } of expireIdle(this.clients, now, CLIENT_MEMORY_MS))
-      this.clientBytes -= CLIENT_BYTES + sumBy([...recent], bytesOf);
+    this.latest = undefined;
+    for (const { bytes } of expireIdle(this.clients, now, CLIENT_MEMORY_MS)) this.clientBytes -= CLIENT_BYTES + bytes;
     for (const { receipt } of expireIdle(this.keyed, now, KEY_MEMORY_MS)) this.keyedBytes -= keyedBytesOf(receipt);
+  }
+
+  private of(client: string): ClientReceipts | undefined {
+    return this.latest?.client === client ? this.latest : this.clients.get(client);
   }
 }
 
@@ -99,12 +141,6 @@ function bytesOf(receipt: Receipt): number {
 
 function keyedBytesOf(receipt: Receipt): number {
   return KEY_BYTES + receipt[4]!.length + bytesOf(receipt);
-}
-
-function findRecent(known: ClientReceipts, writeNumber: number): Receipt | undefined {
-  if (known.recent.length <= 2 * FEW_RECEIPTS) return [...known.recent].find(([, number]) => number === writeNumber);
-  known.byNumber ??= new Map(Array.from(known.recent, (receipt) => [receipt[1], receipt]));
-  return known.byNumber.get(writeNumber);
 }
 
 /** Returns those that it has forgotten. */

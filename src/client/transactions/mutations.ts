@@ -1,8 +1,8 @@
 import { type Cells, pickCells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
-import { applyEdits, checkComplete } from '../../wire/edits.ts';
-import { keyError } from '../../wire/key-failure.ts';
+import { applyEdits } from '../../wire/edits.ts';
 import { type Edit, MUTATE, type Mutation, type RowBatch, type WriteResult } from '../../wire/requests.ts';
+import { putRow, refusal } from '../../wire/row-rules.ts';
 import type { Budget } from '../cluster-link.ts';
 import type { Keyed, WhereMutation, Write } from '../writes/channel.ts';
 import type { Selection } from '../writes/selection.ts';
@@ -91,11 +91,8 @@ function insert(attempt: Attempt, batches: readonly RowBatch[], returning: boole
   for (const [index, rows] of batches) {
     for (const row of rows) {
       const slot = slotOf(attempt, link.tables[index], row);
-      if (slot.row !== undefined) {
-        const cause =
-          slot.rowAt(before) === undefined ? 'this key is given twice' : 'a row with this key exists already';
-        throw keyError('DUPLICATE_KEY', slot.table, slot.key, cause);
-      }
+      if (slot.row !== undefined)
+        throw refusal(slot.rowAt(before) === undefined ? 'givenTwice' : 'exists', slot.table, slot.key);
       cache.write(slot, row);
     }
   }
@@ -107,16 +104,11 @@ function put(attempt: Attempt, [index, rows]: RowBatch, keep: readonly number[],
   const table = attempt.link.tables[index];
   const stored = rows.map((given) => {
     const slot = slotOf(attempt, table, given);
-    const row = keptRow(table, given, slot.row, keep);
+    const row = putRow(table, given, slot.row, keep);
     attempt.cache.write(slot, row);
     return row;
   });
   return returning ? [rows.length, [[index, stored]]] : rows.length;
-}
-
-function keptRow(table: TableModel, given: Cells, old: Cells | undefined, keep: readonly number[]): Cells {
-  if (old === undefined) checkComplete(table, given, keep);
-  return old === undefined || keep.length === 0 ? given : given.map((cell, at) => (keep.includes(at) ? old[at] : cell));
 }
 
 function edit({ cache }: Attempt, slot: Slot, edits: readonly Edit[]): WriteResult {
@@ -133,9 +125,9 @@ function slotOf({ cache }: Attempt, table: TableModel, row: Cells): Slot {
 }
 
 function refuseAbsent({ table, key }: Slot): never {
-  throw keyError('NOT_FOUND', table, key, 'there is no such row');
+  throw refusal('absent', table, key);
 }
 
 function refuseUnmet({ table, key }: Slot): never {
-  throw keyError('PRECONDITION_FAILED', table, key, 'the row does not meet the condition');
+  throw refusal('unmet', table, key);
 }

@@ -2,9 +2,9 @@ import type { Cell, Cells } from '../../schema/cell.ts';
 import type { ColumnModel, TableModel } from '../../schema/model.ts';
 import { DROPPED, droppedError } from '../../schema/standing.ts';
 import { encode } from '../../wire/codec.ts';
-import { keyError } from '../../wire/key-failure.ts';
 import { needsTransaction } from '../../wire/needs-transaction.ts';
 import { MUTATE, type Mutation, type RowBatch, type WriteResult } from '../../wire/requests.ts';
+import { refusal } from '../../wire/row-rules.ts';
 import { isTransactionStep, type TransactionStep } from '../../wire/transactions.ts';
 import type { WriteFilter } from '../cluster-link.ts';
 import type { Call } from '../link/call.ts';
@@ -86,8 +86,7 @@ async function redoIn(attempt: Attempt, partition: number, write: Write): Promis
   if (stamp !== undefined) {
     const table = attempt.link.tables[mutation[1]];
     await attempt.reads.load(table, [key], budget);
-    if (attempt.cache.find(table, key)!.stamp !== stamp)
-      throw keyError('CONFLICT', table, key, 'the row has changed since it was read');
+    if (attempt.cache.find(table, key)!.stamp !== stamp) throw refusal('changed', table, key);
   }
   return mutate(attempt, write);
 }

@@ -77,11 +77,13 @@ export function rowEncoder(view: TableView, { nested = [], via, keepsUnknown = f
 
 /** Gives the columns that the client knows, as a new object. */
 export function rowDecoder({ table, columns }: TableView): RowDecoder {
-  const fields = columns.map(({ name, index }, at) => `${JSON.stringify(name)}: read${at}(cells[${index}])`);
+  const fields = columns.map(({ name, index }, at) => `this[${JSON.stringify(name)}] = read${at}(cells[${index}]);`);
+  // Not a literal: once V8 has seen a frame's worth of those alive, it makes them in the old generation for good.
   const source = `
     const [fit, ${columns.map((_, at) => `read${at}`).join(', ')}] = scope;
-    return function decodeRow(cells) {
-      if (cells.length < ${table.columns.length}) cells = fit(cells); return { ${fields.join(', ')} }; };`;
+    function Row(cells) { ${fields.join(' ')} }
+    Row.prototype = Object.prototype;
+    return (cells) => new Row(cells.length < ${table.columns.length} ? fit(cells) : cells);`;
   // A receipt may hold a row from before a column was added.
   return compile(source, [(cells: Cells) => fitRow(table, cells), ...columns.map(({ type }) => valueReader(type))]);
 }

@@ -12,7 +12,7 @@ import { isPlainObject } from '../../schema/value-error.ts';
 import { valueReader } from '../../schema/values.ts';
 import { readGroups } from '../../wire/groups.ts';
 import { hashCells } from '../../wire/hash.ts';
-import { keyError } from '../../wire/key-failure.ts';
+import { refusal } from '../../wire/row-rules.ts';
 import type { BoundTable } from './bound-table.ts';
 import { type PendingRow, touchAll } from './pending-table.ts';
 import type { ProcedureRun } from './procedure-run.ts';
@@ -122,7 +122,7 @@ export class ProcedureReads {
       );
     const rows = keys.map((key) => dimensionRow(run, stored, key, wanted));
     if (rows.includes(undefined)) throw run.halt('copies');
-    if (rows.includes(null)) throw keyError('NOT_FOUND', stored, keys[rows.indexOf(null)], 'there is no such row');
+    if (rows.includes(null)) throw refusal('absent', stored, keys[rows.indexOf(null)]);
     return rows as Cells[];
   }
 

@@ -12,7 +12,7 @@ import type { Version } from '../../storage/past.ts';
 import { versionIn, type Viewpoint } from '../../storage/viewpoint.ts';
 import { ByteWriter } from '../../wire/byte-writer.ts';
 import { CODE_LIMITS } from '../../wire/code.ts';
-import { keyError } from '../../wire/key-failure.ts';
+import { refusal } from '../../wire/row-rules.ts';
 import type { ProcedureRun } from './procedure-run.ts';
 
 /** A read may use a copy that fell into doubt after it began. A procedure commits later than that, so it may not. */
@@ -38,7 +38,7 @@ export function dimensionRow(
   const slot = holder.entryFor(held, key, held.rows.keyPositions, true);
   if (held.state.values[slot] === GRANTED) return versionIn(held.rows, slot, wanted).cells;
   const isMissing = (held.doubts.get(slot)?.missingAfter ?? 0) > run.caller.began && !held.isReferenced(slot);
-  if (isMissing) throw run.halt(keyError('NOT_FOUND', table, key, 'there is no such row'));
+  if (isMissing) throw run.halt(refusal('absent', table, key));
   holder.waitFor(held, slot, run.caller);
   return undefined;
 }

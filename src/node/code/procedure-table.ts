@@ -6,9 +6,9 @@ import { invalidCall, type Method, upsertOptions } from '../../client/writes/opt
 import type { TableView } from '../../plan/view.ts';
 import { type Cells, pickCells } from '../../schema/cell.ts';
 import { skip } from '../../schema/skip.ts';
-import { applyEdits, checkComplete } from '../../wire/edits.ts';
-import { keyError } from '../../wire/key-failure.ts';
+import { applyEdits } from '../../wire/edits.ts';
 import type { Edit } from '../../wire/requests.ts';
+import { putRow, refusal } from '../../wire/row-rules.ts';
 import type { BoundSchema } from './bound-table.ts';
 import type { PendingRow } from './pending-table.ts';
 import { arrayOf, ProcedureReads } from './procedure-reads.ts';
@@ -46,10 +46,7 @@ class ProcedureTable extends ProcedureReads {
     const { stored, encodePut, unknown } = this.bound;
     const row = encodePut(given, this.run.setting.generated);
     const pending = this.own(pickCells(row, stored.key));
-    const old = this.ownRow(pending);
-    if (old === undefined) checkComplete(stored, row, unknown);
-    else for (const at of unknown) row[at] = old[at];
-    return this.store(pending, row);
+    return this.store(pending, putRow(stored, row, this.ownRow(pending), unknown));
   }
 
   upsert(given: object, options: object = {}): Row {
@@ -70,7 +67,7 @@ class ProcedureTable extends ProcedureReads {
     const key = shapes.readKey(given);
     const pending = this.own(key);
     const old = this.ownRow(pending);
-    if (old === undefined) throw keyError('NOT_FOUND', stored, key, 'there is no such row');
+    if (old === undefined) throw refusal('absent', stored, key);
     if (typeof change !== 'function') return this.store(pending, this.edited(old, edits.fromPatch(change, key)));
     const revised = edits.fromRecipe(change as Recipe, level.decode(old), key);
     // The recipe may itself have written the row.
@@ -121,7 +118,7 @@ class ProcedureTable extends ProcedureReads {
         for (let at = 0; at < rows.length; at++) {
           const pending = places[at];
           run.requireOwn(pending, rows[at]);
-          if (pending.exists) throw keyError('DUPLICATE_KEY', table, pending.key, 'a row with this key exists already');
+          if (pending.exists) throw refusal('exists', table, pending.key);
           run.write(pending, rows[at]);
           added.push(pending);
         }

@@ -14,6 +14,7 @@ const touched = new Float64Array(1);
  * cache. This fetches them together, guessing that a procedure writes the tables that the last one did.
  */
 export function warmSegments(node: Serving, requests: readonly Request[]): void {
+  if (!requests.some((request) => request[0] === ASK.call)) return;
   const segments: Segment[] = [];
   for (const store of Library.of(node).lastWritten) {
     for (let at = 0; at < requests.length && at < MOST_CALLS; at++) {
