@@ -195,9 +195,8 @@ export class Holder {
     this.nesting++;
     for (const reference of held.table.references) {
       const parents = this.copies[reference.to.index];
-      const key = held.rows.readColumns(slot, reference.columns);
-      const isNull = key.includes(null) || reference.standing === 'dropped';
-      const parent = isNull ? 0 : this.entryFor(parents, key, parents.rows.keyPositions, isUrgent);
+      const key = reference.standing === 'dropped' ? undefined : held.rows.readReference(slot, reference.columns);
+      const parent = key === undefined ? 0 : this.entryFor(parents, key, parents.rows.keyPositions, isUrgent);
       this.point(held, slot, reference, parent);
     }
     this.nesting--;

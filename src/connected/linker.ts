@@ -216,8 +216,8 @@ export class Linker {
   }
 
   private resolve(segment: Segment, slot: number, reference: ReferenceModel): number {
-    const key = segment.readColumns(slot, reference.columns);
-    if (key.includes(null)) return 0;
+    const key = segment.readReference(slot, reference.columns);
+    if (key === undefined) return 0;
     const { keyPositions } = this.store.tables[reference.to.index].copies;
     if (reference.to.kind === 'dimension')
       return this.holder.entryFor(this.holder.heldFor(reference), key, keyPositions, false);

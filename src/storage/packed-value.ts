@@ -5,6 +5,8 @@ const FIXSTR = 0xa0;
 const STR8 = 0xd9;
 const BIN8 = 0xc4;
 const SHORT_TEXT = 85;
+/** Up to this, a loop copies faster than a call to `set`. */
+const SHORT_COPY = 96;
 
 /** Whether a value of that kind may begin with this byte. */
 export function isPacked(tag: number, isText: boolean): boolean {
@@ -53,7 +55,6 @@ export function writeValue(page: Buffer, start: number, value: string | Uint8Arr
 }
 
 export function copyValue(source: Uint8Array, start: number, end: number, target: Uint8Array, to: number): void {
-  // A call to `set` costs as much as copying some dozens of bytes by hand.
-  if (end - start > 64) target.set(source.subarray(start, end), to);
+  if (end - start > SHORT_COPY) target.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), to);
   else for (let at = start; at < end; at++) target[to + at - start] = source[at];
 }

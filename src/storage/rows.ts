@@ -11,6 +11,8 @@ const STAGGERED_FROM = 65_536;
 const DOUBLING_BELOW = 256;
 const REWRITES_REMEMBERED = 64;
 
+const referenceCells: Cell[] = [null];
+
 /**
  * Rows of one table in columns, found by key. A row keeps its slot until it is moved to give memory back. Slot 0 is
  * never a row: a link or a search gives it for "none". A slot that is not live holds zeros, or is on loan.
@@ -83,6 +85,13 @@ export class Rows {
 
   readColumns(slot: number, columns: readonly number[]): Cell[] {
     return columns.map((column) => this.columns[column].get(slot));
+  }
+
+  /** As `readColumns`, but undefined if a cell is null. The next call overwrites the result, which may be longer. */
+  readReference(slot: number, columns: readonly number[]): Cells | undefined {
+    for (let at = 0; at < columns.length; at++)
+      if ((referenceCells[at] = this.columns[columns[at]].get(slot)) === null) return undefined;
+    return referenceCells;
   }
 
   /** Spares a batch of new rows from growing the arrays step by step. */

@@ -4,13 +4,13 @@ import { earlierPosition } from '../schema/fit.ts';
 import type { ColumnModel, SchemaModel, TableModel } from '../schema/model.ts';
 import { isLive } from '../schema/standing.ts';
 
-import { decode, encode } from '../wire/codec.ts';
+import { decodeInPlace, encode } from '../wire/codec.ts';
 import { ArenaColumn } from './arena-column.ts';
 import { fillColumn } from './column.ts';
 import { type NumberColumn, WIDTH, type Width } from './number-column.ts';
 
 import { Segment } from './segment.ts';
-import type { NumberArray } from './vector.ts';
+import { NO_BYTES, type NumberArray } from './vector.ts';
 
 // A segment's bytes are "FGS", the format version, a CRC-32 of the rest, and one msgpack `Body`. Only live rows are
 // written. Links, indexes and old versions are derived or local, and are left out.
@@ -23,6 +23,7 @@ type Body = readonly [
   table: string | number,
   partition: number,
   rows: number,
+  /** Empty if all are 0, as in a dataset. */
   stamps: Uint8Array,
   columns: readonly StoredColumn[],
 ];
@@ -45,7 +46,8 @@ export function encodeReplica(segment: Segment): Uint8Array {
 function encodeColumns(segment: Segment, table: Body[0], models: readonly ColumnModel[]): Uint8Array {
   const slots = segment.liveSlots();
   const columns = models.map((model) => gatherColumn(segment, model, slots));
-  const stamps = gather(segment.stamps.values, slots);
+  const { values } = segment.stamps;
+  const stamps = slots.some((slot) => values[slot] !== 0) ? gather(values, slots) : NO_BYTES;
   const body = encode([table, segment.partition, slots.length, stamps, columns] satisfies Body);
   const header = Buffer.alloc(HEADER);
   header.writeUInt32BE(MAGIC * 256 + VERSION, 0);
@@ -58,42 +60,48 @@ export function decodeSegment(schema: SchemaModel, bytes: Uint8Array): Segment {
   if (bytes.length < HEADER || view.getUint32(0) >>> 8 !== MAGIC) throw new Error('these bytes are not a segment');
   if (bytes[3] !== VERSION) throw new Error(`this segment has format ${bytes[3]}, and only ${VERSION} is known`);
   if (crc32(bytes.subarray(HEADER)) !== view.getUint32(4)) throw new Error('this segment fails its checksum');
-  const [name, partition, rows, stamps, columns] = decode(bytes, HEADER) as Body;
+  const [name, partition, rows, stamps, columns] = decodeInPlace(bytes, HEADER) as Body;
   const table =
     typeof name === 'number' ? schema.stored[name] : schema.stored.find((each) => each.name === name && isLive(each));
   if (table?.standing === 'dropped') return new Segment(table, partition);
   const sources = table && (typeof name === 'number' ? byPosition(table, columns) : byName(table, columns));
   if (table === undefined || sources === undefined) throw new Error(`this segment of ${name} does not fit the schema`);
-  if (stamps.byteLength !== rows * Float64Array.BYTES_PER_ELEMENT) throw new Error('this segment miscounts its rows');
-  return segmentOf(table, partition, stamps, sources);
+  const hasStamps = stamps.length === 0 || stamps.length === rows * Float64Array.BYTES_PER_ELEMENT;
+  if (!hasStamps || !isCount(rows, bytes.length)) throw new Error('this segment miscounts its rows');
+  return segmentOf(table, partition, rows, stamps, sources);
 }
 
 /** A new segment with just these rows, a column at a time. The slots must rise. */
 export function copyOfRows(segment: Segment, slots: readonly number[]): Segment {
   const { table, partition, stamps } = segment;
   const columns = table.columns.map((model) => gatherColumn(segment, model, slots));
-  return segmentOf(table, partition, gather(stamps.values, slots), byPosition(table, columns));
+  return segmentOf(table, partition, slots.length, gather(stamps.values, slots), byPosition(table, columns));
 }
 
 function segmentOf(
   table: TableModel,
   partition: number,
+  rows: number,
   stamps: Uint8Array,
   sources: readonly (StoredColumn | undefined)[],
 ): Segment {
-  const rows = stamps.byteLength / Float64Array.BYTES_PER_ELEMENT;
   const segment = new Segment(table, partition);
   segment.load(rows, () => {
     spread(stamps, segment.stamps.values);
     sources.forEach((stored, at) => {
       if (stored === undefined) return;
       if (stored.length === 2) (segment.columns[at] as ArenaColumn).load(stored[1], rows);
-      else loadNumbers(segment.columns[at] as NumberColumn, stored[1], stored[2], stored[3]);
+      else loadNumbers(segment.columns[at] as NumberColumn, rows, stored[1], stored[2], stored[3]);
     });
   });
   for (const model of table.columns)
     if (sources[model.index] === undefined) fillColumn(segment.columns[model.index], model, segment);
   return segment;
+}
+
+/** Every row takes a byte or more, so a small segment cannot ask for much memory. */
+function isCount(rows: number, size: number): boolean {
+  return Number.isInteger(rows) && rows >= 0 && rows <= size;
 }
 
 /** For each of the table's columns, the stored one that has its cells, if any has. */
@@ -119,11 +127,13 @@ function gatherColumn(segment: Segment, { name, index }: ColumnModel, slots: rea
   return [name, stored, width, nulls === undefined ? null : gather(nulls, slots)];
 }
 
+/** It may be a view of the values. */
 function gather(values: NumberArray, slots: readonly number[]): Uint8Array {
-  const gathered = values.slice(1, slots.length + 1);
+  const first = values.subarray(1, slots.length + 1);
+  const gathered = slots.at(-1) === slots.length ? first : first.slice();
   // Slots rise, so rows are out of place only from the first gap on.
   for (let at = slots.length - 1; at >= 0 && slots[at] !== at + 1; at--) gathered[at] = values[slots[at]];
-  return new Uint8Array(gathered.buffer);
+  return new Uint8Array(gathered.buffer, gathered.byteOffset, gathered.byteLength);
 }
 
 function spread(stored: Uint8Array, values: NumberArray): void {
@@ -132,11 +142,15 @@ function spread(stored: Uint8Array, values: NumberArray): void {
 
 function loadNumbers(
   column: NumberColumn,
+  rows: number,
+
   stored: Uint8Array | readonly IntegerCell[],
   width: Width,
   nulls: Uint8Array | null,
 ): void {
   if (width > column.width) column.widen(width);
+  const cellSize = Array.isArray(column.values) ? 1 : column.values.BYTES_PER_ELEMENT;
+  if (stored.length !== rows * cellSize) throw new Error('this segment miscounts its rows');
   if (width === WIDTH.boxed) (stored as IntegerCell[]).forEach((value, at) => (column.values[at + 1] = value));
   else spread(stored as Uint8Array, column.values as NumberArray);
   // A column that once took nulls still has room for them.

@@ -52,18 +52,21 @@ export function checkParents(segment: Segment, reference: ReferenceModel, parent
   const { to, columns, name } = reference;
   const live = segment.live.values;
   const matched = [...new Set([...columns, ...table.partitionBy])].map((position) => segment.columns[position]);
-  const key = segment.readColumns(0, columns);
+
   for (let slot = 1; slot < segment.end; slot++) {
     // A replayed segment may have gaps. Siblings are usually neighbours.
     if (live[slot] === 0 || (live[slot - 1] === 1 && compareRows(matched, slot - 1, slot) === 0)) continue;
-    for (let at = 0; at < columns.length; at++) key[at] = segment.columns[columns[at]].get(slot);
-    if (reference.nullable && key.includes(null)) continue;
-    const parent = parents?.find(key, parents.keyPositions) ?? 0;
-    const agrees = (column: number, at: number): boolean =>
-      sameCell(parents!.columns[column].get(parent), segment.columns[table.partitionBy[at]].get(slot));
-    if (parent === 0 || (to.locator !== undefined && !to.partitionBy.every(agrees)))
+    const key = segment.readReference(slot, columns);
+    if (key === undefined && reference.nullable) continue;
+    const parent = (key && parents?.find(key, parents.keyPositions)) ?? 0;
+    if (parent === 0 || (to.locator !== undefined && !arePlacedAlike(segment, slot, parents!, parent)))
       throw unfit(table, partition, `a row lacks its ${name}`);
   }
+}
+
+function arePlacedAlike(children: Segment, child: number, parents: Segment, parent: number): boolean {
+  const own = children.readColumns(child, children.table.partitionBy);
+  return parents.readColumns(parent, parents.table.partitionBy).every((cell, at) => sameCell(cell, own[at]));
 }
 
 export function unfit({ name }: TableModel, partition: number, cause: string): GridError {
