@@ -1,7 +1,7 @@
-import { Command } from 'commander';
+import type { Command } from 'commander';
 import type { ArchiveOptions } from '../platform/archive.ts';
 import type { BucketOptions } from '../platform/buckets.ts';
-import { option, wholeNumber } from './options.ts';
+import { option, positive, wholeNumber } from './options.ts';
 import { readSecret } from './secret.ts';
 
 export interface BucketFlags {
@@ -48,9 +48,7 @@ export function withArchiveOptions(command: Command): Command {
     .addOption(option('--backup-name <name>', "tells this cluster's backups from others in the bucket (default: main)"))
     .addOption(option('--backup-every <time>', 'take a backup this often, such as 15m or 1d'))
     .addOption(
-      option('--backup-keep <count>', "how many of the cluster's backups to keep (default: all)").argParser(
-        wholeNumber(1, Number.MAX_SAFE_INTEGER),
-      ),
+      option('--backup-keep <count>', "how many of the cluster's backups to keep (default: all)").argParser(positive),
     )
     .addOption(
       option('--cache-mib <size>', 'disk for what is fetched from the bucket (default: 1024)').argParser(
@@ -62,13 +60,4 @@ export function withArchiveOptions(command: Command): Command {
 export async function archiveOptionsOf(flags: ArchiveFlags): Promise<ArchiveOptions> {
   const { bucket, backupName, backupEvery, backupKeep, cacheMib } = flags;
   return { bucket: bucket && (await bucketAt(bucket, flags)), backupName, backupEvery, backupKeep, cacheMib };
-}
-
-/** Hands the flags on to a child process, where others cannot read them as they could its command line. */
-export function archiveVariables(flags: ArchiveFlags): Record<string, string> {
-  const given = withArchiveOptions(new Command()).options.flatMap((each) => {
-    const value = flags[each.attributeName() as keyof ArchiveFlags];
-    return value === undefined ? [] : [[each.envVar!, String(value)]];
-  });
-  return Object.fromEntries(given);
 }

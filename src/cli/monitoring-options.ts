@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import { LIMITS } from '../base/limits.ts';
 import type { Observer } from '../platform/observer.ts';
 import type { LogOptions } from '../server/monitoring/logger.ts';
-import { option, VARIABLE_PREFIX, wholeNumber } from './options.ts';
+import { option, wholeNumber } from './options.ts';
 
 export interface MonitoringFlags {
   readonly logLevel: LogOptions['level'];
@@ -29,18 +29,6 @@ export function withMonitoringOptions(command: Command): Command {
         .default(500),
     )
     .addOption(option('--slow-query-values', "log those queries' keys, parameters and rows too"));
-}
-
-/** The same options, for nodes that this process starts. */
-export function monitoringVariables(flags: MonitoringFlags): Record<string, string> {
-  const { logLevel, logFormat = 'text', slowQueryMs, slowQueryValues = false } = flags;
-  const values = {
-    LOG_LEVEL: logLevel,
-    LOG_FORMAT: logFormat,
-    SLOW_QUERY_MS: slowQueryMs,
-    SLOW_QUERY_VALUES: slowQueryValues,
-  };
-  return Object.fromEntries(Object.entries(values).map(([name, value]) => [VARIABLE_PREFIX + name, String(value)]));
 }
 
 /** The log goes to the standard error, which leaves the standard output to the line that says `ready`. */

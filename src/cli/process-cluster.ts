@@ -26,9 +26,7 @@ export interface ClusterOptions {
   readonly dataFolders?: readonly string[];
   /** How many of the ports, from the end, are for analytics nodes. */
   readonly analytics?: number;
-  readonly backups?: number;
-  readonly partitions?: number;
-  readonly allowOrigins?: readonly string[];
+
   /** Further options for the nodes, as their variables. */
   readonly variables?: Readonly<Record<string, string>>;
   /** Gets each node's warnings, and all of its log once it is ready. */
@@ -80,18 +78,9 @@ export class ProcessCluster {
   }
 
   private startNode(at: number, options: ClusterOptions, role: string): Promise<NodeProcess> {
-    const { backups, partitions, allowOrigins, variables, log } = options;
+    const { variables, log } = options;
     const [port, data] = [options.ports[at], options.dataFolders?.[at]];
-    const settings = Object.entries({
-      coordinator: this.folder,
-      role,
-      port,
-      data,
-      backups,
-      partitions,
-      'pg-port': options.pgPorts?.[at],
-      'allow-origin': allowOrigins?.join(),
-    });
+    const settings = Object.entries({ coordinator: this.folder, role, port, data, 'pg-port': options.pgPorts?.[at] });
     const flags = settings.filter(([, value]) => value !== undefined).map(([name, value]) => `--${name}=${value}`);
     // Variables meant for a node of another cluster must not reach these.
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith(VARIABLE_PREFIX)));

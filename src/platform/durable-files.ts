@@ -1,4 +1,4 @@
-import { mkdir, open } from 'node:fs/promises';
+import { mkdir, open, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { codeOf } from './system-error.ts';
 
@@ -12,14 +12,8 @@ export function isOutOfRoom(error: unknown): boolean {
 }
 
 /** The file's contents survive a power loss. Its name does only after `syncFolder`. */
-export async function writeSynced(path: string, contents: Uint8Array | string): Promise<void> {
-  const file = await open(path, 'w', FILE_MODE);
-  try {
-    await file.writeFile(contents);
-    await file.sync();
-  } finally {
-    await file.close();
-  }
+export function writeSynced(path: string, contents: Uint8Array | string): Promise<void> {
+  return writeFile(path, contents, { mode: FILE_MODE, flush: true });
 }
 
 /** Makes the names in a folder survive a power loss. Windows cannot sync a folder. */

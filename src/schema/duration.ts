@@ -1,7 +1,7 @@
 import { refuse } from './reading.ts';
+import { DAY_MS } from './time.ts';
 import { describeValue } from './values.ts';
 
-const DAY_MS = 86_400_000;
 const LONGEST_DAYS = 36_500;
 
 /** Longest first. */

@@ -1,27 +1,21 @@
 import { resolve } from 'node:path';
 import { DEFAULT_FOLDER, nodeFoldersIn } from '../../platform/node-folders.ts';
-import { type ArchiveFlags, archiveVariables } from '../bucket-options.ts';
-import { type MonitoringFlags, monitoringVariables } from '../monitoring-options.ts';
 import { postgresNote, ProcessCluster } from '../process-cluster.ts';
 import { onStopSignal } from '../signals.ts';
 import { print, printError } from '../terminal.ts';
 
-interface DevOptions extends ArchiveFlags, MonitoringFlags {
+interface DevOptions {
   readonly nodes: number;
-  readonly module?: readonly string[];
   readonly analytics: number;
   readonly port: number;
   readonly pgPort?: number;
   readonly data?: string;
   readonly memory?: boolean;
-  readonly allowOrigin?: readonly string[];
-  readonly backups?: number;
-  readonly partitions?: number;
-  readonly maxMemory?: number;
+  readonly bucket?: string;
 }
 
-export async function runDev(options: DevOptions): Promise<void> {
-  const { port, backups, partitions, data = DEFAULT_FOLDER } = options;
+export async function runDev(options: DevOptions, variables: Record<string, string>): Promise<void> {
+  const { port, data = DEFAULT_FOLDER } = options;
   const dataFolders = options.memory ? undefined : await nodeFoldersIn(data, options.nodes);
   const count = dataFolders?.length ?? options.nodes;
   const ports = portsFrom(port, count + options.analytics);
@@ -35,22 +29,7 @@ export async function runDev(options: DevOptions): Promise<void> {
   };
   try {
     const nodes = await Promise.race([
-      cluster.start({
-        ports,
-        pgPorts,
-        analytics: options.analytics,
-        dataFolders,
-        backups,
-        partitions,
-        log,
-        allowOrigins: options.allowOrigin,
-        variables: {
-          ...archiveVariables(options),
-          ...(options.module && { FIRNGRID_MODULE: options.module.join(',') }),
-          ...monitoringVariables(options),
-          ...(options.maxMemory && { FIRNGRID_MAX_MEMORY: String(options.maxMemory) }),
-        },
-      }),
+      cluster.start({ ports, pgPorts, analytics: options.analytics, dataFolders, log, variables }),
       signalled,
     ]);
     if (nodes === undefined) return;

@@ -13,7 +13,7 @@ import type { TableOptions } from '../../forecast/table-shapes.ts';
 import type { SchemaModel } from '../../schema/model.ts';
 import type { FileFormat } from '../../transfer/table-file.ts';
 import { importDefault, readSchemaFile, type SqlOptions } from '../schema-file.ts';
-import type { TableNumbers } from '../study-options.ts';
+import type { TableNumbers } from '../syntax/sim.ts';
 import { print, printError, printJson } from '../terminal.ts';
 
 interface Options

@@ -18,7 +18,8 @@ export async function runDemo(): Promise<void> {
   try {
     print(`1. Start ${NODES} nodes, each a process, with one backup of every partition`);
     const ports = Array.from({ length: NODES }, () => 0);
-    const [nodes, startMs] = await timed(() => cluster.start({ ports, partitions: PARTITIONS }));
+    const variables = { FIRNGRID_PARTITIONS: String(PARTITIONS) };
+    const [nodes, startMs] = await timed(() => cluster.start({ ports, variables }));
     say(...nodes.map(({ url, pid }) => `${url}  pid ${pid}`), `Healthy after ${duration(startMs)}.`);
 
     const grid = await connect(

@@ -2,7 +2,7 @@ import type { Cell, Cells, IntegerCell } from '../../schema/cell.ts';
 import { formatDecimal } from '../../schema/decimal.ts';
 import type { ColumnType } from '../../schema/model.ts';
 import { formatDate, formatTimestamp } from '../../schema/time.ts';
-import { escapeFormulas } from '../formulas.ts';
+import { csvField, escapeFormulas } from '../csv-fields.ts';
 import type { Batches } from './snapshot.ts';
 import { TextOutput } from './text-output.ts';
 
@@ -15,13 +15,6 @@ interface Layout {
   readonly starts: readonly string[];
   readonly nullText: string;
   readonly end: string;
-}
-
-/** Any separator that a reader may take, and what one may trim. */
-const NEEDS_QUOTES = /[",;|\t\r\n]|^\s|\s$|^$/;
-
-export function csvField(text: string): string {
-  return NEEDS_QUOTES.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
 /** As PostgreSQL's COPY reads it: null is an empty field, and empty text is `""`. */

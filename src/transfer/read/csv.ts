@@ -3,7 +3,7 @@ import type { ColumnModel, TableModel } from '../../schema/model.ts';
 import { ValueError } from '../../schema/values.ts';
 import type { Provenance } from '../export-record.ts';
 import { excerpt, fileError, type Place } from '../file-error.ts';
-import { unescapeFormulas } from '../formulas.ts';
+import { unescapeFormulas } from '../csv-fields.ts';
 import { Ambiguity } from './convention.ts';
 import { type Header, readHeader } from './csv-header.ts';
 import { CsvScanner, MISPLACED_QUOTE, QUOTING } from './csv-scanner.ts';

@@ -1,8 +1,8 @@
 import type { Finding } from '../check/pieces.ts';
 import { Drafts } from '../drafts.ts';
-import { csvField } from '../export/text-formats.ts';
+
 import { parseFileName } from '../file-names.ts';
-import { escapeFormulas } from '../formulas.ts';
+import { csvField, escapeFormulas } from '../csv-fields.ts';
 
 const FIELDS = ['file', 'line', 'row', 'table', 'column', 'code', 'reason', 'record'] as const;
 

@@ -1,16 +1,15 @@
 import type { Command } from 'commander';
-import { withBucketOptions } from './bucket-options.ts';
-import { option, wholeNumber } from './options.ts';
+import { withBucketOptions } from '../bucket-options.ts';
+import { option, positive } from '../options.ts';
+import { jsonOption, withClientOptions } from './shared.ts';
 
-const positive = wholeNumber(1, Number.MAX_SAFE_INTEGER);
-
-export function addBackupCommands(program: Command, withClientOptions: (command: Command) => Command): void {
-  const load = (): Promise<typeof import('./commands/backup.ts')> => import('./commands/backup.ts');
+export function addBackupCommands(program: Command): void {
+  const load = (): Promise<typeof import('../commands/backup.ts')> => import('../commands/backup.ts');
   const declare = (command: Command, description: string): Command =>
     withClientOptions(command)
       .description(description)
       .addOption(option('--backup-name <name>', "whose backups (default: the nodes' own, or the only ones)"))
-      .addOption(option('--json', 'print JSON'));
+      .addOption(jsonOption());
   const reading = (command: Command, description: string): Command =>
     withBucketOptions(declare(command, description), "use this bucket from here, instead of the nodes' own");
   const newest = 'its number (default: the newest)';

@@ -6,6 +6,13 @@ const UNESCAPED = new RegExp(`(?<=^|;)(?=${FORMULA})`, 'g');
 const ESCAPED = new RegExp(`(?<=^|;)'(?=${FORMULA})`, 'g');
 const SUSPECT = /^[\s'=+\-@\uff0b-\uff20]|;/;
 
+/** Any separator that a reader may take, and what one may trim. */
+const NEEDS_QUOTES = /[",;|\t\r\n]|^\s|\s$|^$/;
+
+export function csvField(text: string): string {
+  return NEEDS_QUOTES.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
 export function escapeFormulas(text: string): string {
   return SUSPECT.test(text) ? text.replace(UNESCAPED, "'") : text;
 }

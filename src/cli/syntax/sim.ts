@@ -1,5 +1,8 @@
 import { type Command, InvalidArgumentError, type Option } from 'commander';
-import { commaList, option } from './options.ts';
+import { commaList, option, positive, wholeNumber } from '../options.ts';
+import { jsonOption, MOST_LOCAL_NODES, SCHEMA_FILE, withFileOptions, withSqlOptions } from './shared.ts';
+
+const MOST_SEEDS = 2 ** 32 - 1;
 
 /** An option such as `0.8,currency=0`: a number for tables in general, and numbers for some by name. */
 export interface TableNumbers {
@@ -7,13 +10,45 @@ export interface TableNumbers {
   readonly byTable: ReadonlyMap<string, number>;
 }
 
+export function addSimCommand(program: Command): void {
+  const sim = program
+    .command('sim')
+    .description("simulate clusters under faults, or study a schema's costs; fail if a promise broke")
+    .addOption(option('--seed <first>', 'the first seed (default: 1)').argParser(wholeNumber(0, MOST_SEEDS)))
+    .addOption(
+      option('--seeds <count>', 'how many seeds (default: 1 with --seed, else 100)')
+        .argParser(wholeNumber(1, MOST_SEEDS))
+        .conflicts('schema'),
+    )
+    .addOption(
+      option('--nodes <count>', 'nodes in each cluster (default: drawn from the seed, or 3 with --schema)').argParser(
+        positive,
+      ),
+    )
+    .addOption(
+      option('--features <names>', 'what every seed runs, or "plain" (default: drawn from the seed)')
+        .argParser(commaList)
+        .conflicts('schema'),
+    )
+    .addOption(option('--trace', 'print each event').conflicts(['json', 'schema']))
+    .addOption(jsonOption());
+  const shared = sim.options.length;
+  withFileOptions(withSqlOptions(withStudyOptions(sim.optionsGroup('Studying a schema:')))).action(async (options) => {
+    if (options.schema !== undefined) return (await import('../commands/study.ts')).runSchemaStudy(options);
+    const stray = sim.options.slice(shared).find((each) => sim.getOptionValueSource(each.attributeName()) === 'cli');
+    if (stray !== undefined) throw new Error(`${stray.long} needs --schema`);
+    if (options.nodes > MOST_LOCAL_NODES) throw new Error(`more than ${MOST_LOCAL_NODES} nodes need --schema`);
+    return (await import('../commands/sim.ts')).runSim(options);
+  });
+}
+
 /** The study checks each number's range. */
-export function withStudyOptions(command: Command): Command {
+function withStudyOptions(command: Command): Command {
   const number = (flags: string, description: string): Option => option(flags, description).argParser(decimalNumber);
   const generating = (flags: string, description: string): Option =>
     option(flags, description).argParser(tableNumbers).conflicts('data');
   return command
-    .addOption(option('--schema <file>', 'a TypeScript or JavaScript module, JSON, or SQL DDL'))
+    .addOption(option('--schema <file>', SCHEMA_FILE))
     .addOption(option('--scenario <file>', 'a TypeScript module (default: a workload, a crash and a new node)'))
     .addOption(option('--report <file>', 'write an HTML report'))
     .addOption(number('--zones <count>', 'zones that the nodes are dealt into (default: none)'))

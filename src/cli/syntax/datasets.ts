@@ -1,24 +1,22 @@
 import type { Command } from 'commander';
-import { LIMITS } from '../base/limits.ts';
-import { withS3Options } from './bucket-options.ts';
-import { withWorkOptions } from './file-commands.ts';
-import { option, wholeNumber } from './options.ts';
+import { LIMITS } from '../../base/limits.ts';
+import { withS3Options } from '../bucket-options.ts';
+import { option, positive, wholeNumber } from '../options.ts';
+import { jsonOption, withClientOptions, withFileOptions, withSqlOptions, withWorkOptions } from './shared.ts';
 
-type Declare = (command: Command) => Command;
-
-const positive = wholeNumber(1, Number.MAX_SAFE_INTEGER);
 const LOCATION = 'a folder, or s3://BUCKET/PREFIX';
 
-/** `withInputOptions` declares how to read a schema and files. */
-export function addDatasetCommands(program: Command, withClientOptions: Declare, withInputOptions: Declare): void {
-  const load = (): Promise<typeof import('./commands/datasets.ts')> => import('./commands/datasets.ts');
+export function addDatasetCommands(program: Command): void {
+  const load = (): Promise<typeof import('../commands/datasets.ts')> => import('../commands/datasets.ts');
   const declare = (name: string, description: string): Command =>
-    program.command(name).description(description).addOption(option('--json', 'print JSON'));
+    program.command(name).description(description).addOption(jsonOption());
   const named = (name: string, description: string): Command =>
     declare(name, description).addOption(option('--dataset <name>', 'which dataset, where there are several'));
 
   withS3Options(
-    withWorkOptions(withInputOptions(named('build', "make a dataset's next version from files; it needs no cluster"))),
+    withWorkOptions(
+      withFileOptions(withSqlOptions(named('build', "make a dataset's next version from files; it needs no cluster"))),
+    ),
   )
     .argument('<folder>', 'files named after their tables')
     .argument('<location>', `where the dataset is kept: ${LOCATION}`)
@@ -35,7 +33,7 @@ export function addDatasetCommands(program: Command, withClientOptions: Declare,
     )
     .addOption(option('--keep-versions <count>', 'then remove all but this many versions').argParser(positive))
     .action(async (folder, location, options) =>
-      (await import('./commands/build.ts')).runBuild(folder, location, options),
+      (await import('../commands/build.ts')).runBuild(folder, location, options),
     );
 
   withS3Options(declare('datasets', 'list the versions in a folder or bucket'))

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
-import { commaList, option } from './options.ts';
+import { commaList, option } from '../options.ts';
+import { jsonOption, withClientOptions } from './shared.ts';
 
-export function addFollowCommand(program: Command, withClientOptions: (command: Command) => Command): void {
+export function addFollowCommand(program: Command): void {
   const following = ['tables', 'facts', 'recopy'];
   withClientOptions(program.command('follow'))
     .description('copy a PostgreSQL database, then keep in step with it')
@@ -17,6 +18,6 @@ export function addFollowCommand(program: Command, withClientOptions: (command: 
     .addOption(option('--status', 'show how far the cluster has got, and exit').conflicts(['stop', ...following]))
     .addOption(option('--stop', 'catch up, make the tables writable, and drop the slot').conflicts(following))
     .addOption(option('--force', 'with --stop: do not catch up first'))
-    .addOption(option('--json', 'print JSON'))
-    .action(async (source, options) => (await import('./commands/follow.ts')).runFollow(source, options));
+    .addOption(jsonOption())
+    .action(async (source, options) => (await import('../commands/follow.ts')).runFollow(source, options));
 }
