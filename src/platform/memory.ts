@@ -41,6 +41,9 @@ export function embeddedMemory(maxMemory: number | string | undefined, nodes: nu
 
 /** For a node with a process of its own. */
 export function servedMemory(maxMemory: number | string | undefined): MemoryBudget {
+  // Growing columns count against the heap's limit, and the heap is small, so V8 would collect it several times a
+  // second. This is the most that it would otherwise choose to let a heap grow by.
+  setFlagsFromString('--heap-growing-percent=300');
   const given = maxMemory === undefined ? undefined : parseMaxMemory(maxMemory);
   const machineBytes = ownBytes();
   return {

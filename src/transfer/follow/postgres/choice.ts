@@ -1,6 +1,6 @@
 import { GridError } from '../../../base/errors.ts';
 import { mistaken, nameProblem } from '../../../schema/reading.ts';
-import { tableNames } from '../../../sql/chosen-tables.ts';
+import { tableNames } from '../../../sql/ddl/chosen-tables.ts';
 import { columnOf, keyOf, type SourceColumn, type SourceTable } from './catalog.ts';
 import type { Server } from './server.ts';
 

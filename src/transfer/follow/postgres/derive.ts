@@ -1,6 +1,6 @@
 import type { Schema } from '../../../schema/define.ts';
 import { nameProblem, SCHEMA_LIMITS } from '../../../schema/reading.ts';
-import { schemaFromSql } from '../../../sql/schema-from-sql.ts';
+import { schemaFromSql } from '../../../sql/ddl/schema-from-sql.ts';
 import { columnOf, keyOf, type SourceColumn, type SourceReference, type SourceTable } from './catalog.ts';
 import type { Note } from './choice.ts';
 import { type Connection, quoteName, quoteText } from './connection.ts';

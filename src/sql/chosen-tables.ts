@@ -1,1 +1,0 @@
-export * from './ddl/chosen-tables.ts';

@@ -1,1 +1,0 @@
-export * from './ddl/schema-from-sql.ts';
