@@ -4,11 +4,11 @@ import { type ArenaColumn, OFFSET_MASK, PAGE_BITS } from '../storage/arena-colum
 import { livesInArena } from '../storage/column.ts';
 import type { NumberColumn } from '../storage/number-column.ts';
 import type { Segment } from '../storage/segment.ts';
-import type { Store } from '../storage/store.ts';
 import type { RecordCache } from './record-cache.ts';
+import { Program } from './source/program.ts';
 
 // Writing a joined row waits for one cache miss after another, since each tells where the next is. Reading the same
-// places for many rows at once, a column at a time, lets the processor overlap them. Nothing depends on the values.
+// places for many rows at once, a step at a time, lets the processor overlap them. Nothing depends on the values.
 
 /** More rows than this would push the first out of the cache again. */
 const MOST_ROWS = 64;
@@ -18,37 +18,48 @@ const MOST_SIBLINGS = 8;
 const sink = new Int32Array(1);
 const found = new Uint32Array(MOST_ROWS * MOST_SIBLINGS);
 
+type Touch = (rows: null, context: null, segments: readonly Segment[], slots: Int32Array) => number;
+
 /** Rows of one table that a plan is about to write, and what it will reach from them. */
 export class Prefetch {
-  private readonly store: Store;
+  private readonly plan: Pick<Program, 'store' | 'parameters'>;
+  private readonly table: TableModel;
   /** Set if each row stands for itself and its next siblings, which lie beside it as a rule. */
   private readonly parent: ReferenceModel | undefined;
-  private readonly numbers: number[] = [];
+  /** Source text for each array that has an entry to read for a row. */
+  private readonly arrays: string[] = [];
   private readonly texts: number[] = [];
   private readonly copies: (readonly [ReferenceModel, RecordCache])[] = [];
   private readonly facts: (readonly [ReferenceModel, Prefetch])[] = [];
   private readonly segments: Segment[] = [];
   private readonly slots: Int32Array = new Int32Array(MOST_ROWS);
+  private touch: Touch | undefined = undefined;
 
   constructor(
-    store: Store,
+    { store, parameters }: Pick<Program, 'store' | 'parameters'>,
     table: TableModel,
     fields: readonly Field[],
     caches: ReadonlyMap<Field, RecordCache>,
     parent?: ReferenceModel,
   ) {
-    this.store = store;
+    this.plan = { store, parameters };
+    this.table = table;
     this.parent = parent;
+    if (parent !== undefined) this.arrays.push(`siblings[${parent.index}].next.values`);
     for (const field of fields) {
       if (field.kind === 'column') {
-        (livesInArena(table.columns[field.column].type) ? this.texts : this.numbers).push(field.column);
+        const isText = livesInArena(table.columns[field.column].type);
+        this.arrays.push(`columns[${field.column}].${isText ? 'addresses' : 'values'}`);
+        if (isText) this.texts.push(field.column);
       } else if (field.kind === 'children') {
         const reference = table.referrers[field.referrer];
-        this.facts.push([reference, new Prefetch(store, reference.from, field.fields, caches, reference)]);
+        this.arrays.push(`firstChild[${reference.referrerIndex}].values`);
+        this.facts.push([reference, new Prefetch(this.plan, reference.from, field.fields, caches, reference)]);
       } else if (field.kind === 'reference') {
         const reference = table.references[field.reference];
+        this.arrays.push(`links[${reference.index}].values`);
         if (caches.has(field)) this.copies.push([reference, caches.get(field)!]);
-        else this.facts.push([reference, new Prefetch(store, reference.to, field.fields, caches)]);
+        else this.facts.push([reference, new Prefetch(this.plan, reference.to, field.fields, caches)]);
       }
     }
   }
@@ -61,40 +72,49 @@ export class Prefetch {
   run(): void {
     const { segments, slots } = this;
     if (segments.length > 1) {
-      for (const column of this.numbers) touchNumbers(segments, slots, column);
+      sink[0] = (this.touch ??= this.compile())(null, null, segments, slots);
+      for (const [reference, next] of this.facts) this.touchFacts(reference, next);
       for (const column of this.texts) touchTexts(segments, slots, column);
       for (const [reference, cache] of this.copies) this.touchCopies(reference, cache);
-      for (const [reference, next] of this.facts) this.touchFacts(reference, next);
     }
     segments.length = 0;
   }
 
+  /** Compiled, since one loop for arrays of every type would be too slow to have many reads under way. */
+  private compile(): Touch {
+    const program = new Program(this.plan.store, this.plan.parameters);
+    const statements = `
+      let sum = 0;
+      for (let at = 0; at < segments.length; at++) {
+        const segment = segments[at], slot = slots[at];
+        ${this.arrays.map((array) => `sum += +(segment.${array}[slot] === 1);`).join('\n')}
+      }
+      return sum;`;
+    return program.link(program.define('touch', this.table, 'segments, slots', () => statements)) as Touch;
+  }
+
   private touchCopies({ index }: ReferenceModel, cache: RecordCache): void {
     const { segments, slots, parent } = this;
-    let count = segments.length;
-    let sum = 0;
-    for (let at = 0; at < segments.length; at++) found[at] = segments[at].links[index].values[slots[at]];
-    if (parent !== undefined) {
-      for (let at = 0; at < segments.length; at++) sum |= segments[at].siblings[parent.index]!.next.values[slots[at]];
-      for (let at = 0; at < segments.length; at++) {
-        const links = segments[at].links[index].values;
-        const next = segments[at].siblings[parent.index]!.next.values;
-        for (let slot = next[slots[at]], seen = 1; slot !== 0 && seen < MOST_SIBLINGS; slot = next[slot], seen++) {
-          found[count++] = links[slot];
-        }
-      }
+    let count = 0;
+    for (let at = 0; at < segments.length; at++) {
+      const links = segments[at].links[index].values;
+      found[count++] = links[slots[at]];
+      if (parent === undefined) continue;
+      const next = segments[at].siblings[parent.index]!.next.values;
+      for (let slot = next[slots[at]], seen = 1; slot !== 0 && seen < MOST_SIBLINGS; slot = next[slot], seen++)
+        found[count++] = links[slot];
     }
-    sink[0] = sum | cache.touch(found, count);
+    sink[0] = cache.touch(found, count);
   }
 
   private touchFacts({ index, referrerIndex, from, to }: ReferenceModel, next: Prefetch): void {
     const { segments, slots } = this;
     const toChildren = next.parent !== undefined;
-    const targets = this.store.tables[(toChildren ? from : to).index].segments;
+    const targets = this.plan.store.tables[(toChildren ? from : to).index].segments;
     for (let at = 0; at < segments.length; at++) {
-      found[at] = (toChildren ? segments[at].firstChild[referrerIndex] : segments[at].links[index]).values[slots[at]];
+      const links = toChildren ? segments[at].firstChild[referrerIndex] : segments[at].links[index];
+      next.add(targets[segments[at].partition]!, links.values[slots[at]]);
     }
-    for (let at = 0; at < segments.length; at++) next.add(targets[segments[at].partition]!, found[at]);
     next.run();
   }
 }
@@ -117,19 +137,12 @@ export function touchPlaces(
   sink[0] = sum;
 }
 
-function touchNumbers(segments: readonly Segment[], slots: Int32Array, column: number): void {
-  let sum = 0;
-  for (let at = 0; at < segments.length; at++)
-    sum |= Number((segments[at].columns[column] as NumberColumn).values[slots[at]]);
-  sink[0] = sum;
-}
-
 function touchTexts(segments: readonly Segment[], slots: Int32Array, column: number): void {
   let sum = 0;
-  for (let at = 0; at < segments.length; at++)
-    found[at] = (segments[at].columns[column] as ArenaColumn).addresses[slots[at]];
   for (let at = 0; at < segments.length; at++) {
-    sum |= (segments[at].columns[column] as ArenaColumn).pages[found[at] >>> PAGE_BITS][found[at] & OFFSET_MASK];
+    const { addresses, pages } = segments[at].columns[column] as ArenaColumn;
+    const address = addresses[slots[at]];
+    sum |= pages[address >>> PAGE_BITS][address & OFFSET_MASK];
   }
   sink[0] = sum;
 }

@@ -1,8 +1,9 @@
 import { GridError } from '../base/errors.ts';
 import type { CompiledPlan } from '../engine/contract.ts';
+import { partitionPositions } from '../plan/keys.ts';
 import type { Cells } from '../schema/cell.ts';
 import type { Segment } from '../storage/segment.ts';
-import { hashCells } from '../wire/hash.ts';
+import { hashCells, partitionOf } from '../wire/hash.ts';
 import { ASK, type Request } from '../wire/requests.ts';
 import { warmSegments } from './code/warm-segments.ts';
 import { prefetchInserts } from './prefetch-inserts.ts';
@@ -25,25 +26,27 @@ export function lookAhead(
   if (requests.length < LEAST_REQUESTS || !node.replication.linker.isAllLinked) return;
   prefetchInserts(node, requests);
   warmSegments(node, requests);
-  const first = requests.find(([ask]) => ask === ASK.get);
-  const plan = Number.isInteger(first?.[2]) ? plans[first![2] as number] : undefined;
+  const planId = requests.find((request) => request[0] === ASK.get)?.[2];
+  const plan = Number.isInteger(planId) ? plans[planId as number] : undefined;
   if (plan === undefined || plan instanceof GridError || plan.prefetch === undefined || !plan.tables.isPlacedByKey)
     return;
-  const { index } = plan.table;
+  const { table, prefetch } = plan;
+  const { store, validator, leaderships } = node;
+  const [whole, placing] = [table.key.map((_, at) => at), partitionPositions(table)];
   const segments: Segment[] = [];
   const keys: Cells[] = [];
+  // This loop looks into no segment, and the next does little else, so that its waits overlap.
   for (const request of requests) {
-    if (request[0] !== ASK.get || request[2] !== first![2] || !node.validator.isKey(index, request[3])) continue;
-    const partition = node.validator.partitionOfKey(index, request[3]);
-    const segment = node.store.tables[index].segments[partition];
-    if (segment === undefined || node.leaderships.byPartition[partition] === undefined) continue;
-    hashes[keys.length] = hashCells(request[3], segment.keyPositions);
+    if (request[0] !== ASK.get || request[2] !== planId || !validator.isKey(table.index, request[3])) continue;
+    const partition = partitionOf(request[3], placing, store.partitionCount);
+    const segment = store.tables[table.index].segments[partition];
+    if (segment === undefined || leaderships.byPartition[partition] === undefined) continue;
+    hashes[keys.length] = hashCells(request[3], whole);
     segments.push(segment);
     if (keys.push(request[3]) === MOST_KEYS) break;
   }
   for (let at = 0; at < keys.length; at++) hashes[MOST_KEYS] |= segments[at].touchKey(hashes[at]);
-  for (let at = 0; at < keys.length; at++) {
-    plan.prefetch.add(segments[at], segments[at].findHashed(hashes[at], keys[at], segments[at].keyPositions));
-  }
-  plan.prefetch.run();
+  for (let at = 0; at < keys.length; at++)
+    prefetch.add(segments[at], segments[at].findHashed(hashes[at], keys[at], whole));
+  prefetch.run();
 }

@@ -9,6 +9,8 @@ export type Row = Record<string, unknown>;
 
 const WORD_BYTES = 8;
 
+/** msgpackr reads texts near the start of a buffer itself. Further on, it makes a native call for each answer. */
+const small = new Uint8Array(128);
 const readers = new WeakMap<readonly Field[], AnswerReader<unknown>>();
 
 /** msgpackr compiles a reader for each structure and keeps it there, so one Unpackr serves a plan for its lifetime. */
@@ -17,7 +19,11 @@ export function recordReader<T>(fields: readonly Field[]): AnswerReader<T> {
   if (reader === undefined) {
     const structures = structuresOf(fields).map((record) => record.map(({ name }) => name));
     const unpackr = new Unpackr({ structures, mapsAsObjects: true, copyBuffers: true });
-    reader = (frame, start, end) => unpackWhole(unpackr, frame, start, end);
+    reader = (frame, start, end) => {
+      if (end - start > small.length) return unpackWhole(unpackr, frame, start, end);
+      for (let at = start; at < end; at++) small[at - start] = frame[at];
+      return unpackWhole(unpackr, small, 0, end - start);
+    };
     readers.set(fields, reader);
   }
   return reader as AnswerReader<T>;

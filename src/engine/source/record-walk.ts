@@ -49,7 +49,7 @@ export function compileWalk(
 ): { code: unknown; prefetch: Prefetch } {
   const source = new RecordSource(program, form);
   const code = program.link(source.record(table, fields));
-  return { code, prefetch: new Prefetch(program.store, table, fields, source.caches) };
+  return { code, prefetch: new Prefetch(program, table, fields, source.caches) };
 }
 
 export function orNil(present: readonly string[], value: string, nil: string): string {

@@ -5,6 +5,7 @@ import { writeArrayHeader, writeByte } from '../../engine/values/pack.ts';
 import type { Prepared } from '../../partition/ledger.ts';
 import type { Cells } from '../../schema/cell.ts';
 import { NIL } from '../../storage/packed-value.ts';
+import type { Segment } from '../../storage/segment.ts';
 import type { ByteWriter } from '../../wire/byte-writer.ts';
 import { writeHead, writeInterval } from '../../wire/moments.ts';
 import { lastChangeAround, lastChangeIn } from './last-change.ts';
@@ -23,6 +24,8 @@ export class KeyedRead extends Read {
   keys: readonly Cells[] = [];
   /** The answer follows its interval. */
   isTimed: boolean = false;
+  /** Its client takes the one row as an object. */
+  mayEnclose: boolean = false;
   private attempts: number = 0;
   private isStarting: boolean = true;
 
@@ -59,12 +62,22 @@ export class KeyedRead extends Read {
         writeByte(out, NIL);
       } else if (!this.gate.admitsRow(segment!, slot)) {
         isAdmitted = false;
-      } else if (isAdmitted) {
+      } else if (isAdmitted && !this.encloses(segment!, slot, start)) {
         plan.writeRow(segment!, slot, this.params, out);
       }
       if (out.length - start > LIMITS.resultBytes) throw tooLarge(plan);
     }
     return isAdmitted;
+  }
+
+  /** An answer that has to wait for backups is kept as bytes. */
+  private encloses(segment: Segment, slot: number, start: number): boolean {
+    const isDue = this.mayEnclose && this.leaderships[0].isCommitted;
+    const row = isDue ? this.plan.buildRow(segment, slot, this.params) : undefined;
+    if (row === undefined) return false;
+    this.replies.frame.out.length = start;
+    this.replies.frame.enclose(row);
+    return true;
   }
 
   /** The prepared transactions that write one of the rows, or a fact that one may reach. */

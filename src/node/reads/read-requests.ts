@@ -18,10 +18,12 @@ export class ReadRequests {
   private readonly node: Serving;
   private readonly replies: Replies;
   private readonly client: string | null;
+  private readonly isInProcess: boolean;
   private readonly leases: Leases = new Map();
 
   constructor(node: Serving, replies: Replies, client: string | null = null) {
     this.client = client;
+    this.isInProcess = client !== null && node.options.host.network.isInProcess === true;
     this.node = node;
     this.replies = replies;
   }
@@ -41,6 +43,7 @@ export class ReadRequests {
     read.keys = keys;
     read.client = this.client;
     read.isTimed = when !== null;
+    read.mayEnclose = this.isInProcess && when === null && named === undefined && keys.length === 1;
     read.resume();
   }
 

@@ -28,7 +28,7 @@ export abstract class Read implements Waiter {
   protected readonly params: Params;
   protected readonly gate: CopyGate;
   protected readonly leaderships: readonly Leadership[];
-  private readonly replies: Replies;
+  protected readonly replies: Replies;
   private readonly id: number;
   private isOver: boolean = false;
   /** Of the schema that its plan was compiled for. */
