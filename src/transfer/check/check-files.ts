@@ -17,8 +17,8 @@ import { openInput } from './read-piece.ts';
 import { Workers } from './workers.ts';
 
 const MOST_WORKERS = 256;
-/** Less is done before another process has started. */
-const BYTES_A_WORKER = 3 * 1024 * 1024;
+/** Less is done before another process has started and its code has been optimised. */
+const BYTES_A_WORKER = 6 * 1024 * 1024;
 const SHARES_A_WORKER = 4;
 
 export const CHECK_OPTIONS = ['workers', 'scratch', 'signal', 'note', 'progress'];
