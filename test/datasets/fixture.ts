@@ -79,5 +79,5 @@ export async function refusal(call: Promise<unknown>): Promise<string> {
     (thrown: unknown) => thrown,
   );
   if (!(error instanceof GridError)) throw error ?? new Error('the call succeeded');
-  return `${error.code} ${error.message.replaceAll(/\S*firngrid-\w+\//g, '')}`;
+  return `${error.code} ${error.message.replaceAll(/\S*firngrid-tests-\w+\/\w+\//g, '')}`;
 }

@@ -3,6 +3,7 @@ import { ASK, MUTATE, type Request, type RequestFrame } from '../../wire/request
 
 /** In a frame of many requests, the clock is read after this many however quick they look. */
 const UNTIMED_REQUESTS = 64;
+const FEW_ROWS = 8;
 
 /** A client's frame, and how far the node has got through it. */
 export interface Arrival {
@@ -29,8 +30,10 @@ export function arrivalOf(bytes: Uint8Array, arrivedAt: number): Arrival | undef
 export function mayHaveTakenLong(request: Request, count: number): boolean {
   if (count % UNTIMED_REQUESTS === 0) return true;
   if (request[0] !== ASK.write) return request[0] !== ASK.get && request[0] !== ASK.read;
-  // Other writes cost in proportion to their bytes. These may reach a whole partition.
   const mutation = request[4];
+  if (mutation?.[0] === MUTATE.insert) return mutation[1]?.[0]?.[1]?.length > FEW_ROWS;
+  if (mutation?.[0] === MUTATE.put) return mutation[1]?.[1]?.length > FEW_ROWS;
+  // These may reach a whole partition.
   return mutation?.[0] === MUTATE.delete || (mutation?.[0] === MUTATE.update && mutation[2]?.key === undefined);
 }
 
