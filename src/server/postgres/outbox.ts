@@ -6,7 +6,7 @@ import { binaryOf } from './binary.ts';
 
 const FULL_BYTES = 64 * 1024;
 const MOST_BYTES_PER_UNIT = 3;
-const LONGEST_KEPT_MS = 2;
+const LONGEST_KEPT_MS = 10;
 
 /** Whether the value at a position is in binary format. No format means text, and one stands for all. */
 export function isBinaryAt(formats: readonly number[], at: number): boolean {
@@ -17,6 +17,8 @@ export function isBinaryAt(formats: readonly number[], at: number): boolean {
 export class Outbox {
   private readonly socket: Socket;
   private buffer: Buffer = Buffer.alloc(0);
+  /** Of `buffer`, whose own methods for numbers are slower. */
+  private view: DataView = new DataView(this.buffer.buffer);
   /** What has been sent stays where it is, since the socket may still be reading it. */
   private start: number = 0;
   private end: number = 0;
@@ -41,7 +43,7 @@ export class Outbox {
       this.end = this.start + offset;
       throw error;
     }
-    this.buffer.writeInt32BE(this.end - this.start - offset - 1, this.start + offset + 1);
+    this.view.setInt32(this.start + offset + 1, this.end - this.start - offset - 1);
   }
 
   byte(value: number): void {
@@ -51,12 +53,14 @@ export class Outbox {
 
   int16(value: number): void {
     this.reserve(2);
-    this.end = this.buffer.writeUInt16BE(value & 0xffff, this.end);
+    this.view.setInt16(this.end, value);
+    this.end += 2;
   }
 
   int32(value: number): void {
     this.reserve(4);
-    this.end = this.buffer.writeInt32BE(value | 0, this.end);
+    this.view.setInt32(this.end, value);
+    this.end += 4;
   }
 
   bytes(bytes: Uint8Array): void {
@@ -131,7 +135,7 @@ export class Outbox {
     this.timer = undefined;
     const bytes = this.buffer.subarray(this.start, this.end);
     this.start = this.end;
-    if (this.buffer.length > 4 * FULL_BYTES) [this.buffer, this.start, this.end] = [Buffer.alloc(0), 0, 0];
+    if (this.buffer.length > 4 * FULL_BYTES) this.moveTo(Buffer.alloc(0));
     return bytes;
   }
 
@@ -143,14 +147,19 @@ export class Outbox {
   private textValue(text: string): void {
     this.reserve(4 + MOST_BYTES_PER_UNIT * text.length);
     const length = this.buffer.write(text, this.end + 4);
-    this.end = this.buffer.writeInt32BE(length, this.end) + length;
+    this.view.setInt32(this.end, length);
+    this.end += 4 + length;
   }
 
   private reserve(count: number): void {
     if (this.end + count <= this.buffer.length) return;
-    const larger = Buffer.allocUnsafe(Math.max(FULL_BYTES / 4, 2 * (this.end - this.start) + count));
-    this.end = this.buffer.copy(larger, 0, this.start, this.end);
+    this.moveTo(Buffer.allocUnsafe(Math.max(FULL_BYTES / 4, 2 * (this.end - this.start) + count)));
+  }
+
+  private moveTo(buffer: Buffer): void {
+    this.end = this.buffer.copy(buffer, 0, this.start, this.end);
     this.start = 0;
-    this.buffer = larger;
+    this.buffer = buffer;
+    this.view = new DataView(buffer.buffer, buffer.byteOffset, buffer.length);
   }
 }
