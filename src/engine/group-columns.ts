@@ -58,14 +58,24 @@ export function* writeColumn(
 function writeNumbers(out: ByteWriter, numbers: Numbers | undefined, picks: Int32Array): boolean {
   if (numbers === undefined) return false;
   const count = picks.length;
-  let small = 0;
-  while (small < count && (numbers[picks[small]] | 0) === numbers[picks[small]]) small++;
-  const start = writeBytesHeader(out, count * (small === count ? 4 : 8));
-  const { view } = out;
-  if (small === count) for (let at = 0; at < count; at++) view.setInt32(start + 4 * at, numbers[picks[at]], true);
+  const width = widthOf(numbers, picks);
+  const start = writeBytesHeader(out, count * width);
+  const { bytes, view } = out;
+  if (width === 1) for (let at = 0; at < count; at++) bytes[start + at] = numbers[picks[at]];
+  else if (width === 4) for (let at = 0; at < count; at++) view.setInt32(start + 4 * at, numbers[picks[at]], true);
   // Adding 0 turns -0 into 0.
   else for (let at = 0; at < count; at++) view.setFloat64(start + 8 * at, numbers[picks[at]] + 0, true);
   return true;
+}
+
+function widthOf(numbers: Numbers, picks: Int32Array): number {
+  let bits = 0;
+  for (let at = 0; at < picks.length; at++) {
+    const value = numbers[picks[at]];
+    if ((value | 0) !== value) return 8;
+    bits |= value;
+  }
+  return bits >>> 8 === 0 ? 1 : 4;
 }
 
 function writeEncoded(out: ByteWriter, { starts, ends, cells }: FirstValues, picks: Int32Array): void {

@@ -1,7 +1,17 @@
 import type { ReferenceModel } from '../schema/model.ts';
 import type { Rows } from '../storage/rows.ts';
 import type { Store } from '../storage/store.ts';
-import { BATCH_ROWS, CODES, followLinks, lookUpCodes, restoreBatch, selectRange, setBatchAside } from './batch.ts';
+import {
+  BATCH_ROWS,
+  CODES,
+  followLinks,
+  keepSlots,
+  lookUpCodes,
+  restoreBatch,
+  selectRange,
+  setBatchAside,
+  SLOTS,
+} from './batch.ts';
 import type { Context, Memo } from './context.ts';
 import { type Answers, Join, widened } from './join.ts';
 
@@ -15,6 +25,8 @@ export interface GroupKey {
 
 /** A key that is read from a referenced row. It answers with the key's code. */
 export class KeyJoin extends Join implements GroupKey {
+  /** If set, no row gets to its key unless its parent passes this. */
+  filter: Join | undefined = undefined;
   /** Among the plan's keys. */
   private readonly position: number;
   private readonly onward: GroupKey;
@@ -36,9 +48,13 @@ export class KeyJoin extends Join implements GroupKey {
   }
 
   protected ask(parents: Rows, context: Context, from: number, to: number, { memo, base }: Answers): Memo {
-    this.onward.encode(parents, context, selectRange(from, to));
+    const mask = this.filter && context.memos[this.filter.place];
+    const selected = selectRange(from, to);
+    const count = mask === undefined ? selected : keepSlots(selected, (slot) => mask[slot] === 1);
+    this.onward.encode(parents, context, count);
     const wide = context.dictionaries[this.position].end <= BYTE_CODES ? memo : widened(memo);
-    wide.set(CODES.subarray(0, to - from), from - base);
+    if (count === selected) wide.set(CODES.subarray(0, count), from - base);
+    else for (let at = 0; at < count; at++) wide[SLOTS[at] - base] = CODES[at];
     return wide;
   }
 

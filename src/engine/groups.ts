@@ -6,15 +6,15 @@ import type { ColumnType, TableModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
 import { grown, NO_INTS } from '../storage/vector.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
-import { PairDictionary } from '../wire/dictionary.ts';
-import { CODES, countGroups, GROUPS, startGroups } from './batch.ts';
+import { roomAfter } from '../wire/dictionary.ts';
+import { countGroups, startGroups } from './batch.ts';
 import { type Context, refuseLargeResult } from './context.ts';
 import { type Results, writeColumn } from './group-columns.ts';
 import type { Kernels } from './kernels.ts';
 import type { Sink, Steps } from './sink.ts';
 import { countsAllRows } from './source/groups.ts';
 import { dictionaryFor, type Tally, tallyFor, VALUE_BYTES } from './tallies.ts';
-import type { ValueDictionary } from './values/dictionary.ts';
+import { GroupPairs, type ValueDictionary } from './values/dictionary.ts';
 import { writeArrayHeader, writeInteger } from './values/pack.ts';
 
 /** What each key and measure of a group counts for against the limit on a result's size. */
@@ -28,7 +28,7 @@ const COUNT: ColumnType = { kind: 'int' };
 export class Groups implements Sink {
   readonly isFull: boolean = false;
   private readonly keys: readonly ValueDictionary[];
-  private readonly pairs: readonly PairDictionary[];
+  private readonly pairs: readonly GroupPairs[];
   /** Undefined for a measure that `sizes` answers. */
   private readonly tallies: readonly (Tally | undefined)[];
   /** Rows in each group. A memo may number keys that no row turns out to have. */
@@ -48,7 +48,7 @@ export class Groups implements Sink {
     this.measureTypes = measures.map(({ of }) => (of === undefined ? COUNT : typeOf(table, of)));
     this.keys = this.keyTypes.map(dictionaryFor);
     context.dictionaries = this.keys;
-    this.pairs = groupBy.slice(1).map(() => new PairDictionary());
+    this.pairs = groupBy.slice(1).map(() => new GroupPairs());
     this.tallies = measures.map((measure, at) =>
       countsAllRows(measure) ? undefined : tallyFor(measure, this.measureTypes[at]),
     );
@@ -67,10 +67,10 @@ export class Groups implements Sink {
     for (let at = 0; at < keys.length; at++) {
       keys[at].encode(segment, context, count);
       if (at === 0) startGroups(count);
-      else this.pairs[at - 1].pairAll(GROUPS, CODES, count);
+      else this.pairs[at - 1].pairBatch(count);
     }
     const { end } = this;
-    if (end > this.sizes.length) this.reserve(2 * end);
+    if (end > this.sizes.length) this.reserve(Math.max(end, roomAfter(this.sizes.length)));
     if (keys.length === 0) this.sizes[0] += count;
     else if (!measuresCountRows) countGroups(count, this.sizes);
     for (let at = 0; at < measures.length; at++) measures[at]?.(segment, context, count, tallies[at]!, this.sizes);

@@ -58,6 +58,9 @@ export class Kernels {
       conjuncts.filter((filter, at) => !isOwn(filter, at)),
     );
     this.keys = groupBy.map((key, position) => this.keyOf(table, key, position));
+    for (const key of this.keys)
+      if (key instanceof KeyJoin)
+        key.filter = this.joinSieves.find(({ join }) => join?.reference === key.reference)?.join;
     const isGrouped = groupBy.length > 0;
     const first = isGrouped ? measures.findIndex((measure) => !countsAllRows(measure)) : -1;
     this.measuresCountRows = first >= 0;

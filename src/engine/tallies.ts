@@ -1,11 +1,13 @@
 import type { Measure } from '../plan/plan.ts';
 import type { IntegerCell } from '../schema/cell.ts';
 import type { ColumnType } from '../schema/model.ts';
+import { OFFSET_MASK, PAGE_BITS } from '../storage/arena-column.ts';
 import type { Pages } from '../storage/arena-compare.ts';
 import { livesInArena } from '../storage/column.ts';
 import { grown, NO_FLOATS, NO_INTS } from '../storage/vector.ts';
 import { ByteWriter } from '../wire/byte-writer.ts';
 import { PairDictionary } from '../wire/dictionary.ts';
+import { CODES, GROUPS } from './batch.ts';
 import { CellDictionary, StoredDictionary, type ValueDictionary } from './values/dictionary.ts';
 import { addExactly } from './values/exact.ts';
 import { writeStored } from './values/pack.ts';
@@ -37,15 +39,10 @@ export function tallyFor(measure: Measure, type: ColumnType): Tally {
 class Sums {
   readonly bytes: number = 0;
   numbers: Float64Array = NO_FLOATS;
-  /** A further part of each exact sum, while it is small. */
-  lows: Int32Array = NO_INTS;
-  /** What a part in `lows` stays below. It is 0 once they have proved too small to be of use. */
-  lowBound: number = 2 ** 30;
   private readonly carried: Map<number, bigint> = new Map();
 
   reserve(groups: number): void {
     this.numbers = grown(this.numbers, groups);
-    this.lows = grown(this.lows, groups);
   }
 
   /** Takes over a running sum and the value that it has no room for. */
@@ -54,24 +51,13 @@ class Sums {
     this.carried.set(group, (this.carried.get(group) ?? 0n) + added);
   }
 
-  numbersFor(picks: Int32Array): Float64Array | undefined {
-    const { numbers, lows } = this;
-    for (let at = 0; at < picks.length; at++) {
-      const group = picks[at];
-      const total = numbers[group] + lows[group];
-      if (lows[group] !== 0 && Math.abs(total) > Number.MAX_SAFE_INTEGER) return undefined;
-      numbers[group] = total;
-      lows[group] = 0;
-    }
-    return this.carried.size === 0 ? numbers : undefined;
+  numbersFor(): Float64Array | undefined {
+    return this.carried.size === 0 ? this.numbers : undefined;
   }
 
   valueAt(group: number): Kept {
-    const carried = this.carried.size === 0 ? undefined : this.carried.get(group);
-    const high = this.numbers[group];
-    const low = this.lows[group];
-    if (carried === undefined && (low === 0 || Number.isSafeInteger(high + low))) return high + low;
-    return addExactly((carried ?? 0n) + BigInt(low), high);
+    const carried = this.carried.get(group);
+    return carried === undefined ? this.numbers[group] : addExactly(carried, this.numbers[group]);
   }
 }
 
@@ -105,6 +91,8 @@ export class FirstValues {
   /** 0 until the group has its value. */
   ends: Int32Array = NO_INTS;
 
+  private touched: number = 0;
+
   get bytes(): number {
     return this.cells.length;
   }
@@ -114,10 +102,19 @@ export class FirstValues {
     this.ends = grown(this.ends, groups);
   }
 
-  add(group: number, pages: Pages, address: number): void {
-    this.starts[group] = this.cells.length;
-    writeStored(this.cells, pages, address);
-    this.ends[group] = this.cells.length;
+  /** `CODES` has the addresses of the batch's values. */
+  addBatch(pages: Pages, count: number): void {
+    const { cells, starts, ends } = this;
+    // In a loop of their own, the cache misses overlap.
+    for (let at = 0; at < count; at++)
+      if (ends[GROUPS[at]] === 0) this.touched |= pages[CODES[at] >>> PAGE_BITS][CODES[at] & OFFSET_MASK];
+    for (let at = 0; at < count; at++) {
+      const group = GROUPS[at];
+      if (ends[group] !== 0) continue;
+      starts[group] = cells.length;
+      writeStored(cells, pages, CODES[at]);
+      ends[group] = cells.length;
+    }
   }
 }
 

@@ -94,7 +94,8 @@ class Validator {
       const measure = this.term(input, 1);
       demand(MEASURES.includes(measure.kind as string), 'unknown kind of measure');
       if (measure.where !== undefined) this.filter(measure.where, place, 1);
-      demand(measure.isDecided === undefined || measure.isDecided === true, 'isDecided is true if it is there');
+      const mayBeDecided = measure.isDecided === true && listOf(plan.groupBy).length > 0;
+      demand(measure.isDecided === undefined || mayBeDecided, 'only keys decide a measure');
       if (measure.kind === 'count' && measure.of === undefined) continue;
       const type = this.expression(measure.of, place, 1);
       demand(measure.kind !== 'sum' || isNumeric(type), `sum takes numbers, not ${type.kind}`);

@@ -8,8 +8,13 @@ export const DIRECT_AFTER = 256;
 /** It may have this many entries for each look-up that it would have spared. */
 const DIRECT_SPREAD = 64;
 const MOST_DIRECT = 2 ** 23;
-const DIRECT_PAIR_BITS = 7;
+export const DIRECT_PAIR_BITS = 7;
 const NO_CODES = new Int32Array(0);
+
+/** What an array by code grows to. Memory costs far more to touch than to reserve, so it is copied seldom. */
+export function roomAfter(length: number): number {
+  return Math.max(2 * length, Math.min(8 * length, 2 ** 19));
+}
 
 /** Numbers values from 1 as they are first seen; 0 stands for null. */
 export abstract class Dictionary {
@@ -112,7 +117,7 @@ export class NumberDictionary<Other = bigint> extends Dictionary {
   }
 
   private append(value: number): number {
-    if (this.end === this.numbers.length) this.numbers = doubled(this.numbers);
+    if (this.end === this.numbers.length) this.numbers = longer(this.numbers);
     this.numbers[this.end] = value;
     return this.end++;
   }
@@ -122,8 +127,8 @@ export class NumberDictionary<Other = bigint> extends Dictionary {
 export class PairDictionary extends Dictionary {
   lefts: Int32Array = new Int32Array(FIRST_CAPACITY);
   rights: Int32Array = new Int32Array(FIRST_CAPACITY);
-  private direct: Int32Array = NO_CODES;
-  private directBelow: number = 0;
+  protected direct: Int32Array = NO_CODES;
+  protected directBelow: number = 0;
   private searches: number = 0;
 
   codeOf(left: number, right: number): number {
@@ -131,27 +136,7 @@ export class PairDictionary extends Dictionary {
     return code !== 0 ? code : this.search(left, right);
   }
 
-  /** Replaces each of the first `count` of `lefts` with the code of its pair. */
-  pairAll(lefts: Int32Array, rights: Int32Array, count: number): void {
-    for (let at = 0; (at = this.pairKnown(lefts, rights, at, count)) < count; at++)
-      lefts[at] = this.search(lefts[at], rights[at]);
-  }
-
-  /** Goes on until a pair is not in the direct table, and returns its place. A loop with no call in it is far faster. */
-  private pairKnown(lefts: Int32Array, rights: Int32Array, from: number, count: number): number {
-    const { direct, directBelow } = this;
-    for (let at = from; at < count; at++) {
-      const left = lefts[at];
-      const right = rights[at];
-      if ((left | right) >= directBelow) return at;
-      const code = direct[(left << DIRECT_PAIR_BITS) | right];
-      if (code === 0) return at;
-      lefts[at] = code;
-    }
-    return count;
-  }
-
-  private search(left: number, right: number): number {
+  protected search(left: number, right: number): number {
     if (++this.searches === DIRECT_AFTER) {
       this.directBelow = 1 << DIRECT_PAIR_BITS;
       this.direct = new Int32Array(this.directBelow ** 2);
@@ -161,7 +146,7 @@ export class PairDictionary extends Dictionary {
     while (code !== 0 && (this.lefts[code] !== left || this.rights[code] !== right)) code = this.next(hash);
     if (code === 0) {
       code = this.add(hash, this.end++);
-      if (code === this.lefts.length) [this.lefts, this.rights] = [doubled(this.lefts), doubled(this.rights)];
+      if (code === this.lefts.length) [this.lefts, this.rights] = [longer(this.lefts), longer(this.rights)];
       this.lefts[code] = left;
       this.rights[code] = right;
     }
@@ -170,8 +155,8 @@ export class PairDictionary extends Dictionary {
   }
 }
 
-function doubled<T extends Int32Array | Float64Array>(values: T): T {
-  const longer = new (values.constructor as new (length: number) => T)(2 * values.length);
-  longer.set(values);
-  return longer;
+function longer<T extends Int32Array | Float64Array>(values: T): T {
+  const copy = new (values.constructor as new (length: number) => T)(roomAfter(values.length));
+  copy.set(values);
+  return copy;
 }

@@ -5,12 +5,12 @@ import { decode } from './codec.ts';
 // The answer is a msgpack array: the number of groups, then a column for each key and for each measure.
 
 /**
- * Bytes are numbers, as 32-bit integers or 64-bit floats by their length. A list is of cells, or of lists of them for
+ * Bytes are numbers, of 1, 4 or 8 bytes as in `Numbers`. A list is of cells, or of lists of them for
  * a `distinct`. In a map, each group's cell is encoded in `cells`, between two of the 32-bit `bounds`.
  */
 type SentColumn = Uint8Array | (Cell | Cells)[] | { readonly bounds: Uint8Array; readonly cells: Uint8Array };
 
-export type Numbers = Int32Array | Float64Array;
+export type Numbers = Uint8Array | Int32Array | Float64Array;
 
 export type GroupColumn = Numbers | readonly (Cell | Cells)[] | EncodedCells;
 
@@ -40,9 +40,12 @@ export function readGroupColumns(frame: Uint8Array, start: number = 0, end: numb
     if (Array.isArray(column)) return column;
     if ('bounds' in column) return new EncodedCells(column.bounds, column.cells);
     // Decoding has given the bytes a buffer of their own.
-    return new (column.length === count * Int32Array.BYTES_PER_ELEMENT ? Int32Array : Float64Array)(
-      column.buffer as ArrayBuffer,
-    );
+    const { buffer, length } = column;
+    return length === count
+      ? new Uint8Array(buffer)
+      : length === 4 * count
+        ? new Int32Array(buffer)
+        : new Float64Array(buffer);
   });
   return { count, columns };
 }

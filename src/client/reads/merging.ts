@@ -74,8 +74,9 @@ function numbered(parts: readonly GroupColumns[], width: number): Numbering {
   let numbering = numberedBy(parts, 0, total);
   for (let key = 1; key < width; key++) {
     const pairs = new PairDictionary();
-    pairs.pairAll(numbering.codes, numberedBy(parts, key, total).codes, total);
-    numbering = { codes: numbering.codes, end: pairs.end };
+    const { codes } = numberedBy(parts, key, total);
+    for (let at = 0; at < total; at++) codes[at] = pairs.codeOf(numbering.codes[at], codes[at]);
+    numbering = { codes, end: pairs.end };
   }
   return numbering;
 }

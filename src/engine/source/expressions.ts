@@ -116,7 +116,7 @@ export function comparePresent(body: Body, left: Value, right: Value): string {
 }
 
 /** The first test costs nothing where the compiler has seen only small integers, and spares turning them into floats. */
-export function isSafe(number: string): string {
+function isSafe(number: string): string {
   return `((${number} | 0) === ${number} || Math.abs(${number}) <= ${Number.MAX_SAFE_INTEGER})`;
 }
 

@@ -21,7 +21,7 @@ export function compileSieve(program: Program, table: TableModel, filter: Filter
     // With `&` there is no branch for the processor to mispredict.
     const tests = filter.kind === 'and' && isRange(filter.filters) ? filter.filters : [filter];
     const step = `${program.constant(SLOTS)}[kept] = slot;\nkept += ${tests.map((test) => testOf(body, row, test)).join(' & ')};`;
-    return `let kept = 0;\n${body.batchLoop(workOf(table, filter), step)}\nreturn kept;`;
+    return `let kept = 0;\n${body.unrolledLoop(workOf(table, filter), step)}\nreturn kept;`;
   });
   return program.link(name) as SieveLoop;
 }

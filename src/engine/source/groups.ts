@@ -5,7 +5,7 @@ import { CODES, GROUPS } from '../batch.ts';
 import type { Context } from '../context.ts';
 import { takesFirst, type Tally } from '../tallies.ts';
 import { workOf } from '../terms.ts';
-import { allOf, comparePresent, isSafe, keptOf, unlessNull, type Value, valueOf } from './expressions.ts';
+import { allOf, comparePresent, keptOf, unlessNull, type Value, valueOf } from './expressions.ts';
 import { testOf } from './filters.ts';
 import type { Body, Program } from './program.ts';
 
@@ -16,8 +16,6 @@ export type KeyLoop = (rows: Rows, context: Context, count: number) => void;
 export type MeasureLoop = (rows: Rows, context: Context, count: number, tally: Tally, sizes: Int32Array) => void;
 
 const CODE_WORK = 3;
-/** Once more than one row in this many overflows its small sum, the processor cannot guess which will. */
-const SPILLS_ONE_IN = 16;
 const DISTINCT_WORK = 60;
 
 export function compileKey(program: Program, table: TableModel, key: Expression, position: number): KeyLoop {
@@ -52,19 +50,13 @@ export function compileMeasure(
     const start = `const group = ${isGrouped ? `${program.constant(GROUPS)}[at]` : 0};${countsRows ? ' sizes[group]++;' : ''}`;
     const loop = (step: string): string => body.unrolledLoop(work, `${start}\nif (${allOf(tests)}) {${step}}`);
     if (of !== undefined && takesFirst(measure, of.type)) {
-      const add = `tally.add(group, ${of.pages!}, ${unlessNull(of, of.value, '0')});`;
-      return body.batchLoop(work, `${start}\nif (${body.bind('tally.ends')}[group] === 0) ${add}`);
+      const step = `${start} ${program.constant(CODES)}[at] = ${unlessNull(of, of.value, '0')};`;
+      return `${body.batchLoop(work, step)}\ntally.addBatch(${of.pages!}, count);`;
     }
     if (kind === 'distinct') return loop(`tally.add(group, ${codeIn(body.bind('tally.values'), of!)});`);
     if (kind === 'min' || kind === 'max') return loop(extremeStep(body, of!, kind === 'min' ? '<' : '>'));
     const step = (total: string): string => (kind === 'count' ? `${total}++;` : sumStep(total, of!));
     const numbers = body.bind('tally.numbers');
-    if (isGrouped && (kind === 'count' || of!.type.kind !== 'float')) {
-      return `
-        let spills = 0;
-        ${loop(groupedSumStep(body, kind === 'count' ? '1' : of!.value))}
-        if (spills > 1 + count / ${SPILLS_ONE_IN}) tally.lowBound = 0;`;
-    }
     if (isGrouped) return loop(step(`${numbers}[group]`));
     return `let total = ${numbers}[0];\n${loop(step('total'))}\n${numbers}[0] = total;`;
   });
@@ -80,20 +72,8 @@ function sumStep(total: string, of: Value): string {
   return `
     const value = ${of.value};
     let sum;
-    if (typeof value === 'number' && (sum = ${total} + value, ${isSafe('sum')})) ${total} = sum;
+    if (typeof value === 'number' && (sum = ${total} + value, Math.abs(sum) <= ${Number.MAX_SAFE_INTEGER})) ${total} = sum;
     else tally.carry(group, ${total}, value), ${total} = 0;`;
-}
-
-/** Turning an integer into a float for every row takes longer than all the rest, so small sums gather as integers. */
-function groupedSumStep(body: Body, source: string): string {
-  const [lows, numbers, bound] = ['lows', 'numbers', 'lowBound'].map((part) => body.bind(`tally.${part}`));
-  return `
-    const value = ${source};
-    let low, sum;
-    if (typeof value !== 'number') tally.carry(group, 0, value);
-    else if ((low = ${lows}[group] + value) < ${bound} && low > 0 - ${bound}) ${lows}[group] = low;
-    else if ((spills++, sum = ${numbers}[group] + low, ${isSafe('low')} && ${isSafe('sum')})) ${numbers}[group] = sum, ${lows}[group] = 0;
-    else tally.carry(group, ${numbers}[group], value), ${numbers}[group] = 0;`;
 }
 
 function extremeStep(body: Body, of: Value, beats: '<' | '>'): string {

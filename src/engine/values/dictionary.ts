@@ -2,9 +2,9 @@ import { OFFSET_MASK, PAGE_BITS } from '../../storage/arena-column.ts';
 import type { Pages } from '../../storage/arena-compare.ts';
 import { bodyStart, valueEnd } from '../../storage/packed-value.ts';
 import { NO_INTS } from '../../storage/vector.ts';
-import { Dictionary, DIRECT_AFTER, NumberDictionary } from '../../wire/dictionary.ts';
+import { Dictionary, DIRECT_AFTER, DIRECT_PAIR_BITS, NumberDictionary, PairDictionary } from '../../wire/dictionary.ts';
 import { finishHash, HASH_SEED, mixBytes } from '../../wire/hash.ts';
-import { CODES } from '../batch.ts';
+import { CODES, GROUPS } from '../batch.ts';
 import { compareWithKept, keep, type Kept } from './stored.ts';
 
 /** Packed text of up to this many bytes, its tag among them, is recognized as three words. */
@@ -12,6 +12,7 @@ const SHORT_BYTES = 12;
 const SHORT_BITS = 10;
 /** After the short values, `recent` has the code of each text of one byte, such as a flag. */
 const FLAGS = 4 << SHORT_BITS;
+const FLAG_TRIES = 8;
 const FIXSTR = 0xa0;
 /** By the length of the text: which bits of each word are its own. */
 const SHORT_MASKS = Int32Array.from({ length: 3 * SHORT_BYTES }, (_, at) => {
@@ -21,6 +22,8 @@ const SHORT_MASKS = Int32Array.from({ length: 3 * SHORT_BYTES }, (_, at) => {
 
 // The compiler builds a module's own constants into its code, but not those that it imports.
 const codes = CODES;
+const groups = GROUPS;
+const pairBits = DIRECT_PAIR_BITS;
 const offsetMask = OFFSET_MASK;
 
 /** For a column whose cells are numbers. */
@@ -68,8 +71,13 @@ export class StoredDictionary extends Dictionary {
 
   /** Replaces the addresses in `CODES` with their values' codes. */
   encodeBatch(pages: Pages, count: number): void {
-    for (let at = encodeFlags(pages, this.recent, count); at < count; at++)
-      codes[at] = codes[at] === 0 ? 0 : this.codeOf(pages, codes[at]);
+    let at = encodeFlags(pages, this.recent, 0, count);
+    // A flag that is new, or in another page, interrupts only that loop.
+    for (let tries = 0; at < count && tries < FLAG_TRIES; tries++) {
+      this.encodeAt(pages, at);
+      at = encodeFlags(pages, this.recent, at + 1, count);
+    }
+    for (; at < count; at++) this.encodeAt(pages, at);
   }
 
   numbersFor(): undefined {}
@@ -81,6 +89,10 @@ export class StoredDictionary extends Dictionary {
 
   valueAt(code: number): Kept {
     return this.values[code];
+  }
+
+  private encodeAt(pages: Pages, at: number): void {
+    if (codes[at] !== 0) codes[at] = this.codeOf(pages, codes[at]);
   }
 
   private intern(pages: Pages, address: number): number {
@@ -104,12 +116,35 @@ export class StoredDictionary extends Dictionary {
 
 export type ValueDictionary = CellDictionary | StoredDictionary;
 
+export class GroupPairs extends PairDictionary {
+  /** Pairs each row's group so far with its code for one more key. */
+  pairBatch(count: number): void {
+    for (let at = this.pairKnown(0, count); at < count; at = this.pairKnown(at + 1, count)) {
+      groups[at] = this.search(groups[at], codes[at]);
+    }
+  }
+
+  /** Goes on until a pair is not in the direct table, and returns its place. A loop with no call in it is far faster. */
+  private pairKnown(from: number, count: number): number {
+    const { direct, directBelow } = this;
+    for (let at = from; at < count; at++) {
+      const left = groups[at];
+      const right = codes[at];
+      if ((left | right) >= directBelow) return at;
+      const code = direct[(left << pairBits) | right];
+      if (code === 0) return at;
+      groups[at] = code;
+    }
+    return count;
+  }
+}
+
 /** Goes on for as long as the values are known flags in one page, and returns how far that is. */
-function encodeFlags(pages: Pages, recent: Int32Array, count: number): number {
-  if (recent.length === 0 || count === 0) return 0;
-  const pageStart = codes[0] & ~offsetMask;
+function encodeFlags(pages: Pages, recent: Int32Array, from: number, count: number): number {
+  if (recent.length === 0 || from === count) return from;
+  const pageStart = codes[from] & ~offsetMask;
   const page = pages[pageStart >>> PAGE_BITS];
-  for (let at = 0; at < count; at++) {
+  for (let at = from; at < count; at++) {
     const start = codes[at] ^ pageStart;
     if ((start & ~offsetMask) !== 0 || page[start] !== FIXSTR + 1) return at;
     const code = recent[FLAGS + page[start + 1]];

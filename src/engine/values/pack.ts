@@ -4,7 +4,7 @@ import type { ColumnType } from '../../schema/model.ts';
 import { formatDate, millisOfTimestamp } from '../../schema/time.ts';
 import { OFFSET_MASK, PAGE_BITS } from '../../storage/arena-column.ts';
 import type { Pages } from '../../storage/arena-compare.ts';
-import { NIL, valueEnd } from '../../storage/packed-value.ts';
+import { copyValue, NIL, valueEnd } from '../../storage/packed-value.ts';
 import type { ByteWriter } from '../../wire/byte-writer.ts';
 import { encode } from '../../wire/codec.ts';
 import type { Kept } from './stored.ts';
@@ -15,8 +15,7 @@ import type { Kept } from './stored.ts';
 const FIXINT_END = 0x40;
 const LARGEST_INT32 = 0x7fffffff;
 const LONGEST_SHORT_SCALE = 24;
-/** Below this, a loop copies faster than a call to `set`. */
-const SHORT_COPY = 96;
+
 const CACHED_DATES = 4096;
 
 const cachedDays = new Int32Array(CACHED_DATES);
@@ -124,10 +123,8 @@ export function packed(value: unknown): Uint8Array {
 }
 
 export function copyBytes(out: ByteWriter, source: Uint8Array, start: number, end: number): void {
-  let to = out.skip(end - start);
-  const { bytes } = out;
-  if (end - start > SHORT_COPY) bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), to);
-  else for (let at = start; at < end; at++) bytes[to++] = source[at];
+  const to = out.skip(end - start);
+  copyValue(source, start, end, out.bytes, to);
 }
 
 export function writeArrayHeader(out: ByteWriter, length: number): void {

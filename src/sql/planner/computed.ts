@@ -24,7 +24,7 @@ export function computedSupply(
     );
     const supply: Supply = {
       slots: moves.map(({ slot }) => slot),
-      async fetch(rows, _keys, run) {
+      async fetch(rows, _keysOf, run) {
         const { seeds, places } = await seedsOf(args, isLateral ? rows : rows.slice(0, 1), run);
         const lists: Row[][] = [];
         for (const found of await batched.run(seeds, run)) {

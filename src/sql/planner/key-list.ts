@@ -18,7 +18,7 @@ export interface KeyList {
   readonly slot: number;
   readonly filter: Filter;
   /** Undefined if they are too many to send. */
-  cellsOf(keys: readonly Row[], run: Run): Promise<Cell[] | undefined>;
+  cellsOf(rows: readonly Row[], keysOf: (row: Row) => Row, run: Run): Promise<Cell[] | undefined>;
 }
 
 /** `sides` are a tree's sides of a join's equalities. Undefined if none of them is a column. */
@@ -34,12 +34,14 @@ export function keyListFor(sides: readonly Expr[], isNarrow: boolean, translator
     sides: parts.map(({ at }) => sides[at]),
     slot,
     filter: anyOf([isMissing(slot), { kind: 'in', of: parts.map(({ operand }) => operand.expression), param: slot }]),
-    async cellsOf(keys, run) {
+    async cellsOf(rows, keysOf, run) {
       const seen = new Set<unknown>();
       const listed: Cell[] = [];
-      await run.each(keys, (key) => {
-        const cells = seen.size > most ? undefined : parts.map(({ at, operand }) => operand.cellFor(key[at]));
-        if (!cells?.every((cell) => cell !== undefined)) return;
+      await run.each(rows, (row) => {
+        if (seen.size > most) return;
+        const key = keysOf(row);
+        const cells = parts.map(({ at, operand }) => operand.cellFor(key[at]));
+        if (!cells.every((cell) => cell !== undefined)) return;
         if (seen.size < seen.add(tupleKey(cells, 0, cells.length)).size) listed.push(...cells);
       });
       return seen.size > most ? undefined : listed;

@@ -114,10 +114,10 @@ export class Scan {
         ...needed.map(([column]) => layout.slotOf(column)),
         ...(this.partialSlot === undefined ? [] : [this.partialSlot]),
       ],
-      fetch: async (rows, keys, run) => {
+      fetch: async (rows, keysOf, run) => {
         if (constants.length > 0) await runStages(constants, rows.slice(0, 1), run);
         const bound = request.bind(run);
-        const listed = await this.keyList?.cellsOf(keys, run);
+        const listed = await this.keyList?.cellsOf(rows, keysOf, run);
         if (listed !== undefined) bound[this.keyList!.slot] = listed;
         return { lists: [listed?.length === 0 ? [] : await fetch(bound, run, rows[0])] };
       },

@@ -12,6 +12,7 @@ import { cellOf } from '../values/cells.ts';
 import { Numeric, tenTo } from '../values/numeric.ts';
 import { BOOL, INT } from '../values/types.ts';
 import type { Value } from '../values/value.ts';
+import { prefixTest } from './prefixes.ts';
 import type { Slots } from './slots.ts';
 
 const COMPARISONS = new Map<string, Comparison>([
@@ -87,7 +88,7 @@ export class Translator {
     if (subject?.kind === 'case' || subject?.kind === 'coalesce') {
       return this.byBranch(subject, (value) => this.truth(call(routine, [value, ...more]), wanted));
     }
-    return this.test(of, wanted);
+    return prefixTest(of, wanted, this) ?? this.test(of, wanted);
   }
 
   value(of: Expr): Expression | undefined {

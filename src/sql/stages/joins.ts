@@ -15,8 +15,8 @@ export interface Fetched {
 export interface Supply {
   /** The slots that its rows fill. */
   readonly slots: readonly number[];
-  /** `keys` are the rows' sides of the join's equalities, by which it may narrow what it fetches. */
-  fetch(rows: readonly Row[], keys: readonly Row[], run: Run): Promise<Fetched>;
+  /** `keysOf` gives a row's sides of the join's equalities, by which it may narrow what it fetches. */
+  fetch(rows: readonly Row[], keysOf: (row: Row) => Row, run: Run): Promise<Fetched>;
 }
 
 export interface Join {
@@ -33,7 +33,14 @@ export interface Join {
   readonly stopsAtMatch: boolean;
 }
 
-const NO_MATCHES: readonly Row[] = [];
+/** The places in `matches` of the rows that have one key are a chain. */
+interface HashTable {
+  readonly matches: readonly Row[];
+  readonly firsts: ReadonlyMap<unknown, number>;
+  readonly next: readonly number[];
+}
+
+const NONE = -1;
 
 /** A hash join, which with no equalities compares every pair. */
 export function joinStage(join: Join, layout: Layout, notes: readonly Note[]): Stage {
@@ -41,18 +48,18 @@ export function joinStage(join: Join, layout: Layout, notes: readonly Note[]): S
   return {
     notes,
     async run(rows, run) {
-      const keys = join.isFirst ? [] : await run.map(rows, (row) => evaluateAll(join.leftKeys, row, run));
-      const { lists, places } = await join.supply.fetch(rows, keys, run);
+      const keysOf = (row: Row): Row => evaluateAll(join.leftKeys, row, run);
+      const { lists, places } = await join.supply.fetch(rows, keysOf, run);
       if (join.isFirst) return runStages(join.filters, lists[0], run);
       const tables = await hashed(join, lists, keyFor, run);
       const { slots } = join.supply;
       const joined: Row[] = [];
       for (let at = 0; at < rows.length; at++) {
-        const matches = tables[places?.[at] ?? 0].get(keyFor(keys[at])) ?? NO_MATCHES;
+        const { matches, firsts, next } = tables[places?.[at] ?? 0];
         let candidate: Row | undefined;
-        for (const match of matches) {
+        for (let match = firsts.get(keyFor(keysOf(rows[at]))) ?? NONE; match !== NONE; match = next[match]) {
           candidate ??= rows[at].slice();
-          for (const slot of slots) candidate[slot] = match[slot];
+          for (let slot = 0; slot < slots.length; slot++) candidate[slots[slot]] = matches[match][slots[slot]];
           if (run.isRestDue()) await run.rest();
           if (!passesAll(join.tests, candidate, run)) continue;
           joined.push(candidate);
@@ -72,25 +79,28 @@ async function hashed(
   lists: readonly Row[][],
   keyFor: (key: Row) => unknown,
   run: Run,
-): Promise<Map<unknown, Row[]>[]> {
+): Promise<HashTable[]> {
   // Filters see all lists together, so that a subquery among them still runs once.
   const passing =
     lists.length === 1 || join.filters.length === 0
       ? undefined
       : new Set(await runStages(join.filters, lists.flat(), run));
-  const tables: Map<unknown, Row[]>[] = [];
+  const tables: HashTable[] = [];
   for (const list of lists) {
-    const table = new Map<unknown, Row[]>();
-    await run.each(lists.length === 1 ? await runStages(join.filters, list, run) : list, (row) => {
-      if (passing?.has(row) === false) return;
-      const values = evaluateAll(join.rightKeys, row, run);
-      if (values.includes(null)) return;
+    const matches = lists.length === 1 ? await runStages(join.filters, list, run) : list;
+    const firsts = new Map<unknown, number>();
+    const next = matches.map(() => NONE);
+    // From the end, so that each chain is in the rows' order.
+    for (let at = matches.length - 1; at >= 0; at--) {
+      if (run.isRestDue()) await run.rest();
+      if (passing?.has(matches[at]) === false) continue;
+      const values = evaluateAll(join.rightKeys, matches[at], run);
+      if (values.includes(null)) continue;
       const key = keyFor(values);
-      const matches = table.get(key);
-      if (matches === undefined) table.set(key, [row]);
-      else matches.push(row);
-    });
-    tables.push(table);
+      next[at] = firsts.get(key) ?? NONE;
+      firsts.set(key, at);
+    }
+    tables.push({ matches, firsts, next });
   }
   return tables;
 }

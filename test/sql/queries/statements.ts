@@ -17,6 +17,11 @@ export const QUERIES: Record<string, string[]> = {
     select * from note where id = 11; select * from customer where email = 'bob@example.com'; select n.body, o.status from note n join orders o on o.id = order_id where n.id = 12;
     select qty from line where order_id = 1 and no = 2.0; select qty from line where order_id = 1 and no = 1.5; select * from orders where id = 9223372036854775807;
     select * from orders where id = 1 and id = 2; select * from orders where id = 1 limit 0; select weight, price from product where id = 'C'`),
+  prefixes:
+    each(`select id from customer where left(name, 2) = 'Bo'; select id from customer where substr(email, 1, 2) not in ('bo', 'a_', '%');
+    select id from customer where substring(country from 1 for 5) in ('GB', 'F', 'longer'); select id from customer where left(email, 0) = '';
+    select id from customer where left(email, 1) <> 'bob'; select id from customer where left(name, 1) not in ('B', null); select id from customer where left(name, -1) = 'Bo';
+    select o.id from orders o left join customer c on c.id = o.customer_id where not left(c.name, 1) in ('A', 'É', '_')`),
   grouping:
     each(`select count(*), count(placed), min(status), max(due), min(placed) from orders; select count(*), sum(qty)::int8, avg(qty) from line where false;
     select sum(serial), avg(serial), sum(qty * price), avg(price), stddev(price), var_pop(qty), stddev_pop(weight) filter (where weight < 1) from line join product on id = product_id;
