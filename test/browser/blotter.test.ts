@@ -1,4 +1,4 @@
-import { cpSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { build } from 'esbuild';
@@ -24,7 +24,9 @@ describe('firngrid/client', () => {
       write: false,
     });
     const inputs = Object.keys(metafile.inputs).filter((path) => path !== '<stdin>');
-    const sources = inputs.map((path) => /(?:node_modules|dist\/src)\/([^/]+)/.exec(path)![1]);
+    // The package's own files name the source of each of their parts.
+    const foldersIn = (path) => readFileSync(path, 'utf8').match(/(?<=^\/\/#region .*src\/)[^/\n]+(?=\/)/gm) ?? [];
+    const sources = inputs.flatMap((path) => /node_modules\/([^/]+)/.exec(path)?.[1] ?? foldersIn(path));
     expect([...new Set(sources)]).to.have.members([
       'base',
       'schema',

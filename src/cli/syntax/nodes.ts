@@ -8,6 +8,8 @@ import { commaList, option, variableOf, wholeNumber } from '../options.ts';
 import { withNodeSecurity } from '../security-options.ts';
 import { DEFAULT_PORT, MOST_LOCAL_NODES } from './shared.ts';
 
+type Given = string | number | boolean | string[] | undefined;
+
 /** The options that `dev` acts on itself. The others mean the same for each of its nodes. */
 const DEV_OWN = ['nodes', 'analytics', 'port', 'pgPort', 'memory', 'data'];
 
@@ -47,7 +49,7 @@ export function addNodeCommands(program: Command): void {
 /** Hands options on to the nodes, where others cannot read them as they could a command line. */
 function nodeVariables(dev: Command): Record<string, string> {
   const given = dev.options.flatMap((each) => {
-    const [name, value] = [each.attributeName(), dev.getOptionValue(each.attributeName()) as unknown];
+    const [name, value] = [each.attributeName(), dev.getOptionValue(each.attributeName()) as Given];
     return value === undefined || DEV_OWN.includes(name) ? [] : [[variableOf(each), [value].flat().join()]];
   });
   return Object.fromEntries(given);
