@@ -201,6 +201,23 @@ describe('grid.sql', () => {
     });
   });
 
+  it('answers several queries together, also by keys that do not tell their partitions', async () => {
+    const database = await Database.of(grid);
+    const joined = database.prepareText(
+      'select body, status::text from note n join orders o on o.id = order_id where n.id = $1',
+    );
+    const counted = database.prepareText('select count(*) from note where order_id = $1');
+    const queries = [
+      ...[12, 99, null, 10].map((id) => ({ prepared: joined, values: [id] })),
+      { prepared: counted, values: [1] },
+      { prepared: joined, values: [11] },
+    ];
+    const expected = [[['third', 'open']], [], [], [['first', 'paid']], [[2]], [['second', 'paid']]];
+    expect(await database.readTogether(database, queries, {})).to.deep.equal(expected);
+    for (const [at, { prepared, values }] of queries.entries())
+      expect((await prepared.run(values)).rows).to.deep.equal(expected[at]);
+  });
+
   it('loses none of many increments that race', async () => {
     await grid.sql(`insert into product values ('counter', 0)`);
     await Promise.all(
