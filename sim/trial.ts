@@ -129,6 +129,7 @@ export class Trial {
     if (setup.ballastRows > 0) world.reach('tables are large');
 
     const acknowledged = new AcknowledgedWrites();
+    cluster.mapWatchers.add((map) => acknowledged.mapChanged(map, world.now));
     driver.watchers.add((call) => {
       const { action, outcome } = call;
       if (outcome.code !== 'OK' || !('row' in action) || action.kind === 'delete') return;

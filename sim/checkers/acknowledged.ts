@@ -1,5 +1,6 @@
 import type { Cells } from '../../src/schema/cell.ts';
 import type { Store } from '../../src/storage/store.ts';
+import type { ClusterMap } from '../../src/wire/cluster-map.ts';
 import { partitionOf } from '../../src/wire/hash.ts';
 import type { Call } from '../workload/calls.ts';
 import { rowName, targetOf } from '../workload/rows.ts';
@@ -14,12 +15,27 @@ interface Version {
   readonly count: number;
 }
 
+interface Dependent {
+  readonly call: Call;
+  readonly partition: number;
+  readonly stamp: number;
+}
+
 /** Looks into the stores at the moment when a write to one row is acknowledged. */
 export class AcknowledgedWrites {
   /** By row name: the last acknowledged version that all in-sync nodes were seen to have, which nothing can undo. */
   private readonly settled: Map<string, Version> = new Map();
   /** By the name of a dimension row: the writes to counters that refer to it, as they always do. */
-  private readonly dependents: Map<string, { readonly call: Call; readonly stamp: number }[]> = new Map();
+  private readonly dependents: Map<string, Dependent[]> = new Map();
+  /** By partition: until when no member had a copy of it. */
+  private readonly absentUntil: number[] = [];
+
+  mapChanged({ partitions }: ClusterMap, now: number): void {
+    for (const [at, { leader }] of partitions.entries()) {
+      if (leader === null) this.absentUntil[at] = Infinity;
+      else if (this.absentUntil[at] === Infinity) this.absentUntil[at] = now;
+    }
+  }
 
   check(call: Call, written: Row, { map, stores }: Holdings): void {
     const { table } = call.action;
@@ -45,17 +61,20 @@ export class AcknowledgedWrites {
     // A later version may not be synced yet, and a power cut would undo it.
     if (version.tag !== written.tag) return;
     this.settled.set(name, version);
-    if (table.role === 'counters') this.checkOrder(call, written, version.stamp);
+    if (table.role === 'counters') this.checkOrder(written, { call, partition, stamp: version.stamp });
   }
 
-  /** A write to a dimension row is stamped above the facts that referred to it before. */
-  private checkOrder(call: Call, written: Row, stamp: number): void {
+  /** A write to a dimension row is stamped above the facts that referred to it before, if any member has those. */
+  private checkOrder(written: Row, write: Dependent): void {
+    const { call, stamp } = write;
     const { table } = call.action;
     for (const reference of table.references) {
-      append(this.dependents, rowName(reference.to, targetOf(reference, written)!), { call, stamp });
+      append(this.dependents, rowName(reference.to, targetOf(reference, written)!), write);
     }
     const dependents = this.dependents.get(rowName(table, written)) ?? [];
-    const above = dependents.find((dependent) => dependent.call.end < call.start && dependent.stamp >= stamp);
+    const above = dependents.find(
+      (fact) => fact.call.end < call.start && fact.stamp >= stamp && !(this.absentUntil[fact.partition] > call.start),
+    );
     if (above !== undefined) {
       throw violationIn(
         call,
