@@ -175,6 +175,7 @@ export class Holder {
     const own = this.nesting < MOST_NESTING ? this.homes[partition]?.quietSegment(held.table) : undefined;
     const source = own === undefined ? 0 : own.findHashed(hash, cells, positions);
     const isCopied = source !== 0 && !held.isGuard;
+    if (isCopied) this.homes[partition]!.holds.add(this.view.self.id, held.table.index, source);
     const slot = isCopied ? held.rows.insertCopy(hash, own!, source) : held.rows.insertKey(hash, cells, positions);
     held.partitions.values[slot] = partition;
     if (source === 0 && !held.isGuard) {
@@ -183,10 +184,7 @@ export class Holder {
     }
     held.loose.push(slot);
     if (source !== 0) held.setState(slot, GRANTED);
-    if (isCopied) {
-      this.homes[partition]!.holds.add(this.view.self.id, held.table.index, source);
-      this.linkParents(held, slot, isUrgent);
-    }
+    if (isCopied) this.linkParents(held, slot, isUrgent);
     return slot;
   }
 

@@ -86,6 +86,7 @@ export class ArenaColumn implements Growable {
 
   /** Fills slots 1 to `count` of an empty column with what `gather` gave, a page at a time. */
   load(packed: Uint8Array, count: number): void {
+    if (packed.length === count && packed.every((byte) => byte === NIL)) return;
     for (let slot = 1, first = 0; slot <= count; first += this.openLength) {
       this.openNewPage();
       for (; slot <= count; slot++) {
@@ -97,7 +98,9 @@ export class ArenaColumn implements Growable {
         if (packed[start] === NIL) this.addresses[slot] = 0;
         else this.liveBytes += size;
       }
-      this.resizeOpenPage(this.openLength).set(packed.subarray(first, first + this.openLength));
+      // The last page gets the room that it would have grown to, so that its size does not depend on how it came.
+      const page = slot > count ? this.growOpenPage(count, this.openLength) : this.resizeOpenPage(this.openLength);
+      page.set(packed.subarray(first, first + this.openLength));
     }
   }
 
@@ -121,6 +124,12 @@ export class ArenaColumn implements Growable {
     for (let at = 0; at < length; at++)
       if (page[body + at] !== cell.charCodeAt(at) || page[body + at] > 0x7f) return false;
     return true;
+  }
+
+  /** Reads the start of a value, to have it in the cache. The result means nothing. */
+  touch(slot: number): number {
+    const address = this.addresses[slot];
+    return this.pages[address >>> PAGE_BITS][address & OFFSET_MASK];
   }
 
   mixInto(hash: number, slot: number): number {
@@ -183,7 +192,10 @@ export class ArenaColumn implements Growable {
     if (this.openPage === 0 || this.openLength + size > PAGE_BYTES) this.openNewPage();
     const page = this.pages[this.openPage];
     const needed = this.openLength + size;
-    if (needed <= page.length) return page;
+    return needed <= page.length ? page : this.growOpenPage(slot, needed);
+  }
+
+  private growOpenPage(slot: number, needed: number): Buffer {
     // A value larger than a page gets one to itself.
     return this.resizeOpenPage(Math.max(needed, Math.min(needed + this.spareAfter(slot), PAGE_BYTES)));
   }

@@ -45,6 +45,11 @@ export class NumberColumn implements Growable {
     return this.values[slot] === cell;
   }
 
+  /** Reads a cell, to have it in the cache. The result means nothing. */
+  touch(slot: number): number {
+    return this.values[slot] === 0 ? 0 : 1;
+  }
+
   mixInto(hash: number, slot: number): number {
     return mixCell(hash, this.values[slot]);
   }

@@ -3,7 +3,8 @@ import { indexOrder } from '../plan/access-path.ts';
 import type { Cells } from '../schema/cell.ts';
 import type { TableModel } from '../schema/model.ts';
 import { type Column, createColumn, livesInArena } from './column.ts';
-import { compareSlots, EXACT_RANKS, finerRankOf, rankOf } from './ordered-index-order.ts';
+import { compareSlots } from './compare-rows.ts';
+import { EXACT_RANKS, finerRankOf, rankOf } from './ranks.ts';
 import type { Segment } from './segment.ts';
 
 const LEAF_BITS = 8;

@@ -4,14 +4,13 @@ import { hashCells } from '../wire/hash.ts';
 import { ArenaColumn } from './arena-column.ts';
 import { type Column, conformedColumn, createColumn } from './column.ts';
 import { KeyIndex } from './key-index.ts';
+import { DOUBLING_BELOW, Room } from './room.ts';
 import { type Growable, highest, NO_BYTES, NO_FLOATS, NO_INTS, Vector } from './vector.ts';
 
-/** From this size on, arrays grow one at a time, ahead of need. */
-const STAGGERED_FROM = 65_536;
-const DOUBLING_BELOW = 256;
 const REWRITES_REMEMBERED = 64;
 
 const referenceCells: Cell[] = [null];
+const touched = new Int32Array(1);
 
 /**
  * Rows of one table in columns, found by key. A row keeps its slot until it is moved to give memory back. Slot 0 is
@@ -45,12 +44,8 @@ export class Rows {
   private shape: readonly ColumnModel[];
   /** The slots of the latest rewrites, in a ring. */
   private rewritten: number[] | undefined = undefined;
-  private growables: Growable[];
+  private readonly room: Room = new Room();
   private freeSlots: number[] = [];
-  /** What every array has room for. The first `grownAhead` already have room for the next capacity. */
-  private capacity: number = 0;
-  private grownAhead: number = 0;
-  private growAt: number = 0;
 
   constructor(table: TableModel) {
     this.table = table;
@@ -58,8 +53,8 @@ export class Rows {
     this.columns = table.columns.map(createColumn);
     this.keyPositions = table.key.map((_, position) => position);
     this.keyIndex = new KeyIndex(table.key.map((column) => this.columns[column]));
-    this.growables = [this.live, this.stamps, ...this.columns];
-    this.reserve(4);
+    for (const growable of [this.live, this.stamps, ...this.columns]) this.room.add(growable);
+    this.room.reserve(4);
   }
 
   /** The slot of the row whose key is the cells at `positions`, or 0. */
@@ -99,7 +94,7 @@ export class Rows {
     const needed = this.end + count - this.freeSlots.length;
     // Small sets grow cheaply, and their size should not depend on how their rows were batched.
     if (needed <= DOUBLING_BELOW) return;
-    if (needed > this.nextCapacity) this.reserve(needed);
+    this.room.expect(needed);
     this.keyIndex.expect(this.size + count);
   }
 
@@ -123,6 +118,9 @@ export class Rows {
 
   /** Adds a row from another set of the same table, without decoding its text. */
   insertCopy(hash: number, source: Rows, sourceSlot: number): number {
+    const stamp = source.stamps.values[sourceSlot];
+    // Read first and together, its cells' cache misses overlap.
+    for (let at = 0; at < source.columns.length; at++) touched[0] |= source.columns[at].touch(sourceSlot);
     const slot = this.allocate();
     for (let at = 0; at < this.columns.length; at++) {
       const column = this.columns[at];
@@ -130,7 +128,7 @@ export class Rows {
       if (column instanceof ArenaColumn) column.copyFrom(slot, from as ArenaColumn, sourceSlot);
       else column.set(slot, from.get(sourceSlot));
     }
-    this.noteStamp((this.stamps.values[slot] = source.stamps.values[sourceSlot]));
+    this.noteStamp((this.stamps.values[slot] = stamp));
     this.admit(hash, slot);
     return slot;
   }
@@ -189,7 +187,7 @@ export class Rows {
   /** Moves a row, and its entry in every tracked array, to a free slot. Call `trim` before anything else runs. */
   move(from: number, to: number): void {
     this.keyIndex.move(from, to);
-    for (const growable of this.growables) growable.move(from, to);
+    this.room.move(from, to);
     this.noteRewrite(from);
     this.noteRewrite(to);
   }
@@ -205,8 +203,7 @@ export class Rows {
 
   /** Gives back the room that `trim` has left unused. Rows may be written between its steps. */
   *shrink(): Generator<void, void> {
-    this.setCapacity(Math.min(this.capacity, this.end + (this.end >>> 4) + 3));
-    for (const growable of this.growables) yield growable.shrink(this.capacity);
+    yield* this.room.shrink(this.end);
     yield* this.keyIndex.shrink();
   }
 
@@ -214,7 +211,7 @@ export class Rows {
   load(count: number, fillColumns: () => void): void {
     this.expect(count);
     // A small set gets the room that it would have grown to, as in `expect`.
-    this.reserve(count < DOUBLING_BELOW ? 2 ** Math.ceil(Math.log2(count + 1)) : count + 1);
+    this.room.reserve(count < DOUBLING_BELOW ? 2 ** Math.ceil(Math.log2(count + 1)) : count + 1);
     this.end = count + 1;
     fillColumns();
     this.live.values.fill(1, 1, this.end);
@@ -250,18 +247,16 @@ export class Rows {
 
   /** Keeps an array of someone else's as long as the rows. */
   track<T extends Growable>(growable: T): T {
-    growable.reserve(this.capacity);
-    this.growables.push(growable);
+    this.room.add(growable);
     return growable;
   }
 
   untrack(growables: readonly Growable[]): void {
-    this.growables = this.growables.filter((growable) => !growables.includes(growable));
-    this.grownAhead = 0;
+    this.room.remove(growables);
   }
 
   get byteLength(): number {
-    return this.growables.reduce((sum, growable) => sum + growable.byteLength, this.keyIndex.byteLength);
+    return this.room.byteLength + this.keyIndex.byteLength;
   }
 
   protected noteStamp(stamp: number): void {
@@ -270,7 +265,7 @@ export class Rows {
 
   private allocate(): number {
     if (this.freeSlots.length > 0) return this.freeSlots.pop()!;
-    if (this.end >= this.growAt) this.growSome();
+    this.room.reach(this.end);
     return this.end++;
   }
 
@@ -285,29 +280,5 @@ export class Rows {
     this.keyIndex.add(hash, slot);
     this.size++;
     this.changes++;
-  }
-
-  private get nextCapacity(): number {
-    return this.capacity < DOUBLING_BELOW ? this.capacity * 2 : this.capacity + (this.capacity >>> 2);
-  }
-
-  private growSome(): void {
-    const next = this.nextCapacity;
-    const remaining = this.growables.length - this.grownAhead;
-    if (this.end >= this.capacity || remaining <= 1) return this.reserve(next);
-    this.growables[this.grownAhead++].reserve(next);
-    this.growAt = this.end + Math.ceil((this.capacity - this.end) / remaining);
-  }
-
-  private reserve(capacity: number): void {
-    if (capacity <= this.capacity) return;
-    for (const growable of this.growables) growable.reserve(capacity);
-    this.setCapacity(capacity);
-  }
-
-  private setCapacity(capacity: number): void {
-    this.capacity = capacity;
-    this.grownAhead = 0;
-    this.growAt = capacity < STAGGERED_FROM ? capacity : capacity - (capacity >>> 3);
   }
 }

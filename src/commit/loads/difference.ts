@@ -1,8 +1,9 @@
 import type { Cells } from '../../schema/cell.ts';
 import { ArenaColumn } from '../../storage/arena-column.ts';
 import type { Column } from '../../storage/column.ts';
+import { compareSlots } from '../../storage/compare-rows.ts';
 import type { NumberColumn } from '../../storage/number-column.ts';
-import { compareSlots } from '../../storage/ordered-index-order.ts';
+
 import type { Segment } from '../../storage/segment.ts';
 import type { TableChange } from '../../wire/transactions.ts';
 

@@ -1,8 +1,7 @@
-import { compareCells } from '../schema/cell.ts';
 import { ArenaColumn, OFFSET_MASK, PAGE_BITS } from './arena-column.ts';
-import { compareStored } from './arena-compare.ts';
+
 import type { Column } from './column.ts';
-import type { NumberColumn } from './number-column.ts';
+
 import { bodyStart, valueEnd } from './packed-value.ts';
 
 /** An integer nearer to zero than this is its own rank. */
@@ -30,23 +29,6 @@ export function finerRankOf(column: Column, slot: number): number {
   if (column instanceof ArenaColumn) return rankOfStored(column, slot, RANK_BYTES);
   const value = Number(column.values[slot]);
   return Math.max(-LAST_RANK, Math.min(value - Math.fround(value), LAST_RANK)) | 0;
-}
-
-/** As `compareCells`, on two columns of one type. */
-export function compareSlots(left: Column, leftSlot: number, right: Column, rightSlot: number): number {
-  if (left instanceof ArenaColumn) {
-    const { pages, addresses } = right as ArenaColumn;
-    return compareStored(left.pages, left.addresses[leftSlot], pages, addresses[rightSlot]);
-  }
-  const { nulls, values } = right as NumberColumn;
-  const leftNull = left.nulls === undefined ? 0 : left.nulls[leftSlot];
-  const rightNull = nulls === undefined ? 0 : nulls[rightSlot];
-  if (leftNull + rightNull > 0) return leftNull - rightNull;
-  const leftValue = left.values[leftSlot];
-  const rightValue = values[rightSlot];
-  if (leftValue < rightValue) return -1;
-  if (leftValue > rightValue) return 1;
-  return leftValue === rightValue ? 0 : compareCells(leftValue, rightValue);
 }
 
 function bitsOf(size: number): number {
