@@ -1,55 +1,58 @@
 import type { GridError } from '../base/errors.ts';
-import type { ReferenceModel } from '../schema/model.ts';
+import type { ReferenceModel, TableModel } from '../schema/model.ts';
 import { describeKey } from '../schema/values.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store } from '../storage/store.ts';
 import { keyError } from '../wire/key-failure.ts';
 import { checkRowCount } from './room.ts';
-import { type Staged, stagedIn, StagedTable } from './staged.ts';
-
-interface Doomed {
-  readonly staged: StagedTable;
-  readonly slots: Set<number>;
-}
+import { stagedIn, StagedTable } from './staged.ts';
 
 /** Stages the deletes of these rows and of the facts that cascade from them, and refuses to orphan any other fact. */
-export function stageCascades(store: Store, partition: number, table: number, slots: readonly number[]): StagedTable[] {
-  const doomed = new Map<number, Doomed>();
-  const doomedIn = (index: number): Doomed => {
-    if (!doomed.has(index))
-      doomed.set(index, { staged: new StagedTable(store.tables[index], partition, 0), slots: new Set() });
-    return doomed.get(index)!;
-  };
-  const root = doomedIn(table);
-  const pending = slots.map((slot): readonly [Doomed, number] => [root, slot]);
-  const restricting: (readonly [ReferenceModel, parent: number, child: number])[] = [];
+export function stageCascades(store: Store, partition: number, index: number, slots: readonly number[]): StagedTable[] {
+  const root = store.tables[index].table;
+  if (root.kind === 'dimension' || root.referrers.length === 0)
+    return [new StagedTable(store.tables[index], partition, [], slots)];
 
-  for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
-    const [{ staged, slots: known }, slot] = next;
-    if (known.has(slot)) continue;
-    known.add(slot);
-    checkRowCount(staged.table, known.size);
-    staged.deletes.push(slot);
-    if (staged.table.kind === 'dimension') continue;
-    for (const reference of staged.table.referrers) {
-      for (const child of childrenOf(store, staged.segment!, slot, reference)) {
-        if (reference.onDelete === 'cascade') pending.push([doomedIn(reference.from.index), child]);
-        else restricting.push([reference, slot, child]);
+  const doomed = new Map([[root, new Set(slots)]]);
+  const levels: (readonly [TableModel, readonly number[]])[] = [[root, slots]];
+  for (const [table, parents] of levels) {
+    const segment = store.tables[table.index].segments[partition]!;
+    for (const reference of table.referrers) {
+      if (reference.onDelete !== 'cascade') continue;
+      const known = doomed.get(reference.from) ?? new Set<number>();
+      const children: number[] = [];
+      for (const parent of parents) {
+        for (const child of childrenOf(store, segment, parent, reference)) {
+          if (known.has(child)) continue;
+          known.add(child);
+          children.push(child);
+        }
+        checkRowCount(reference.from, known.size);
       }
+      if (children.length === 0) continue;
+      doomed.set(reference.from, known);
+      levels.push([reference.from, children]);
     }
   }
-
-  for (const [reference, parent, child] of restricting) {
-    if (!doomed.get(reference.from.index)?.slots.has(child)) throw orphaned(store, partition, reference, parent, child);
-  }
-  return Array.from(doomed.values(), ({ staged }) => staged);
+  const tables = Array.from(
+    doomed,
+    ([table, all]) => new StagedTable(store.tables[table.index], partition, [], [...all]),
+  );
+  refuseOrphans(store, partition, tables, true);
+  return tables;
 }
 
-/** For a transaction's part, whose client has worked out the cascades: it must change every child of a fact that it deletes. */
-export function refuseOrphans(store: Store, partition: number, { tables }: Staged): void {
+/** A write must change every child of a fact that it deletes.  */
+export function refuseOrphans(
+  store: Store,
+  partition: number,
+  tables: readonly StagedTable[],
+  haveCascaded: boolean = false,
+): void {
   for (const parents of tables) {
     if (parents.table.kind === 'dimension' || parents.deletes.length === 0) continue;
     for (const reference of parents.table.referrers) {
+      if (haveCascaded && reference.onDelete === 'cascade') continue;
       const children = stagedIn(tables, reference.from);
       const changed = new Set(children && [...children.slots, ...children.deletes]);
       for (const parent of parents.deletes) {

@@ -1,7 +1,6 @@
 import type { Holder } from '../connected/holder.ts';
 import type { Leadership } from '../partition/leadership.ts';
 import type { Store } from '../storage/store.ts';
-import { hashCells } from '../wire/hash.ts';
 import type { Expected, TableChange, Unchanged } from '../wire/transactions.ts';
 import { rowError } from '../wire/key-failure.ts';
 import { refusal } from '../wire/row-rules.ts';
@@ -9,18 +8,19 @@ import { type Staged, StagedTable } from './staged.ts';
 
 /** Finds the slots of a transaction's changes to one partition. */
 export function stagePart(store: Store, partition: number, changes: readonly TableChange[]): Staged {
-  const tables = changes.map(([index, puts, deletes]) => {
-    const staged = new StagedTable(store.tables[index], partition, puts.length);
-    const { table, segment } = staged;
-    const slots = deletes.map((key) => segment?.find(key, segment.keyPositions) ?? 0);
-    staged.deleting = new Set(slots.filter((slot) => slot !== 0));
-    for (const slot of staged.deleting) staged.deletes.push(slot);
-    for (const row of puts) {
-      const hash = hashCells(row, table.key);
-      const slot = staged.findStored(hash, row, table.key);
-      if (staged.deleting.has(slot) || staged.find(hash, row, table.key) >= 0)
-        throw rowError('INVALID_ROW', table, row, 'the request changes this row twice');
-      staged.add(row, hash, slot);
+  const tables = changes.map(([index, puts, keys]) => {
+    const { table, segments } = store.tables[index];
+    const segment = segments[partition];
+    const found = keys.map((key) => segment?.find(key, segment.keyPositions) ?? 0).filter((slot) => slot !== 0);
+    const staged = new StagedTable(
+      store.tables[index],
+      partition,
+      puts,
+      found.length < 2 ? found : [...new Set(found)],
+    );
+    for (let at = 0; at < puts.length; at++) {
+      if (staged.firstLike(at) !== at || staged.isDeleting(puts[at], table.key))
+        throw rowError('INVALID_ROW', table, puts[at], 'the request changes this row twice');
     }
     return staged;
   });

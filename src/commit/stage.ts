@@ -1,14 +1,13 @@
 import type { CompiledPlan, Gate } from '../engine/contract.ts';
 import type { Params } from '../plan/plan.ts';
 import { type Cells, pickCells } from '../schema/cell.ts';
-import type { Store } from '../storage/store.ts';
-import { hashCells } from '../wire/hash.ts';
+import type { Store, TableStore } from '../storage/store.ts';
 import { type Edit, MUTATE, type Mutation, type RowBatch, type Target } from '../wire/requests.ts';
 import { stageCascades } from './cascade.ts';
 import { applyEdits } from '../wire/edits.ts';
 import { putRow, refusal } from '../wire/row-rules.ts';
 import { checkBytes, checkRowCount, leastBytes } from './room.ts';
-import { type Staged, stagedIn, StagedTable } from './staged.ts';
+import { type Staged, StagedTable } from './staged.ts';
 
 export interface Condition {
   readonly plan: CompiledPlan;
@@ -29,16 +28,14 @@ export function stage(
     case MUTATE.put:
       return stagePut(store, partition, mutation[1], mutation[2], mutation[3]);
     case MUTATE.upsert:
-      return stageUpsert(new StagedTable(store.tables[mutation[1]], partition, 1), mutation[2], mutation[3]);
+      return stageUpsert(store.tables[mutation[1]], partition, mutation[2], mutation[3]);
     case MUTATE.update: {
       const [, table, target, edits, returning] = mutation;
       const slots = targetSlots(store, table, partition, target, condition);
       if (slots === undefined) return undefined;
-      const staged = new StagedTable(store.tables[table], partition, slots.length);
-      if (slots.length === 0 && target.key !== undefined) throw refusal('absent', staged.table, target.key);
-      checkRowCount(staged.table, slots.length);
-      let bytes = 0;
-      for (const slot of slots) checkBytes(staged.table, (bytes += leastBytes(stageEdited(staged, slot, edits))));
+      if (slots.length === 0 && target.key !== undefined)
+        throw refusal('absent', store.tables[table].table, target.key);
+      const staged = stageEdits(store.tables[table], partition, slots, edits);
       return { tables: [staged], count: slots.length, returned: returning ? [[table, staged.rows]] : undefined };
     }
     case MUTATE.delete: {
@@ -51,25 +48,27 @@ export function stage(
 }
 
 function stageInsert(store: Store, partition: number, batches: readonly RowBatch[], returning: boolean): Staged {
-  const tables: StagedTable[] = [];
-  for (const batch of batches) {
-    const index = batch[0];
-    const rows = batch[1];
-    let staged = stagedIn(tables, store.tables[index].table);
-    if (staged === undefined) {
-      let mostRows = 0;
-      for (const each of batches) if (each[0] === index) mostRows += each[1].length;
-      tables.push((staged = new StagedTable(store.tables[index], partition, mostRows)));
-    }
-    const { table } = staged;
-    for (const row of rows) {
-      const hash = hashCells(row, table.key);
-      if (staged.findStored(hash, row, table.key) !== 0) throw refusal('exists', table, pickCells(row, table.key));
-      if (staged.find(hash, row, table.key) >= 0) throw refusal('givenTwice', table, pickCells(row, table.key));
-      staged.add(row, hash, 0);
+  const tables = oneForEachTable(batches).map((batch) => new StagedTable(store.tables[batch[0]], partition, batch[1]));
+  for (const staged of tables) {
+    const { table, rows, slots } = staged;
+    for (let at = 0; at < rows.length; at++) {
+      if (slots[at] !== 0 || staged.firstLike(at) !== at)
+        throw refusal(slots[at] === 0 ? 'givenTwice' : 'exists', table, pickCells(rows[at], table.key));
     }
   }
   return { tables, count: batches[0][1].length, returned: returning ? batches : undefined };
+}
+
+/** Rows may be nested under several references. */
+function oneForEachTable(batches: readonly RowBatch[]): readonly RowBatch[] {
+  if (batches.length === 1 || (batches.length === 2 && batches[0][0] !== batches[1][0])) return batches;
+  const byTable = new Map<number, Cells[]>();
+  for (const [table, rows] of batches) {
+    const merged = byTable.get(table) ?? [];
+    for (const row of rows) merged.push(row);
+    byTable.set(table, merged);
+  }
+  return [...byTable];
 }
 
 function stagePut(
@@ -79,33 +78,36 @@ function stagePut(
   keep: readonly number[],
   returning: boolean,
 ): Staged {
-  const staged = new StagedTable(store.tables[index], partition, rows.length);
-  const { table, segment } = staged;
-  const stored = rows.map((given) => {
-    const hash = hashCells(given, table.key);
-    const slot = staged.findStored(hash, given, table.key);
-    const row = keep.length === 0 ? given : putRow(table, given, slot === 0 ? undefined : segment!.read(slot), keep);
-    const earlier = staged.find(hash, row, table.key);
-    if (earlier >= 0) staged.rows[earlier] = row;
-    else staged.add(row, hash, slot);
-    return row;
-  });
+  const given = new StagedTable(store.tables[index], partition, rows);
+  const { table, segment, slots } = given;
+  const stored =
+    keep.length === 0
+      ? rows
+      : rows.map((row, at) => putRow(table, row, slots[at] === 0 ? undefined : segment!.read(slots[at]), keep));
+  let staged = given;
+  if (stored !== rows || rows.some((_, at) => given.firstLike(at) !== at)) {
+    const latest = new Map(stored.map((row, at) => [given.firstLike(at), row]));
+    staged = new StagedTable(given.store, partition, [...latest.values()]);
+  }
   return { tables: [staged], count: rows.length, returned: returning ? [[index, stored]] : undefined };
 }
 
-function stageUpsert(staged: StagedTable, row: Cells, edits: readonly Edit[]): Staged {
-  const { key, index } = staged.table;
-  const hash = hashCells(row, key);
-  const slot = staged.findStored(hash, row, key);
-  if (slot === 0) staged.add(row, hash, 0);
-  else stageEdited(staged, slot, edits);
-  return { tables: [staged], count: 1, returned: [[index, staged.rows]] };
+function stageUpsert(store: TableStore, partition: number, row: Cells, edits: readonly Edit[]): Staged {
+  const given = new StagedTable(store, partition, [row]);
+  const staged = given.slots[0] === 0 ? given : stageEdits(store, partition, given.slots, edits);
+  return { tables: [staged], count: 1, returned: [[store.table.index, staged.rows]] };
 }
 
-function stageEdited(staged: StagedTable, slot: number, edits: readonly Edit[]): Cells {
-  const row = applyEdits(staged.table, staged.segment!.read(slot), edits);
-  staged.add(row, hashCells(row, staged.table.key), slot);
-  return row;
+function stageEdits(store: TableStore, partition: number, slots: number[], edits: readonly Edit[]): StagedTable {
+  const { table, segments } = store;
+  checkRowCount(table, slots.length);
+  let bytes = 0;
+  const rows = slots.map((slot) => {
+    const row = applyEdits(table, segments[partition]!.read(slot), edits);
+    checkBytes(table, (bytes += leastBytes(row)));
+    return row;
+  });
+  return new StagedTable(store, partition, rows, [], slots);
 }
 
 function targetSlots(

@@ -145,7 +145,7 @@ export class StepWrite extends Write {
       return true;
     const staged = (this.staged = stagePart(store, partition, changes));
     if (load === undefined) checkRows(this.context, staged);
-    refuseOrphans(store, partition, staged);
+    refuseOrphans(store, partition, staged.tables);
     const names =
       provided.length === 0
         ? undefined

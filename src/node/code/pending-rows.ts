@@ -70,7 +70,7 @@ export class PendingRows {
     for (const pending of this.tables) {
       for (const entries of pending.table.entryTables) this.writeEntries(pending, this.of(entries));
       const staged = pending.stage();
-      if (staged.rows.length + staged.deletes.length > 0) tables.push(staged);
+      if (staged !== undefined) tables.push(staged);
     }
     return { tables, count: 0, returned: undefined };
   }

@@ -2,6 +2,7 @@ import { StagedTable } from '../../commit/staged.ts';
 import { type Cells, pickCells, sameCells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { Overlay } from '../../storage/overlay.ts';
+import { expectKey, prefetchKeys } from '../../storage/prefetch.ts';
 import type { Segment } from '../../storage/segment.ts';
 import type { TableStore } from '../../storage/store.ts';
 import { hashCells } from '../../wire/hash.ts';
@@ -66,11 +67,12 @@ export class PendingTable {
     return added;
   }
 
-  /** For whole rows. Their places in the key index are touched together, so that the cache misses overlap. */
+  /** For whole rows.  */
   atEach(rows: readonly Cells[]): PendingRow[] {
     const { segment, table } = this;
     const hashes = rows.map((row) => hashCells(row, table.key));
-    if (segment !== undefined) touchAll(segment, hashes);
+    if (segment !== undefined) for (const hash of hashes) expectKey(segment, hash);
+    prefetchKeys();
     return rows.map((row, at) => this.at(pickCells(row, table.key), hashes[at]));
   }
 
@@ -83,14 +85,14 @@ export class PendingTable {
     return (this.overlay = new Overlay(this.table, puts, deletes, partitionCount));
   }
 
-  stage(): StagedTable {
-    const staged = new StagedTable(this.store, this.partition, this.rows.length);
-    for (const { written, hash, slot } of this.rows) {
-      if (written) staged.add(written, hash, slot);
-      else if (written === null && slot !== 0) staged.deletes.push(slot);
-    }
-    if (staged.deletes.length > 0) staged.deleting = new Set(staged.deletes);
-    return staged;
+  /** Undefined if it changes nothing. */
+  stage(): StagedTable | undefined {
+    const all = this.rows;
+    const puts = all.every(isPut) ? all : all.filter(isPut);
+    const deleted = puts === all ? [] : all.filter(({ written, slot }) => written === null && slot !== 0);
+    if (puts.length + deleted.length === 0) return undefined;
+    const rows = puts.map(({ written }) => written!);
+    return new StagedTable(this.store, this.partition, rows, deleted.map(slotOf), puts.map(slotOf));
   }
 
   private index(row: PendingRow): void {
@@ -99,9 +101,10 @@ export class PendingTable {
   }
 }
 
-/** Keeps the compiler from leaving the reads out. */
-const touched = new Int32Array(1);
+function isPut({ written }: PendingRow): boolean {
+  return written !== undefined && written !== null;
+}
 
-export function touchAll(rows: Pick<Segment, 'touchKey'>, hashes: readonly number[]): void {
-  for (let at = 0; at < hashes.length; at++) touched[0] |= rows.touchKey(hashes[at]);
+function slotOf({ slot }: PendingRow): number {
+  return slot;
 }

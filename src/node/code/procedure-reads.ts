@@ -10,11 +10,12 @@ import type { Cells } from '../../schema/cell.ts';
 import { skip } from '../../schema/skip.ts';
 import { isPlainObject } from '../../schema/value-error.ts';
 import { valueReader } from '../../schema/values.ts';
+import { expectKey, prefetchKeys } from '../../storage/prefetch.ts';
 import { readGroups } from '../../wire/groups.ts';
 import { hashCells } from '../../wire/hash.ts';
 import { refusal } from '../../wire/row-rules.ts';
 import type { BoundTable } from './bound-table.ts';
-import { type PendingRow, touchAll } from './pending-table.ts';
+import type { PendingRow } from './pending-table.ts';
 import type { ProcedureRun } from './procedure-run.ts';
 import { dimensionRow, ProcedureSight } from './procedure-sight.ts';
 
@@ -115,11 +116,8 @@ export class ProcedureReads {
     const { run } = this;
     const { stored } = this.bound;
     const { copies } = run.setting.node.store.tables[stored.index];
-    if (keys.length > 1)
-      touchAll(
-        copies,
-        keys.map((key) => hashCells(key, copies.keyPositions)),
-      );
+    for (const key of keys) expectKey(copies, hashCells(key, copies.keyPositions));
+    prefetchKeys();
     const rows = keys.map((key) => dimensionRow(run, stored, key, wanted));
     if (rows.includes(undefined)) throw run.halt('copies');
     if (rows.includes(null)) throw refusal('absent', stored, keys[rows.indexOf(null)]);

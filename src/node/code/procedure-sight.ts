@@ -9,7 +9,7 @@ import type { Params } from '../../plan/plan.ts';
 import type { Cells } from '../../schema/cell.ts';
 import type { TableModel } from '../../schema/model.ts';
 import type { Version } from '../../storage/past.ts';
-import { versionIn, type Viewpoint } from '../../storage/viewpoint.ts';
+import type { Viewpoint } from '../../storage/viewpoint.ts';
 import { ByteWriter } from '../../wire/byte-writer.ts';
 import { CODE_LIMITS } from '../../wire/code.ts';
 import { refusal } from '../../wire/row-rules.ts';
@@ -36,7 +36,8 @@ export function dimensionRow(
   const held = holder.copies[table.index];
   if (run.owns(table, key, held.rows.keyPositions)) return run.pending.of(table).at(key).row ?? null;
   const slot = holder.entryFor(held, key, held.rows.keyPositions, true);
-  if (held.state.values[slot] === GRANTED) return versionIn(held.rows, slot, wanted).cells;
+  if (held.state.values[slot] === GRANTED)
+    return held.rows.columns.map((column, at) => (wanted?.includes(at) === false ? null : column.get(slot)));
   const isMissing = (held.doubts.get(slot)?.missingAfter ?? 0) > run.caller.began && !held.isReferenced(slot);
   if (isMissing) throw run.halt(refusal('absent', table, key));
   holder.waitFor(held, slot, run.caller);

@@ -101,7 +101,6 @@ export class ProcedureWrite extends Write implements Caller {
 
   protected finish(): void {
     const { staged, context } = this;
-    if (staged?.tables.length) this.library.lastWritten = staged.tables.map(({ store }) => store);
     // It lies in the encoder's shared buffer, which a receipt must not keep for an hour.
     if (this.request.idempotencyKey !== null) this.answer = new Uint8Array(this.answer!);
     this.log(context.stamps.next(), staged, this.answer!);
@@ -157,7 +156,7 @@ export class ProcedureWrite extends Write implements Caller {
       if (store.schema.version > 0) this.library.node.validator.checkBatch([table.index, rows], partition);
     }
     checkRows(context, staged);
-    refuseOrphans(store, partition, staged);
+    refuseOrphans(store, partition, staged.tables);
   }
 
   /** A run may read or write any row with its key, so it waits for every transaction that has locked one. */
