@@ -82,20 +82,30 @@ export function plainTable(transactor: Transactor, wiring: Wiring): UntypedTable
 export function sessionTable(session: Session, parts: TableParts): TransactionTable {
   const calling = session.attempt.version === 0 ? rejecting : unlessDropped(parts, rejecting);
   const reads = new SessionReader(session, parts);
-  const table = writesOf({ parts, channel: new SessionChannel(session, parts) }, calling) as {
-    -readonly [Name in keyof TransactionTable]: TransactionTable[Name];
+  const writes = writesOf({ parts, channel: new SessionChannel(session, parts) }, calling);
+  // One literal: a spread is slow, and V8 puts functions that are assigned to properties in the old generation, where
+  // they would keep each transaction alive.
+  return {
+    insert: writes.insert,
+    insertMany: writes.insertMany,
+    put: writes.put,
+    putMany: writes.putMany,
+    upsert: writes.upsert,
+    update: writes.update,
+    updateMany: writes.updateMany,
+    delete: writes.delete,
+    deleteMany: writes.deleteMany,
+    get: (key, options) => calling(() => reads.get(key, options)),
+    getMany: (keys, options) => calling(() => reads.getMany(keys, options)),
+    getBy: (name, value, options) => calling(() => reads.getBy(name, value, options)),
+    find: (query) => calling(() => reads.query((reader) => reader.find(query))),
+    page: (query) => calling(() => reads.query((reader) => reader.page(query))),
+    scan: (query) => reads.scan(query),
+    count: (query) => calling(() => reads.query((reader) => reader.count(query))),
+    aggregate: (query) => calling(() => reads.query((reader) => reader.aggregate(query))),
+    history: (key, options) => calling(() => reads.query((reader) => reader.history(key, options))),
+    explain: (query) => calling(() => reads.query((reader) => reader.explain(query))),
   };
-  table.get = (key, options) => calling(() => reads.get(key, options));
-  table.getMany = (keys, options) => calling(() => reads.getMany(keys, options));
-  table.getBy = (name, value, options) => calling(() => reads.getBy(name, value, options));
-  table.find = (query) => calling(() => reads.query((reader) => reader.find(query)));
-  table.page = (query) => calling(() => reads.query((reader) => reader.page(query)));
-  table.scan = (query) => reads.scan(query);
-  table.count = (query) => calling(() => reads.query((reader) => reader.count(query)));
-  table.aggregate = (query) => calling(() => reads.query((reader) => reader.aggregate(query)));
-  table.history = (key, options) => calling(() => reads.query((reader) => reader.history(key, options)));
-  table.explain = (query) => calling(() => reads.query((reader) => reader.explain(query)));
-  return table;
 }
 
 function unlessDropped({ view }: TableParts, calling: Caller): Caller {

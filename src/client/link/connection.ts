@@ -1,5 +1,6 @@
 import { messageOf } from '../../base/errors.ts';
 import type { Clock, CloseCause, Socket, SocketEvents } from '../../base/host.ts';
+import { Queue } from '../../base/queue.ts';
 import type { ClusterMap } from '../../wire/cluster-map.ts';
 import { decode, encode } from '../../wire/codec.ts';
 import { readReplyFrame, type ReplyReader } from '../../wire/reply-frame.ts';
@@ -45,9 +46,8 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
   private readonly lost: (cause: Setback) => void;
   private readonly plans: PreparedPlans = new PreparedPlans();
   private readonly inFlight: InFlight = new InFlight();
-  /** From `queueStart` on. It may still list calls that were withdrawn. */
-  private queue: Call[] = [];
-  private queueStart: number = 0;
+  /** It may still list calls that were withdrawn. */
+  private readonly queue: Queue<Call> = new Queue();
   private unsent: number = 0;
   private readonly cancels: Request[] = [];
   private flushDeferred: boolean = false;
@@ -98,9 +98,7 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
       this.awaitingWord = true;
       this.session.congested();
     }
-    if (this.queue.length <= 2 * this.unsent) return;
-    this.queue = this.unsent === 0 ? [] : this.queue.slice(this.queueStart).filter((call) => this.isWaiting(call));
-    this.queueStart = 0;
+    if (this.queue.length > 2 * this.unsent) for (const call of this.takeWaiting()) this.queue.push(call);
   }
 
   /** The reply carries the node's epoch, so this is also how a newer map is looked for. */
@@ -126,7 +124,7 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
   /** Withdraws every call, and returns them. */
   close(): Call[] {
     this.socket.close();
-    const calls = new Set([...this.inFlight.all(), ...this.queue.filter((call) => this.isWaiting(call))]);
+    const calls = new Set([...this.inFlight.all(), ...this.takeWaiting()]);
     for (const call of calls) this.withdraw(call);
     return [...calls];
   }
@@ -183,6 +181,11 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
     return call.carrier === this && call.requestId === UNSENT;
   }
 
+  private takeWaiting(): Call[] {
+    const calls = Array.from({ length: this.queue.length }, () => this.queue.shift()!);
+    return calls.filter((call) => this.isWaiting(call));
+  }
+
   private takeRequests(): Request[] {
     const { queue, session } = this;
     const now = this.clock.monotonic();
@@ -190,10 +193,10 @@ export class Connection implements Carrier, SocketEvents, ReplyReader {
     const requests: Request[] = [];
     let bytes = 0;
     while (this.unsent > 0 && requests.length < FRAME_REQUESTS) {
-      const call = queue[this.queueStart];
+      const call = queue.peek()!;
       const waiting = this.isWaiting(call);
       if (waiting && bytes > 0 && bytes + call.bytes > FRAME_BYTES) break;
-      this.queueStart++;
+      queue.shift();
       if (!waiting) continue;
       if (call.budget.deadline <= now) {
         session.expired(call);

@@ -26,14 +26,19 @@ export class Shares {
       const answers = calls.map((): T | typeof REGROUP => REGROUP);
       let open = calls.length;
       if (open === 0) resolve([]);
-      calls.forEach((call, at) => {
-        call.reject = reject;
-        call.resolve = (answer: T | typeof REGROUP): void => {
+      // V8 puts a function that is written as the value of an assignment to a property in the old generation. There it
+      // would keep the answers alive through every minor collection.
+      const taking =
+        (at: number) =>
+        (answer: T | typeof REGROUP): void => {
           answers[at] = answer;
           if (open === calls.length) for (const other of calls) other.isPartlyAnswered = true;
           if (--open > 0) return;
           resolve(answers.includes(REGROUP) ? this.regroup(shares, answers, callFor) : (answers as T[]));
         };
+      calls.forEach((call, at) => {
+        call.resolve = taking(at);
+        call.reject = reject;
       });
       for (const call of calls) this.dispatcher.launch(call);
     });
