@@ -5,7 +5,6 @@ import type { Cells } from '../schema/cell.ts';
 import type { Segment } from '../storage/segment.ts';
 import { hashCells, partitionOf } from '../wire/hash.ts';
 import { ASK, type Request } from '../wire/requests.ts';
-import { warmSegments } from './code/warm-segments.ts';
 import { prefetchInserts } from './prefetch-inserts.ts';
 import type { Serving } from './serving.ts';
 
@@ -16,7 +15,8 @@ const hashes = new Int32Array(MOST_KEYS + 1);
 
 /**
  * Brings the rows that a frame's gets will read into the processor's cache together, which is several times quicker
- * than one after another. It takes the gets of one plan, has the same done for inserts and procedures, changes nothing, and leaves all judging to the handler.
+ * than one after another. It takes the gets of one plan, has the same done for inserts, changes
+ * nothing, and leaves all judging to the handler.
  */
 export function lookAhead(
   node: Serving,
@@ -25,7 +25,6 @@ export function lookAhead(
 ): void {
   if (requests.length < LEAST_REQUESTS || !node.replication.linker.isAllLinked) return;
   prefetchInserts(node, requests);
-  warmSegments(node, requests);
   const planId = requests.find((request) => request[0] === ASK.get)?.[2];
   const plan = Number.isInteger(planId) ? plans[planId as number] : undefined;
   if (plan === undefined || plan instanceof GridError || plan.prefetch === undefined || !plan.tables.isPlacedByKey)

@@ -5,7 +5,6 @@ import { freshValues, type Generated } from '../../client/writes/generated.ts';
 import type { Schema } from '../../schema/define.ts';
 import { didYouMean } from '../../schema/suggest.ts';
 import { describeValue } from '../../schema/value-error.ts';
-import type { TableStore } from '../../storage/store.ts';
 import type { Serving } from '../serving.ts';
 import { BoundSchema, type BoundTable } from './bound-table.ts';
 import { Overruns } from './overruns.ts';
@@ -31,8 +30,6 @@ export class Library implements RunSetting {
   readonly clock: Clock;
   readonly generated: Generated;
   readonly overruns: Overruns;
-  /** By the latest procedure that wrote any. */
-  lastWritten: readonly TableStore[] = [];
   private readonly routines: Routines;
   private readonly schemas: Map<Schema, BoundSchema> = new Map();
 
