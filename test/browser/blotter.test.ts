@@ -25,7 +25,7 @@ describe('firngrid/client', () => {
     });
     const inputs = Object.keys(metafile.inputs).filter((path) => path !== '<stdin>');
     // The package's own files name the source of each of their parts.
-    const foldersIn = (path) => readFileSync(path, 'utf8').match(/(?<=^\/\/#region .*src\/)[^/\n]+(?=\/)/gm) ?? [];
+    const foldersIn = (path) => readFileSync(path, 'utf8').match(/(?<=^\/\/ \S*src\/)[^/\n]+(?=\/)/gm) ?? [];
     const sources = inputs.flatMap((path) => /node_modules\/([^/]+)/.exec(path)?.[1] ?? foldersIn(path));
     expect([...new Set(sources)]).to.have.members([
       'base',
