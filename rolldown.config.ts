@@ -1,8 +1,9 @@
 // Joins the modules into a few files, since Node takes longer to find and link hundreds than to run them. The entries
 // keep the paths that `tsc` gives them, and share one copy of each module.
 import { readdirSync } from 'node:fs';
-import { basename, isAbsolute, resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { type ChunkingContext, defineConfig } from 'rolldown';
+import manifest from './package.json' with { type: 'json' };
 
 const ENTRIES = [
   'src/index',
@@ -51,7 +52,7 @@ function chunkOf(file: string, graph: ChunkingContext): string | undefined {
 
 export default defineConfig({
   input: Object.fromEntries(ENTRIES.map((entry) => [entry, fileOf(entry)])),
-  external: (id) => !id.startsWith('.') && !isAbsolute(id),
+  external: [/^node:/, ...Object.keys(manifest.dependencies).map((name) => new RegExp(`^${name}(?:/|$)`))],
   platform: 'neutral',
   preserveEntrySignatures: 'allow-extension',
   output: {
