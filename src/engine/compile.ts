@@ -108,9 +108,10 @@ class Compiled implements CompiledPlan {
   *run(partitions: readonly number[], params: Params, gate: Gate, sight?: Sight): Answering {
     const { plan, parameters } = this.valid;
     const context = parameters.bind(params);
-    const limit = plan.kind === 'rows' && plan.limit !== undefined ? (params[plan.limit] as number) : Infinity;
+    const limitAt = plan.kind === 'rows' ? plan.limit : plan.best?.limit;
+    const limit = limitAt === undefined ? Infinity : (params[limitAt] as number);
     const run = new Run(this.kernels, partitions, params, { gate, sight }, context, () => this.newSink(context, limit));
-    const sink = yield* run.gather(this.path, limit);
+    const sink = yield* run.gather(this.path, plan.kind === 'rows' ? limit : Infinity);
     const answer = borrowWriter();
     yield* sink.finish(answer);
     return (out) => {
@@ -125,7 +126,7 @@ class Compiled implements CompiledPlan {
 
   private newSink(context: Context, limit: number): Sink {
     const { plan, table } = this.valid;
-    if (plan.kind === 'groups') return new Groups(table, plan, this.kernels, context);
+    if (plan.kind === 'groups') return new Groups(table, plan, this.kernels, context, limit);
     return new (plan.orderBy.length === 0 ? UnorderedRows : OrderedRows)(this.rowsCode!, context, limit);
   }
 

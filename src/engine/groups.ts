@@ -1,12 +1,14 @@
 import { GridError } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
 import { typeOf } from '../plan/expression-type.ts';
-import type { GroupsPlan } from '../plan/plan.ts';
+import { ownColumnOf } from '../plan/filters.ts';
+import type { Expression, GroupsPlan } from '../plan/plan.ts';
 import type { ColumnType, TableModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
-import { grown, NO_INTS } from '../storage/vector.ts';
+import { NO_INTS } from '../storage/vector.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
-import { roomAfter } from '../wire/dictionary.ts';
+import { type Best, leading } from '../wire/leading.ts';
+import { Scratch } from '../wire/scratch.ts';
 import { countGroups, startGroups } from './batch.ts';
 import { type Context, refuseLargeResult } from './context.ts';
 import { type Results, writeColumn } from './group-columns.ts';
@@ -22,6 +24,8 @@ const CELL_BYTES = 4;
 const CELL_WORK = 50;
 /** Past this many groups their tallies no longer fit the processor's cache. */
 const CACHED_GROUPS = 16_384;
+/** The best are picked in one step, which takes longer the more are wanted. */
+const MOST_BEST = 1000;
 const COUNT: ColumnType = { kind: 'int' };
 
 /** The groups of one run. A group's number is its key's code, and each further key pairs that with its own code. */
@@ -35,22 +39,35 @@ export class Groups implements Sink {
   private sizes: Int32Array = NO_INTS;
   private readonly kernels: Kernels;
   private readonly context: Context;
-  private readonly keyTypes: readonly ColumnType[];
-  private readonly measureTypes: readonly ColumnType[];
+  private readonly scratch: Scratch = new Scratch();
+  /** The keys', then the measures'. */
+  private readonly types: readonly ColumnType[];
+  /** Set if the other groups need not be sent. */
+  private readonly best: Best | undefined;
   private readonly groupBytes: number;
   /** What rows have added, which leaves out what memos have. */
   private addedBytes: number = 0;
 
-  constructor(table: TableModel, { groupBy, measures }: GroupsPlan, kernels: Kernels, context: Context) {
+  constructor(
+    table: TableModel,
+    { groupBy, measures, best }: GroupsPlan,
+    kernels: Kernels,
+    context: Context,
+    limit: number,
+  ) {
+    const { scratch } = this;
+    const keyTypes = groupBy.map((key) => typeOf(table, key));
+    const measureTypes = measures.map(({ of }) => (of === undefined ? COUNT : typeOf(table, of)));
     this.kernels = kernels;
     this.context = context;
-    this.keyTypes = groupBy.map((key) => typeOf(table, key));
-    this.measureTypes = measures.map(({ of }) => (of === undefined ? COUNT : typeOf(table, of)));
-    this.keys = this.keyTypes.map(dictionaryFor);
+    this.types = [...keyTypes, ...measureTypes];
+    this.best =
+      best && limit <= MOST_BEST && areWhole(table, groupBy) ? { orderBy: best.orderBy, count: limit } : undefined;
+    this.keys = keyTypes.map((type) => dictionaryFor(type, scratch));
     context.dictionaries = this.keys;
-    this.pairs = groupBy.slice(1).map(() => new GroupPairs());
+    this.pairs = groupBy.slice(1).map(() => new GroupPairs(scratch));
     this.tallies = measures.map((measure, at) =>
-      countsAllRows(measure) ? undefined : tallyFor(measure, this.measureTypes[at]),
+      countsAllRows(measure) ? undefined : tallyFor(measure, measureTypes[at], scratch),
     );
     this.groupBytes = Math.max(VALUE_BYTES, (groupBy.length + measures.length) * CELL_BYTES);
   }
@@ -70,7 +87,7 @@ export class Groups implements Sink {
       else this.pairs[at - 1].pairBatch(count);
     }
     const { end } = this;
-    if (end > this.sizes.length) this.reserve(Math.max(end, roomAfter(this.sizes.length)));
+    this.reserve(end);
     if (keys.length === 0) this.sizes[0] += count;
     else if (!measuresCountRows) countGroups(count, this.sizes);
     for (let at = 0; at < measures.length; at++) measures[at]?.(segment, context, count, tallies[at]!, this.sizes);
@@ -86,21 +103,55 @@ export class Groups implements Sink {
 
   *finish(out: ByteWriter): Steps {
     const { context, sizes, keys, tallies } = this;
-    const groups = positionsAboveZero(sizes, Math.min(this.end, sizes.length));
-    if (groups.length > LIMITS.groups)
+    const all = this.withRows();
+    if (all.length > LIMITS.groups)
       throw new GridError(
         'LIMIT_EXCEEDED',
         `the aggregate has more than ${LIMITS.groups} groups on one node; filter it, or use scan`,
       );
-    writeArrayHeader(out, 1 + keys.length + tallies.length);
+    const counts: Results = { numbersFor: () => sizes, valueAt: (group) => sizes[group] };
+    const columns = [...keys, ...tallies.map((tally) => tally ?? counts)];
+    const groups = this.best === undefined ? all : this.leadingAmong(all, this.best, columns);
+    const picks = this.picksFor(groups);
+    out.reserve(Math.min(groups.length * columns.length * CELL_BYTES, LIMITS.resultBytes));
+    writeArrayHeader(out, 1 + columns.length);
     writeInteger(out, groups.length);
-    const codes = [groups];
+    for (let at = 0; at < columns.length; at++)
+      yield* writeColumn(out, columns[at], picks[at], this.types[at], context);
+    this.scratch.release();
+  }
+
+  private withRows(): Int32Array {
+    const { sizes } = this;
+    const end = Math.min(this.end, sizes.length);
+    const groups = this.scratch.array(Int32Array, end);
+    let count = 0;
+    for (let group = 0; group < end; group++) if (sizes[group] > 0) groups[count++] = group;
+    return groups.subarray(0, count);
+  }
+
+  /** For each key, the groups' codes; for each measure, the groups themselves. */
+  private picksFor(groups: Int32Array): Int32Array[] {
+    const codes = this.keys.length === 0 ? [] : [groups];
     for (const { lefts, rights } of this.pairs.toReversed())
       codes.splice(0, 1, ...[lefts, rights].map((side) => codes[0].map((pair) => side[pair])));
-    for (let at = 0; at < keys.length; at++) yield* writeColumn(out, keys[at], codes[at], this.keyTypes[at], context);
-    const counts: Results = { numbersFor: () => sizes, valueAt: (group) => sizes[group] };
-    for (let at = 0; at < tallies.length; at++)
-      yield* writeColumn(out, tallies[at] ?? counts, groups, this.measureTypes[at], context);
+    return [...codes, ...this.tallies.map(() => groups)];
+  }
+
+  private leadingAmong(groups: Int32Array, best: Best, columns: readonly (Results | Tally)[]): Int32Array {
+    const picks = this.picksFor(groups);
+    const isKept = leading(groups.length + 1, best, this.scratch, (position) => {
+      const [column, from] = [columns[position], picks[position]];
+      const numbers = 'numbersFor' in column ? column.numbersFor(from) : undefined;
+      if (numbers === undefined) return undefined;
+      const values = this.scratch.array(Float64Array, from.length + 1);
+      for (let at = 0; at < from.length; at++)
+        if (!Number.isFinite((values[at + 1] = numbers[from[at]]))) return undefined;
+      return values;
+    });
+    let count = 0;
+    for (let at = 0; at < groups.length; at++) if (isKept[at + 1] === 1) groups[count++] = groups[at];
+    return groups.subarray(0, count);
   }
 
   private get end(): number {
@@ -115,14 +166,12 @@ export class Groups implements Sink {
   }
 
   private reserve(groups: number): void {
-    this.sizes = grown(this.sizes, groups);
-    for (const tally of this.tallies) tally?.reserve(groups);
+    this.sizes = this.scratch.grown(this.sizes, groups);
+    for (const tally of this.tallies) tally?.reserve(groups, this.scratch);
   }
 }
 
-function positionsAboveZero(sizes: Int32Array, end: number): Int32Array {
-  const positions = new Int32Array(end);
-  let count = 0;
-  for (let at = 0; at < end; at++) if (sizes[at] > 0) positions[count++] = at;
-  return positions.subarray(0, count);
+/** Whether each group's rows are all in one partition. */
+function areWhole({ partitionBy }: TableModel, groupBy: readonly Expression[]): boolean {
+  return partitionBy.every((column) => groupBy.some((key) => ownColumnOf(key) === column));
 }

@@ -8,6 +8,7 @@ import { MAX_PRECISION } from '../schema/decimal.ts';
 import type { ColumnType } from '../schema/model.ts';
 import { FIRST_DAY, isTimestampInRange, LAST_DAY } from '../schema/time.ts';
 import { livesInArena } from '../storage/column.ts';
+import { Scratch } from '../wire/scratch.ts';
 import { Context } from './context.ts';
 import { StoredDictionary } from './values/dictionary.ts';
 import { hintOf, LONE_ADDRESS, storeAlone } from './values/stored.ts';
@@ -122,7 +123,7 @@ function isCell(cell: unknown, type: ColumnType): cell is Cell {
 }
 
 function tupleSet(list: readonly Cell[], types: readonly ColumnType[]): TupleSet {
-  const dictionaries = types.map((type) => (livesInArena(type) ? new StoredDictionary() : undefined));
+  const dictionaries = types.map((type) => (livesInArena(type) ? new StoredDictionary(new Scratch()) : undefined));
   const hints = new Uint8Array(
     Math.min(2 ** (32 - Math.clz32(list.length / types.length)) * HINTS_A_TUPLE, MOST_HINTS),
   );

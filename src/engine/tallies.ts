@@ -4,9 +4,10 @@ import type { ColumnType } from '../schema/model.ts';
 import { OFFSET_MASK, PAGE_BITS } from '../storage/arena-column.ts';
 import type { Pages } from '../storage/arena-compare.ts';
 import { livesInArena } from '../storage/column.ts';
-import { grown, NO_FLOATS, NO_INTS } from '../storage/vector.ts';
+import { NO_FLOATS, NO_INTS } from '../storage/vector.ts';
 import { ByteWriter } from '../wire/byte-writer.ts';
 import { PairDictionary } from '../wire/dictionary.ts';
+import type { Scratch } from '../wire/scratch.ts';
 import { CODES, GROUPS } from './batch.ts';
 import { CellDictionary, StoredDictionary, type ValueDictionary } from './values/dictionary.ts';
 import { addExactly } from './values/exact.ts';
@@ -19,8 +20,8 @@ export type Tally = Sums | Extremes | FirstValues | DistinctValues;
 /** What a value counts for against the limit on a result's size, before its own bytes. */
 export const VALUE_BYTES = 16;
 
-export function dictionaryFor(type: ColumnType): ValueDictionary {
-  return livesInArena(type) ? new StoredDictionary() : new CellDictionary();
+export function dictionaryFor(type: ColumnType, scratch: Scratch): ValueDictionary {
+  return livesInArena(type) ? new StoredDictionary(scratch) : new CellDictionary(scratch);
 }
 
 /** Text that need be neither compared nor decoded. */
@@ -28,10 +29,10 @@ export function takesFirst({ kind, isDecided, where }: Measure, type: ColumnType
   return kind === 'min' && isDecided === true && where === undefined && livesInArena(type);
 }
 
-export function tallyFor(measure: Measure, type: ColumnType): Tally {
+export function tallyFor(measure: Measure, type: ColumnType, scratch: Scratch): Tally {
   const { kind } = measure;
   if (takesFirst(measure, type)) return new FirstValues();
-  if (kind === 'distinct') return new DistinctValues(type);
+  if (kind === 'distinct') return new DistinctValues(type, scratch);
   return kind === 'min' || kind === 'max' ? new Extremes() : new Sums();
 }
 
@@ -41,8 +42,8 @@ class Sums {
   numbers: Float64Array = NO_FLOATS;
   private readonly carried: Map<number, bigint> = new Map();
 
-  reserve(groups: number): void {
-    this.numbers = grown(this.numbers, groups);
+  reserve(groups: number, scratch: Scratch): void {
+    this.numbers = scratch.grown(this.numbers, groups);
   }
 
   /** Takes over a running sum and the value that it has no room for. */
@@ -97,9 +98,9 @@ export class FirstValues {
     return this.cells.length;
   }
 
-  reserve(groups: number): void {
-    this.starts = grown(this.starts, groups);
-    this.ends = grown(this.ends, groups);
+  reserve(groups: number, scratch: Scratch): void {
+    this.starts = scratch.grown(this.starts, groups);
+    this.ends = scratch.grown(this.ends, groups);
   }
 
   /** `CODES` has the addresses of the batch's values. */
@@ -122,21 +123,22 @@ export class FirstValues {
 export class DistinctValues {
   readonly values: ValueDictionary;
   counts: Float64Array = NO_FLOATS;
-  private readonly pairs: PairDictionary = new PairDictionary();
+  private readonly pairs: PairDictionary;
   private newest: Float64Array = NO_FLOATS;
   private readonly older: number[] = [0];
 
-  constructor(type: ColumnType) {
-    this.values = dictionaryFor(type);
+  constructor(type: ColumnType, scratch: Scratch) {
+    this.values = dictionaryFor(type, scratch);
+    this.pairs = new PairDictionary(scratch);
   }
 
   get bytes(): number {
     return this.values.bytes + this.pairs.end * VALUE_BYTES;
   }
 
-  reserve(groups: number): void {
-    this.counts = grown(this.counts, groups);
-    this.newest = grown(this.newest, groups);
+  reserve(groups: number, scratch: Scratch): void {
+    this.counts = scratch.grown(this.counts, groups);
+    this.newest = scratch.grown(this.newest, groups);
   }
 
   add(group: number, value: number): void {

@@ -100,6 +100,17 @@ class Validator {
       const type = this.expression(measure.of, place, 1);
       demand(measure.kind !== 'sum' || isNumeric(type), `sum takes numbers, not ${type.kind}`);
     }
+    if (plan.best === undefined) return;
+    const best = this.term(plan.best, 1);
+    this.parameters.limit(paramOf(best.limit));
+    for (const input of listOf(best.orderBy)) {
+      const { position, descending } = this.term(input, 1);
+      demand(
+        isCount(position, listOf(plan.groupBy).length + listOf(plan.measures).length - 1),
+        'groups are ordered by their own cells',
+      );
+      demand(typeof descending === 'boolean', 'descending is true or false');
+    }
   }
 
   private rowSet(rowSet: Term, place: Place, depth: number): void {

@@ -6,7 +6,6 @@ import { typeOf } from './expression-type.ts';
 import { buildBucket } from './expression.ts';
 import { ownColumnOf } from './filters.ts';
 import {
-  type Best,
   buildMeasure,
   type Group,
   type GroupList,
@@ -17,7 +16,7 @@ import {
   storedOutput,
 } from './measure.ts';
 import { buildOrder, resolveComparable } from './ordering.ts';
-import type { Expression, Filter, GroupsPlan, Measure, Params } from './plan.ts';
+import type { Expression, Filter, GroupOrdering, GroupsPlan, Measure, Params } from './plan.ts';
 import { rowTest } from './row-test.ts';
 import { buildStep, type Step } from './step.ts';
 import { type Entries, Place } from './template.ts';
@@ -33,6 +32,8 @@ const LEAST_SPARE = 256;
 export class AggregateQuery {
   readonly bindings: Bindings = new Bindings();
   readonly step: Step<GroupsPlan>;
+  /** The same, but it need not give the groups that the limit would drop. */
+  readonly limitedStep: Step<GroupsPlan>;
   /** The groups' names, then the measures'. */
   readonly outputs: readonly Output[];
   private readonly mergers: readonly Merger[];
@@ -49,7 +50,8 @@ export class AggregateQuery {
     this.outputs = [...groups.map(([name, by], at) => storedOutput(name, typeOf(table, by), at)), ...outputs];
     checkNames(scope.place, this.outputs);
     const groupBy = groups.map(([, by]) => by);
-    this.step = buildStep(table, { kind: 'groups', table: table.index, where, groupBy, measures }, this.bindings);
+    const draft: GroupsPlan = { kind: 'groups', table: table.index, where, groupBy, measures };
+    this.step = buildStep(table, draft, this.bindings);
     this.mergers = mergersOf(this.step);
 
     const resultScope = { ...scope, view: resultView(table, this.outputs) };
@@ -59,18 +61,11 @@ export class AggregateQuery {
       sign: descending ? -1 : 1,
     }));
     this.limitSlot = this.bindings.limit(scope.place.at('limit'), options.limit);
-  }
-
-  /** Undefined if any group may be in the result. */
-  bestOf(bound: Params): Best | undefined {
-    if (this.limitSlot === undefined || this.having !== undefined) return undefined;
-    const orderBy = [];
-    for (const { output, sign } of this.order) {
-      const { position } = this.outputs[output];
-      if (position === undefined) break;
-      orderBy.push({ position, descending: sign < 0 });
-    }
-    return { orderBy, count: bound[this.limitSlot] as number };
+    const limit = this.having === undefined ? this.limitSlot : undefined;
+    this.limitedStep =
+      limit === undefined
+        ? this.step
+        : buildStep(table, { ...draft, best: { orderBy: this.storedOrder(), limit } }, this.bindings);
   }
 
   /** Filters, orders and limits whole groups. */
@@ -118,6 +113,17 @@ export class AggregateQuery {
   orNoRows(groups: GroupList): GroupList {
     const { groupBy, measures } = this.step.plan;
     return groupBy.length === 0 && groups.length === 0 ? [measures.map(ofNoRows)] : groups;
+  }
+
+  /** As much of the order as goes by what nodes send. */
+  private storedOrder(): GroupOrdering[] {
+    const orderBy: GroupOrdering[] = [];
+    for (const { output, sign } of this.order) {
+      const { position } = this.outputs[output];
+      if (position === undefined) break;
+      orderBy.push({ position, descending: sign < 0 });
+    }
+    return orderBy;
   }
 }
 

@@ -21,12 +21,6 @@ export interface GroupList {
   at(position: number): Readonly<Group> | undefined;
 }
 
-/** Only the first `count` groups are wanted. Their order begins with these parts of a `Group`. */
-export interface Best {
-  readonly orderBy: readonly { readonly position: number; readonly descending: boolean }[];
-  readonly count: number;
-}
-
 /** One property of an aggregate's result. */
 export interface Output {
   readonly name: string;

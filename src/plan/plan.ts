@@ -66,6 +66,14 @@ export interface GroupsPlan {
   readonly where?: Filter;
   readonly groupBy: readonly Expression[];
   readonly measures: readonly Measure[];
+  /** Only the first groups are wanted, in an order that begins so. A node that has whole groups may send just those. */
+  readonly best?: { readonly orderBy: readonly GroupOrdering[]; readonly limit: number };
+}
+
+export interface GroupOrdering {
+  /** Among a group's keys and then its measures. */
+  readonly position: number;
+  readonly descending: boolean;
 }
 
 /**

@@ -1,4 +1,5 @@
 import { finishHash, HASH_SEED, mixCell } from './hash.ts';
+import type { Scratch } from './scratch.ts';
 
 // Nodes number the keys of their groups with these, and the client does so again to merge them.
 
@@ -11,11 +12,6 @@ const MOST_DIRECT = 2 ** 23;
 export const DIRECT_PAIR_BITS = 7;
 const NO_CODES = new Int32Array(0);
 
-/** What an array by code grows to. Memory costs far more to touch than to reserve, so it is copied seldom. */
-export function roomAfter(length: number): number {
-  return Math.max(2 * length, Math.min(8 * length, 2 ** 19));
-}
-
 /** Numbers values from 1 as they are first seen; 0 stands for null. */
 export abstract class Dictionary {
   /** One past the highest code. */
@@ -27,6 +23,12 @@ export abstract class Dictionary {
   private hashed: number = 1;
   private shift: number = Math.clz32(FIRST_CAPACITY - 1);
   private cursor: number = 0;
+
+  protected readonly scratch: Scratch;
+
+  constructor(scratch: Scratch) {
+    this.scratch = scratch;
+  }
 
   /** The first code with this hash, or 0. */
   protected first(hash: number): number {
@@ -53,7 +55,7 @@ export abstract class Dictionary {
 
   private double(): void {
     const old = this.table;
-    const table = new Int32Array(2 * old.length);
+    const table = this.scratch.array(Int32Array, 2 * old.length);
     const shift = --this.shift;
     for (let from = 0; from < old.length; from += 2) {
       if (old[from + 1] === 0) continue;
@@ -75,9 +77,9 @@ export class NumberDictionary<Other = bigint> extends Dictionary {
   private direct: Int32Array = NO_CODES;
   private searches: number = 0;
 
-  constructor(expected: number = 0) {
-    super();
-    this.numbers = new Float64Array(Math.max(FIRST_CAPACITY, expected + 1));
+  constructor(scratch: Scratch, expected: number = 0) {
+    super(scratch);
+    this.numbers = scratch.array(Float64Array, Math.max(FIRST_CAPACITY, expected + 1));
   }
 
   codeOf(value: number | Other): number {
@@ -109,7 +111,7 @@ export class NumberDictionary<Other = bigint> extends Dictionary {
 
   private growDirect(length: number): void {
     const { numbers, end } = this;
-    const direct = (this.direct = new Int32Array(length));
+    const direct = (this.direct = this.scratch.array(Int32Array, length));
     for (let code = 1; code < end; code++) {
       const value = numbers[code];
       if (value >>> 0 === value && value < length) direct[value >>> 0] = code;
@@ -117,7 +119,7 @@ export class NumberDictionary<Other = bigint> extends Dictionary {
   }
 
   private append(value: number): number {
-    if (this.end === this.numbers.length) this.numbers = longer(this.numbers);
+    if (this.end === this.numbers.length) this.numbers = this.scratch.grown(this.numbers, this.end + 1);
     this.numbers[this.end] = value;
     return this.end++;
   }
@@ -139,24 +141,21 @@ export class PairDictionary extends Dictionary {
   protected search(left: number, right: number): number {
     if (++this.searches === DIRECT_AFTER) {
       this.directBelow = 1 << DIRECT_PAIR_BITS;
-      this.direct = new Int32Array(this.directBelow ** 2);
+      this.direct = this.scratch.array(Int32Array, this.directBelow ** 2);
     }
     const hash = finishHash(mixCell(mixCell(HASH_SEED, left), right));
     let code = this.first(hash);
     while (code !== 0 && (this.lefts[code] !== left || this.rights[code] !== right)) code = this.next(hash);
     if (code === 0) {
       code = this.add(hash, this.end++);
-      if (code === this.lefts.length) [this.lefts, this.rights] = [longer(this.lefts), longer(this.rights)];
+      if (code === this.lefts.length) {
+        this.lefts = this.scratch.grown(this.lefts, this.end);
+        this.rights = this.scratch.grown(this.rights, this.end);
+      }
       this.lefts[code] = left;
       this.rights[code] = right;
     }
     if ((left | right) < this.directBelow) this.direct[(left << DIRECT_PAIR_BITS) | right] = code;
     return code;
   }
-}
-
-function longer<T extends Int32Array | Float64Array>(values: T): T {
-  const copy = new (values.constructor as new (length: number) => T)(roomAfter(values.length));
-  copy.set(values);
-  return copy;
 }

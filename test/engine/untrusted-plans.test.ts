@@ -93,6 +93,22 @@ describe('an untrusted plan', () => {
       /one type/,
     ],
     [
+      'a measure that no key decides',
+      { kind: 'groups', table: order.index, groupBy: [], measures: [{ kind: 'min', of: own(1), isDecided: true }] },
+      /only keys/,
+    ],
+    [
+      'groups ordered by a cell that they lack',
+      {
+        kind: 'groups',
+        table: order.index,
+        groupBy: [own(0)],
+        measures: [],
+        best: { orderBy: [{ position: 1, descending: true }], limit: 0 },
+      },
+      /their own cells/,
+    ],
+    [
       'a sum of text',
       { kind: 'groups', table: order.index, groupBy: [], measures: [{ kind: 'sum', of: own(1) }] },
       /sum takes/,

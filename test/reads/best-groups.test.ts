@@ -63,6 +63,15 @@ describe('an aggregate with far more groups than its limit, on three nodes', () 
     }
   });
 
+  it('gives the best of groups that each lie in one partition', async () => {
+    const sorted = rows.toSorted((a, b) => b.amount - a.amount || b.id - a.id);
+    const expected = sorted.slice(0, 150).map(({ id, amount }) => ({ id, total: amount }));
+    const [select, orderBy] = [{ total: { sum: 'amount' } }, { total: 'desc', id: 'desc' }] as const;
+    expect(await grid.tables.entry.aggregate({ groupBy: ['id'], select, orderBy, limit: 150 })).to.deep.equal(expected);
+    const sql = 'select id, max(amount) as total from entry group by id order by 2 desc, 1 desc limit 140 offset 10';
+    expect(await grid.sql(sql)).to.deep.equal(expected.slice(10));
+  });
+
   it('does so in SQL, with an offset, text that the key decides, and sums that are null', async () => {
     const byTips = (a: Total, b: Total) => (b.tips ?? 1000) - (a.tips ?? 1000);
     for (const [orderBy, compare] of [...ORDERS, [{ tips: 'desc' }, byTips] as const]) {

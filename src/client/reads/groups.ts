@@ -7,13 +7,14 @@ import type { Row } from './records.ts';
 
 /** The result of an aggregate. */
 export async function aggregated(execution: Execution, query: AggregateQuery): Promise<Row[]> {
-  const parts = await execution.read(query.step, readGroupColumns);
-  return query.results(new MergedGroups(query.step, parts, query.bestOf(execution.bound)), execution.bound);
+  const { limitedStep: step } = query;
+  const parts = await execution.read(step, readGroupColumns);
+  return query.results(new MergedGroups(step, execution.bound, parts), execution.bound);
 }
 
 /** Its groups, whatever its `having` and `limit` say. */
 export async function allGroups(execution: Execution, query: AggregateQuery): Promise<readonly Group[]> {
   const parts = await execution.read(query.step, readGroupColumns);
-  const groups = query.orNoRows(new MergedGroups(query.step, parts, undefined));
+  const groups = query.orNoRows(new MergedGroups(query.step, execution.bound, parts));
   return Array.from({ length: groups.length }, (_, at) => groups.at(at) as Group);
 }

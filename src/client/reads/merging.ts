@@ -1,12 +1,13 @@
 import { sum } from '../../base/sum.ts';
-import { type Best, type Group, type GroupList, mergeInto, type Merger, mergersOf } from '../../plan/measure.ts';
+import { type Group, type GroupList, mergeInto, type Merger, mergersOf } from '../../plan/measure.ts';
 import type { GroupsPlan } from '../../plan/plan.ts';
 import type { Step } from '../../plan/step.ts';
 import { cellKey } from '../../plan/tuple-key.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
 import { NumberDictionary, PairDictionary } from '../../wire/dictionary.ts';
 import { cellAt, type GroupColumns, isNumbers, type Numbers } from '../../wire/groups.ts';
-import { leading } from './leading.ts';
+import { leading } from '../../wire/leading.ts';
+import { Scratch } from '../../wire/scratch.ts';
 
 /** The whole groups are numbered from 1 to below `end`. */
 interface Numbering {
@@ -25,18 +26,20 @@ export class MergedGroups implements GroupList {
   private readonly firsts: number[] = [];
   private readonly next: Int32Array;
 
-  /** With `best`, it may leave out those that cannot be among the first. */
-  constructor(step: Step<GroupsPlan>, parts: readonly GroupColumns[], best: Best | undefined) {
-    const { groupBy, measures } = step.plan;
-    const numbering = numbered(parts, groupBy.length);
+  /** If the plan says which are best, it may leave out the others. */
+  constructor(step: Step<GroupsPlan>, bound: readonly unknown[], parts: readonly GroupColumns[]) {
+    const { groupBy, measures, best } = step.plan;
+    const scratch = new Scratch();
+    const numbering = numbered(parts, groupBy.length, scratch);
     const { codes, end } = numbering;
-    const isKept =
-      best && leading(end, best, (at) => totalsOf(parts, at, measures[at - groupBy.length]?.kind, numbering));
+    const valuesAt = (position: number): Float64Array | undefined =>
+      totalsOf(parts, position, measures[position - groupBy.length]?.kind, codes, scratch.array(Float64Array, end));
+    const isKept = best && leading(end, { ...best, count: bound[step.slots[best.limit]] as number }, scratch, valuesAt);
     this.step = step;
     this.parts = parts;
     this.mergers = mergersOf(step);
     this.next = new Int32Array(codes.length + 1);
-    const lasts = new Int32Array(end);
+    const lasts = scratch.array(Int32Array, end);
     for (let place = 1; place <= codes.length; place++) {
       const code = codes[place - 1];
       if (isKept?.[code] === 0) continue;
@@ -45,6 +48,7 @@ export class MergedGroups implements GroupList {
       lasts[code] = place;
     }
     this.length = this.firsts.length;
+    scratch.release();
   }
 
   /** Ask for each only once. */
@@ -66,24 +70,24 @@ export class MergedGroups implements GroupList {
   }
 }
 
-function numbered(parts: readonly GroupColumns[], width: number): Numbering {
+function numbered(parts: readonly GroupColumns[], width: number, scratch: Scratch): Numbering {
   const total = sum(parts.map(({ count }) => count));
   if (width === 0) return { codes: new Int32Array(total).fill(1), end: 2 };
   // No key comes twice in one part.
   if (parts.length === 1) return { codes: new Int32Array(total).map((_, at) => at + 1), end: total + 1 };
-  let numbering = numberedBy(parts, 0, total);
+  let numbering = numberedBy(parts, 0, total, scratch);
   for (let key = 1; key < width; key++) {
-    const pairs = new PairDictionary();
-    const { codes } = numberedBy(parts, key, total);
+    const pairs = new PairDictionary(scratch);
+    const { codes } = numberedBy(parts, key, total, scratch);
     for (let at = 0; at < total; at++) codes[at] = pairs.codeOf(numbering.codes[at], codes[at]);
     numbering = { codes, end: pairs.end };
   }
   return numbering;
 }
 
-function numberedBy(parts: readonly GroupColumns[], key: number, total: number): Numbering {
-  const dictionary = new NumberDictionary<unknown>(total);
-  const codes = new Int32Array(total);
+function numberedBy(parts: readonly GroupColumns[], key: number, total: number, scratch: Scratch): Numbering {
+  const dictionary = new NumberDictionary<unknown>(scratch, total);
+  const codes = scratch.array(Int32Array, total);
   let start = 0;
   for (const { count, columns } of parts) {
     const column = columns[key];
@@ -98,16 +102,16 @@ function encodeNumbers(dictionary: NumberDictionary<unknown>, column: Numbers, c
   for (let at = 0; at < column.length; at++) codes[start + at] = dictionary.codeOf(column[at]);
 }
 
-/** One column of the whole groups, or undefined unless floats hold it exactly. A key has no `kind`. */
+/** Fills `totals` with one column of the whole groups, or gives undefined unless floats hold it exactly. A key has no `kind`. */
 function totalsOf(
   parts: readonly GroupColumns[],
   position: number,
   kind: string | undefined,
-  { codes, end }: Numbering,
+  codes: Int32Array,
+  totals: Float64Array,
 ): Float64Array | undefined {
   const adds = kind === 'count' || kind === 'sum';
   const isLeast = kind === 'min';
-  const totals = new Float64Array(end);
   if (!adds) totals.fill(isLeast ? Infinity : -Infinity);
   let next = 0;
   for (const { count, columns } of parts) {

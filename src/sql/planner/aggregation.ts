@@ -4,7 +4,7 @@ import { evaluatorOf } from '../stages/evaluate.ts';
 import type { Feed, Folding, Groups } from '../stages/grouping.ts';
 import type { BlockContext } from './context.ts';
 import { hasSubquery } from './join-order.ts';
-import { countsOf, type Outcome, type Scan } from './scan.ts';
+import type { Outcome, Scan } from './scan.ts';
 import type { LocalSelect } from './tree.ts';
 
 /** What the nodes do of a SELECT's grouping. */
@@ -47,7 +47,7 @@ export function planPartial(
 }
 
 /** For a SELECT that groups the rows of one scan just as they come. */
-export function outcomeOf(select: LocalSelect, { scan, feeds }: NodeGrouping, context: BlockContext): Outcome {
+export function outcomeOf(select: LocalSelect, { scan, feeds }: NodeGrouping): Outcome {
   const { keys, aggregates, having } = select.grouping!;
   if (select.limit === undefined || select.distinct !== undefined || having.length > 0) return { keys };
   const orderBy = [];
@@ -58,7 +58,7 @@ export function outcomeOf(select: LocalSelect, { scan, feeds }: NodeGrouping, co
     if (measure === undefined) break;
     orderBy.push({ by: measure, descending });
   }
-  return { keys, best: { orderBy, counts: context.evaluator(countsOf(select.offset, select.limit)) } };
+  return orderBy.length === 0 ? { keys } : { keys, best: { orderBy, offset: select.offset, limit: select.limit } };
 }
 
 /** Also gives the expressions that it evaluates. */

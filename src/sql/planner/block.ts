@@ -47,8 +47,7 @@ export function planBlock(given: Select, planning: Planning, isNarrow: boolean):
   const limit = stopsAtMatch ? constant(1, INT8) : distinct === undefined ? select.limit : undefined;
   if (grouping === undefined && limit !== undefined) joins.onlyScan?.takeFirst(select.order, select.offset, limit);
 
-  if (partial !== undefined && partial.scan === joins.onlyScan)
-    partial.scan.outcome = outcomeOf(select, partial, context);
+  if (partial !== undefined && partial.scan === joins.onlyScan) partial.scan.outcome = outcomeOf(select, partial);
 
   const { groups, evaluated = [] } = grouping === undefined ? {} : planGroups(grouping, partial, context);
   const beforeGroups = context.attaching(evaluated, joins.isNarrow);

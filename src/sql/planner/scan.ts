@@ -3,7 +3,6 @@ import { allOf, ALWAYS, ownColumn } from '../../plan/filters.ts';
 import type { Filter, GroupsPlan, Measure, Ordering, Plan, RowsPlan } from '../../plan/plan.ts';
 import { type Column, constant, type Expr, list } from '../expression.ts';
 import type { Sorting } from '../select.ts';
-import type { Evaluator } from '../stages/evaluate.ts';
 import { fetchGroups, fetchRows, type Filler, type SentRecord } from '../stages/fetching.ts';
 import type { PartialGroup } from '../stages/grouping.ts';
 import type { Supply } from '../stages/joins.ts';
@@ -30,8 +29,12 @@ const MOST_PUSHED = 256;
 /** What a SELECT makes of its only source. */
 export interface Outcome {
   readonly keys: readonly Expr[];
-  /** Set if only some groups are wanted, whose order begins with these measures. `counts` lists OFFSET and LIMIT. */
-  readonly best?: { readonly orderBy: readonly { by: Measure; descending: boolean }[]; readonly counts: Evaluator };
+  /** Set if only some groups are wanted, whose order begins with these measures.  */
+  readonly best?: {
+    readonly orderBy: readonly { by: Measure; descending: boolean }[];
+    readonly offset: Expr | undefined;
+    readonly limit: Expr;
+  };
 }
 
 /** What the nodes are asked of one tree. It is told more while its SELECT is planned, and then `finish`ed. */
@@ -91,8 +94,7 @@ export class Scan {
       order.length === 0
         ? []
         : this.tree.root.table.key.map((column) => ({ by: ownColumn(column), descending: false }));
-    const slot = this.slots.add(countsOf(offset, limit), rowsNeeded);
-    this.ranking = { orderBy: [...orderBy, ...ties], limit: slot };
+    this.ranking = { orderBy: [...orderBy, ...ties], limit: this.limitSlot(offset, limit) };
     this.notes.push(note(`Limit${order.length === 0 ? '' : `, sorted by ${describeOrder(order)}`}`));
   }
 
@@ -119,7 +121,7 @@ export class Scan {
         const bound = request.bind(run);
         const listed = await this.keyList?.cellsOf(rows, keysOf, run);
         if (listed !== undefined) bound[this.keyList!.slot] = listed;
-        return { lists: [listed?.length === 0 ? [] : await fetch(bound, run, rows[0])] };
+        return { lists: [listed?.length === 0 ? [] : await fetch(bound, run)] };
       },
     };
     return { supply, note: this.describe(request, constants) };
@@ -139,6 +141,17 @@ export class Scan {
       fields,
     });
     return this.bindSlots(request).length === 0 ? { request, fill } : undefined;
+  }
+
+  /** For the number of rows up to the last that is wanted. */
+  private limitSlot(offset: Expr | undefined, limit: Expr): number {
+    return this.slots.add(list(arrayOf(INT8), [offset ?? constant(0, INT8), limit]), (counts) => {
+      const [skipped, taken] = counts as Value[];
+      return Math.min(
+        (countOf(skipped, 'OFFSET') ?? 0) + (countOf(taken, 'LIMIT') ?? Infinity),
+        Number.MAX_SAFE_INTEGER,
+      );
+    });
   }
 
   private needed(): [Column, Place][] {
@@ -180,25 +193,27 @@ export class Scan {
       fillKeys(group, row);
       if (partialSlot !== undefined) row[partialSlot] = group as Value;
     };
+    const keys = this.outcome?.keys.map((key) => key.kind === 'column' && key.column) ?? [];
+    this.givesWholeGroups = keys.length > 0 && columns.every((column) => keys.includes(column));
+    const best = this.givesWholeGroups ? this.outcome!.best : undefined;
     const request = this.request<GroupsPlan>({
       kind: 'groups',
       table: this.tree.root.table.index,
       where: this.where,
       groupBy,
       measures: measures.all,
+      best: best && {
+        orderBy: best.orderBy.map(({ by, descending }) => ({
+          position: groupBy.length + measures.all.indexOf(by),
+          descending,
+        })),
+        limit: this.limitSlot(best.offset, best.limit),
+      },
     });
     this.notes.push(note(names.length === 0 ? 'Aggregate' : `Group by: ${names.join(', ')}`));
-    const keys = this.outcome?.keys.map((key) => key.kind === 'column' && key.column) ?? [];
-    this.givesWholeGroups = keys.length > 0 && columns.every((column) => keys.includes(column));
-    const { orderBy = [], counts } = (this.givesWholeGroups ? this.outcome!.best : undefined) ?? {};
-    const positions = orderBy.map(({ by, descending }) => ({
-      position: groupBy.length + measures.all.indexOf(by),
-      descending,
-    }));
-    const fetch = async (bound: Bound, run: Run, seed: Row): Promise<Row[]> => {
+    const fetch = async (bound: Bound, run: Run): Promise<Row[]> => {
       const step = request.stepFor(bound);
-      const best = counts && { orderBy: positions, count: rowsNeeded(counts(seed, run)) };
-      return step === null ? [] : fetchGroups(step, bound, best, fill, context.layout, run);
+      return step === null ? [] : fetchGroups(step, bound, fill, context.layout, run);
     };
     return { request, fetch };
   }
@@ -232,14 +247,5 @@ export class Scan {
 
 interface Fetching {
   readonly request: Request<Plan>;
-  readonly fetch: (bound: Bound, run: Run, seed: Row) => Promise<Row[]>;
-}
-
-export function countsOf(offset: Expr | undefined, limit: Expr): Expr {
-  return list(arrayOf(INT8), [offset ?? constant(0, INT8), limit]);
-}
-
-function rowsNeeded(counts: Value): number {
-  const [skipped, taken] = counts as Value[];
-  return Math.min((countOf(skipped, 'OFFSET') ?? 0) + (countOf(taken, 'LIMIT') ?? Infinity), Number.MAX_SAFE_INTEGER);
+  readonly fetch: (bound: Bound, run: Run) => Promise<Row[]>;
 }

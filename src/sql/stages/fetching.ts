@@ -2,7 +2,6 @@ import { Execution } from '../../client/reads/execution.ts';
 import { MergedGroups } from '../../client/reads/merging.ts';
 import { recordReader } from '../../client/reads/records.ts';
 import { copyAnswer } from '../../client/transactions/queries.ts';
-import type { Best } from '../../plan/measure.ts';
 import type { OrderedRows } from '../../plan/ordering.ts';
 import type { GroupsPlan, Param, Plan, RowsPlan } from '../../plan/plan.ts';
 import type { Step } from '../../plan/step.ts';
@@ -39,14 +38,13 @@ export async function fetchRows(
 export async function fetchGroups(
   step: Step<GroupsPlan>,
   bound: Bound,
-  best: Best | undefined,
   fill: Filler<PartialGroup>,
   layout: Layout,
   run: Run,
 ): Promise<Row[]> {
   const parts = (await answersTo(step, bound, run)).map((answer) => readGroupColumns(answer));
   const rows: Row[] = [];
-  await addRows(rows, new MergedGroups(step, parts, best), fill as Filler<unknown>, layout, run);
+  await addRows(rows, new MergedGroups(step, bound, parts), fill as Filler<unknown>, layout, run);
   return rows;
 }
 
