@@ -51,6 +51,21 @@ describe('a node with a faulty client', () => {
       expect(await tables.product.find()).to.deep.equal([{ id: 2, version: 1 }]);
     }));
 
+  it('fails just the malformed inserts in a frame of many', () =>
+    onFormedCluster(schema, shape, async ({ world, tables }) => {
+      await tables.product.insert({ id: 1 });
+      const rows = [null, [], [{ length: 1e15 }, 1], [true, 1], ['2', 1]];
+      const batches = [null, [PRODUCT], ['length', []], [999, []], ...rows.map((row) => [PRODUCT, [row]])];
+      const bad = [null, [MUTATE.insert], ...batches.map((batch) => [MUTATE.insert, [batch], false])];
+      const all = [...bad, [MUTATE.insert, [[PRODUCT, [[2, 1]]]], false]];
+      const { outcomes } = await send(
+        world,
+        all.map((mutation, at) => [ASK.write, at, at + 1, 0, mutation]),
+      );
+      expect(Object.values(outcomes)).to.deep.equal([...bad.map(() => OUTCOME.failed), OUTCOME.ok]);
+      expect(await tables.product.count()).to.equal(2);
+    }));
+
   it('fails just the malformed gets in a frame of many', () =>
     onFormedCluster(schema, shape, async ({ world, tables }) => {
       await tables.product.insertMany([{ id: 1 }, { id: 2 }]);
