@@ -66,6 +66,23 @@ function expectRows(segment, expected) {
 }
 
 describe('a segment', () => {
+  it('gives back its room to grow while rows are written', () => {
+    const segment = new Segment(thing, 0);
+    const expected = new Map();
+    const add = () => {
+      const row = ['n', expected.size, `note ${expected.size}`, null, 0.5, null];
+      put(segment, row, 1);
+      expected.set(expected.size, [row, 1]);
+    };
+    while (expected.size < 1300) add();
+    const before = segment.byteLength;
+    for (const _ of segment.shrink()) add();
+    expect(segment.byteLength).to.be.below(before);
+
+    for (const _ of segment.shrink()) for (let count = 0; count < 100; count++) add();
+    expectRows(segment, expected);
+  });
+
   it('keeps children in order when their slots outgrow 16 bits', () => {
     const [reference] = node.references;
     const segment = new Segment(node, 0);
