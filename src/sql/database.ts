@@ -98,15 +98,18 @@ export class Database {
   /** The rows of some SELECTs, all at one moment. `reader` is any object that stands for whoever keeps asking. */
   readTogether(reader: object, queries: readonly Query[], options: RunOptions): Promise<(readonly Row[])[]> {
     const { link } = this.access.transactor;
+    const { clock } = link.host;
     const budget = { ...link.budget(options), hold: options.hold };
     const places = new Map<Prepared, number[]>();
     queries.forEach(({ prepared }, at) => places.get(prepared)?.push(at) ?? places.set(prepared, [at]));
     return link.moments.run(reader, budget, async (reads) => {
       const viewpoint = new MomentViewpoint(reads);
+      // They do not run in order, so with times of their own a later `now()` could be the earlier.
+      const now = clock.now();
       const results: (readonly Row[])[] = [];
       const reading = Array.from(places, async ([prepared, own]) => {
         const found = await prepared.readAll(
-          own.map((at) => new Run(queries[at].values, viewpoint, budget, link.host.clock)),
+          own.map((at) => new Run(queries[at].values, viewpoint, budget, clock, now)),
         );
         own.forEach((at, place) => (results[at] = found[place]));
       });

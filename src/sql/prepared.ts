@@ -21,7 +21,9 @@ import { MomentViewpoint, TransactionViewpoint, type Viewpoint } from './stages/
 import { placed, type Statement } from './statement.ts';
 import { TEXT } from './values/types.ts';
 import type { Row, SqlType, Value } from './values/value.ts';
+import { KeyedWrite } from './writes/keyed-write.ts';
 import { TableRows } from './writes/rows.ts';
+import type { Write } from './writes/write.ts';
 import { Writer } from './writes/writer.ts';
 
 export type Command = 'SELECT' | 'INSERT' | 'UPDATE' | 'DELETE' | 'EXPLAIN';
@@ -189,10 +191,13 @@ export class Prepared {
         return blocks.get(query)!;
       },
     };
-    const plan =
-      'command' in body
-        ? new Writer(body, new TableRows(body.view, generated), planning, this.environment)
-        : planBlock(body, planning, false);
+    const writerOf = (write: Write): Writer => {
+      const rows = new TableRows(write.view, generated);
+      const keyed = isInTransaction ? undefined : KeyedWrite.of(write, rows, planning, this.environment);
+      return new Writer(write, rows, planning, keyed);
+    };
+    const plan = 'command' in body ? writerOf(body) : planBlock(body, planning, false);
+
     return { plan, wantsValues: planning.wantsValues };
   }
 

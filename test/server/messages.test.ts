@@ -110,6 +110,14 @@ describe("PostgreSQL's messages", () => {
       expect(await told(...alone('share', 1, 2), ...faulty, ...alone('share', 6, 12))).to.equal('12 6 4 26000 2 1');
     });
 
+    it('make the writes before one Sync all or nothing, and show them to its reads', async () => {
+      const raises = [...call('raise', 20), ...call('get', 20), ...call('get', 20), ...call('raise', 21)];
+      const gets = alone('get', 20, 21);
+      expect(await told(...gets, ...raises, ...call('share', 0), SYNC, ...gets, ...raises, SYNC, ...gets)).to.equal(
+        '20 21 21 21 22012 20 21 21 21 21 22',
+      );
+    });
+
     it('never show a later read an earlier state', async () => {
       let isWriting = true;
       const writing = (async () => {

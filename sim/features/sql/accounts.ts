@@ -1,7 +1,8 @@
 import { loadModule } from 'libpg-query';
-import type { SqlCall } from '../../../src/client/api.ts';
+import type { Grid, SqlCall } from '../../../src/client/api.ts';
 import { hasCode } from '../../../src/client/link/call-error.ts';
 import { dimension, fact, t } from '../../../src/schema/index.ts';
+import { Database, type Query } from '../../../src/sql/database.ts';
 import { checkTotals } from '../../checkers/totals.ts';
 import type { Dice } from '../../world/dice.ts';
 import type { Feature } from '../feature.ts';
@@ -26,26 +27,34 @@ const COUNTS = {
     from branch b`,
 };
 
+/** A pipeline's reads: the first shares one request among its keys, and the second cannot. */
+const BALANCE = 'select balance from account join branch b on b.id = branch_id where account.id = $1';
+const RESERVE = 'select reserve from branch where id = $1 and id >= $1';
+
 export const SQL: Feature = featureOf('sql', 0.1, ({ dice }) => new Accounts(dice));
 
 /** SQL statements move money between partitions, and queries of several stages must find all of it. */
 class Accounts implements Play {
-  readonly tables: Play['tables'] = {
-    branch: dimension({ columns: { id: t.int(), reserve: t.int() }, key: ['id'] }),
-    account: fact({
-      columns: { id: t.int(), branch_id: t.int(), balance: t.int() },
-      key: ['id'],
-      references: { branch: { to: 'branch', by: ['branch_id'] } },
-    }),
-  };
+  readonly tables: Play['tables'];
   private readonly dice: Dice;
   private readonly branches: number;
   private readonly accounts: readonly number[];
+  private readonly databases: Map<Grid, Promise<Database>> = new Map();
 
   constructor(dice: Dice) {
     this.dice = dice;
     this.branches = dice.int(1, 3);
     this.accounts = [...Array(dice.int(3, 6)).keys()];
+    this.tables = {
+      branch: dimension({ columns: { id: t.int(), reserve: t.int() }, key: ['id'] }),
+      account: fact({
+        columns: { id: t.int(), branch_id: t.int(), balance: t.int() },
+        key: ['id'],
+        // By its branch, an account is found through a locator, and moves when it is given to another.
+        partitionBy: [dice.chance(0.3) ? 'branch_id' : 'id'],
+        references: { branch: { to: 'branch', by: ['branch_id'] } },
+      }),
+    };
   }
 
   load(): Job {
@@ -66,11 +75,15 @@ class Accounts implements Play {
     const pair = (): number[] => dice.shuffled([hot, dice.pick(others)]);
     const write = (): Job =>
       dice.pick([() => this.sweep(pair()), () => this.deposit(pair()), () => this.rehome(hot)])();
-    return { transaction: write, rival: write, witness: () => this.count() };
+    return {
+      transaction: write,
+      rival: write,
+      witness: () => (dice.chance(0.3) ? this.countTogether() : this.count()),
+    };
   }
 
   audit(): Job[] {
-    return [this.count()];
+    return [this.count(), this.countTogether()];
   }
 
   /** It conserves money only if the balance that it reads is the one that it replaces. */
@@ -111,7 +124,10 @@ class Accounts implements Play {
 
   private rehome(id: number): Job {
     const branch = this.dice.int(0, this.branches - 1);
-    const text = 'insert into account values ($1, $2, 0) on conflict (id) do update set branch_id = excluded.branch_id';
+    const text = this.dice.pick([
+      'insert into account values ($1, $2, 0) on conflict (id) do update set branch_id = excluded.branch_id',
+      'update account set branch_id = $2 where id = $1',
+    ]);
     return {
       text: `give account ${id} to branch ${branch}`,
       writes: true,
@@ -121,13 +137,38 @@ class Accounts implements Play {
 
   private count(): Job {
     const [name, text] = this.dice.pick(Object.entries(COUNTS));
-    const totals = { cash: START * (this.branches + this.accounts.length), gold: 0, silver: 0 };
+
     return {
       text: `count the money in SQL, by ${name}`,
       writes: false,
       run: async ({ sql, options }) =>
         // A sum of sums is numeric, and so comes as a string.
-        checkTotals(name, { cash: Number((await sql(text, [], options))[0].cash) }, {}, totals),
+        this.checkCash(name, Number((await sql(text, [], options))[0].cash)),
     };
+  }
+
+  /** As a PostgreSQL connection runs the reads of a pipeline. */
+  private countTogether(): Job {
+    const { databases } = this;
+    return {
+      text: 'count the money in SQL, by a query for each row',
+      writes: false,
+      run: async ({ grid, options }) => {
+        if (!databases.has(grid)) databases.set(grid, Database.of(grid));
+        const database = await databases.get(grid)!;
+        const each = (text: string, ids: readonly number[]): Query[] =>
+          ids.map((id) => ({ prepared: database.prepareText(text), values: [id] }));
+        const queries = [...each(BALANCE, this.accounts), ...each(RESERVE, [...Array(this.branches).keys()])];
+        const amounts = (await database.readTogether(this, queries, options)).flat(2) as number[];
+        this.checkCash(
+          'queries that run together',
+          amounts.reduce((sum, amount) => sum + amount, 0),
+        );
+      },
+    };
+  }
+
+  private checkCash(read: string, cash: number): void {
+    checkTotals(read, { cash }, {}, { cash: START * (this.branches + this.accounts.length), gold: 0, silver: 0 });
   }
 }

@@ -15,8 +15,10 @@ const EXTENDED_QUERY = 'PBDECH';
 /** What a client that began a COPY may still send, and a server that is not copying ignores. */
 const COPY_LEFTOVERS = 'dcf';
 
-/** An authenticated connection's simple and extended queries, one message after another. Only the quick reads of a
- * pipeline are run before their turn, and they are answered in it. */
+/**
+ * An authenticated connection's simple and extended queries, one message after another. Only the quick reads of a
+ * pipeline are run before their turn, and they are answered in it.
+ */
 export class Conversation {
   readonly session: SqlSession;
   private readonly socket: Socket;
@@ -142,7 +144,6 @@ export class Conversation {
   private async answer(portal: Portal, command: Command, isUnnamed: boolean): Promise<void> {
     const { session, inbox } = this;
     const isIdle = session.status === 'I';
-
     const later = isIdle && isUnnamed && command.quickRead !== undefined ? this.statements.bindAhead(inbox) : [];
     if (later.length > 0 && (await this.answerTogether([portal, ...later]))) return;
     // A write that stands alone needs no block, and is tried again after a conflict.

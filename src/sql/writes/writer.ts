@@ -1,4 +1,3 @@
-import type { SqlAccess } from '../../client/sql.ts';
 import type { Attempt } from '../../client/transactions/attempt.ts';
 import { deleteWithCascades } from '../../client/transactions/children.ts';
 import { mutate } from '../../client/transactions/mutations.ts';
@@ -15,7 +14,7 @@ import { type Note, note, type Run } from '../stages/run.ts';
 import type { Batched } from '../stages/subqueries.ts';
 import { cellOf } from '../values/cells.ts';
 import type { Row } from '../values/value.ts';
-import { KeyedWrite } from './keyed-write.ts';
+import type { KeyedWrite } from './keyed-write.ts';
 import type { TableRows } from './rows.ts';
 import type { Assignments, Change, Insert, OnConflict, Write } from './write.ts';
 
@@ -39,17 +38,18 @@ export class Writer {
   private readonly onConflict: Batched | undefined;
   private readonly returning: Batched | undefined;
 
-  constructor(write: Write, rows: TableRows, planning: Planning, access: SqlAccess) {
+  constructor(write: Write, rows: TableRows, planning: Planning, keyed: KeyedWrite | undefined) {
     const update = write.command === 'INSERT' ? write.onConflict?.update : undefined;
     this.write = write;
     this.table = write.view.table;
     this.rows = rows;
-    this.keyed = KeyedWrite.of(write, rows, planning, access);
+    this.keyed = keyed;
     this.source = planning.plan(write.source, false);
     this.onConflict = update && planning.plan(update.query, true);
     this.returning = write.returning && planning.plan(write.returning, true);
     const under = [this.source, this.onConflict, this.returning].flatMap((query) => query?.notes ?? []);
-    this.notes = [note(`${write.command} on ${this.table.name}, in a transaction`, under)];
+    const what = `${write.command} on ${this.table.name}`;
+    this.notes = [keyed === undefined ? note(`${what}, in a transaction`, under) : note(`${what}, as the typed call`)];
   }
 
   async run(attempt: Attempt, run: Run): Promise<Result> {

@@ -218,6 +218,22 @@ describe('grid.sql', () => {
       expect((await prepared.run(values)).rows).to.deep.equal(expected[at]);
   });
 
+  it('explains which writes need a transaction', async () => {
+    const text = 'update product set price = price + 1 where id = $$A$$';
+    expect(await plan(text)).to.deep.equal(['UPDATE on product, as the typed call']);
+    expect((await plan(`${text} and price > 0`))[0]).to.equal('UPDATE on product, in a transaction');
+    const [first] = await grid.transaction((tx) => tx.sql(`explain ${text}`));
+    expect(first['QUERY PLAN']).to.equal('UPDATE on product, in a transaction');
+  });
+
+  it('gives a later query of several no earlier now()', async () => {
+    const database = await Database.of(grid);
+    const slow = database.prepareText('select now() from (select count(*) from generate_series(1, 20000), orders) n');
+    const queries = [slow, database.prepareText('select now()')].map((prepared) => ({ prepared, values: [] }));
+    const [earlier, later] = (await database.readTogether(database, queries, {})).flat(2) as number[];
+    expect(later).to.be.at.least(earlier);
+  });
+
   it('loses none of many increments that race', async () => {
     await grid.sql(`insert into product values ('counter', 0)`);
     await Promise.all(
