@@ -34,7 +34,14 @@ export function pinnedTuples(
 ): Cell[][] | undefined {
   let tuples: Cell[][] = [columns.map(() => null)];
   for (const pin of pins) {
-    const list = (pin.isList ? params[pin.param] : [params[pin.param]]) as Cells;
+    if (!pin.isList) {
+      const at = columns.indexOf(pin.columns[0]);
+      if (at < 0) continue;
+      const cell = plainCell(params[pin.param] as Cell, table.columns[columns[at]].type);
+      for (const tuple of tuples) tuple[at] = cell;
+      continue;
+    }
+    const list = params[pin.param] as Cells;
     const width = pin.columns.length;
     if (tuples.length > 1 && (tuples.length * list.length) / width > MOST_COMBINATIONS) return undefined;
     const places = columns.map((column) => pin.columns.indexOf(column));

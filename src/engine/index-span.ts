@@ -32,15 +32,13 @@ export class IndexSpan {
   constructor(index: OrderedIndex, path: IndexPath, prefixes: readonly Cells[], low: Cut, high: Cut) {
     this.index = index;
     this.path = path;
-    const starts = new Set<number>();
+    const starts = prefixes.length > 1 ? new Set<number>() : undefined;
     let size = 0;
     for (const prefix of prefixes) {
-      const range = this.between(
-        { cells: [...prefix, ...low.cells], after: low.after },
-        { cells: [...prefix, ...high.cells], after: high.after },
-      );
-      if (range.size === 0 || starts.has(range.from)) continue;
-      starts.add(range.from);
+      const [from, to] = [this.seek(prefix, low), this.seek(prefix, high)];
+      const range = { from, to, size: index.estimate(from, to) };
+      if (range.size === 0 || starts?.has(from) === true) continue;
+      starts?.add(from);
       this.ranges.push(range);
       size += range.size;
     }
@@ -98,10 +96,8 @@ export class IndexSpan {
     return heads;
   }
 
-  private between(low: Cut, high: Cut): Range {
-    const from = this.index.seek(low.cells, low.after);
-    const to = this.index.seek(high.cells, high.after);
-    return { from, to, size: this.index.estimate(from, to) };
+  private seek(prefix: Cells, { cells, after }: Cut): number {
+    return this.index.seek(cells.length === 0 ? prefix : [...prefix, ...cells], after);
   }
 
   private collect(from: number, to: number, isAsked: Uint8Array, places: Places): void {

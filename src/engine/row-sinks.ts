@@ -115,8 +115,8 @@ export class OrderedRows implements Sink {
   private readonly code: RowsCode;
   private readonly context: Context;
   private readonly limit: number;
-  /** By the cells that `limitWithin` counts. */
-  private readonly rankings: Map<Kept, Least<Entry>> = new Map();
+  /** One for all rows, or one for each value of the cells that `limitWithin` counts. */
+  private readonly rankings: Least<Entry> | Map<Kept, Least<Entry>>;
   private records: ByteWriter = borrowWriter();
   /** Rows that beat others are often beaten in turn, so their encoding waits as long as it can. */
   private unencoded: Entry[] = [];
@@ -129,6 +129,7 @@ export class OrderedRows implements Sink {
     this.context = context;
     this.limit = limit;
     this.isFull = limit === 0;
+    this.rankings = (code.plan.limitWithin ?? 0) === 0 ? new Least(limit, code.compare) : new Map();
   }
 
   take(segment: Segment, count: number): number {
@@ -202,6 +203,7 @@ export class OrderedRows implements Sink {
   }
 
   private rankingOf(key: Kept): Least<Entry> {
+    if (this.rankings instanceof Least) return this.rankings;
     let ranking = this.rankings.get(key);
     if (ranking === undefined) this.rankings.set(key, (ranking = new Least(this.limit, this.code.compare)));
     return ranking;
@@ -241,8 +243,8 @@ export class OrderedRows implements Sink {
   }
 
   private entries(): Entry[] {
-    const lists = Array.from(this.rankings.values(), ({ items }) => items);
-    return lists.length === 1 ? lists[0] : lists.flat();
+    const { rankings } = this;
+    return rankings instanceof Least ? rankings.items : [...rankings.values()].flatMap(({ items }) => items);
   }
 
   private compact(): void {

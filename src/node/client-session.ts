@@ -126,7 +126,10 @@ export class ClientSession implements Replies {
     return (this.wasBacklogged &&= this.socket.backlogBytes > LIMITS.unreadBytes);
   }
 
-  /** Returns whether the frame was too late for any work to be done. */
+  /**
+   * Returns true if the frame took no work: it was too late, or its queries only joined their queue. If those waited
+   * in the inbox instead, they could not be ranked, and cancels would wait behind them.
+   */
   private take(bytes: Uint8Array): boolean | void {
     const arrival = arrivalOf(bytes, this.arrivalTimes.shift()!);
     this.parkedBytes = this.gate.parkedCount === 0 ? 0 : this.parkedBytes + bytes.length + PARKING_BYTES;
@@ -134,7 +137,7 @@ export class ClientSession implements Replies {
     this.node.intake.took(bytes.length);
     this.gate.pass(arrival.frame[0], arrival);
     this.throttle.afterFrame();
-    return this.throttle.isLate(arrival.arrivedAt);
+    return this.throttle.isLate(arrival.arrivedAt) || arrival.frame[3].every(takesNoTurn);
   }
 
   private begin(arrival: Arrival): void {
@@ -204,4 +207,8 @@ export class ClientSession implements Replies {
     // Even refusals add up, for a client that asks for ever and never reads.
     if (backlogBytes > 2 * (LIMITS.unreadBytes + LIMITS.resultBytes)) this.close();
   }
+}
+
+function takesNoTurn(request: Request): boolean {
+  return request[0] === ASK.read || request[0] === ASK.cancel;
 }

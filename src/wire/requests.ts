@@ -70,7 +70,7 @@ export type Request =
     ]
   /**
    * Runs a plan over these partitions, all or none; null means all those that the node leads at the frame's epoch.
-   * With `isPartlyAnswered`, another node has done its share of the query, so this goes ahead of the client's others.
+   * A node that cannot keep up runs a client's reads of the lowest `rank` first, so that nodes choose the same ones.
    */
   | readonly [
       ask: typeof ASK.read,
@@ -79,7 +79,7 @@ export type Request =
       partitions: readonly number[] | null,
       params: Params,
       when: When | null,
-      isPartlyAnswered?: boolean,
+      rank?: number,
     ]
   /** Answer: a `WriteResult`. Every attempt at a write has the same `writeNumber`, which makes it apply once. */
   | readonly [

@@ -74,8 +74,8 @@ export class Call {
   lastSetback: string | undefined = undefined;
   retryAt: number = 0;
   waitedMs: number = 0;
-  /** It is one node's share of a query, and another's has been answered. */
-  isPartlyAnswered: boolean = false;
+  /** The same for all the shares of one query. */
+  rank: number = 0;
 
   open: boolean = false;
   previous: Call | undefined = undefined;
@@ -111,15 +111,7 @@ export function requestOf(call: Call, planId: number, epoch: number): Request {
     case ASK.read: {
       const group = call.to as Group;
       const implied = group.whole && group.epoch === epoch && call.setbacks === 0;
-      return [
-        ask,
-        requestId,
-        planId,
-        implied ? null : group.partitions,
-        call.params,
-        call.when ?? null,
-        call.isPartlyAnswered,
-      ];
+      return [ask, requestId, planId, implied ? null : group.partitions, call.params, call.when ?? null, call.rank];
     }
     case ASK.holders:
       return [ask, requestId, (body as HomeKeys).table, (body as HomeKeys).keys];

@@ -7,11 +7,16 @@ export interface Share extends Group {
   readonly items: number[];
 }
 
+/** The step spreads any run of queries evenly over the ranks. */
+const RANKS = 64;
+const RANK_STEP = 39;
+
 type CallFor = (share: Share) => Call;
 
 /** Spreads a call over the leaders of its partitions. */
 export class Shares {
   private readonly dispatcher: Dispatcher;
+  private rank: number = 0;
   private everything: readonly Share[] = [];
 
   constructor(dispatcher: Dispatcher) {
@@ -24,6 +29,7 @@ export class Shares {
     return new Promise((resolve, reject) => {
       const calls = shares.map(callFor);
       const answers = calls.map((): T | typeof REGROUP => REGROUP);
+      const rank = (this.rank = (this.rank + RANK_STEP) % RANKS);
       let open = calls.length;
       if (open === 0) resolve([]);
       // V8 puts a function that is written as the value of an assignment to a property in the old generation. There it
@@ -32,11 +38,11 @@ export class Shares {
         (at: number) =>
         (answer: T | typeof REGROUP): void => {
           answers[at] = answer;
-          if (open === calls.length) for (const other of calls) other.isPartlyAnswered = true;
           if (--open > 0) return;
           resolve(answers.includes(REGROUP) ? this.regroup(shares, answers, callFor) : (answers as T[]));
         };
       calls.forEach((call, at) => {
+        call.rank = rank;
         call.resolve = taking(at);
         call.reject = reject;
       });

@@ -2,6 +2,15 @@ import { LIMITS } from '../../base/limits.ts';
 import { Queue } from '../../base/queue.ts';
 import type { Task, WorkQueue } from '../../cluster/work-queue.ts';
 
+/** Once the oldest query has waited this long, not all will be served. */
+const BEHIND_MS = LIMITS.waitMs / 5;
+
+interface Waiting {
+  readonly task: Task;
+  readonly since: number;
+  readonly rank: number;
+}
+
 /**
  * Runs one connection's queries, a slice at a time. Only a few long ones run side by side, since each holds its
  * result so far, and if all shared the node then none would end before its deadline.
@@ -10,10 +19,8 @@ export class QueryTurns {
   /** The query that is being started has waited too long, and is to be refused. */
   isLate: boolean = false;
   private readonly work: WorkQueue;
-  private readonly waiting: Queue<Task> = new Queue();
-  private readonly waitingSince: Queue<number> = new Queue();
-  /** Refusing one of these would waste what other nodes have done for it. */
-  private readonly partlyAnswered: Queue<Task> = new Queue();
+  /** Oldest first. */
+  private readonly waiting: Waiting[] = [];
   private readonly resting: Queue<Task> = new Queue();
   /** Those in `resting`, and those on their way there. */
   private running: number = 0;
@@ -25,13 +32,8 @@ export class QueryTurns {
   }
 
   /** For a query's first slice. */
-  start(task: Task, isPartlyAnswered: boolean = false): void {
-    if (isPartlyAnswered) {
-      this.partlyAnswered.push(task);
-    } else {
-      this.waiting.push(task);
-      this.waitingSince.push(this.work.taskBegan);
-    }
+  start(task: Task, rank: number = 0): void {
+    this.waiting.push({ task, since: this.work.taskBegan, rank });
     this.askForTurn();
   }
 
@@ -45,7 +47,7 @@ export class QueryTurns {
   }
 
   private get mayStart(): boolean {
-    return this.waiting.length + this.partlyAnswered.length > 0 && this.running < LIMITS.runningQueries;
+    return this.waiting.length > 0 && this.running < LIMITS.runningQueries;
   }
 
   private askForTurn(): void {
@@ -56,20 +58,21 @@ export class QueryTurns {
 
   /** The last one is never late, so that the node does not stand idle while the others are sent again. */
   private startNext(): void {
-    const { waiting, waitingSince, partlyAnswered, work } = this;
+    const { waiting } = this;
+    const now = this.work.taskBegan;
     this.isLate = true;
-    while (
-      waiting.length + Math.min(partlyAnswered.length, 1) > 1 &&
-      work.taskBegan - waitingSince.peek()! > LIMITS.waitMs
-    )
-      this.takeWaiting()();
+    while (waiting.length > 1 && now - waiting[0].since > LIMITS.waitMs) waiting.shift()!.task();
     this.isLate = false;
-    (partlyAnswered.shift() ?? this.takeWaiting())();
+    (now - waiting[0].since > BEHIND_MS ? this.takeLowest() : waiting.shift()!).task();
   }
 
-  private takeWaiting(): Task {
-    this.waitingSince.shift();
-    return this.waiting.shift()!;
+  /** A query needs every node. If each took the oldest that it could, they would seldom take the same. */
+  private takeLowest(): Waiting {
+    const { waiting } = this;
+    let lowest = 0;
+    for (let at = 1; at < waiting.length && waiting[lowest].rank > 0; at++)
+      if (waiting[at].rank < waiting[lowest].rank) lowest = at;
+    return waiting.splice(lowest, 1)[0];
   }
 
   /** New and running queries alternate, so that neither kind starves. */

@@ -48,11 +48,7 @@ export class ReadRequests {
   }
 
   /** `epoch` is the frame's. */
-  read(
-    [, id, , asked, params, when, isPartlyAnswered]: Asking<typeof ASK.read>,
-    plan: CompiledPlan,
-    epoch: number,
-  ): void {
+  read([, id, , asked, params, when, rank]: Asking<typeof ASK.read>, plan: CompiledPlan, epoch: number): void {
     const { threshold } = this.node.reading;
     if (asked === null && epoch < (threshold?.assignedSince ?? this.node.leadsSince))
       return this.refuse(id, NOT_LEADER);
@@ -63,7 +59,7 @@ export class ReadRequests {
       new MomentRead(this.node, this.replies, id, plan, params, leaderships),
       plan,
       when ? checkedWhen(when) : null,
-      isPartlyAnswered === true,
+      Number.isInteger(rank) && when?.validating === undefined ? rank : 0,
     );
   }
 
@@ -113,12 +109,12 @@ export class ReadRequests {
     this.node.reading.pins.releaseAll([this.leases]);
   }
 
-  private start(read: MomentRead, plan: CompiledPlan, when: When | null, isPartlyAnswered?: boolean): void {
+  private start(read: MomentRead, plan: CompiledPlan, when: When | null, rank?: number): void {
     read.client = this.client;
     read.when = when;
     read.overlays = when?.overlay && this.overlaysOf(when.overlay, plan);
     // A task of its own, since a frame's worth of these could hold the event loop for long.
-    this.replies.turns.start(() => read.resume(), isPartlyAnswered);
+    this.replies.turns.start(() => read.resume(), rank);
   }
 
   private overlaysOf(changes: NonNullable<When['overlay']>, plan: CompiledPlan): (Overlay | undefined)[] {
