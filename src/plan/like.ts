@@ -2,6 +2,10 @@ import { GridError } from '../base/errors.ts';
 
 /** Searching for a stretch that holds `_` costs one step a character for every 32 of its length. */
 const LONGEST_WILD_STRETCH = 256;
+/** A shorter stretch is found sooner by looking at every byte. */
+const SHORTEST_SKIPPING = 4;
+const SKIP_MASK = 63;
+const LONGEST_SKIP = 255;
 const ANY = -1;
 const PERCENT = 0x25;
 const UNDERSCORE = 0x5f;
@@ -56,10 +60,16 @@ export class LikePattern {
 class EncodedStretch {
   readonly bytes: Uint8Array;
   private readonly fallback: readonly number[];
+  /** By the low bits of the byte under its end: how far it can move on without passing a match, as Horspool's does. */
+  private readonly skips: Uint8Array = new Uint8Array(SKIP_MASK + 1);
 
   constructor(stretch: readonly number[]) {
     this.bytes = utf8.encode(stretch.map((point) => String.fromCodePoint(point)).join(''));
     this.fallback = fallbacksOf(this.bytes);
+    const { length } = this.bytes;
+    this.skips.fill(Math.min(length, LONGEST_SKIP));
+    for (let at = Math.max(0, length - LONGEST_SKIP); at < length; at++)
+      this.skips[this.bytes[at] & SKIP_MASK] = length - 1 - at;
   }
 
   isAt(text: Uint8Array, start: number): boolean {
@@ -68,12 +78,20 @@ class EncodedStretch {
     return true;
   }
 
-  /** As a `Search`. Most of the text is passed over in the first loop. */
+  /** As a `Search`. Most of the text is passed over while nothing has matched. */
   endIn(text: Uint8Array, from: number, to: number): number {
-    const { bytes, fallback } = this;
+    const { bytes, fallback, skips } = this;
     const first = bytes[0];
+    const last = bytes.length - 1;
     for (let at = from, matched = 0; at < to; at++) {
-      if (matched === 0) while (at < to - 1 && text[at] !== first) at++;
+      if (matched === 0 && bytes.length < SHORTEST_SKIPPING) {
+        while (at < to - 1 && text[at] !== first) at++;
+      } else if (matched === 0) {
+        for (let skip = 1; skip !== 0; at += skip) {
+          if (at + last >= to) return -1;
+          skip = skips[text[at + last] & SKIP_MASK];
+        }
+      }
       while (matched > 0 && bytes[matched] !== text[at]) matched = fallback[matched - 1];
       if (bytes[matched] === text[at] && ++matched === bytes.length) return at + 1;
     }

@@ -44,6 +44,18 @@ describe('arithmetic', () => {
 });
 
 describe('like', () => {
+  it('finds a long stretch wherever it lies, among bytes that share their low bits', () => {
+    const text = (minLength: number, maxLength: number) =>
+      fc.string({ unit: fc.constantFrom('a', 'a', '!', 'á'), minLength, maxLength });
+    const property = fc.property(text(0, 30), text(3, 6), (whole, part) => {
+      expect(likeMatcher(`%${part}%`, false)(whole)).to.equal(whole.includes(part));
+      expect(likeMatcher(`%${part}%a`, false)(whole)).to.equal(
+        whole.endsWith('a') && whole.slice(0, -1).includes(part),
+      );
+    });
+    fc.assert(property, { seed: 1, numRuns: 1000 });
+  });
+
   it('agrees with a regular expression', () => {
     const textOf = (...units: string[]) => fc.string({ unit: fc.constantFrom(...units), maxLength: 9 });
     fc.assert(

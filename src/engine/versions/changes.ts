@@ -61,6 +61,16 @@ export class Changes {
     return differing > 0;
   }
 
+  /** As `areAny`, for the rows of one partition. A few writes to facts leave most partitions as they were. */
+  areAnyIn(partition: number): boolean {
+    const differs = ({ parents, children }: Watched): boolean =>
+      parents.some(
+        ({ reference: { to }, next }) =>
+          to.kind === 'dimension' || this.viewpoint.differsIn(to, partition) || differs(next),
+      ) || children.some(({ reference, next }) => this.viewpoint.differsIn(reference.from, partition) || differs(next));
+    return this.areAny() && differs(this.watched);
+  }
+
   /** Copies in doubt are the gate's concern. */
   isUnchanged(segment: Segment, slot: number): boolean {
     return this.walk(segment, slot, this.watched, segment.partition);

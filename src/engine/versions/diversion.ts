@@ -94,7 +94,7 @@ export class Diversion {
   /** Narrows a batch of admitted rows to those that reach nothing changed, and takes the others. */
   keepUnchanged(segment: Segment, count: number, sink: Sink): number {
     const { changes } = this;
-    if (!changes.areAny()) return count;
+    if (!changes.areAnyIn(segment.partition)) return count;
     const suspects = changes.suspectsIn(segment, count);
     const changed: number[] = [];
     let kept = 0;
