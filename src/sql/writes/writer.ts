@@ -6,8 +6,10 @@ import { mapParallel } from '../../base/parallel.ts';
 import { tupleKey } from '../../plan/tuple-key.ts';
 import { type Cells, hasCells, pickCells } from '../../schema/cell.ts';
 import type { TableModel, UniqueModel } from '../../schema/model.ts';
+import { droppedError } from '../../schema/standing.ts';
 import { MUTATE } from '../../wire/requests.ts';
 import { fail, quoted, unsupported } from '../errors.ts';
+import { columnsIn } from '../expression.ts';
 import type { Planning } from '../planner/context.ts';
 import type { Result } from '../result.ts';
 import { type Note, note, type Run } from '../stages/run.ts';
@@ -40,6 +42,7 @@ export class Writer {
 
   constructor(write: Write, rows: TableRows, planning: Planning, keyed: KeyedWrite | undefined) {
     const update = write.command === 'INSERT' ? write.onConflict?.update : undefined;
+    refuseDroppedColumns(write);
     this.write = write;
     this.table = write.view.table;
     this.rows = rows;
@@ -169,4 +172,14 @@ export class Writer {
       return values.includes(null) ? undefined : run.viewpoint.rowWith(table, constraint, values, run.budget);
     });
   }
+}
+
+/** A statement may have been prepared before a migration. It would lose the column's value, or return a null for it. */
+function refuseDroppedColumns(write: Write): void {
+  const { view, returning } = write;
+  const returned =
+    returning === undefined ? [] : columnsIn(returning.outputs).map((of) => returning.inputs.indexOf(of));
+  const named = [...(write.command === 'INSERT' ? write.columns : write.assigned), ...returned];
+  const dropped = view.columns.find(({ standing }, at) => standing === 'dropped' && named.includes(at));
+  if (dropped !== undefined) throw droppedError('column', dropped);
 }

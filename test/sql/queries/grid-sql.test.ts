@@ -234,6 +234,28 @@ describe('grid.sql', () => {
     expect(later).to.be.at.least(earlier);
   });
 
+  it('refuses a prepared statement that uses a column which has since been dropped', async () => {
+    const schemaWith = (columns: object) =>
+      defineSchema({ item: fact({ columns: { id: t.int(), kept: t.int().nullable(), ...columns }, key: ['id'] }) });
+    await using own = await openGrid({ schema: schemaWith({ gone: t.int().nullable() }) });
+    await own.sql('insert into item values (1, 1, 1)');
+    const database = await Database.of(own);
+    const [harmless, ...stale] = [
+      'update item set kept = kept + 1 where id = 1 returning kept',
+      'insert into item values (2, 2, 2)',
+      'update item set kept = 5 where id = 1 returning gone',
+      'update item set gone = 5 where id = 9',
+      'delete from item where id = 1 returning *',
+    ].map((text) => database.prepareText(text));
+    await own.migrate(schemaWith({}), { allowDrop: true });
+    for (const prepared of stale) {
+      const inBlock = () => database.transaction(async (transaction) => void (await prepared.run([], { transaction })));
+      expect(await failure(prepared.run([]))).to.include({ code: 'SCHEMA_MISMATCH' });
+      expect(await failure(inBlock())).to.include({ code: 'SCHEMA_MISMATCH' });
+    }
+    expect((await harmless.run([])).rows).to.deep.equal([[2]]);
+  });
+
   it('loses none of many increments that race', async () => {
     await grid.sql(`insert into product values ('counter', 0)`);
     await Promise.all(
