@@ -123,7 +123,7 @@ export class Prefetch {
 export function touchPlaces(
   segments: readonly (Segment | undefined)[],
   places: readonly number[],
-  columns: Iterable<number> = [],
+  columns: Iterable<number>,
 ): void {
   const end = Math.min(places.length, 2 * MOST_ROWS);
   let sum = 0;
