@@ -13,5 +13,10 @@ export const SQL_BUGS: readonly Bug[] = [
     ['src/sql/stages/viewpoint.ts', 'session.readsAt(version)', 'session.attempt.link'],
     ['src/sql/planner/join-order.ts', 'context.planning.isInTransaction ||', ''],
   ),
+  bug("a pipeline's reads show different moments", [
+    'src/sql/database.ts',
+    'new MomentViewpoint(reads)',
+    'new MomentViewpoint(link)',
+  ]),
   bug('a failed statement keeps its first writes', [PREPARED, 'session.change(() => work(session))', 'work(session)']),
 ];
