@@ -37,6 +37,7 @@ export class Groups implements Sink {
   private readonly tallies: readonly (Tally | undefined)[];
   /** Rows in each group. A memo may number keys that no row turns out to have. */
   private sizes: Int32Array = NO_INTS;
+  private reserved: number = 0;
   private readonly kernels: Kernels;
   private readonly context: Context;
   private readonly scratch: Scratch = new Scratch();
@@ -87,7 +88,7 @@ export class Groups implements Sink {
       else this.pairs[at - 1].pairBatch(count);
     }
     const { end } = this;
-    this.reserve(end);
+    if (end > this.reserved) this.reserve(end);
     if (keys.length === 0) this.sizes[0] += count;
     else if (!measuresCountRows) countGroups(count, this.sizes);
     for (let at = 0; at < measures.length; at++) measures[at]?.(segment, context, count, tallies[at]!, this.sizes);
@@ -122,8 +123,7 @@ export class Groups implements Sink {
   }
 
   private withRows(): Int32Array {
-    const { sizes } = this;
-    const end = Math.min(this.end, sizes.length);
+    const { sizes, reserved: end } = this;
     const groups = this.scratch.array(Int32Array, end);
     let count = 0;
     for (let group = 0; group < end; group++) if (sizes[group] > 0) groups[count++] = group;
@@ -166,6 +166,7 @@ export class Groups implements Sink {
   }
 
   private reserve(groups: number): void {
+    this.reserved = groups;
     this.sizes = this.scratch.grown(this.sizes, groups);
     for (const tally of this.tallies) tally?.reserve(groups, this.scratch);
   }

@@ -92,7 +92,8 @@ export class FirstValues {
   /** 0 until the group has its value. */
   ends: Int32Array = NO_INTS;
 
-  private touched: number = 0;
+  /** Kept only so that the reads that fetch the values early are not optimised away. */
+  touched: number = 0;
 
   get bytes(): number {
     return this.cells.length;

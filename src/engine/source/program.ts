@@ -48,7 +48,7 @@ export function emptySegment(table: TableModel): Segment {
 }
 
 /**
- * Functions that are compiled together. Their source holds only the engine's own words and checked positions; all
+ * Functions that are compiled together. Their source holds only the engine's own words, checked positions and quoted keys; all
  * else reaches them as a constant or a parameter.
  */
 export class Program {

@@ -1,6 +1,7 @@
 import { tupleKey } from '../../plan/tuple-key.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
 import type { TableModel, UniqueModel } from '../../schema/model.ts';
+import { droppedError } from '../../schema/standing.ts';
 import { cellValidator } from '../../schema/values.ts';
 import { constant, type Expr, findTerms, isCall } from '../expression.ts';
 import { NO_ROW } from '../stages/evaluate.ts';
@@ -98,6 +99,9 @@ export function lookUpSupply(
   const moves = [...places]
     .filter(([column]) => context.needs(column))
     .map(([column, place]) => ({ from: place.column.index, slot: layout.slotOf(column), type: place.column.type }));
+  // A node gives a whole row, with a null for a column that has been dropped since the statement was prepared.
+  const dropped = moves.map(({ from }) => table.columns[from]).find(({ standing }) => standing === 'dropped');
+  if (dropped !== undefined) throw droppedError('column', dropped);
   const fill = cellsFiller(moves);
   return {
     slots: moves.map(({ slot }) => slot),
