@@ -249,7 +249,8 @@ describe('grid.sql', () => {
     ].map((text) => database.prepareText(text));
     await own.migrate(schemaWith({}), { allowDrop: true });
     for (const prepared of stale) {
-      const inBlock = () => database.transaction(async (transaction) => void (await prepared.run([], { transaction })));
+      const inBlock = () =>
+        database.transaction((transaction) => prepared.run([], { transaction }).then(() => undefined));
       expect(await failure(prepared.run([]))).to.include({ code: 'SCHEMA_MISMATCH' });
       expect(await failure(inBlock())).to.include({ code: 'SCHEMA_MISMATCH' });
     }
