@@ -246,6 +246,8 @@ describe('grid.sql', () => {
       'update item set kept = 5 where id = 1 returning gone',
       'update item set gone = 5 where id = 9',
       'delete from item where id = 1 returning *',
+      'update item set kept = gone where id = 1',
+      'select gone from item where id = 1',
     ].map((text) => database.prepareText(text));
     await own.migrate(schemaWith({}), { allowDrop: true });
     for (const prepared of stale) {
