@@ -3,7 +3,6 @@ import { counted } from '../base/format.ts';
 import { sum } from '../base/sum.ts';
 import type { Grid } from '../client/api.ts';
 import { connect } from '../embed/connect.ts';
-
 import type { Progress } from '../transfer/progress.ts';
 import type { FileFormat } from '../transfer/table-file.ts';
 import { interruptible } from './interruptible.ts';

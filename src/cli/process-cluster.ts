@@ -26,7 +26,6 @@ export interface ClusterOptions {
   readonly dataFolders?: readonly string[];
   /** How many of the ports, from the end, are for analytics nodes. */
   readonly analytics?: number;
-
   /** Further options for the nodes, as their variables. */
   readonly variables?: Readonly<Record<string, string>>;
   /** Gets each node's warnings, and all of its log once it is ready. */

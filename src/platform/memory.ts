@@ -18,6 +18,9 @@ const LEAST_MACHINE_SHARE = 0.03;
 /** A collection stops the node for about a millisecond for each MiB of heap. */
 const COLLECTED_HEAP_BYTES = 256 * MIB;
 
+/** From this limit on, which V8 sets by the machine or container, it may itself let a heap grow fourfold. */
+const ROOMY_HEAP_BYTES = 2048 * MIB;
+
 const UNITS = 'bkmgt';
 
 /** A number of bytes, or a text such as `512MB` or `1.5GiB`. Units are powers of 1,024. */
@@ -41,9 +44,8 @@ export function embeddedMemory(maxMemory: number | string | undefined, nodes: nu
 
 /** For a node with a process of its own. */
 export function servedMemory(maxMemory: number | string | undefined): MemoryBudget {
-  // Growing columns count against the heap's limit, and the heap is small, so V8 would collect it several times a
-  // second. This is the most that it would otherwise choose to let a heap grow by.
-  setFlagsFromString('--heap-growing-percent=300');
+  collectLessOften();
+
   const given = maxMemory === undefined ? undefined : parseMaxMemory(maxMemory);
   const machineBytes = ownBytes();
   return {
@@ -51,6 +53,14 @@ export function servedMemory(maxMemory: number | string | undefined): MemoryBudg
     shortage: () => heapShortage() ?? machineShortage(),
     released: collect,
   };
+}
+
+/**
+ * Growing columns count towards the next full collection, and the heap is small, so V8 would collect several times a
+ * second. Where memory is scarce that is right, since garbage would take the room that the limit leaves.
+ */
+function collectLessOften(): void {
+  if (getHeapStatistics().heap_size_limit >= ROOMY_HEAP_BYTES) setFlagsFromString('--heap-growing-percent=300');
 }
 
 /** The container's limit is 0 or undefined where it is unknown, and huge where there is none. */

@@ -33,6 +33,16 @@ describe("a node's surroundings", () => {
       for (const limit of limits[at]) expect(limit / GIB).to.be.within(0.55 * gibs, 0.6 * gibs);
   });
 
+  it("decide whether it lets more garbage lie: not with little memory, and never in an app's process", async () => {
+    // The tag changes with V8's flags.
+    const script = `
+      const tag = v8.cachedDataVersionTag();
+      return [() => embeddedMemory(undefined, 1), servedMemory].map((start) => start() && v8.cachedDataVersionTag() !== tag);`;
+    const [small, large] = await Promise.all([256, 2048].map((mib) => report(script, [`--max-old-space-size=${mib}`])));
+    expect(small).to.eql([false, false]);
+    expect(large).to.eql([false, true]);
+  });
+
   it('make it full when a Linux machine is, but not when a small one has little to spare', async () => {
     const [large, small] = await report(`
       Object.defineProperty(process, 'platform', { value: 'linux' });

@@ -59,6 +59,23 @@ describe('exporting', () => {
     });
   }
 
+  it('gives back numbers on both sides of 32 bits from columns that have no null', async () => {
+    const edges = [0, 5, 2 ** 31 - 1, 2 ** 31, 2 ** 32, 2 ** 39 - 3].flatMap((edge) => [edge, -1 - edge]);
+    const rows = edges.map((id) => ({ id, big: BigInt(id), money: `${id}e-2`, wide: `${id}e-10`, at: new Date(id) }));
+    const grid = await openGrid({ schema, partitions: 2 });
+    try {
+      await grid.tables.thing.insertMany(rows);
+      const stored = await contentsOf(grid);
+      for (const format of ['csv', 'parquet', 'arrow']) {
+        const path = join(scratchFolder(), `thing.${format}`);
+        await exportFile(grid, 'thing', path);
+        expect(await filled((copy) => importFile(copy, 'thing', path)), format).to.eql(stored);
+      }
+    } finally {
+      await grid.close();
+    }
+  });
+
   it('gives back the same rows where they are stored one by one', async () => {
     const folder = await exported();
     expect(

@@ -37,7 +37,6 @@ export function addNodeCommands(program: Command): void {
         .default('serving'),
     )
     .addOption(option('--zone <name>', 'backups go to another zone where there is one'))
-
     .action(async (options) => (await import('../commands/node.ts')).runNode(options));
 
   withCoordinatorOptions(program.command('recover'))

@@ -13,7 +13,6 @@ export function withClientOptions(command: Command): Command {
     .addOption(
       option('--url <urls>', 'any nodes of the cluster, separated by commas').argParser(commaList).default([url], url),
     )
-
     .addOption(
       option('--timeout <seconds>', 'how long to wait for each step').argParser(
         wholeNumber(1, LIMITS.timeoutMs / 1000),
