@@ -138,9 +138,10 @@ export class Linker {
   orphanChildren(parents: Segment, parent: number): void {
     if (parents.table.kind === 'dimension') return;
     for (const reference of parents.table.referrers) {
-      const first = parents.firstChild[reference.referrerIndex].values;
+      const first = parents.firstChild[reference.referrerIndex];
       const children = this.store.tables[reference.from.index].segments[parents.partition];
-      while (first[parent] !== 0) children!.disown(reference, first[parent], parents);
+      // `disown` may replace the array with a wider one.
+      while (first.values[parent] !== 0) children!.disown(reference, first.values[parent], parents);
     }
   }
 

@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
+import { Linker } from '../../src/connected/linker.ts';
 import { integerCell, NEGATIVE_ZERO } from '../../src/schema/cell.ts';
 import { defineSchema, fact, t } from '../../src/schema/index.ts';
 import { segmentAt } from '../../src/storage/segment-at.ts';
@@ -98,6 +99,24 @@ describe('a segment', () => {
     for (const child of [2, 70_000]) segment.disown(reference, child, segment);
     segment.adopt(reference, 4, segment, 1);
     expect(childrenOf(1)).to.eql([66_000, 3, 4]);
+  });
+
+  it('lets go of all children of a deleted parent when the later ones need more than 16 bits', () => {
+    const [reference] = node.references;
+    const store = new Store(model, 1);
+    const segment = store.tables[node.index].segmentFor(0);
+    segment.addLinks();
+    for (let id = 1; id <= 65_536; id++) put(segment, [1, id, null], 1);
+    const children = [65_535, 65_536, 2];
+    for (const child of children) segment.adopt(reference, child, segment, 1);
+    const disowned = [];
+    segment.disown = (...given) => {
+      if (disowned.push(given[1]) > children.length) throw new Error(`it goes round: ${disowned.join()}`);
+      Segment.prototype.disown.apply(segment, given);
+    };
+    new Linker(store, undefined!, undefined!).orphanChildren(segment, 1);
+    expect(disowned).to.eql(children);
+    expect(segment.firstChild[0].values[1]).to.equal(0);
   });
 
   it('keeps text of several pages, with nulls and values larger than a page, in its byte form', () => {
