@@ -108,7 +108,7 @@ export class Level {
     for (const { name, level } of this.children) {
       const count = shape[cursor.at++];
       if (count === NOT_GIVEN) continue;
-      const list: UserRow[] = [];
+      const list = listOf<UserRow[]>();
       while (list.length < count) list.push(level.nest(nextRow, shape, cursor));
       row[name] = list;
     }

@@ -42,9 +42,7 @@ export class PlainChannel implements Channel {
 
   write<T>(write: Write, finish: (result: WriteResult) => T): Promise<T> {
     const { mutation, budget, idempotencyKey, filter } = write;
-    if (this.needsTransaction(mutation)) {
-      return this.transactor.write(budget, idempotencyKey, (attempt) => mutate(attempt, write)).then(finish);
-    }
+    if (this.needsTransaction(mutation)) return this.transact(write).then(finish);
     // Such an answer is only the number of rows, so it is not worth decoding.
     const isCountOnly = mutation[0] === MUTATE.insert ? !mutation[2] : mutation[0] === MUTATE.put && !mutation[3];
     return this.link.write(this.partitionOf(mutation), mutation, budget, idempotencyKey, filter, (frame, start, end) =>
@@ -72,6 +70,11 @@ export class PlainChannel implements Channel {
     const selection = await this.parts.reader.writeFilter(options.where, this.link.budget(options));
     const isJoint = this.needsTransaction(mutation) || (mutation[0] === MUTATE.delete && refersAcrossPartitions(table));
     return (isJoint ? writeWhereJointly : writeWhere)(this.transactor, table, mutation, selection, options);
+  }
+
+  /** Apart from `write`, whose closure would otherwise keep each `Write` alive: see `listOf` for what that costs. */
+  private transact(write: Write): Promise<WriteResult> {
+    return this.transactor.write(write.budget, write.idempotencyKey, (attempt) => mutate(attempt, write));
   }
 
   private needsTransaction(mutation: Mutation): boolean {

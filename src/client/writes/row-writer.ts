@@ -8,6 +8,7 @@ import type { UpsertOptions, WriteOptions } from '../api.ts';
 import type { Channel, LoadKind, RowSource } from './channel.ts';
 import { EditBuilder } from './edits.ts';
 import { freshValues, repeatableValues, type Generated } from './generated.ts';
+import { listOf } from './list-of.ts';
 import { Batches, Level } from './nesting.ts';
 import { checkOptions, invalidCall, scopedKey, type Method } from './options.ts';
 import { rowEncoder, type RowEncoder, type UserRow } from './row-encoder.ts';
@@ -44,10 +45,10 @@ export class RowWriter {
     const generated = this.generatedUnder(key);
     const cells = level.encode(row, generated);
     const rows = new Batches(level);
-    const shape: number[] = [];
+    const shape = listOf<number[]>();
     level.flatten(row as UserRow, cells, rows, generated, shape);
     // Without a key, what is stored is what was sent, so the node need not send it back.
-    const mutation: Mutation = [MUTATE.insert, rows.batches, key !== undefined];
+    const mutation: Mutation = listOf(MUTATE.insert, rows.batches, key !== undefined);
     return this.send(channel, 'insert', cells, mutation, options, (result) => {
       const stored = key === undefined ? rows.batches : storedBatches(result);
       return rows.matches(stored) ? level.nest(rows.reader(stored), shape) : level.decode(stored[0][1][0]);
@@ -57,7 +58,12 @@ export class RowWriter {
   put(channel: Channel, row: unknown, options?: WriteOptions): Promise<UserRow> {
     const key = checkOptions(this.table, 'put', options);
     const cells = this.encodePut(row, this.generatedUnder(key));
-    const mutation: Mutation = [MUTATE.put, [this.table.index, [cells]], this.keep, key !== undefined];
+    const mutation: Mutation = listOf(
+      MUTATE.put,
+      listOf(this.table.index, listOf(cells)),
+      this.keep,
+      key !== undefined,
+    );
     return this.send(
       channel,
       'put',
