@@ -6,7 +6,7 @@ export const LEVELS = ['read', 'write', 'admin'] as const;
 export type Level = (typeof LEVELS)[number];
 
 /** Stands for every table or procedure, those added later too. No user's name can be this. */
-export const EVERY = '*';
+const EVERY = '*';
 
 /** What a token allows. */
 export type Grant = { readonly [L in Level]?: readonly string[] } & {
