@@ -1,7 +1,16 @@
 import { invariant } from '../base/errors.ts';
 import { type Cell, sameCell } from '../schema/cell.ts';
 import { mixBytes } from '../wire/hash.ts';
-import { bodyBound, bodyStart, copyValue, LONGEST_HEADER, NIL, valueEnd, writeValue } from './packed-value.ts';
+import {
+  bodyBound,
+  bodyStart,
+  copyValue,
+  isPacked,
+  LONGEST_HEADER,
+  NIL,
+  valueEnd,
+  writeValue,
+} from './packed-value.ts';
 import { type Growable, grown, moveEntry, shrunk } from './vector.ts';
 
 /** An address is a page number above these bits, and an offset in them. */
@@ -91,11 +100,12 @@ export class ArenaColumn implements Growable {
       this.openNewPage();
       for (; slot <= count; slot++) {
         const start = first + this.openLength;
-        const end = valueEnd(packed, start);
-        if (!(end <= packed.length)) throw new Error('a column of this segment is cut short');
+        const isNull = packed[start] === NIL;
+        const end = isNull || isPacked(packed[start], this.isText) ? valueEnd(packed, start) : Infinity;
+        if (!(end <= packed.length)) throw new Error('a column of this segment is malformed or cut short');
         if (end - first > PAGE_BYTES && start > first) break;
         const size = this.claim(slot, end - first);
-        if (packed[start] === NIL) this.addresses[slot] = 0;
+        if (isNull) this.addresses[slot] = 0;
         else this.liveBytes += size;
       }
       // The last page gets the room that it would have grown to, so that its size does not depend on how it came.

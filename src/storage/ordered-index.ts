@@ -55,7 +55,6 @@ export class OrderedIndex {
   private readonly firstRanks: number[] = [];
   /** By place in the order. */
   private isFloat: readonly boolean[] = [];
-
   private readonly leadsWithInteger: boolean;
   /** A row of our own, so that a search for cells compares as a search for a row does. */
   private readonly probe: Column[] = [];

@@ -1,7 +1,5 @@
 import { ArenaColumn, OFFSET_MASK, PAGE_BITS } from './arena-column.ts';
-
 import type { Column } from './column.ts';
-
 import { bodyStart, valueEnd } from './packed-value.ts';
 
 /** An integer nearer to zero than this is its own rank. */

@@ -3,12 +3,10 @@ import type { IntegerCell } from '../schema/cell.ts';
 import { earlierPosition } from '../schema/fit.ts';
 import type { ColumnModel, SchemaModel, TableModel } from '../schema/model.ts';
 import { isLive } from '../schema/standing.ts';
-
 import { decodeInPlace, encode } from '../wire/codec.ts';
 import { ArenaColumn } from './arena-column.ts';
 import { fillColumn } from './column.ts';
 import { type NumberColumn, WIDTH, type Width } from './number-column.ts';
-
 import { Segment } from './segment.ts';
 import { NO_BYTES, type NumberArray } from './vector.ts';
 
@@ -143,7 +141,6 @@ function spread(stored: Uint8Array, values: NumberArray): void {
 function loadNumbers(
   column: NumberColumn,
   rows: number,
-
   stored: Uint8Array | readonly IntegerCell[],
   width: Width,
   nulls: Uint8Array | null,

@@ -59,7 +59,10 @@ export class Vector<T extends NumberArray> implements Growable {
   }
 }
 
-/** Slots that are usually low, as those of a segment are. They take 16 bits each until `setSlot` is given a higher one. */
+/**
+ * Slots that are usually low, as those of a segment are. They take 16 bits each until `setSlot` is given a higher one,
+ * and replaces `values`. So adopting or disowning a child may replace it too.
+ */
 export type Slots = Vector<Uint16Array | Int32Array>;
 
 export function setSlot(slots: Slots, at: number, slot: number): void {

@@ -202,6 +202,24 @@ describe('memory after mass deletes', () => {
       }));
   }
 
+  it('returns though a snapshot stops the rows from moving when few are left to move', () =>
+    simulate(1, 1, async ({ world, cluster, grid }) => {
+      const ids = range(24_000);
+      await grid.tables.author.insertMany(ids.map((id) => ({ id, name: id % 4 === 0 ? 'stays' : 'goes' })));
+      const { tables, keeper } = cluster.nodes[0].node.store!;
+      const segment = tables[0].segments[0]!;
+      const trim = segment.trim.bind(segment);
+      segment.trim = () => {
+        const isPacked = trim();
+        if (segment.end < 8000) keeper.pin(0, 0);
+        return isPacked;
+      };
+      await grid.tables.author.deleteMany({ where: { name: 'goes' } });
+      await world.sleep(3000);
+      expect(segment.end).to.be.within(7000, 8000);
+      expect(segment.stamps.values.length).to.be.below(9000);
+    }));
+
   it('leaves every row, link and list of children as it was', () => {
     const posts = fc.array(fc.tuple(fc.nat(59), fc.nat(), fc.integer({ min: 0, max: 3 })), {
       minLength: 60,

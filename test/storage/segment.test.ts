@@ -1,3 +1,4 @@
+import { crc32 } from 'node:zlib';
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { Linker } from '../../src/connected/linker.ts';
@@ -257,6 +258,17 @@ describe('a segment', () => {
       }
     });
     fc.assert(property, { seed: 3 });
+  });
+
+  it('refuses text that begins as no text does, though the checksum is right', () => {
+    const segment = new Segment(thing, 0);
+    put(segment, ['a', 1, 'words', null, null, null], 0);
+    const bytes = Buffer.from(encodeSegment(segment));
+    for (const tag of [0x05, 0xc1, 0xc4, 0xf7, 0xf8]) {
+      bytes[bytes.indexOf('words') - 1] = tag;
+      bytes.writeUInt32BE(crc32(bytes.subarray(8)), 4);
+      expect(() => decodeSegment(model, bytes)).to.throw('malformed');
+    }
   });
 
   it('refuses bytes that are damaged anywhere, or that belong to another schema', () => {

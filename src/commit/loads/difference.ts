@@ -3,7 +3,6 @@ import { ArenaColumn } from '../../storage/arena-column.ts';
 import type { Column } from '../../storage/column.ts';
 import { compareSlots } from '../../storage/compare-rows.ts';
 import type { NumberColumn } from '../../storage/number-column.ts';
-
 import type { Segment } from '../../storage/segment.ts';
 import type { TableChange } from '../../wire/transactions.ts';
 

@@ -9,7 +9,7 @@ import { ArenaColumn, OFFSET_MASK, PAGE_BITS } from '../../storage/arena-column.
 import { type Column, hashColumns } from '../../storage/column.ts';
 import { compareRows } from '../../storage/compare-rows.ts';
 import { type NumberColumn, WIDTH } from '../../storage/number-column.ts';
-import { bodyStart, isPacked, valueEnd } from '../../storage/packed-value.ts';
+import { bodyStart, valueEnd } from '../../storage/packed-value.ts';
 import { decodeSegment } from '../../storage/segment-format.ts';
 import type { Segment } from '../../storage/segment.ts';
 import type { Store } from '../../storage/store.ts';
@@ -108,11 +108,10 @@ function isWellPacked({ type, nullable }: ColumnModel, { addresses, pages }: Are
   const isText = type.kind !== 'bytes';
   for (let slot = 1; slot < end; slot++) {
     const address = addresses[slot];
-    if (address === 0 && nullable) continue;
+    if (address === 0 && !nullable) return false;
+    if (address === 0 || !isText) continue;
     const page = pages[address >>> PAGE_BITS];
     const start = address & OFFSET_MASK;
-    if (!isPacked(page[start], isText)) return false;
-    if (!isText) continue;
     const last = valueEnd(page, start);
     let at = bodyStart(page, start);
     while (at < last && page[at] < 0x80) at++;

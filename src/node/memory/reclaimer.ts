@@ -72,9 +72,11 @@ export class Reclaimer {
   /** `pack` returns false if the rows cannot move now. They are then left for a later round. */
   private *reclaim(rows: Rows, pack: () => boolean): Steps {
     const isSparse = this.isSparse(rows);
-    let isPacked = false;
-    for (; isSparse && !isPacked && pack(); yield) isPacked = rows.trim();
-    if (isPacked) for (const _ of rows.shrink()) if (this.node.work.isSliceOver) yield;
+    if (isSparse) {
+      for (let isPacked = false; !isPacked && pack(); yield) isPacked = rows.trim();
+      // Packing may have been stopped near its end, and then no later round comes back to these rows.
+      if (!this.isSparse(rows)) for (const _ of rows.shrink()) if (this.node.work.isSliceOver) yield;
+    }
 
     for (const column of rows.columns) {
       if (!(column instanceof ArenaColumn) || !column.isWasteful(isSparse ? TIGHT_SHARE : this.garbageShare)) continue;
