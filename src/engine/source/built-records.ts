@@ -36,14 +36,15 @@ export function compileBuilder(program: Program, table: TableModel, fields: read
 }
 
 function isBuildable(field: Field): boolean {
-  // In a literal, that name would set the prototype.
-  if (field.name === '__proto__') return false;
+  // Assigning to such a name could run a setter, or fail if the app has frozen the prototype.
+  if (field.name in Object.prototype) return false;
   return 'fields' in field ? field.fields.every(isBuildable) : field.kind === 'column';
 }
 
 /** Records as objects, for a client in the same process. `context.ceiling` counts down the room that is left. */
 class Built implements RecordForm {
   private readonly program: Program;
+  private readonly constructors: Map<readonly Field[], string> = new Map();
 
   constructor(program: Program) {
     this.program = program;
@@ -64,7 +65,7 @@ class Built implements RecordForm {
   record(_: Body, fields: readonly Field[], values: readonly string[]): string {
     return `
       if ((context.ceiling -= ${WORD_BYTES * (fields.length || 1)}) < 0) return null;
-      return ${literalOf(fields, values)};`;
+      return ${this.objectOf(fields, values)};`;
   }
 
   list(_: Body, item: string): string {
@@ -79,7 +80,7 @@ class Built implements RecordForm {
     const cache = new BuiltCache(this.program.store, copies, further);
     const kept = this.program.constant(cache);
     const stored: string[] = [];
-    const rebuilt = layOut(table, fields, 'row', stored);
+    const rebuilt = this.layOut(table, fields, 'row', stored);
     const statements = `
       const start = ${kept}.startOf(slot), { values } = ${kept};
       if (start !== 0) {
@@ -90,6 +91,32 @@ class Built implements RecordForm {
       if (context.ceiling >= 0) ${kept}.keep(slot, [${stored.join(', ')}], room - context.ceiling);
       return row;`;
     return { cache, name: this.program.define('cached', table, 'slot, out', () => statements) };
+  }
+
+  /** Adds to `stored` each value of the object `row`, and returns what makes a new one from `values`, sharing only texts. */
+  private layOut(table: TableModel, fields: readonly Field[], row: string, stored: string[]): string {
+    const rebuilt = fields.map((field) => {
+      const value = `${row}?.[${this.program.constant(field.name)}]`;
+      const kept = `values[start + ${stored.length}]`;
+      if (field.kind === 'reference') {
+        stored.push(`${value} && true`);
+        return `${kept} && ${this.layOut(table.references[field.reference].to, field.fields, value, stored)}`;
+      }
+      const kind = field.kind === 'column' && table.columns[field.column].type.kind;
+      if (kind === 'timestamp') {
+        stored.push(`${value}?.getTime()`);
+        return `${kept} === undefined ? null : new Date(${kept})`;
+      }
+      stored.push(kind === 'bytes' ? `${value} && ${value}.slice()` : value);
+      return kind === 'bytes' ? `${kept} && ${kept}.slice()` : kept;
+    });
+    return this.objectOf(fields, rebuilt);
+  }
+
+  private objectOf(fields: readonly Field[], values: readonly string[]): string {
+    if (!this.constructors.has(fields))
+      this.constructors.set(fields, this.program.defineObject(fields.map(({ name }) => name)));
+    return `new ${this.constructors.get(fields)}(${values.join(',\n')})`;
   }
 
   private value(body: Body, { type, value }: Value): string {
@@ -110,31 +137,6 @@ class Built implements RecordForm {
         return value;
     }
   }
-}
-
-/** Adds to `stored` each value of the object `row`, and returns what makes a new one from `values`, sharing only texts. */
-function layOut(table: TableModel, fields: readonly Field[], row: string, stored: string[]): string {
-  const rebuilt = fields.map((field) => {
-    const value = `${row}?.[${JSON.stringify(field.name)}]`;
-    const kept = `values[start + ${stored.length}]`;
-    if (field.kind === 'reference') {
-      stored.push(`${value} && true`);
-      return `${kept} && ${layOut(table.references[field.reference].to, field.fields, value, stored)}`;
-    }
-    const kind = field.kind === 'column' && table.columns[field.column].type.kind;
-    if (kind === 'timestamp') {
-      stored.push(`${value}?.getTime()`);
-      return `${kept} === undefined ? null : new Date(${kept})`;
-    }
-    stored.push(kind === 'bytes' ? `${value} && ${value}.slice()` : value);
-    return kind === 'bytes' ? `${kept} && ${kept}.slice()` : kept;
-  });
-  return literalOf(fields, rebuilt);
-}
-
-/** Names are quoted, and so stay text. With computed keys, V8 would add each property to the object in turn. */
-function literalOf(fields: readonly Field[], values: readonly string[]): string {
-  return `{ ${fields.map(({ name }, at) => `${JSON.stringify(name)}: ${values[at]}`).join(',\n')} }`;
 }
 
 function sized(context: Context, value: string | Uint8Array): string | Uint8Array {

@@ -48,7 +48,7 @@ export function emptySegment(table: TableModel): Segment {
 }
 
 /**
- * Functions that are compiled together. Their source holds only the engine's own words, checked positions and quoted keys; all
+ * Functions that are compiled together. Their source holds only the engine's own words and checked positions; all
  * else reaches them as a constant or a parameter.
  */
 export class Program {
@@ -80,6 +80,16 @@ export class Program {
     if (this.variables > MOST_VARIABLES) throw new GridError('LIMIT_EXCEEDED', 'the query is too large to compile');
     const name = `${role}${this.functions.length}`;
     this.functions.push(`const ${name} = (rows, context, ${more}) => {\n${body.prologue()}\n${code}\n};`);
+    return name;
+  }
+
+  /** Defines a constructor of plain objects, which takes a value for each name. Computed keys are far slower. */
+  defineObject(names: readonly string[]): string {
+    const name = `Object${this.functions.length}`;
+    const values = names.map((_, at) => `v${at}`);
+    const stores = names.map((key, at) => `this[${this.constant(key)}] = ${values[at]};`);
+    this.functions.push(`function ${name}(${values.join(', ')}) { ${stores.join(' ')} }`);
+    this.functions.push(`${name}.prototype = Object.prototype;`);
     return name;
   }
 
