@@ -42,7 +42,7 @@ export function stageCascades(store: Store, partition: number, index: number, sl
   return tables;
 }
 
-/** A write must change every child of a fact that it deletes.  */
+/** A write must change every child of a fact that it deletes. With `haveCascaded`, only those that restrict it are in doubt. */
 export function refuseOrphans(
   store: Store,
   partition: number,

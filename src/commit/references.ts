@@ -27,6 +27,7 @@ export function resolveReferences(
   for (const staged of tables) {
     const { rows } = staged;
     const { references } = staged.table;
+    // It is filled out of order, one reference at a time.
     // oxlint-disable-next-line unicorn/no-new-array
     const targets = (staged.targets = new Array<number>(rows.length * references.length));
     for (const reference of references) {
@@ -37,7 +38,7 @@ export function resolveReferences(
       let target: number | undefined;
       for (let at = 0; at < rows.length; at++) {
         const row = rows[at];
-        // Children mostly follow each other.
+        // Children mostly follow each other, and then share a target. Under a locator more than its key is compared.
         if (at === 0 || to.locator !== undefined || !sameIn(columns, row, rows[at - 1])) {
           if (reference.nullable && columns.some((column) => row[column] === null)) target = 0;
           else if (mayBeOrphan && isOrphan(store, partition, reference, row, parents)) target = 0;

@@ -56,12 +56,8 @@ export class StagedTable {
       for (let at = 0; at < rows.length; at++) if (hashes[at] === hash && this.hasKey(at, cells, positions)) return at;
       return -1;
     }
-    const index = (this.index ??= indexOf(hashes));
-    for (let place = startOf(hash, index); index[place] !== 0; place = (place + 1) & (index.length - 1)) {
-      const at = index[place] - 1;
-      if (hashes[at] === hash && this.hasKey(at, cells, positions)) return at;
-    }
-    return -1;
+    const index = (this.index ??= this.newIndex());
+    return index[this.placeIn(index, hash, cells, positions)] - 1;
   }
 
   /** The position of the first row that has the same key as the one at `at`. */
@@ -83,6 +79,24 @@ export class StagedTable {
     return [table.index, this.rows, keys];
   }
 
+  /** It has each key once, or a put that repeats one would take quadratic time. */
+  private newIndex(): Int32Array {
+    const { rows, hashes, table } = this;
+    const index = new Int32Array(2 ** (33 - Math.clz32(rows.length)));
+    for (let at = 0; at < rows.length; at++) index[this.placeIn(index, hashes[at], rows[at], table.key)] ||= at + 1;
+    return index;
+  }
+
+  /** Where the key is, or else the free place where it would go. */
+  private placeIn(index: Int32Array, hash: number, cells: Cells, positions: readonly number[]): number {
+    let place = Math.imul(hash, 0x9e3779b1) >>> Math.clz32(index.length - 1);
+    for (; index[place] !== 0; place = (place + 1) & (index.length - 1)) {
+      const at = index[place] - 1;
+      if (this.hashes[at] === hash && this.hasKey(at, cells, positions)) break;
+    }
+    return place;
+  }
+
   private hasKey(at: number, cells: Cells, positions: readonly number[]): boolean {
     const { key } = this.table;
     for (let part = 0; part < key.length; part++)
@@ -94,20 +108,6 @@ export class StagedTable {
 export function stagedIn(tables: readonly StagedTable[], table: TableModel): StagedTable | undefined {
   for (let at = 0; at < tables.length; at++) if (tables[at].table === table) return tables[at];
   return undefined;
-}
-
-function indexOf(hashes: readonly number[]): Int32Array {
-  const index = new Int32Array(2 ** (33 - Math.clz32(hashes.length)));
-  for (let at = 0; at < hashes.length; at++) {
-    let place = startOf(hashes[at], index);
-    while (index[place] !== 0) place = (place + 1) & (index.length - 1);
-    index[place] = at + 1;
-  }
-  return index;
-}
-
-function startOf(hash: number, index: Int32Array): number {
-  return Math.imul(hash, 0x9e3779b1) >>> Math.clz32(index.length - 1);
 }
 
 export interface Staged {

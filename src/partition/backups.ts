@@ -58,12 +58,13 @@ export class Backups {
     this.answer(from, { type: 'levelled', partition, term, attempt, length: replica.length });
   }
 
-  private append(from: string, entries: readonly Entry[]): void {
+  private append(from: string, sent: readonly Entry[]): void {
+    const entries = sent.filter((entry) => this.following[entry[0]] === entry[1]);
     const positions: number[] = [];
     this.prefetch(entries);
     for (const entry of entries) {
       const [partition, term] = entry;
-      if (this.following[partition] !== term) continue;
+
       const replica = this.replicas[partition];
       replica.follow(this.store, entry);
       positions.push(partition, term, replica.length);
@@ -71,6 +72,7 @@ export class Backups {
     if (positions.length > 0) this.answer(from, { type: 'appended', positions });
   }
 
+  /** A message waits for its sender's map, so this node knows every table that the entries name. */
   private prefetch(entries: readonly Entry[]): void {
     for (const entry of entries) {
       for (const change of fitChanges(this.store.schema, entry[3])) {

@@ -1,4 +1,5 @@
 import { LIMITS } from '../base/limits.ts';
+import { Queue } from '../base/queue.ts';
 import { cellsBytes } from '../client/link/sizes.ts';
 import type { Receipt, Verdict } from './messages.ts';
 
@@ -27,7 +28,7 @@ class ClientReceipts implements Remembered {
   bytes: number = 0;
   private latest: Receipt | undefined = undefined;
   /** In the order logged, which is near enough the order in which the floor passes them. Mostly there are none. */
-  private earlier: Receipt[] | undefined = undefined;
+  private earlier: Queue<Receipt> | undefined = undefined;
   /** The same by write number, only while there are many: a map that is always changing makes much garbage. */
   private byNumber: Map<number, Receipt> | undefined = undefined;
 
@@ -62,9 +63,9 @@ class ClientReceipts implements Remembered {
   }
 
   private keepLatest(): void {
-    const earlier = (this.earlier ??= []);
+    const earlier = (this.earlier ??= new Queue());
     earlier.push(this.latest!);
-    while (earlier.length > 0 && earlier[0][1] < this.floor) {
+    while (earlier.length > 0 && earlier.peek()![1] < this.floor) {
       const passed = earlier.shift()!;
       this.byNumber?.delete(passed[1]);
       this.bytes -= bytesOf(passed);

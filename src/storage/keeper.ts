@@ -25,7 +25,7 @@ export class Keeper {
   /** The serial of the next version to be kept. */
   serial: number = 0;
   mostBytes: number = LIMITS.snapshotBytes;
-  /** Set for each write. What a publish replaces does not count, so that it ends no pin: each needs a row once at most. */
+  /** Set while a load is recorded. What a publish replaces does not count, so that it ends no pin: each needs a row once at most. */
   isLoading: boolean = false;
   /** Oldest first. */
   private readonly pins: Set<Pin> = new Set();

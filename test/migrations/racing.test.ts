@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Coordinator } from '../../src/base/coordinator.ts';
 import type { Network } from '../../src/base/host.ts';
 import { connectThrough } from '../../src/client/connect.ts';
+import { loadSql } from '../../src/embed/load-sql.ts';
 import { LocalClock } from '../../src/embed/local-clock.ts';
 import { MemoryNetwork } from '../../src/embed/memory-network.ts';
 import type { Grid, Schema } from '../../src/index.ts';
@@ -41,7 +42,7 @@ describe('a call that races a migration', () => {
   /** This node does not hear that a migration has ended. */
   let laggard: number | undefined;
 
-  async function start(schema: Schema) {
+  async function start(schema: Schema, oldOptions: object = { schema }) {
     const network = new MemoryNetwork();
     const host = { clock: new LocalClock(), network, random: realRandom, newScope: () => new AsyncLocalStorage() };
     const shared = new MemoryCoordinator();
@@ -60,7 +61,7 @@ describe('a call that races a migration', () => {
     slow = slowNetwork(network);
     grid = await connectThrough(host, URLS, { schema });
     await until('a settled cluster', async () => (await grid.status()).healthy);
-    old = await connectThrough({ ...host, network: slow }, URLS, { schema });
+    old = await connectThrough({ ...host, network: slow }, URLS, oldOptions);
     await fill(old);
   }
 
@@ -91,6 +92,18 @@ describe('a call that races a migration', () => {
     const results = await overtaken(calls, shop({ customer: { columns: { email: null } } }));
     expect(results.map((each: any) => each.reason?.code)).to.deep.equal(['SCHEMA_MISMATCH', 'SCHEMA_MISMATCH']);
     expect(await grid.tables.customer.count({ where: { regionId: 5 } })).to.equal(0);
+  });
+
+  it('gives SQL no null for a dropped column, in a client that follows the schema', async () => {
+    await start(shop(), { loadSql });
+    await old.sql('select 1');
+    const statements = [`insert into customer values (20, 'new', 1) returning email`];
+    const results = await overtaken(
+      () => Promise.all(statements.map((text) => old.sql(text).catch(({ code }) => code))),
+      shop({ customer: { columns: { email: null } } }),
+    );
+    expect(results).to.deep.equal([[{ email: 'new' }]]);
+    expect(await grid.tables.customer.get(20)).to.deep.equal({ id: 20, regionId: 1 });
   });
 
   it('has its commit refused by the node, and runs again under the new constraint', async () => {

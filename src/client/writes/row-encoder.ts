@@ -78,7 +78,7 @@ export function rowEncoder(view: TableView, { nested = [], via, keepsUnknown = f
 /** Gives the columns that the client knows, as a new object. */
 export function rowDecoder({ table, columns }: TableView): RowDecoder {
   const fields = columns.map(({ name, index }, at) => `this[${JSON.stringify(name)}] = read${at}(cells[${index}]);`);
-  // Not a literal: once V8 has seen a frame's worth of those alive, it makes them in the old generation for good.
+  // A constructor in place of an object literal, for the reason given at `listOf`. Its prototype makes the rows plain.
   const source = `
     const [fit, ${columns.map((_, at) => `read${at}`).join(', ')}] = scope;
     function Row(cells) { ${fields.join(' ')} }

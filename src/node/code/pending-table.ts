@@ -67,7 +67,7 @@ export class PendingTable {
     return added;
   }
 
-  /** For whole rows.  */
+  /** As `at`, for whole rows, whose keys it prefetches. */
   atEach(rows: readonly Cells[]): PendingRow[] {
     const { segment, table } = this;
     const hashes = rows.map((row) => hashCells(row, table.key));

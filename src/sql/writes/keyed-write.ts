@@ -29,7 +29,7 @@ type Making<T> = (run: Run) => T | undefined;
 /** A statement that writes one row and need not read it first, so it is one of the typed API's mutations. */
 export class KeyedWrite {
   private readonly mutationIn: Making<Mutation>;
-  private readonly finish: (result: WriteResult) => Result;
+  private readonly finish: (mutation: Mutation, result: WriteResult) => Result;
   private readonly link: Link;
   private readonly channel: Channel;
 
@@ -53,9 +53,11 @@ export class KeyedWrite {
     const context = new BlockContext(planning);
     const mutationIn = write.command === 'INSERT' ? insertOf(write, rows, context) : changeOf(write, rows, context);
     if (mutationIn === undefined) return undefined;
-    const finish = (result: WriteResult): Result => {
+    const finish = (mutation: Mutation, result: WriteResult): Result => {
       if (returned === undefined) return result === 0 ? NO_ROWS : ONE_ROW;
-      const values = rows.valuesOf(storedBatches(result)[0][1][0]);
+      // An insert answers with what it sent, which a column that is dropped meanwhile does not change.
+      const batches = mutation[0] === MUTATE.insert ? mutation[1] : storedBatches(result);
+      const values = rows.valuesOf(batches[0][1][0]);
       return { rows: [returned.map((at) => values[at])], count: 1 };
     };
     const { channel } = plainWiring(
@@ -70,7 +72,9 @@ export class KeyedWrite {
     const mutation = this.tryMutation(run);
     if (mutation === undefined) return transact();
     return this.channel
-      .write({ mutation, budget: run.budget, idempotencyKey: undefined, filter: undefined }, this.finish)
+      .write({ mutation, budget: run.budget, idempotencyKey: undefined, filter: undefined }, (result) =>
+        this.finish(mutation, result),
+      )
       .catch((error: unknown) => {
         if (hasCode(error, 'NOT_FOUND')) return NO_ROWS;
         if (hasCode(error, 'INVALID_ROW')) return transact();
@@ -90,12 +94,12 @@ export class KeyedWrite {
 }
 
 function insertOf(insert: Insert, rows: TableRows, context: BlockContext): Making<Mutation> | undefined {
-  const { view, lists, onConflict, returning } = insert;
+  const { view, lists, onConflict } = insert;
   if (lists?.length !== 1 || onConflict !== undefined || !lists[0].every(isKnown)) return undefined;
   const values = context.evaluators(lists[0]);
   return (run) => {
     const cells = rows.proposed(insert, evaluateAll(values, NO_ROW, run), 0);
-    return [MUTATE.insert, [[view.table.index, [cells]]], returning !== undefined];
+    return [MUTATE.insert, [[view.table.index, [cells]]], false];
   };
 }
 
