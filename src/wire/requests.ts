@@ -139,7 +139,14 @@ export type Mutation =
   /** A row that exists keeps its cells in the `keep` columns. Of two rows with one key, the later wins. */
   | readonly [kind: typeof MUTATE.put, batch: RowBatch, keep: readonly number[], returning: boolean]
   /** A `key` target that is absent fails with NOT_FOUND. */
-  | readonly [kind: typeof MUTATE.update, table: number, target: Target, edits: readonly Edit[], returning: boolean]
+  /** A list for `returning` counts as true, and names the columns that the caller will read. */
+  | readonly [
+      kind: typeof MUTATE.update,
+      table: number,
+      target: Target,
+      edits: readonly Edit[],
+      returning: boolean | readonly number[],
+    ]
   /** Inserts the row, or applies the edits to the one that has its key. Always returns the stored row. */
   | readonly [kind: typeof MUTATE.upsert, table: number, row: Cells, edits: readonly Edit[]]
   | readonly [kind: typeof MUTATE.delete, table: number, target: Target];

@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import type { Clock } from '../../src/base/host.ts';
 import { LIMITS } from '../../src/base/limits.ts';
+import { rankOf } from '../../src/client/link/call.ts';
 import { CommonBudget } from '../../src/client/link/common-budget.ts';
 import { WorkQueue } from '../../src/cluster/work-queue.ts';
 import { QueryTurns } from '../../src/node/intake/query-turns.ts';
@@ -42,6 +43,26 @@ describe("a connection's queries", () => {
     const [slow, fast] = [behind(LIMITS.waitMs / 10), behind(LIMITS.waitMs / 20)];
     expect(slow.slice(0, 8)).to.eql(range(8));
     expect(fast.slice(0, 16)).to.eql(range(16));
+  });
+
+  it('are all served within a few attempts, though callers follow each answer with a new query', () => {
+    const { state, clock, drain } = handClock();
+    const work = new WorkQueue(clock);
+    const turns = new QueryTurns(work);
+    let [asked, mostSetbacks] = [0, 0];
+    const send = (serial: number, setbacks: number) => {
+      mostSetbacks = Math.max(mostSetbacks, setbacks);
+      const run = () => {
+        if (turns.isLate) return work.add(() => send(serial, setbacks + 1));
+        state.now += LIMITS.waitMs / 100;
+        if (asked < 3000) work.add(() => send(asked++, 0));
+      };
+      turns.start(run, rankOf({ serial, setbacks }));
+    };
+    work.add(() => range(64).forEach(() => send(asked++, 0)));
+    drain();
+    expect(asked).to.be.at.least(3000);
+    expect(mostSetbacks).to.be.within(1, 3);
   });
 });
 

@@ -89,13 +89,19 @@ export abstract class BaseLink implements Caller {
   }
 
   budget(options: CallOptions | undefined): Budget {
-    const signal = options?.signal;
-    if (options?.timeoutMs === undefined && signal === undefined) return this.dispatcher.commonBudget.take();
     const timeoutMs = options?.timeoutMs === undefined ? this.timeoutMs : checkedTimeout(options.timeoutMs);
+    const signal = options?.signal;
+
     if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
       throw new GridError('INVALID_QUERY', 'signal must be an AbortSignal');
     }
     return { deadline: this.host.clock.monotonic() + timeoutMs, signal };
+  }
+
+  /** Cheaper than `budget`, but its deadline is too early until a request has left: do not copy it, or set a timer by it. */
+  sharedBudget(options: CallOptions | undefined): Budget {
+    const hasLimits = options?.timeoutMs !== undefined || options?.signal !== undefined;
+    return hasLimits ? this.budget(options) : this.dispatcher.commonBudget.take();
   }
 
   abstract getPinned(call: Call): Promise<unknown>;

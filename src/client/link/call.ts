@@ -75,7 +75,7 @@ export class Call {
   retryAt: number = 0;
   waitedMs: number = 0;
   /** The same for all the shares of one query. */
-  rank: number = 0;
+  serial: number = 0;
 
   open: boolean = false;
   previous: Call | undefined = undefined;
@@ -92,6 +92,15 @@ export class Call {
 
 export function isWrite({ ask }: Call): boolean {
   return ask === ASK.write || ask === ASK.call;
+}
+
+/** The step spreads any run of queries, or of one query's attempts, evenly over the ranks. */
+const RANKS = 64;
+const RANK_STEP = 39;
+
+/** Each attempt has a new one, or a busy node would pass a query over until it timed out. */
+export function rankOf({ serial, setbacks }: Pick<Call, 'serial' | 'setbacks'>): number {
+  return (((serial + setbacks) % RANKS) * RANK_STEP) % RANKS;
 }
 
 /** `planId` names the call's statement on the socket, and `epoch` is the frame's. */
@@ -111,7 +120,7 @@ export function requestOf(call: Call, planId: number, epoch: number): Request {
     case ASK.read: {
       const group = call.to as Group;
       const implied = group.whole && group.epoch === epoch && call.setbacks === 0;
-      return [ask, requestId, planId, implied ? null : group.partitions, call.params, call.when ?? null, call.rank];
+      return [ask, requestId, planId, implied ? null : group.partitions, call.params, call.when ?? null, rankOf(call)];
     }
     case ASK.holders:
       return [ask, requestId, (body as HomeKeys).table, (body as HomeKeys).keys];

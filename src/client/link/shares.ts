@@ -7,16 +7,12 @@ export interface Share extends Group {
   readonly items: number[];
 }
 
-/** The step spreads any run of queries evenly over the ranks. */
-const RANKS = 64;
-const RANK_STEP = 39;
-
 type CallFor = (share: Share) => Call;
 
 /** Spreads a call over the leaders of its partitions. */
 export class Shares {
   private readonly dispatcher: Dispatcher;
-  private rank: number = 0;
+  private asked: number = 0;
   private everything: readonly Share[] = [];
 
   constructor(dispatcher: Dispatcher) {
@@ -29,7 +25,7 @@ export class Shares {
     return new Promise((resolve, reject) => {
       const calls = shares.map(callFor);
       const answers = calls.map((): T | typeof REGROUP => REGROUP);
-      const rank = (this.rank = (this.rank + RANK_STEP) % RANKS);
+      const serial = this.asked++;
       let open = calls.length;
       if (open === 0) resolve([]);
       // V8 puts a function that is written as the value of an assignment to a property in the old generation. There it
@@ -42,7 +38,7 @@ export class Shares {
           resolve(answers.includes(REGROUP) ? this.regroup(shares, answers, callFor) : (answers as T[]));
         };
       calls.forEach((call, at) => {
-        call.rank = rank;
+        call.serial = serial;
         call.resolve = taking(at);
         call.reject = reject;
       });

@@ -63,7 +63,7 @@ export class TableReader {
         return this.fetch(shape, values, options, this.locator([cells])).then(([row]) => row);
       }
       const params = paramsOf(step, query.bindings.bind(values));
-      return this.link.get(step, this.partitionOf(cells), cells, params, readOne, this.link.budget(options));
+      return this.link.get(step, this.partitionOf(cells), cells, params, readOne, this.link.sharedBudget(options));
     } catch (error) {
       return Promise.reject(error);
     }
@@ -206,7 +206,7 @@ export class TableReader {
     options: Query,
     work: (execution: Execution) => Promise<T>,
   ): Promise<T> {
-    const budget = this.link.budget(options);
+    const budget = this.link.sharedBudget(options);
     if (options.asOf === undefined) return this.runNow(shape, bound, budget, work);
     const past = this.link.moments.past(this.view.table, options.asOf, budget);
     return past.then(({ reads }) => work(new Execution(reads, bound, budget)));

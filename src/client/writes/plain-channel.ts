@@ -37,7 +37,7 @@ export class PlainChannel implements Channel {
   }
 
   budget(options: WriteOptions | undefined): Budget {
-    return this.link.budget(options);
+    return this.link.sharedBudget(options);
   }
 
   write<T>(write: Write, finish: (result: WriteResult) => T): Promise<T> {

@@ -47,6 +47,11 @@ export function emptySegment(table: TableModel): Segment {
   return emptySegments.get(table)!;
 }
 
+/** V8's own copy of a property's name. Stores by any other copy are slower. */
+function interned(name: string): string {
+  return Object.keys({ [name]: 0 })[0];
+}
+
 /**
  * Functions that are compiled together. Their source holds only the engine's own words and checked positions; all
  * else reaches them as a constant or a parameter.
@@ -87,8 +92,8 @@ export class Program {
   defineObject(names: readonly string[]): string {
     const name = `Object${this.functions.length}`;
     const values = names.map((_, at) => `v${at}`);
-    const stores = names.map((key, at) => `this[${this.constant(key)}] = ${values[at]};`);
-    this.functions.push(`function ${name}(${values.join(', ')}) { ${stores.join(' ')} }`);
+    const stores = names.map((key, at) => `this[${this.constant(interned(key))}] = ${values[at]};`);
+    this.functions.push(`const ${name} = function (${values.join(', ')}) { ${stores.join(' ')} };`);
     this.functions.push(`${name}.prototype = Object.prototype;`);
     return name;
   }
