@@ -3,6 +3,7 @@ import { type Bug, bug } from './patch.ts';
 const MOMENT = 'src/client/reads/moment.ts';
 const MOMENT_READ = 'src/node/reads/moment-read.ts';
 const KEYED_READ = 'src/node/reads/keyed-read.ts';
+const REWIND = 'src/engine/versions/rewind.ts';
 const VIEWPOINT = 'src/storage/viewpoint.ts';
 
 /** Each takes away one rule that makes a read show one moment. */
@@ -37,6 +38,12 @@ export const SNAPSHOT_BUGS: readonly Bug[] = [
     'return copies.stamps.values[slot] <= this.stamp &&',
     'return true &&',
   ]),
+  bug('a rewind passes over the changed copies', [
+    REWIND,
+    'if (copies.lastStamp <= stamp) return true;',
+    'return true;',
+  ]),
+  bug('a rewind leaves the old cells in place', [REWIND, 'other = stored;', '']),
   bug('a paused read does not pin itself', [MOMENT_READ, 'if (this.generation !== 0) this.pin', 'if (false) this.pin']),
 ];
 

@@ -10,6 +10,7 @@ interface Means {
 }
 
 interface Survey {
+  /** It is drawn for races over these. */
   readonly sees: readonly (keyof Totals)[];
   /** It makes several calls, so only a transaction makes it one moment. */
   readonly takesSteps?: boolean;
@@ -19,6 +20,7 @@ interface Survey {
 type Rows = readonly (UntypedRow | undefined)[];
 
 const ALL = ['cash', 'gold', 'silver'] as const;
+const RESTS_FOR_A_COMMIT = 6;
 const JOINED = { with: { bank: true, pockets: true } };
 
 const surveys = {
@@ -85,6 +87,17 @@ const surveys = {
         await caller.dally();
       }
       return { silver: sum(sums, 'silver') };
+    },
+  },
+  'a get and an aggregate of coins': {
+    sees: [],
+    takesSteps: true,
+    async count({ bank, coin }, { caller }) {
+      const first = await bank.get(0);
+      for (let rests = 0; rests < RESTS_FOR_A_COMMIT; rests++) await caller.dally();
+      const select = { gold: { max: 'bank.gold' } };
+      const others = await coin.aggregate({ where: { bankId: { gt: 0 } }, groupBy: { bank: 'bank.id' }, select });
+      return { gold: sum([first, ...others], 'gold') };
     },
   },
   'a get and a find': {

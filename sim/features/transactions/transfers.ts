@@ -1,4 +1,5 @@
 import type { CallOptions, UntypedRow } from '../../../src/client/api.ts';
+import { LEAST_FACTS } from '../../../src/engine/memos.ts';
 import { dimension, fact, t } from '../../../src/schema/index.ts';
 import { checkTotals, type Totals } from '../../checkers/totals.ts';
 import type { Dice } from '../../world/dice.ts';
@@ -26,6 +27,8 @@ export class Transfers implements Play {
   private readonly wallets: readonly number[];
   /** Wallets that never change, so that reads rest and scans take several pieces. */
   private readonly idle: number;
+  /** Worthless facts in one partition, just enough for an aggregate to rewind the banks that they refer to. */
+  private readonly coins: number;
   private readonly totals: Required<Totals>;
 
   constructor({ dice, world }: Stage) {
@@ -34,6 +37,7 @@ export class Transfers implements Play {
     this.wallets = [...Array(this.banks.length + dice.int(1, 4)).keys()];
     this.idle = dice.chance(0.04) ? dice.int(1500, 4000) : 0;
     if (this.idle > 0) world.reach('money moves in a large table');
+    this.coins = dice.chance(0.3) ? LEAST_FACTS : 0;
     const [inBanks, inWallets] = [START * this.banks.length, START * this.wallets.length];
     this.totals = { cash: inWallets + this.idle, gold: inBanks, silver: inBanks + inWallets };
     this.tables = {
@@ -44,6 +48,12 @@ export class Transfers implements Play {
         references: { bank: { to: 'bank', by: ['bankId'], inverse: 'wallets' } },
         checks: { covered: { cash: { gte: 0 } } },
         indexes: dice.some([['cash'], ['bankId']] as const, 0.4),
+      }),
+      coin: fact({
+        columns: { chest: t.int(), no: t.int(), bankId: t.int() },
+        key: ['chest', 'no'],
+        partitionBy: ['chest'],
+        references: { bank: { to: 'bank', by: ['bankId'] } },
       }),
       pocket: fact({
         columns: { walletId: t.int(), no: t.int(), silver: t.int() },
@@ -62,12 +72,15 @@ export class Transfers implements Play {
       const banks = this.banks.map((id) => ({ id, gold: START, silver: START }));
       await tables.bank.insertMany(banks, options);
       await tables.wallet.insertMany(wallets, options);
+      const coins = Array.from({ length: this.coins }, (_, no) => ({ chest: 0, no, bankId: no % banks.length }));
+      await tables.coin.insertMany(coins, options);
     });
   }
 
   drawRace(): Race {
     const { dice } = this;
-    const currency = dice.pick<Currency>(['cash', 'cash', 'gold', 'silver', 'silver']);
+    const countsCoins = this.coins > 0 && dice.chance(0.5);
+    const currency = countsCoins ? 'gold' : dice.pick<Currency>(['cash', 'cash', 'gold', 'silver', 'silver']);
     const [hot, ...others] = dice.shuffled(this.holdersOf(currency));
     const transaction = (): Job =>
       this.transfer(currency, ...(dice.shuffled([hot, dice.pick(others)]) as [Holder, Holder]));
@@ -76,7 +89,7 @@ export class Transfers implements Play {
       transaction,
       rival: () =>
         dice.pick([transaction, transaction, transaction, () => this.close(loose()), () => this.rehome(loose())])(),
-      witness: () => this.survey(dice.pick(this.surveysOf(currency))),
+      witness: () => this.survey(countsCoins ? 'a get and an aggregate of coins' : dice.pick(this.surveysOf(currency))),
     };
   }
 

@@ -156,8 +156,8 @@ export class Rewind {
         other = stored;
       });
     }
+    // Also for a key that is as it was: it may have been away, and its parent's copy let go and fetched again.
     for (const reference of references) {
-      if (!reference.columns.some((column) => differing.includes(column))) continue;
       const parent = this.formerParent(reference, pickCells(old, reference.columns));
       if (parent === undefined) return false;
       let other = parent;
