@@ -5,6 +5,7 @@ import type { TableModel } from '../schema/model.ts';
 import { ArenaColumn } from '../storage/arena-column.ts';
 import type { Segment } from '../storage/segment.ts';
 import type { Store } from '../storage/store.ts';
+import { sizeOfCells } from '../wire/cell-sizes.ts';
 import { rowError } from '../wire/key-failure.ts';
 import type { Staged } from './staged.ts';
 
@@ -20,9 +21,7 @@ export function checkBytes(table: TableModel, bytes: number): void {
 
 /** At most what the cells take in a log entry. */
 export function leastBytes(cells: Cells): number {
-  let bytes = cells.length;
-  for (const cell of cells) if (typeof cell === 'string' || cell instanceof Uint8Array) bytes += cell.length;
-  return bytes;
+  return sizeOfCells(cells, 1);
 }
 
 export function checkRoom(store: Store, { tables }: Staged): void {

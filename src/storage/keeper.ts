@@ -1,5 +1,5 @@
 import { LIMITS } from '../base/limits.ts';
-import type { Cells } from '../schema/cell.ts';
+import { sizeOfCells } from '../wire/cell-sizes.ts';
 import { type OldVersion, Past } from './past.ts';
 import type { Rows } from './rows.ts';
 
@@ -63,7 +63,7 @@ export class Keeper {
     const stamp = rows.stamps.values[slot];
     if (stamp > this.upTo) return;
     const cells = rows.read(slot);
-    const bytes = this.isLoading ? 0 : bytesOf(cells);
+    const bytes = this.isLoading ? 0 : VERSION_BYTES + sizeOfCells(cells, CELL_BYTES);
     const { versions } = (rows.past ??= new Past([]));
     const peak = Math.max(until, versions.at(-1)?.peak ?? 0);
     versions.push({ cells, stamp, until, slot, serial: this.serial++, peak, bytes });
@@ -127,10 +127,4 @@ function needTest(pins: Iterable<Pin>): (version: OldVersion) => boolean {
     }
     return stamp <= reaches[low];
   };
-}
-
-function bytesOf(cells: Cells): number {
-  let bytes = VERSION_BYTES + CELL_BYTES * cells.length;
-  for (const cell of cells) if (typeof cell === 'string' || cell instanceof Uint8Array) bytes += cell.length;
-  return bytes;
 }
