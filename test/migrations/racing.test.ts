@@ -97,12 +97,17 @@ describe('a call that races a migration', () => {
   it('gives SQL no null for a dropped column, in a client that follows the schema', async () => {
     await start(shop(), { loadSql });
     await old.sql('select 1');
-    const statements = [`insert into customer values (20, 'new', 1) returning email`];
+    const statements = [
+      `insert into customer values (20, 'new', 1) returning email`,
+      'update customer set "regionId" = 5 where id = 1 returning email',
+      'update customer set "regionId" = 6 where id = 2 returning id',
+    ];
     const results = await overtaken(
       () => Promise.all(statements.map((text) => old.sql(text).catch(({ code }) => code))),
       shop({ customer: { columns: { email: null } } }),
     );
-    expect(results).to.deep.equal([[{ email: 'new' }]]);
+    expect(results).to.deep.equal([[{ email: 'new' }], 'SCHEMA_MISMATCH', [{ id: 2 }]]);
+    expect(await grid.tables.customer.count({ where: { regionId: 5 } })).to.equal(0);
     expect(await grid.tables.customer.get(20)).to.deep.equal({ id: 20, regionId: 1 });
   });
 

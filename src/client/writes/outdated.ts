@@ -28,7 +28,7 @@ export function refuseDropped(table: TableModel): void {
  */
 export function nameDropped(tables: readonly TableModel[], write: Mutation | TransactionStep): typeof write {
   if (write[0] !== MUTATE.update && write[0] !== MUTATE.upsert) return write;
-  const column = droppedColumn(tables[write[1]]);
+  const column = droppedColumn(tables[write[1]]) ?? droppedReturned(tables, write);
   if (column === undefined) return write;
   const edits = [[column.index, 'set', null]] as const;
   return write[0] === MUTATE.update
@@ -53,9 +53,12 @@ export function fitMutation(tables: readonly TableModel[], mutation: Mutation, g
     }
     case MUTATE.upsert:
       return [MUTATE.upsert, mutation[1], fitBatch([mutation[1], [mutation[2]]])[1][0], mutation[3]];
-    default:
+    default: {
       refuseDropped(tables[mutation[1]]);
+      const returned = droppedReturned(tables, mutation);
+      if (returned !== undefined) throw droppedError('column', returned);
       return mutation;
+    }
   }
 }
 
@@ -94,6 +97,12 @@ async function redoIn(attempt: Attempt, partition: number, write: Write): Promis
 function droppedColumn({ columnByName }: TableModel): ColumnModel | undefined {
   for (const column of columnByName.values()) if (column.standing === 'dropped') return column;
   return undefined;
+}
+
+/** A client that follows the cluster's schema forgets a dropped column, but an update under way may still read it. */
+function droppedReturned(tables: readonly TableModel[], mutation: Mutation): ColumnModel | undefined {
+  if (mutation[0] !== MUTATE.update || typeof mutation[4] === 'boolean') return undefined;
+  return mutation[4].map((at) => tables[mutation[1]].columns[at]).find(({ standing }) => standing === 'dropped');
 }
 
 function completed({ columns }: TableModel, row: Cells, generated: Generated): Cells {

@@ -51,7 +51,8 @@ export class KeyedWrite {
     const returned = returning?.outputs.map((of) => (of.kind === 'column' ? returning.inputs.indexOf(of.column) : -1));
     if (returned !== undefined && (write.command === 'DELETE' || returned.includes(-1))) return undefined;
     const context = new BlockContext(planning);
-    const mutationIn = write.command === 'INSERT' ? insertOf(write, rows, context) : changeOf(write, rows, context);
+    const mutationIn =
+      write.command === 'INSERT' ? insertOf(write, rows, context) : changeOf(write, rows, context, returned);
     if (mutationIn === undefined) return undefined;
     const finish = (mutation: Mutation, result: WriteResult): Result => {
       if (returned === undefined) return result === 0 ? NO_ROWS : ONE_ROW;
@@ -103,8 +104,13 @@ function insertOf(insert: Insert, rows: TableRows, context: BlockContext): Makin
   };
 }
 
-function changeOf(change: Change, rows: TableRows, context: BlockContext): Making<Mutation> | undefined {
-  const { command, view, source, assigned, defaulted, keyLocation, returning } = change;
+function changeOf(
+  change: Change,
+  rows: TableRows,
+  context: BlockContext,
+  returned: readonly number[] | undefined,
+): Making<Mutation> | undefined {
+  const { command, view, source, assigned, defaulted, keyLocation } = change;
   const { table } = view;
   const { sources, conditions } = source.from;
   const [target] = sources;
@@ -120,6 +126,7 @@ function changeOf(change: Change, rows: TableRows, context: BlockContext): Makin
     return (run: Run): Edit => [view.columns[position].index, 'set', rows.cellOf(position, evaluate(NO_ROW, run))];
   });
   if (!editors.every((editor) => editor !== undefined)) return undefined;
+  const returning = returned?.map((at) => view.columns[at].index) ?? false;
   const keyIn: Making<Cells> = namedCells(table, naming, context);
   return (run) => {
     const key = keyIn(run);
@@ -127,7 +134,7 @@ function changeOf(change: Change, rows: TableRows, context: BlockContext): Makin
     if (command === 'DELETE') return [MUTATE.delete, table.index, { key }];
     const edits = editors.map((editor) => editor(run));
     if (!edits.every((edit) => edit !== undefined)) return undefined;
-    return [MUTATE.update, table.index, { key }, edits, returning !== undefined];
+    return [MUTATE.update, table.index, { key }, edits, returning];
   };
 }
 
