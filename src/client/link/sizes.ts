@@ -1,6 +1,7 @@
 import { LIMITS } from '../../base/limits.ts';
 import type { Params } from '../../plan/plan.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
+import { cellLength, sizeOfCells } from '../../wire/cell-sizes.ts';
 import { encode } from '../../wire/codec.ts';
 import { MUTATE, type Edit, type Mutation, type RowBatch } from '../../wire/requests.ts';
 import { isTransactionStep, partOf, type TableChange, type TransactionStep } from '../../wire/transactions.ts';
@@ -17,9 +18,7 @@ export function exceedsWriteLimit({ body, params, when, bytes }: Call): boolean 
 }
 
 export function cellsBytes(cells: Cells): number {
-  let bytes = 0;
-  for (let at = 0; at < cells.length; at++) bytes += cellBytes(cells[at]);
-  return bytes;
+  return sizeOfCells(cells, CELL_BYTES);
 }
 
 export function paramsBytes(params: Params): number {
@@ -55,8 +54,7 @@ export function mutationBytes(mutation: Mutation | TransactionStep): number {
 }
 
 function cellBytes(cell: Cell): number {
-  if (typeof cell === 'number' || typeof cell === 'bigint' || cell === null) return CELL_BYTES;
-  return CELL_BYTES + cell.length;
+  return CELL_BYTES + cellLength(cell);
 }
 
 function batchBytes([, rows]: RowBatch): number {
