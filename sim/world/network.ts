@@ -1,4 +1,4 @@
-import type { Acceptor, CloseCause, Socket, SocketEvents } from '../../src/base/host.ts';
+import type { Acceptor, Cancel, CloseCause, Socket, SocketEvents } from '../../src/base/host.ts';
 import { isLiveHello } from './describe-frame.ts';
 import type { Dice } from './dice.ts';
 import type { Process } from './process.ts';
@@ -44,7 +44,7 @@ export class Endpoint implements Socket {
   readonly other: Endpoint;
   backlogBytes: number = 0;
   framesSent: number = 0;
-  framesReceived: number = 0;
+  stopAwaitingHello: Cancel | undefined = undefined;
   /** This side dialled for live queries, whose frames are not requests and replies. */
   isLive: boolean = false;
   /** Undefined on the listening side until the dial arrives. */
@@ -57,6 +57,7 @@ export class Endpoint implements Socket {
   /** How many of `inFlight` would have arrived by now, but for a block. */
   private overdue: number = 0;
   private lastArrival: number = 0;
+  private framesReceived: number = 0;
 
   constructor(network: VirtualNetwork, machine: string, remote: string, dialler?: Endpoint) {
     this.network = network;
@@ -123,8 +124,8 @@ export class Endpoint implements Socket {
     if (process.state === 'ended') return this.transmit(() => this.other.notifyClosed(RESET));
     process.run(() => {
       if (this.state !== 'open') return;
-      this.network.trace.print?.(`${this.machine} gets frame ${this.framesReceived} from ${this.remote}`);
-      this.framesReceived++;
+      this.network.trace.print?.(`${this.machine} gets frame ${this.framesReceived++} from ${this.remote}`);
+      this.stopAwaitingHello?.();
       events.frame(frame);
     });
   }
@@ -182,9 +183,7 @@ export class VirtualNetwork {
           }),
         );
         far.owner = { process: listener.process, events: listener.accept(far) };
-        listener.process.after(HELLO_MS, () => {
-          if (far.framesReceived === 0 && far.state === 'open') this.drop(far, 0, Infinity);
-        });
+        far.stopAwaitingHello = listener.process.after(HELLO_MS, () => this.drop(far, 0, 0));
       });
     });
     return near;
