@@ -95,12 +95,17 @@ export function isWrite({ ask }: Call): boolean {
 }
 
 /** The step spreads any run of queries, or of one query's attempts, evenly over the ranks. */
-const RANKS = 64;
-const RANK_STEP = 39;
+const RANKS = 256;
+const RANK_STEP = 159;
 
-/** Each attempt has a new one, or a busy node would pass a query over until it timed out. */
+/**
+ * Each attempt draws again, or a busy node would pass a query over until it timed out. The lowest draw counts, since
+ * other nodes may have done their shares by it.
+ */
 export function rankOf({ serial, setbacks }: Pick<Call, 'serial' | 'setbacks'>): number {
-  return (((serial + setbacks) % RANKS) * RANK_STEP) % RANKS;
+  let rank = RANKS;
+  for (let draw = 0; draw <= setbacks && rank > 0; draw++) rank = Math.min(rank, ((serial + draw) * RANK_STEP) % RANKS);
+  return rank;
 }
 
 /** `planId` names the call's statement on the socket, and `epoch` is the frame's. */
