@@ -82,9 +82,11 @@ export class Run {
 
   private *traverse(path: AccessPath, limit: number, rewind: Rewind | undefined): Steps<Sink> {
     if (limit > 0 && !(yield* this.follow(path, limit))) {
-      const preparing = this.prepare(this.stopsEarly(limit) ? 0 : this.askedRows(), rewind);
+      const facts = this.stopsEarly(limit) ? 0 : this.askedRows();
+      const preparing = this.prepare(facts, rewind);
+
       // The copies in doubt that the rows reach will have been waited for by the end of the first pause.
-      const isEarly = rewind === undefined || this.setting.gate.admitsAll();
+      const isEarly = rewind === undefined || facts < LEAST_FACTS || this.setting.gate.admitsAll();
       if (isEarly) yield* preparing;
       else this.setting.context.work += SLICE_WORK - PROBE_WORK;
       yield* this.traversal.scan(this.segments(), isEarly ? undefined : preparing);
