@@ -32,12 +32,12 @@ export function parseMap(text: string): ClusterMap {
 /** A node's view of the map, and how recently the coordinator vouched for it. */
 export class MapKeeper {
   map: ClusterMap | undefined = undefined;
+  /** When the latest successful read or swap began. */
+  confirmedAt: number = -Infinity;
   private readonly coordinator: Coordinator;
   private readonly clock: Clock;
   private readonly listener: MapListener;
   private text: string = '';
-  /** When the latest successful read or swap began. */
-  private confirmedAt: number = -Infinity;
   private askedAt: number = -Infinity;
   private openReads: number = 0;
   private readAgain: boolean = false;

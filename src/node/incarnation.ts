@@ -157,6 +157,7 @@ export class Incarnation implements Serving {
     this.work.addUrgent(() => {
       const map = this.process.keeper.map!;
       if (map !== this.view.map && map.members.some((member) => this.is(member))) this.adopt(map);
+      this.steward.heard();
       this.reconcileSoon();
     });
   }
@@ -227,6 +228,10 @@ export class Incarnation implements Serving {
   proposeSchema(schema: SchemaJSON, done: () => void): void {
     this.steward.wishFirstSchema(schema, done);
     this.reconcileSoon();
+  }
+
+  settleSchema(done: () => void): void {
+    this.steward.settleSchema(this.process.host.clock.monotonic(), done);
   }
 
   drain(): void {

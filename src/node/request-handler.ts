@@ -118,11 +118,9 @@ export class RequestHandler {
         if (node.archivist === undefined) throw noBucket(node.view.self.id);
         node.archivist.handle(node, replies, id, request[2]);
         break;
-      case ASK.map: {
-        const map = node.view.forClients;
-        replies.reply(id, OUTCOME.ok, map.epoch === request[2] ? null : map);
+      case ASK.map:
+        this.tellMap(id, request[2]);
         break;
-      }
       case ASK.schema:
         this.proposeSchema(id, request[2]);
         break;
@@ -156,6 +154,13 @@ export class RequestHandler {
     readChanges(this.node, leaderships, asked, (answer) =>
       this.replies.reply(id, answer === undefined ? OUTCOME.refused : OUTCOME.ok, answer ?? NOT_LEADER),
     );
+  }
+
+  private tellMap(id: number, knownEpoch: number | undefined): void {
+    this.node.settleSchema(() => {
+      const map = this.node.view.forClients;
+      this.replies.reply(id, OUTCOME.ok, map.epoch === knownEpoch ? null : map);
+    });
   }
 
   private proposeSchema(id: number, proposed: SchemaJSON): void {

@@ -53,6 +53,8 @@ export interface Serving {
   report(): NodeReport;
   /** Calls `done` once the map has a schema, this one or another. */
   proposeSchema(schema: SchemaJSON, done: () => void): void;
+  /** Calls `done` once the map has a schema, or it is certain that no other member has just given it one. */
+  settleSchema(done: () => void): void;
   drain(): void;
 }
 

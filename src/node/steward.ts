@@ -31,6 +31,7 @@ export class Steward {
   private readonly view: MapView;
   private readonly parts: Petitioners;
   private readonly schemaWaiters: { readonly schema: SchemaJSON; readonly done: () => void }[] = [];
+  private doubters: { readonly since: number; readonly done: () => void }[] = [];
   /** The epoch of the last map that this node proposed; it announces that map once it sees it. */
   private proposedEpoch: number;
 
@@ -45,6 +46,21 @@ export class Steward {
   wishFirstSchema(schema: SchemaJSON, done: () => void): void {
     if (this.view.map.schema === null) this.schemaWaiters.push({ schema, done });
     else done();
+  }
+
+  /** Calls `done` once the map has a schema, or the coordinator has said after `now` that it has none. */
+  settleSchema(now: number, done: () => void): void {
+    if (this.view.map.schema !== null) return done();
+    this.doubters.push({ since: now, done });
+    this.process.keeper.refresh();
+  }
+
+  /** Call once the coordinator's latest answer has been adopted. */
+  heard(): void {
+    const { confirmedAt } = this.process.keeper;
+    const answered = this.doubters.filter(({ since }) => since <= confirmedAt);
+    this.doubters = this.doubters.slice(answered.length);
+    for (const { done } of answered) done();
   }
 
   mapChanged(): void {
