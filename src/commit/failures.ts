@@ -1,4 +1,4 @@
-import type { GridError } from '../base/errors.ts';
+import { GridError } from '../base/errors.ts';
 import { sameCell } from '../schema/cell.ts';
 import type { SchemaModel } from '../schema/model.ts';
 import { KeyFailure } from '../wire/key-failure.ts';
@@ -19,4 +19,8 @@ export function keyedFailureOf(error: GridError): Failure {
 
 export function lostPartitionMessage(partition: number): string {
   return `it needs partition ${partition}, of which no running node has a copy`;
+}
+
+export function conflict(cause: string): GridError {
+  return new GridError('CONFLICT', `the transaction was not applied: ${cause}`);
 }

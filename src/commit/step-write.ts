@@ -9,7 +9,7 @@ import { type Part, partOf, TRANSACT, NOT_REMEMBERED, type TransactionStep } fro
 import { refuseOrphans } from './cascade.ts';
 import { checkRows } from './check-rows.ts';
 import type { WriteContext, WriteRequest } from './context.ts';
-import { keyedFailureOf } from './failures.ts';
+import { conflict, keyedFailureOf } from './failures.ts';
 import { refuseFollowedPart } from './followed.ts';
 import { admitPart } from './loads/admission.ts';
 import { resolveReferences } from './references.ts';
@@ -223,10 +223,6 @@ export class StepWrite extends Write {
 
 function hasDimension({ tables }: Store, lists: readonly (readonly [table: number, ...unknown[]])[]): boolean {
   return lists.some(([index]) => tables[index].table.kind === 'dimension');
-}
-
-function conflict(cause: string): GridError {
-  return new GridError('CONFLICT', `the transaction was not applied: ${cause}`);
 }
 
 function malformed(cause: string): GridError {

@@ -1,16 +1,16 @@
+import { LIMITS } from '../base/limits.ts';
 import type { ColumnType } from '../schema/model.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
-import type { Numbers } from '../wire/groups.ts';
+import type { Numbers } from '../wire/groups/columns.ts';
 import { type Context, refuseLargeResult, SLICE_WORK } from './context.ts';
 import { rest, type Steps } from './sink.ts';
-import { LIMITS } from '../base/limits.ts';
 import { DistinctValues, FirstValues } from './tallies.ts';
 import { packed, writeArrayHeader, writeBytesHeader, writeKept, writeMapHeader, writePacked } from './values/pack.ts';
 import type { Kept } from './values/stored.ts';
 
-// Writes groups' keys and measures in the forms that `wire/groups.ts` reads.
+// Writes groups' keys and measures in the forms that `wire/groups/columns.ts` reads.
 
-const CELL_WORK = 50;
+export const CELL_WORK = 50;
 const NUMBER_WORK = 4;
 const [BOUNDS, CELLS] = ['bounds', 'cells'].map(packed);
 

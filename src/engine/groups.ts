@@ -7,11 +7,11 @@ import type { ColumnType, TableModel } from '../schema/model.ts';
 import type { Segment } from '../storage/segment.ts';
 import { NO_INTS } from '../storage/vector.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
-import { type Best, leading } from '../wire/leading.ts';
-import { Scratch } from '../wire/scratch.ts';
+import { type Best, markBest } from '../wire/groups/best.ts';
+import { Scratch } from '../wire/groups/scratch.ts';
 import { countGroups, startGroups } from './batch.ts';
 import { type Context, refuseLargeResult } from './context.ts';
-import { type Results, writeColumn } from './group-columns.ts';
+import { CELL_WORK, type Results, writeColumn } from './group-columns.ts';
 import type { Kernels } from './kernels.ts';
 import type { Sink, Steps } from './sink.ts';
 import { countsAllRows } from './source/groups.ts';
@@ -21,7 +21,6 @@ import { writeArrayHeader, writeInteger } from './values/pack.ts';
 
 /** What each key and measure of a group counts for against the limit on a result's size. */
 const CELL_BYTES = 4;
-const CELL_WORK = 50;
 /** Past this many groups their tallies no longer fit the processor's cache. */
 const CACHED_GROUPS = 16_384;
 /** The best are picked in one step, which takes longer the more are wanted. */
@@ -112,7 +111,7 @@ export class Groups implements Sink {
       );
     const counts: Results = { numbersFor: () => sizes, valueAt: (group) => sizes[group] };
     const columns = [...keys, ...tallies.map((tally) => tally ?? counts)];
-    const groups = this.best === undefined ? all : this.leadingAmong(all, this.best, columns);
+    const groups = this.best === undefined ? all : this.bestAmong(all, this.best, columns);
     const picks = this.picksFor(groups);
     out.reserve(Math.min(groups.length * columns.length * CELL_BYTES, LIMITS.resultBytes));
     writeArrayHeader(out, 1 + columns.length);
@@ -138,9 +137,9 @@ export class Groups implements Sink {
     return [...codes, ...this.tallies.map(() => groups)];
   }
 
-  private leadingAmong(groups: Int32Array, best: Best, columns: readonly (Results | Tally)[]): Int32Array {
+  private bestAmong(groups: Int32Array, best: Best, columns: readonly (Results | Tally)[]): Int32Array {
     const picks = this.picksFor(groups);
-    const isKept = leading(groups.length + 1, best, this.scratch, (position) => {
+    const isKept = markBest(groups.length + 1, best, this.scratch, (position) => {
       const [column, from] = [columns[position], picks[position]];
       const numbers = 'numbersFor' in column ? column.numbersFor(from) : undefined;
       if (numbers === undefined) return undefined;

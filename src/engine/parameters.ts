@@ -8,7 +8,7 @@ import { MAX_PRECISION } from '../schema/decimal.ts';
 import type { ColumnType } from '../schema/model.ts';
 import { FIRST_DAY, isTimestampInRange, LAST_DAY } from '../schema/time.ts';
 import { livesInArena } from '../storage/column.ts';
-import { Scratch } from '../wire/scratch.ts';
+import { Scratch } from '../wire/groups/scratch.ts';
 import { Context } from './context.ts';
 import { StoredDictionary } from './values/dictionary.ts';
 import { hintOf, LONE_ADDRESS, storeAlone } from './values/stored.ts';

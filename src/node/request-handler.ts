@@ -9,10 +9,10 @@ import { SCHEMA_CHANGED } from '../wire/migrations.ts';
 import { ASK, type Asking, OUTCOME, type Request } from '../wire/requests.ts';
 import { refuseUnlessRead } from './analytics/requests.ts';
 import { startJobStep } from './code/requests.ts';
-import { lookAhead } from './look-ahead.ts';
 import { inspect } from './observation/inspect.ts';
-import { malformed, ReadRequests } from './reads/read-requests.ts';
-import { NOT_LEADER, type Replies, type Serving } from './serving.ts';
+import { prefetchFrame } from './prefetch.ts';
+import { ReadRequests } from './reads/read-requests.ts';
+import { malformed, NOT_LEADER, type Replies, type Serving } from './serving.ts';
 import { SocketPlans } from './socket-plans.ts';
 import { WriteRequests } from './write-requests.ts';
 
@@ -58,7 +58,7 @@ export class RequestHandler {
     this.writes.floor = floor;
     this.refusal = this.node.hasLease() ? undefined : 'the node cannot reach the coordinator, so it has paused';
     this.prepared.followSchema(this.node.store.schema.version);
-    lookAhead(this.node, this.plans, requests);
+    prefetchFrame(this.node, this.plans, requests);
   }
 
   /** Returns false for what is no request at all. */

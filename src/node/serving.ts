@@ -1,3 +1,4 @@
+import { GridError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import type { MapView } from '../cluster/map-view.ts';
 import type { Stamps } from '../cluster/stamps.ts';
@@ -91,3 +92,7 @@ export interface Replies extends Responder {
 }
 
 export const NOT_LEADER = 'the node does not lead the partition, or is handing it over';
+
+export function malformed(part: string): GridError {
+  return new GridError('INVALID_QUERY', `the request is malformed, in its ${part}`);
+}

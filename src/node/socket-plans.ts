@@ -2,7 +2,7 @@ import { GridError } from '../base/errors.ts';
 import type { CompiledPlan } from '../engine/contract.ts';
 import type { Params } from '../plan/plan.ts';
 import type { PlanCache } from './plan-cache.ts';
-import { malformed } from './reads/read-requests.ts';
+import { malformed } from './serving.ts';
 
 /** The plans that a client has prepared on one socket, by their ids. */
 export class SocketPlans {

@@ -8,8 +8,7 @@ import type { Leadership } from '../partition/leadership.ts';
 import { type ASK, type Asking, MUTATE, type Mutation } from '../wire/requests.ts';
 import { isTransactionStep } from '../wire/transactions.ts';
 import { startProcedure } from './code/requests.ts';
-import { malformed } from './reads/read-requests.ts';
-import type { Replies, Serving } from './serving.ts';
+import { malformed, type Replies, type Serving } from './serving.ts';
 import type { SocketPlans } from './socket-plans.ts';
 
 /** The client puts the method, table and row before the user's key. */

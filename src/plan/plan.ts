@@ -57,7 +57,7 @@ export type Field =
   | { readonly kind: 'stamp'; readonly name: string };
 
 /**
- * Answered with the groups that have rows, in any order, as the columns of `wire/groups.ts`: their `groupBy` cells and
+ * Answered with the groups that have rows, in any order, as the columns of `wire/groups/columns.ts`: their `groupBy` cells and
  * then one partial result for each measure. The client merges, filters, orders and limits them.
  */
 export interface GroupsPlan {

@@ -1,5 +1,5 @@
 import { Packr, Unpackr } from 'msgpackr';
-import { unpackWhole } from './leading-marks.ts';
+import { unpackWhole } from './byte-order-marks.ts';
 
 // With shared values, which msgpackr reads unless told not to, a few hundred bytes could stand for a trillion.
 const OPTIONS = { useRecords: false, useBigIntExtension: true, variableMapSize: true, structuredClone: false };

@@ -3,7 +3,7 @@ import type { CompiledPlan, Gate, Pause } from '../../src/engine/contract.ts';
 import type { Params, Plan } from '../../src/plan/plan.ts';
 import { structuresOf } from '../../src/plan/structures.ts';
 import { ByteWriter } from '../../src/wire/byte-writer.ts';
-import { readGroups } from '../../src/wire/groups.ts';
+import { readGroups } from '../../src/wire/groups/columns.ts';
 
 export const OPEN_GATE: Gate = { admitsRow: () => true, admitsSegment: () => true, admitsAll: () => true };
 

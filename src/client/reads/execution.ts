@@ -3,14 +3,14 @@ import type { Param, RowsPlan } from '../../plan/plan.ts';
 import { paramsOf, type SemiJoinStep, type Step } from '../../plan/step.ts';
 import { tupleKey } from '../../plan/tuple-key.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
-import { readGroups } from '../../wire/groups.ts';
+import { readGroups } from '../../wire/groups/columns.ts';
 import type { AnswerReader, Budget, Reads } from '../cluster-link.ts';
 import { recordReader, type Row } from './records.ts';
 import { asksHolders, heldPartitions, pinnedPartitions } from './routing.ts';
 
 /** One call's run through the steps of its query. */
 export class Execution {
-  readonly link: Reads;
+  readonly reads: Reads;
   /** The query's slots. Steps fill in those that were reserved. */
   readonly bound: Param[];
   budget: Budget;
@@ -20,8 +20,8 @@ export class Execution {
   copiedBytes: number = 0;
   private semiJoins: Map<number, Promise<void>> | undefined = undefined;
 
-  constructor(link: Reads, bound: Param[], budget: Budget) {
-    this.link = link;
+  constructor(reads: Reads, bound: Param[], budget: Budget) {
+    this.reads = reads;
     this.bound = bound;
     this.budget = budget;
   }
@@ -51,29 +51,29 @@ export class Execution {
   rowsByKey(step: Step<RowsPlan>, partitions: readonly number[], keys: readonly Cells[]): Promise<(Row | null)[]> {
     const read = this.counting(recordReader<(Row | null)[]>(step.plan.fields));
     const params = paramsOf(step, this.bound);
-    if (keys.length > 0 || !this.link.isHistoric)
-      return this.link.getMany(step, partitions, keys, params, read, this.budget);
+    if (keys.length > 0 || !this.reads.isHistoric)
+      return this.reads.getMany(step, partitions, keys, params, read, this.budget);
     // Nodes judge retention, so one is asked even for no rows.
-    return this.link.getMany(step, [0], [[]], params, read, this.budget).then(() => []);
+    return this.reads.getMany(step, [0], [[]], params, read, this.budget).then(() => []);
   }
 
   private route<T>(step: Step, read: AnswerReader<T>, within: readonly number[] | undefined): Promise<T[]> {
-    const { map } = this.link;
+    const { map } = this.reads;
     const partitions = within ?? pinnedPartitions(step, this.bound, map);
     if (partitions === null && step.referred !== undefined && asksHolders(map)) return this.readHeld(step, read);
     return this.send(step, read, partitions);
   }
 
   private async readHeld<T>(step: Step, read: AnswerReader<T>): Promise<T[]> {
-    const split = await heldPartitions(this.link, step, this.bound, this.budget);
+    const split = await heldPartitions(this.reads, step, this.bound, this.budget);
     if (split === undefined) return this.send(step, read, null);
     const answers = await this.send(step, read, split.held);
-    if (this.link.latestEpoch === split.epoch) return answers;
+    if (this.reads.latestEpoch === split.epoch) return answers;
     return [...answers, ...(await this.send(step, read, split.others))];
   }
 
   private send<T>(step: Step, read: AnswerReader<T>, partitions: readonly number[] | null): Promise<T[]> {
-    return this.link.read(step, partitions, paramsOf(step, this.bound), this.counting(read), this.budget);
+    return this.reads.read(step, partitions, paramsOf(step, this.bound), this.counting(read), this.budget);
   }
 
   private counting<T>(read: AnswerReader<T>): AnswerReader<T> {

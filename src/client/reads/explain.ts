@@ -7,12 +7,12 @@ import { asksHolders, heldPartitions, pinnedPartitions } from './routing.ts';
 
 /** Says what a query would do now. It reads no rows, though it may ask which nodes hold a dimension's keys. */
 export async function explainStep(
-  { link, bound, budget }: Execution,
+  { reads, bound, budget }: Execution,
   step: Step,
   projection: Projection | undefined,
 ): Promise<Explanation> {
-  const split = asksHolders(link.map) ? await heldPartitions(link, step, bound, budget) : undefined;
-  const { map } = link;
+  const split = asksHolders(reads.map) ? await heldPartitions(reads, step, bound, budget) : undefined;
+  const { map } = reads;
   const partitions = split?.held ?? pinnedPartitions(step, bound, map) ?? [...map.partitions.keys()];
   const leaders = new Set(partitions.map((partition) => map.partitions[partition].leader));
   return {

@@ -20,7 +20,7 @@ export function finishRows(
 async function expandAll(execution: Execution, held: readonly (Row | null)[], projection: Projection): Promise<void> {
   const rows = held.filter((row) => row !== null);
   // Nodes judge retention, so under `asOf` every step is sent.
-  if (rows.length === 0 && !execution.link.isHistoric) return;
+  if (rows.length === 0 && !execution.reads.isHistoric) return;
   const deeper = projection.nested.filter((inner) => inner.projection.expands);
   await Promise.all([
     ...projection.expansions.map((expansion) => expand(execution, rows, expansion)),

@@ -1,6 +1,6 @@
 import type { AggregateQuery } from '../../plan/aggregate-query.ts';
 import type { Group } from '../../plan/measure.ts';
-import { readGroupColumns } from '../../wire/groups.ts';
+import { readGroupColumns } from '../../wire/groups/columns.ts';
 import type { Execution } from './execution.ts';
 import { MergedGroups } from './merging.ts';
 import type { Row } from './records.ts';

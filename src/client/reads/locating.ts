@@ -6,7 +6,7 @@ import { tupleKey } from '../../plan/tuple-key.ts';
 import type { Cells } from '../../schema/cell.ts';
 import { cellsFromEntry } from '../../schema/entries.ts';
 import type { TableModel } from '../../schema/model.ts';
-import { readGroups } from '../../wire/groups.ts';
+import { readGroups } from '../../wire/groups/columns.ts';
 import { partitionOf } from '../../wire/hash.ts';
 import type { Budget, Reads } from '../cluster-link.ts';
 import { partitionsOfKeys, rawRows } from './raw-rows.ts';

@@ -4,10 +4,10 @@ import type { GroupsPlan } from '../../plan/plan.ts';
 import type { Step } from '../../plan/step.ts';
 import { cellKey } from '../../plan/tuple-key.ts';
 import type { Cell, Cells } from '../../schema/cell.ts';
-import { NumberDictionary, PairDictionary } from '../../wire/dictionary.ts';
-import { cellAt, type GroupColumns, isNumbers, type Numbers } from '../../wire/groups.ts';
-import { leading } from '../../wire/leading.ts';
-import { Scratch } from '../../wire/scratch.ts';
+import { markBest } from '../../wire/groups/best.ts';
+import { cellAt, type GroupColumns, isNumbers, type Numbers } from '../../wire/groups/columns.ts';
+import { NumberDictionary, PairDictionary } from '../../wire/groups/dictionary.ts';
+import { Scratch } from '../../wire/groups/scratch.ts';
 
 /** The whole groups are numbered from 1 to below `end`. */
 interface Numbering {
@@ -34,7 +34,8 @@ export class MergedGroups implements GroupList {
     const { codes, end } = numbering;
     const valuesAt = (position: number): Float64Array | undefined =>
       totalsOf(parts, position, measures[position - groupBy.length]?.kind, codes, scratch.array(Float64Array, end));
-    const isKept = best && leading(end, { ...best, count: bound[step.slots[best.limit]] as number }, scratch, valuesAt);
+    const isKept =
+      best && markBest(end, { ...best, count: bound[step.slots[best.limit]] as number }, scratch, valuesAt);
     this.step = step;
     this.parts = parts;
     this.mergers = mergersOf(step);

@@ -2,7 +2,7 @@ import { Unpackr } from 'msgpackr';
 import type { Field } from '../../plan/plan.ts';
 import type { Projection } from '../../plan/projection.ts';
 import { structuresOf } from '../../plan/structures.ts';
-import { unpackWhole } from '../../wire/leading-marks.ts';
+import { unpackWhole } from '../../wire/byte-order-marks.ts';
 import type { AnswerReader } from '../cluster-link.ts';
 
 export type Row = Record<string, unknown>;
@@ -60,4 +60,9 @@ export function recordsBytes(sent: unknown): number {
   if (typeof sent === 'string' || sent instanceof Uint8Array) return WORD_BYTES + sent.length;
   if (typeof sent !== 'object' || sent === null) return WORD_BYTES;
   return Object.values(sent).reduce((sum: number, value) => sum + recordsBytes(value), WORD_BYTES);
+}
+
+/** A Buffer's own `slice` would not copy. */
+export function copyAnswer(frame: Uint8Array, start: number, end: number): Uint8Array {
+  return Uint8Array.prototype.slice.call(frame, start, end);
 }

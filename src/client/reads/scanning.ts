@@ -75,7 +75,7 @@ export class Scan {
     const { execution, shape } = this;
     this.renewBudget();
     await execution.prepare(shape.fetching);
-    const { map } = execution.link;
+    const { map } = execution.reads;
     const partitions = pinnedPartitions(shape.fetching, execution.bound, map) ?? [...map.partitions.keys()];
     // Every step carries the filter's lists, so it has to do as much work as they cost to send.
     const lists = paramsOf(shape.fetching, execution.bound).filter((param) => Array.isArray(param));
@@ -122,7 +122,7 @@ export class Scan {
   ): Promise<{ rows: Row[]; asked: number }> {
     const { execution } = this;
     const { query, fetching, partitionPositions } = this.shape;
-    const count = execution.link.map.partitions.length;
+    const count = execution.reads.map.partitions.length;
     for (;;) {
       const addresses = listed.slice(from, from + this.batchSize);
       const partitions = addresses.map((address) => partitionOf(address, partitionPositions, count));
@@ -143,7 +143,7 @@ export class Scan {
   /** Each step has the whole timeout, and the whole limit on a result's size. */
   private renewBudget(): void {
     const { execution } = this;
-    execution.budget = execution.link.budget(this.options);
+    execution.budget = execution.reads.budget(this.options);
     execution.receivedBytes = execution.copiedBytes = 0;
   }
 }

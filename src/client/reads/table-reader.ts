@@ -184,7 +184,7 @@ export class TableReader {
   ): Promise<(Row | undefined)[]> {
     return this.run(query, query.bindings.bind(values), options, async (execution) => {
       if (step.semiJoins.length > 0) await execution.prepare(step);
-      const addresses = await locate(execution.link, execution.budget);
+      const addresses = await locate(execution.reads, execution.budget);
       const known = addresses.filter((address) => address !== undefined);
       const [partitions, keys] = [known.map((address) => address[0]), known.map((address) => address[1])];
       const rows = await execution.rowsByKey(step, partitions, keys);

@@ -1,13 +1,13 @@
 import { sum } from '../../base/sum.ts';
 import type { GroupsPlan, RowsPlan } from '../../plan/plan.ts';
 import type { TableModel } from '../../schema/model.ts';
-import { readGroups } from '../../wire/groups.ts';
+import { readGroups } from '../../wire/groups/columns.ts';
 import type { Budget, Reads, Statement, WriteFilter } from '../cluster-link.ts';
 import { RAW_FIELDS } from '../reads/raw-fields.ts';
 import type { RawRow } from '../reads/raw-rows.ts';
-import { recordReader } from '../reads/records.ts';
+import { copyAnswer, recordReader } from '../reads/records.ts';
 import type { Selection } from '../writes/selection.ts';
-import { copyAnswer, type Query } from './queries.ts';
+import { type Query } from './queries.ts';
 import { checkSize } from './row-cache.ts';
 
 /** If a node has this many rows, all are counted before they are fetched, so that too many are refused quickly. */

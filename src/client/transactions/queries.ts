@@ -1,8 +1,8 @@
 import type { Params, Plan } from '../../plan/plan.ts';
 import { type Cell, type Cells, compareCells, sameCells } from '../../schema/cell.ts';
 import { encode } from '../../wire/codec.ts';
-import { readGroups } from '../../wire/groups.ts';
-import { recordReader } from '../reads/records.ts';
+import { readGroups } from '../../wire/groups/columns.ts';
+import { copyAnswer, recordReader } from '../reads/records.ts';
 import type { AnswerReader, Budget, Reads, Statement } from '../cluster-link.ts';
 
 /** One request of a read that is not by bare key. Nothing locks what it depends on, so it is checked by asking again. */
@@ -81,9 +81,4 @@ function itemsOf(plan: Plan, answer: Uint8Array): Uint8Array[] {
 
 function sorted(cells: Cells): Cell[] {
   return cells.toSorted(compareCells);
-}
-
-/** A Buffer's own `slice` would not copy. */
-export function copyAnswer(frame: Uint8Array, start: number, end: number): Uint8Array {
-  return Uint8Array.prototype.slice.call(frame, start, end);
 }

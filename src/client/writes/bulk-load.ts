@@ -14,7 +14,8 @@ import { holdDivision } from './division.ts';
 import { recallWrite } from './earlier-steps.ts';
 import type { Generated } from './generated.ts';
 import { scopedKey } from './options.ts';
-import { type Placed, placeRows, WARMED_ROWS, warmRows } from './placement.ts';
+import { type Placed, placeRows } from './placement.ts';
+import { PREFETCHED_ROWS, prefetchRows } from './prefetch.ts';
 import type { UserRow } from './row-encoder.ts';
 import { keyAt, Share, sharesParentsFirst } from './shares.ts';
 
@@ -84,7 +85,7 @@ export class BulkLoad {
       let at = 0;
       try {
         for (; at < positions.length && !run.failed; at++) {
-          if (at % WARMED_ROWS === 0) warmRows(this.table, rows, at);
+          if (at % PREFETCHED_ROWS === 0) prefetchRows(this.table, rows, at);
           const row = rows[at];
           kind.level.flatten(row, kind.encode(row, generated), share.rows, generated);
         }

@@ -63,28 +63,3 @@ function countingSort(partitions: Int32Array, partitionCount: number): [sorted: 
   for (let at = 0; at < partitions.length; at++) sorted[ends[partitions[at]]++] = at;
   return [sorted, ends];
 }
-
-export const WARMED_ROWS = 128;
-
-/** Keeps the compiler from leaving the reads out. */
-const touched = new Int32Array(1);
-
-/**
- * A partition's rows lie far apart in memory, and converting each would wait for it and then for its values. These
- * short loops fetch some rows together.
- */
-export function warmRows({ columns }: TableModel, rows: readonly UserRow[], start: number): void {
-  const some = rows.slice(start, start + WARMED_ROWS);
-  touch(some);
-  try {
-    for (const { name, type } of columns) if (type.kind !== 'int') touch(some.map((row) => row[name]));
-  } catch {
-    // A getter that throws will do so again when its row is converted, and be blamed there.
-  }
-}
-
-function touch(values: readonly unknown[]): void {
-  let objects = 0;
-  for (let at = 0; at < values.length; at++) if (typeof values[at] === 'object') objects++;
-  touched[0] = objects;
-}

@@ -1,8 +1,8 @@
-import { GridError } from '../../base/errors.ts';
 import type { Ledger } from '../../partition/ledger.ts';
 import type { Store } from '../../storage/store.ts';
 import type { Load } from '../../wire/loads.ts';
 import type { Part } from '../../wire/transactions.ts';
+import { conflict } from '../failures.ts';
 import { refuseWrite } from './published.ts';
 
 /** Keeps loads and other transactions apart. Row locks cannot, since a load is about whole tables. */
@@ -28,8 +28,4 @@ function obstructs([changes, expected, , , own]: Part, load: Load | undefined): 
   const meet = (some: readonly (readonly [number, ...unknown[]])[], others: typeof some): boolean =>
     some.some(([table]) => others.some(([other]) => other === table));
   return own !== undefined || meet(changes, load.tables) || meet(expected, load.segments);
-}
-
-function conflict(cause: string): GridError {
-  return new GridError('CONFLICT', `the transaction was not applied: ${cause}`);
 }

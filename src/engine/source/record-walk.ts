@@ -47,16 +47,16 @@ export function compileWalk(
   fields: readonly Field[],
   form: RecordForm,
 ): { code: unknown; prefetch: Prefetch } {
-  const source = new RecordSource(program, form);
-  const code = program.link(source.record(table, fields));
-  return { code, prefetch: new Prefetch(program, table, fields, source.caches) };
+  const walk = new RecordWalk(program, form);
+  const code = program.link(walk.record(table, fields));
+  return { code, prefetch: new Prefetch(program, table, fields, walk.caches) };
 }
 
 export function orNil(present: readonly string[], value: string, nil: string): string {
   return present.length === 0 ? value : `(${allOf(present)} ? ${value} : ${nil})`;
 }
 
-class RecordSource {
+class RecordWalk {
   readonly caches: Map<Field, RecordCache> = new Map();
   private readonly program: Program;
   private readonly form: RecordForm;

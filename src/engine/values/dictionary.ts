@@ -2,7 +2,13 @@ import { OFFSET_MASK, PAGE_BITS } from '../../storage/arena-column.ts';
 import type { Pages } from '../../storage/arena-compare.ts';
 import { bodyStart, valueEnd } from '../../storage/packed-value.ts';
 import { NO_INTS } from '../../storage/vector.ts';
-import { Dictionary, DIRECT_AFTER, DIRECT_PAIR_BITS, NumberDictionary, PairDictionary } from '../../wire/dictionary.ts';
+import {
+  Dictionary,
+  DIRECT_AFTER,
+  DIRECT_PAIR_BITS,
+  NumberDictionary,
+  PairDictionary,
+} from '../../wire/groups/dictionary.ts';
 import { finishHash, HASH_SEED, mixBytes } from '../../wire/hash.ts';
 import { CODES, GROUPS } from '../batch.ts';
 import { compareWithKept, keep, type Kept } from './stored.ts';

@@ -2,7 +2,7 @@ import { cascadeReach } from '../../schema/cascades.ts';
 import type { TableModel } from '../../schema/model.ts';
 import { MUTATE, type Mutation } from '../../wire/requests.ts';
 import { type Part, TRANSACT, type TransactionStep } from '../../wire/transactions.ts';
-import { malformed } from '../reads/read-requests.ts';
+import { malformed } from '../serving.ts';
 import type { Asker } from './asker.ts';
 
 export function tableAt({ schema }: Asker, position: number): TableModel {

@@ -13,8 +13,7 @@ import {
 import type { ClusterMap } from '../../wire/cluster-map.ts';
 import { encode } from '../../wire/codec.ts';
 import { OUTCOME } from '../../wire/requests.ts';
-import { malformed } from '../reads/read-requests.ts';
-import type { Replies, Serving } from '../serving.ts';
+import { malformed, type Replies, type Serving } from '../serving.ts';
 import { Promises } from './promises.ts';
 import { readTails } from './read-tails.ts';
 

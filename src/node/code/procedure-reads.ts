@@ -11,7 +11,7 @@ import { skip } from '../../schema/skip.ts';
 import { isPlainObject } from '../../schema/value-error.ts';
 import { valueReader } from '../../schema/values.ts';
 import { expectKey, prefetchKeys } from '../../storage/prefetch.ts';
-import { readGroups } from '../../wire/groups.ts';
+import { readGroups } from '../../wire/groups/columns.ts';
 import { hashCells } from '../../wire/hash.ts';
 import { refusal } from '../../wire/row-rules.ts';
 import type { BoundTable } from './bound-table.ts';

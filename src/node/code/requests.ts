@@ -1,8 +1,7 @@
 import type { WriteRequest } from '../../commit/context.ts';
 import { CODE_LIMITS, type JobStep, type ProcedureCall } from '../../wire/code.ts';
 import { leaderChanged } from '../reads/obstacles.ts';
-import { malformed } from '../reads/read-requests.ts';
-import type { Replies, Serving } from '../serving.ts';
+import { malformed, type Replies, type Serving } from '../serving.ts';
 import { JobStepRun } from './job-step.ts';
 import { Library } from './library.ts';
 import { ProcedureWrite } from './procedure-write.ts';

@@ -19,8 +19,7 @@ import {
   type Survey,
 } from '../../wire/migrations.ts';
 import { OUTCOME } from '../../wire/requests.ts';
-import { malformed } from '../reads/read-requests.ts';
-import { type Migrating, NOT_LEADER, type Replies, type Serving } from '../serving.ts';
+import { malformed, type Migrating, NOT_LEADER, type Replies, type Serving } from '../serving.ts';
 import { Driver, isPassing } from './driver.ts';
 import { refusePublished } from './published-tables.ts';
 import { survey } from './survey.ts';

@@ -5,8 +5,7 @@ import type { SchemaModel } from '../../schema/model.ts';
 import { INSPECT, type InspectOrder, type Presence } from '../../wire/inspect.ts';
 import { OUTCOME } from '../../wire/requests.ts';
 import type { Rights } from '../../wire/rights.ts';
-import { malformed } from '../reads/read-requests.ts';
-import type { Replies, Serving } from '../serving.ts';
+import { malformed, type Replies, type Serving } from '../serving.ts';
 import { pathToCopy, tablesLeadingTo } from './copy-path.ts';
 
 /** The nodes that are searching for a path. A search takes memory for each copy, so each runs one at a time. */

@@ -8,7 +8,7 @@ import { cellValidator } from '../../schema/values.ts';
 import { Overlay } from '../../storage/overlay.ts';
 import { type Interval, type MemberClock, PIN, type When } from '../../wire/moments.ts';
 import { type ASK, type Asking, type Holders, OUTCOME } from '../../wire/requests.ts';
-import { NOT_LEADER, type Replies, type Serving } from '../serving.ts';
+import { malformed, NOT_LEADER, type Replies, type Serving } from '../serving.ts';
 import { KeyedRead } from './keyed-read.ts';
 import { MomentRead } from './moment-read.ts';
 import type { Leases } from './pins.ts';
@@ -180,8 +180,4 @@ function splitKeys({ key: { length: width } }: TableModel, cells: Cells): Cells[
   if (!Array.isArray(cells) || cells.length % width !== 0) throw malformed('keys');
   if (cells.length === width) return [cells];
   return Array.from({ length: cells.length / width }, (_, at): Cells => cells.slice(at * width, (at + 1) * width));
-}
-
-export function malformed(part: string): GridError {
-  return new GridError('INVALID_QUERY', `the request is malformed, in its ${part}`);
 }

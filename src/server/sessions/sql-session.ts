@@ -7,9 +7,9 @@ import type { SqlType, Value } from '../../sql/values/value.ts';
 import { Block } from './block.ts';
 import type { Answer, Command } from './command.ts';
 import { HeldRows } from './held-rows.ts';
+import { logRun } from './log-run.ts';
 import { type Report, SessionError } from './session-error.ts';
 import { Settings } from './settings.ts';
-import { logRun } from './slow-log.ts';
 import { utilityOf } from './utilities.ts';
 
 /** What a read may take and still be quick, and what several that are run together may. */

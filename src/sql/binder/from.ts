@@ -34,8 +34,8 @@ export interface FromPart {
 
 export const NO_ROWS: FromPart = { from: { sources: [], conditions: [] }, namespace: NO_NAMES };
 
-export function bindFrom(scope: Scope, nodes: readonly Node[] = [], first: FromPart = NO_ROWS): FromPart {
-  return nodes.reduce((before, node) => beside(before, bindItem(scope, node, before.namespace)), first);
+export function bindFrom(scope: Scope, nodes: readonly Node[] = []): FromPart {
+  return nodes.reduce((before, node) => beside(before, bindItem(scope, node, before.namespace)), NO_ROWS);
 }
 
 /** The rows of a part of FROM that pass a WHERE. */

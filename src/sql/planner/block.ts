@@ -1,12 +1,12 @@
 import { constant, type Expr } from '../expression.ts';
 import { type From, type Grouping, resultExpressions, type Select } from '../select.ts';
+import { bySeed, type Choice, chosen } from '../stages/choice.ts';
 import { evaluateAll, type Evaluator } from '../stages/evaluate.ts';
 import { Getter } from '../stages/getter.ts';
 import { grouped } from '../stages/grouping.ts';
 import { filterStage } from '../stages/joins.ts';
 import { SEED } from '../stages/layout.ts';
 import { rowOrder } from '../stages/ordering.ts';
-import { bySeed, type Choice, chosen } from '../stages/result.ts';
 import { type Note, note, notesOf, runStages, type Stage } from '../stages/run.ts';
 import type { Batched } from '../stages/subqueries.ts';
 import { tupleKeyer } from '../values/compare.ts';

@@ -25,7 +25,7 @@ export class Measures {
   readonly all: Measure[] = [];
   private readonly translator: Translator;
   private readonly byText: Map<string, Reader> = new Map();
-  private readonly readers: Map<Reader, Measure> = new Map();
+  private readonly byReader: Map<Reader, Measure> = new Map();
   private readonly plainReaders: Map<Feed, Reader> = new Map();
 
   constructor(translator: Translator) {
@@ -44,7 +44,7 @@ export class Measures {
 
   /** The measure whose result, if it is a number or a list, is just what the feed gives. */
   plainMeasureOf(feed: Feed): Measure | undefined {
-    return this.readers.get(this.plainReaders.get(feed)!);
+    return this.byReader.get(this.plainReaders.get(feed)!);
   }
 
   /** Undefined if nodes cannot compute the aggregate. One of a CASE becomes a measure for each arm. */
@@ -73,7 +73,7 @@ export class Measures {
     if (!this.byText.has(text)) {
       const fromEnd = this.all.unshift(measure);
       this.byText.set(text, (group) => group[group.length - fromEnd]);
-      this.readers.set(this.byText.get(text)!, measure);
+      this.byReader.set(this.byText.get(text)!, measure);
     }
     return this.byText.get(text)!;
   }

@@ -3,11 +3,11 @@ import { allOf, ALWAYS, ownColumn } from '../../plan/filters.ts';
 import type { Filter, GroupsPlan, Measure, Ordering, Plan, RowsPlan } from '../../plan/plan.ts';
 import { type Column, constant, type Expr, list } from '../expression.ts';
 import type { Sorting } from '../select.ts';
+import { countOf } from '../stages/choice.ts';
 import { fetchGroups, fetchRows, type Filler, type SentRecord } from '../stages/fetching.ts';
 import type { PartialGroup } from '../stages/grouping.ts';
 import type { Supply } from '../stages/joins.ts';
 import { type Bound, Request } from '../stages/request.ts';
-import { countOf } from '../stages/result.ts';
 import { type Note, note, notesOf, type Run, runStages, type Stage } from '../stages/run.ts';
 import { arrayOf } from '../values/arrays.ts';
 import { INT8 } from '../values/types.ts';
@@ -29,7 +29,7 @@ const MOST_PUSHED = 256;
 /** What a SELECT makes of its only source. */
 export interface Outcome {
   readonly keys: readonly Expr[];
-  /** Set if only some groups are wanted, whose order begins with these measures.  */
+  /** Set if only some groups are wanted, whose order begins with these measures. */
   readonly best?: {
     readonly orderBy: readonly { by: Measure; descending: boolean }[];
     readonly offset: Expr | undefined;

@@ -1,11 +1,10 @@
 import { Execution } from '../../client/reads/execution.ts';
 import { MergedGroups } from '../../client/reads/merging.ts';
-import { recordReader } from '../../client/reads/records.ts';
-import { copyAnswer } from '../../client/transactions/queries.ts';
+import { copyAnswer, recordReader } from '../../client/reads/records.ts';
 import type { OrderedRows } from '../../plan/ordering.ts';
 import type { GroupsPlan, Param, Plan, RowsPlan } from '../../plan/plan.ts';
 import type { Step } from '../../plan/step.ts';
-import { readGroupColumns } from '../../wire/groups.ts';
+import { readGroupColumns } from '../../wire/groups/columns.ts';
 import type { Row } from '../values/value.ts';
 import type { PartialGroup } from './grouping.ts';
 import type { Layout } from './layout.ts';

@@ -37,7 +37,7 @@ export class TableScan {
 
   async *batches(): AsyncGenerator<Cells[], void, undefined> {
     const { execution } = this;
-    const partitions = [...execution.link.map.partitions.keys()];
+    const partitions = [...execution.reads.map.partitions.keys()];
     for (let width = 1; partitions.length > 0;) {
       const rows = await this.allOf(partitions.slice(0, width));
       if (rows !== undefined) {

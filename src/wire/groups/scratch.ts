@@ -1,5 +1,5 @@
-import { sum } from '../base/sum.ts';
-import type { Numbers } from './groups.ts';
+import { sum } from '../../base/sum.ts';
+import type { Numbers } from './columns.ts';
 
 /** Smaller arrays come from memory that the allocator has used before. */
 const LEAST_KEPT_BYTES = 64 * 1024;

@@ -1,4 +1,4 @@
-import type { GroupOrdering } from '../plan/plan.ts';
+import type { GroupOrdering } from '../../plan/plan.ts';
 import type { Scratch } from './scratch.ts';
 
 /** Values that gather beyond those wanted before the worst are dropped. */
@@ -16,7 +16,7 @@ export interface Best {
  * Has a 1 for each of the groups from 1 to below `end` that may be among the best. Each ordering settles all but the
  * ties for the last place. `valuesAt` gives a column by group, or undefined if it is not of plain numbers.
  */
-export function leading(
+export function markBest(
   end: number,
   { orderBy, count }: Best,
   scratch: Scratch,

@@ -1,4 +1,4 @@
-import { finishHash, HASH_SEED, mixCell } from './hash.ts';
+import { finishHash, HASH_SEED, mixCell } from '../hash.ts';
 import type { Scratch } from './scratch.ts';
 
 // Nodes number the keys of their groups with these, and the client does so again to merge them.

@@ -1,12 +1,12 @@
-import type { Cell, Cells } from '../schema/cell.ts';
-import { decode } from './codec.ts';
+import type { Cell, Cells } from '../../schema/cell.ts';
+import { decode } from '../codec.ts';
 
 // A node's groups travel as columns, so that the client can merge and rank them without making an object of each.
 // The answer is a msgpack array: the number of groups, then a column for each key and for each measure.
 
 /**
- * Bytes are numbers, of 1, 4 or 8 bytes as in `Numbers`. A list is of cells, or of lists of them for
- * a `distinct`. In a map, each group's cell is encoded in `cells`, between two of the 32-bit `bounds`.
+ * Bytes are numbers, of 1, 4 or 8 bytes as in `Numbers`. A list is of cells, or of lists of them for a `distinct`.
+ * In a map, each group's cell is encoded in `cells`, between two of the 32-bit `bounds`.
  */
 type SentColumn = Uint8Array | (Cell | Cells)[] | { readonly bounds: Uint8Array; readonly cells: Uint8Array };
 
