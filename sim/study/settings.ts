@@ -1,5 +1,5 @@
 import { LIMITS } from '../../src/base/limits.ts';
-import { DEFAULT_BACKUPS, DEFAULT_PARTITIONS, MOST_BACKUPS } from '../../src/node/node-options.ts';
+import { DEFAULT_BACKUPS, DEFAULT_PARTITIONS } from '../../src/node/node-options.ts';
 import type { ClusterOptions } from './controls.ts';
 
 export type Settings = Required<ClusterOptions>;
@@ -12,7 +12,7 @@ export function settingsOf(options: ClusterOptions): Settings {
     seed: requireWhole('seed', options.seed ?? 1, 0, 2 ** 32 - 1),
     nodes: requireWhole('nodes', options.nodes ?? 3, 1, MOST_NODES),
     zones: requireWhole('zones', options.zones ?? 0, 0, MOST_NODES),
-    backups: requireWhole('backups', options.backups ?? DEFAULT_BACKUPS, 0, MOST_BACKUPS),
+    backups: requireWhole('backups', options.backups ?? DEFAULT_BACKUPS, 0, LIMITS.backups),
     partitions: requireWhole('partitions', options.partitions ?? DEFAULT_PARTITIONS, 1, LIMITS.partitions),
     // With a much slower way to the coordinator, no node could keep its lease.
     latencyMs: requireWithin('latencyMs', options.latencyMs ?? 0.25, 0.01, 100),

@@ -45,6 +45,7 @@ export const LIMITS = {
   /** What one node remembers under idempotency keys. */
   idempotencyBytes: 512 * MIB,
   partitions: 65_536,
+  backups: 8,
   /** How long a snapshot lasts, and how long with no sign of its reader. */
   snapshotMs: 10 * 60_000,
   snapshotIdleMs: 30_000,

@@ -12,7 +12,6 @@ import type { Archiving } from './serving.ts';
 
 export const DEFAULT_PARTITIONS = 256;
 export const DEFAULT_BACKUPS = 1;
-export const MOST_BACKUPS = 8;
 
 export interface NodeOptions {
   readonly host: Host;
@@ -45,7 +44,7 @@ export interface NodeOptions {
 export function checkOptions({ partitions = DEFAULT_PARTITIONS, backups = DEFAULT_BACKUPS }: NodeOptions): void {
   const ranges = [
     ['partitions', partitions, 1, LIMITS.partitions],
-    ['backups', backups, 0, MOST_BACKUPS],
+    ['backups', backups, 0, LIMITS.backups],
   ] as const;
   for (const [name, value, least, most] of ranges) {
     if (Number.isInteger(value) && value >= least && value <= most) continue;

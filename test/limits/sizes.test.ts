@@ -1,7 +1,6 @@
 import { expect } from 'chai';
 import { LIMITS } from '../../src/base/limits.ts';
 import { defineSchema, fact, type Grid, openGrid, t } from '../../src/index.ts';
-import { MOST_BACKUPS } from '../../src/node/node-options.ts';
 import { range } from '../client/fixture.ts';
 import { expectRejection } from '../platform/rejection.ts';
 import { useLoweredLimits } from './support.ts';
@@ -167,8 +166,8 @@ describe('each limit of size, just below and just above', () => {
   });
 
   it('partitions and backups', async () => {
-    await (await openGrid({ schema, partitions: 1, backups: MOST_BACKUPS })).close();
-    await exceeds(openGrid({ schema, partitions: 1, backups: MOST_BACKUPS + 1 }));
+    await (await openGrid({ schema, partitions: 1, backups: LIMITS.backups })).close();
+    await exceeds(openGrid({ schema, partitions: 1, backups: LIMITS.backups + 1 }));
     lower({ partitions: 4 });
     await (await openGrid({ schema, partitions: 4 })).close();
     await exceeds(openGrid({ schema, partitions: 5 }));

@@ -1,13 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { LIMITS } from '../../src/base/limits.ts';
-import { MOST_BACKUPS } from '../../src/node/node-options.ts';
 import { MIB } from './support.ts';
 
-const IN_CODE = { ...LIMITS, backups: MOST_BACKUPS };
-
 /** How each row begins, and the limits that it gives, in order. */
-const ROWS: Record<string, (keyof typeof IN_CODE)[]> = {
+const ROWS: Record<string, (keyof typeof LIMITS)[]> = {
   'A frame': ['frameBytes'],
   'A text, JSON or bytes value': ['valueBytes'],
   'A row': ['rowBytes'],
@@ -57,6 +54,6 @@ describe('the table of limits', () => {
           Number(amount.replaceAll(',', '')) * (UNITS[unit] ?? 1),
         ]);
       });
-    expect(Object.fromEntries(documented)).to.eql(IN_CODE);
+    expect(Object.fromEntries(documented)).to.eql(LIMITS);
   });
 });

@@ -71,7 +71,7 @@ function withClusterOptions(command: Command, portDescription: string): Command 
     .addOption(option('--port <port>', portDescription).argParser(wholeNumber(0, 65_535)).default(DEFAULT_PORT))
     .addOption(
       option('--backups <count>', 'backups of each partition, in a new cluster (default: 1)').argParser(
-        wholeNumber(0, 16),
+        wholeNumber(0, LIMITS.backups),
       ),
     )
     .addOption(

@@ -19,7 +19,9 @@ export function addSchemaCommands(program: Command): void {
     .argument('<file>', SCHEMA_FILE)
     .addOption(option('--data <folder>', 'files named after their tables').makeOptionMandatory())
     .addOption(option('--nodes <count>', 'how many nodes').argParser(wholeNumber(1, MOST_ADVISED_NODES)).default(3))
-    .addOption(option('--backups <count>', 'backups of each partition').argParser(wholeNumber(0, 16)).default(1))
+    .addOption(
+      option('--backups <count>', 'backups of each partition').argParser(wholeNumber(0, LIMITS.backups)).default(1),
+    )
     .addOption(
       option('--partitions <count>', 'how many partitions').argParser(wholeNumber(1, LIMITS.partitions)).default(256),
     )

@@ -60,7 +60,7 @@ function withStudyOptions(command: Command): Command {
     .addOption(generating('--rows <list>', "facts to generate (default: 100000), and any table's rows: 50000,book=20"))
     .addOption(generating('--skew <list>', 'the Zipf exponent of references to dimensions (default: 0.5): 1,book=0'))
     .addOption(generating('--unused <list>', "the share of dimensions' rows that no fact reaches: 0.8,book=0"))
-    .addOption(option('--data <folder>', 'CSV files named after their tables, in place of generated rows'));
+    .addOption(option('--data <folder>', 'files named after their tables, in place of generated rows'));
 }
 
 function tableNumbers(text: string): TableNumbers {

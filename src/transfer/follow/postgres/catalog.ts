@@ -24,7 +24,6 @@ export interface SourceColumn {
 export interface SourceIndex {
   readonly columns: readonly number[];
   readonly isUnique: boolean;
-  readonly isPrimary: boolean;
 }
 
 export interface SourceReference {
@@ -52,7 +51,6 @@ export interface SourceTable {
   readonly name: string;
   /** Quoted, for SQL. */
   readonly path: string;
-  readonly isPartitioned: boolean;
   readonly isInherited: boolean;
   readonly isReadable: boolean;
   readonly columns: readonly SourceColumn[];
@@ -86,7 +84,7 @@ const COLUMNS = `select attnum as number, attname as name, t.name as type, e.nam
   from pg_attribute a join types t on t.oid = atttypid left join types e on t.is_array and e.oid = t.typelem
   where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum`;
 
-const INDEXES = `select ${KEY_COLUMNS} as columns, indisunique as "isUnique", indisprimary as "isPrimary"
+const INDEXES = `select ${KEY_COLUMNS} as columns, indisunique as "isUnique"
   from pg_index join pg_class i on i.oid = indexrelid join pg_am on pg_am.oid = i.relam
   where indrelid = c.oid and indisvalid and indexprs is null and indpred is null and amname in ('btree', 'hash')
   order by not indisprimary, not indisreplident, i.relname`;
@@ -109,7 +107,7 @@ const listOf = (query: string): string => `(select coalesce(json_agg(each), '[]'
 /** The users' tables, or only those with these oids. A partition is not one. */
 export async function readTables(connection: Connection, oids?: readonly number[]): Promise<SourceTable[]> {
   const tables = `select c.oid::int8, nspname as schema, relname as name, c.oid::regclass::text as path,
-      relkind = 'p' as "isPartitioned", has_table_privilege(c.oid, 'select') as "isReadable",
+      has_table_privilege(c.oid, 'select') as "isReadable",
       relkind = 'r' and exists(select from pg_inherits where inhparent = c.oid) as "isInherited",
       ${listOf(COLUMNS)} as columns, ${listOf(INDEXES)} as indexes, ${listOf(REFERENCES)} as references,
       ${listOf(LEAVES)} as leaves
