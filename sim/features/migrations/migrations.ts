@@ -44,6 +44,8 @@ class Migrations implements Activity {
   private readonly asked: Map<Shape, Schema> = new Map();
   /** Those that the cluster has had, in order. */
   private readonly shapes: Shape[] = [FIRST_SHAPE];
+  /** Columns that a migration of unknown outcome drops. A later one that kept them could add them anew. */
+  private readonly doomed: Set<string> = new Set();
   private others: readonly TableJSON[] = [];
   private readonly newcomers: User[] = [];
   private operator!: SimClient;
@@ -158,7 +160,8 @@ class Migrations implements Activity {
   private async migrate(): Promise<void> {
     const { dice, world } = this.stage;
     this.isMigrating = true;
-    const shape = drawShape(dice, this.shapes.at(-1)!, this.asked.size);
+    const drawn = drawShape(dice, this.shapes.at(-1)!, this.asked.size);
+    const shape = { ...drawn, tallies: drawn.tallies.filter((name) => !this.doomed.has(name)) };
     const schema = schemaFromJSON({ format: 1, tables: [...this.others, ...schemaOf(shape).toJSON().tables] });
     this.asked.set(shape, schema);
     if (dice.chance(0.6)) await this.run(this.oldUser(), this.jobs.repair(FIRST_SHAPE));
@@ -172,6 +175,9 @@ class Migrations implements Activity {
       run: ({ grid, options }) => grid.migrate(schema, { ...options, allowDrop: true, renames: renamesTo(shape) }),
     };
     const { outcome } = await this.crew.run(job, this.timeoutMs(), this.operator);
+    if (outcome.code === 'OUTCOME_UNKNOWN')
+      for (const name of this.shapes.flatMap(({ tallies }) => tallies))
+        if (!shape.tallies.includes(name)) this.doomed.add(name);
     const hasShape = isDeepStrictEqual(this.stage.cluster.map.schema!.tables, schema.toJSON().tables);
     if (outcome.code !== 'OUTCOME_UNKNOWN' && outcome.code !== 'UNAVAILABLE')
       demand(hasShape === (outcome.code === 'OK'), `a migration came to ${outcome.code}`, shape);
