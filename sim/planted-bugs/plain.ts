@@ -117,7 +117,11 @@ export const PLAIN_BUGS: readonly Bug[] = [
     '!this.claims && !resolveReferences(',
   ]),
   bug('no guards', [HOLDER, '+ guards.uses.values[guards.findKey(key)]', '']),
-  bug('an old "missing" refuses a write', ['src/commit/references.ts', '> waiter.began', '> 0']),
+  bug('an old "missing" refuses a write', [
+    'src/commit/references.ts',
+    'isMissingSince(slot, waiter.began)',
+    'isMissingSince(slot, 0)',
+  ]),
   bug("a copy's parents are not acquired", [
     HOLDER,
     'if (source === 0 && !held.isGuard) {',

@@ -108,8 +108,7 @@ function heldEntry(
   if (held.mayBeReferredTo(slot) || waiter === undefined) return slot;
   if (provided?.has(rowName(reference.to.index, pickCells(row, columns)))) return slot;
   if (staged !== undefined && staged.find(hashCells(row, columns), row, columns) >= 0) return slot;
-  // An answer to a question from before the write began may predate the row's insert.
-  if ((held.doubts.get(slot)?.missingAfter ?? 0) > waiter.began) throw missing(reference, row);
+  if (held.isMissingSince(slot, waiter.began)) throw missing(reference, row);
   holder.waitFor(held, slot, waiter);
   return undefined;
 }

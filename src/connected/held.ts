@@ -36,6 +36,8 @@ export interface Doubt {
   isUrgent: boolean;
   /** The row was missing at some time after this moment. */
   missingAfter: number;
+  /** The moment at which a led row last came to refer to it, which shows that the row existed then. */
+  referredAt: number;
   waiters: Waiter[] | undefined;
 }
 
@@ -83,8 +85,10 @@ export class Held {
     return this.uses.values[slot] > 0 || this.innerUses.values[slot] > 0;
   }
 
-  use(slot: number): void {
-    this.uses.values[slot]++;
+  /** Whether its home has called it missing since `moment`. An earlier answer may predate the row's insert. */
+  isMissingSince(slot: number, moment: number): boolean {
+    const doubt = this.doubts.get(slot);
+    return doubt !== undefined && doubt.missingAfter > Math.max(moment, doubt.referredAt);
   }
 
   unuse(slot: number): void {

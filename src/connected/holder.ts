@@ -84,6 +84,12 @@ export class Holder {
     return found;
   }
 
+  /** For each reference that a led row comes to make. */
+  use(held: Held, slot: number): void {
+    held.uses.values[slot]++;
+    if ((held.state.values[slot] & IN_DOUBT) !== 0) held.doubts.get(slot)!.referredAt = this.now();
+  }
+
   /** Resumes the waiter once this entry, and every other that it waits for, has had an answer. */
   waitFor(held: Held, slot: number, waiter: Waiter): void {
     const partition = held.partitions.values[slot];
@@ -213,6 +219,7 @@ export class Holder {
         sentTerm: 0,
         isUrgent,
         missingAfter: 0,
+        referredAt: 0,
         waiters: undefined,
       };
       held.doubts.set(slot, doubt);

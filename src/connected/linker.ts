@@ -112,7 +112,7 @@ export class Linker {
   link(segment: Segment, slot: number, reference: ReferenceModel, target: number): void {
     if (target === 0) return;
     if (reference.to.kind === 'fact') return segment.adopt(reference, slot, this.parentsOf(segment, reference), target);
-    this.holder.heldFor(reference).use(target);
+    this.holder.use(this.holder.heldFor(reference), target);
     setSlot(segment.targetsOf(reference), slot, target);
   }
 

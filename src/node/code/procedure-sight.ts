@@ -38,7 +38,7 @@ export function dimensionRow(
   const slot = holder.entryFor(held, key, held.rows.keyPositions, true);
   if (held.state.values[slot] === GRANTED)
     return held.rows.columns.map((column, at) => (wanted?.includes(at) === false ? null : column.get(slot)));
-  const isMissing = (held.doubts.get(slot)?.missingAfter ?? 0) > run.caller.began && !held.isReferenced(slot);
+  const isMissing = held.isMissingSince(slot, run.caller.began) && !held.isReferenced(slot);
   if (isMissing) throw run.halt(refusal('absent', table, key));
   holder.waitFor(held, slot, run.caller);
   return undefined;
