@@ -1,5 +1,5 @@
 import { decodeManifest, type Manifest } from '../../src/persistence/objects/manifest.ts';
-import type { Series } from '../../src/persistence/objects/series.ts';
+import { isTombstone, type Series } from '../../src/persistence/objects/series.ts';
 import type { SchemaModel, TableModel } from '../../src/schema/model.ts';
 import { decodeSegment } from '../../src/storage/segment-format.ts';
 import { Store } from '../../src/storage/store.ts';
@@ -30,10 +30,19 @@ export class SeriesWatch {
     bucket.watchers.add((key, isStored) => (isStored ? this.stored(key) : this.removed(key)));
   }
 
+  isKept(version: number): boolean {
+    return this.needs.has(this.series.manifestKey(version));
+  }
+
   private stored(key: string): void {
     if (!key.startsWith(this.series.versionsFolder)) return;
     const { objects } = this.bucket;
-    const manifest = decodeManifest(key, objects.get(key)!.bytes);
+    const { bytes } = objects.get(key)!;
+    if (isTombstone(bytes)) return this.removed(key);
+    const manifest = decodeManifest(key, bytes);
+    if (this.committed.some((earlier) => earlier.manifest.version === manifest.version)) {
+      throw new Violation('backups', `${key} is committed twice`);
+    }
     const keys = manifest.segments.map((segment) => this.series.segmentKey(segment));
     const missing = keys.find((each) => !objects.has(each));
     if (missing !== undefined) throw new Violation('backups', `${key} is committed without ${missing}`);

@@ -40,7 +40,12 @@ export class VirtualBucket {
       create: (key, bytes) => call(() => !this.objects.has(key) && this.store(key, bytes)),
       keys: (folder) => call(() => directlyIn(folder)),
       list: (folder) =>
-        call(() => directlyIn(folder).map((key) => ({ key, storedAt: this.objects.get(key)!.storedAt }))),
+        call(() =>
+          directlyIn(folder).map((key) => {
+            const { bytes, storedAt } = this.objects.get(key)!;
+            return { key, bytes: bytes.length, storedAt };
+          }),
+        ),
       folders: (folder) =>
         call(() => [
           ...new Set(under(folder).flatMap((key) => key.slice(folder.length).split('/').slice(0, -1).slice(0, 1))),

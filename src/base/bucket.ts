@@ -1,5 +1,6 @@
 export interface ListedObject {
   readonly key: string;
+  readonly bytes: number;
   /** When it was stored, in milliseconds on the bucket's own clock. */
   readonly storedAt: number;
 }
@@ -17,7 +18,7 @@ export interface Bucket {
   create(key: string, bytes: Uint8Array): Promise<boolean>;
   /** The keys of the objects directly in `folder`, which ends in a slash, in no order. */
   keys(folder: string): Promise<string[]>;
-  /** As `keys`, with times, which may cost more. */
+  /** As `keys`, with sizes and times, which may cost more. */
   list(folder: string): Promise<ListedObject[]>;
   /** The names of the folders directly in `folder`, in no order. Some may hold no object any more. */
   folders(folder: string): Promise<string[]>;

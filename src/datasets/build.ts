@@ -77,8 +77,7 @@ export async function buildDataset(
 
 /** This also removes what a build that died has left. */
 async function tidy(series: Series, keep: number): Promise<void> {
-  for (const version of (await series.versions()).slice(0, -keep))
-    await series.bucket.remove(series.manifestKey(version));
+  for (const version of (await series.versions()).slice(0, -keep)) await series.remove(version);
   await collectGarbage(series);
 }
 

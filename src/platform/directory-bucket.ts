@@ -48,7 +48,7 @@ export class DirectoryBucket implements Bucket {
   async list(folder: string): Promise<ListedObject[]> {
     const listed = await mapParallel(await this.keys(folder), LANES, async (key) => {
       const found = await this.at(key, 'read', (path) => unlessAbsent(stat(path)));
-      return found === undefined ? [] : { key, storedAt: found.mtimeMs };
+      return found === undefined ? [] : { key, bytes: found.size, storedAt: found.mtimeMs };
     });
     return listed.flat();
   }

@@ -39,7 +39,12 @@ export class S3Bucket implements Bucket {
   async list(folder: string): Promise<ListedObject[]> {
     return (await this.listing(folder, 'Contents')).flatMap((entry) => {
       const name = textOf(entry, 'Key').slice(this.prefix.length + folder.length);
-      return PLAIN_NAME.test(name) ? { key: folder + name, storedAt: Date.parse(textOf(entry, 'LastModified')) } : [];
+      if (!PLAIN_NAME.test(name)) return [];
+      return {
+        key: folder + name,
+        bytes: Number(textOf(entry, 'Size')),
+        storedAt: Date.parse(textOf(entry, 'LastModified')),
+      };
     });
   }
 

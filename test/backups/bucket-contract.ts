@@ -33,6 +33,7 @@ export function behavesLikeABucket(fresh: () => Promise<Bucket>) {
     const listed = await bucket.list('a/');
     expect(listed.map(({ key }) => key)).to.have.members(['a/1', 'a/2']);
     expect(await bucket.keys('a/')).to.have.members(['a/1', 'a/2']);
+    expect(listed[0].bytes).to.equal((await bucket.get(listed[0].key))!.length);
     expect(listed[0].storedAt).to.be.closeTo(Date.now(), 600_000);
     expect(await bucket.folders('a/')).to.have.members(['x', 'y']);
   });

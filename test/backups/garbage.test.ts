@@ -17,10 +17,15 @@ describe('collecting garbage', () => {
       await world.run(async () => {
         await rivals.race();
         await world.sleep(2 * DRAFT_LAPSE_MS);
+        const lastRemoved = await series.versions();
         const { version, segments } = await rivals.write();
         await rivals.tidy();
         await rivals.tidy();
-        const needed = [series.manifestKey(version), ...segments.map((segment) => series.segmentKey(segment))];
+        expect(await series.versions()).to.eql([version]);
+        const needed = [
+          ...[...lastRemoved, version].map((each) => series.manifestKey(each)),
+          ...segments.map((segment) => series.segmentKey(segment)),
+        ];
         expect([...bucket.objects.keys()]).to.have.members(needed);
       });
       commits += watch.committed.length;
@@ -28,11 +33,12 @@ describe('collecting garbage', () => {
     expect(commits).to.be.above(80 * 8);
   });
 
-  describe('when a slow draft takes the number of a removed version', () => {
+  describe('when a lapsed draft takes the number of a removed version', () => {
     function withTwoVersions(play: (rivals: Rivals, first: Manifest, world: World) => Promise<void>) {
       const world = new World(1);
       const rivals = new Rivals(world, world.dice, ledger.toJSON());
       return world.run(async () => {
+        rivals.bucket.watchers.clear(); // The watch would object to the number's second use.
         const first = await rivals.write();
         await Draft.during(rivals.series, undefined, world.dice, (draft) => draft.commit(emptied(first)));
         await play(rivals, first, world);
@@ -69,6 +75,24 @@ describe('collecting garbage', () => {
         for (const segment of first.segments) expect(await series.hasIntact(segment)).to.equal(true);
         await drafting;
       }));
+  });
+
+  it('refuses a draft that stalled while its number was given and removed', async () => {
+    const world = new World(1);
+    const rivals = new Rivals(world, world.dice, ledger.toJSON());
+    const { bucket } = rivals.series;
+    const { create } = bucket;
+    bucket.create = async (key, bytes) => {
+      bucket.create = create;
+      await rivals.write();
+      await rivals.write();
+      await rivals.tidy();
+      return create(key, bytes);
+    };
+    await world.run(async () => {
+      expect((await failureOf(rivals.write())).message).to.match(/later ones have replaced it/);
+      expect(await rivals.series.versions()).to.eql([2]);
+    });
   });
 
   it('refuses the commit of a draft that has lapsed', async () => {

@@ -118,9 +118,7 @@ class Backups implements Activity {
 
   async inspect(): Promise<void> {
     const { world, dice } = this.stage;
-    const kept = this.watch.committed.findLast(({ manifest }) =>
-      this.bucket.objects.has(this.series.manifestKey(manifest.version)),
-    );
+    const kept = this.watch.committed.findLast(({ manifest }) => this.watch.isKept(manifest.version));
     if (dice.chance(0.5))
       await new Heir(world, dice, this.bucket, kept!, buildModel(kept!.manifest.schema)).restoreAndCompare();
   }

@@ -49,12 +49,12 @@ export class BackupShelf {
     if (version === undefined || !versions.includes(version)) {
       throw new GridError('NOT_FOUND', `the backup ${series.name} has no version ${version}`);
     }
-    // Its number would be given again, and collecting garbage relies on numbers that only rise.
+    // Collecting garbage relies on a newest version whose number only rises.
     if (version === versions.at(-1)) {
       const cause = `version ${version} is the newest backup named ${series.name}; take another before removing it`;
       throw new GridError('PRECONDITION_FAILED', cause);
     }
-    await this.bucket.remove(series.manifestKey(version));
+    await series.remove(version);
     // Another damaged manifest only keeps the segments from being collected until it is removed too.
     await unlessDamaged(collectGarbage(series));
   }
@@ -64,7 +64,7 @@ export class BackupShelf {
 export async function retain(series: Series, cluster: string, keep: number): Promise<number[]> {
   const own = (await listSeries(series)).filter((backup) => 'cluster' in backup && backup.cluster === cluster);
   const surplus = own.slice(0, -keep).map(({ version }) => version);
-  await mapParallel(surplus, TRANSFERS, (version) => series.bucket.remove(series.manifestKey(version)));
+  await mapParallel(surplus, TRANSFERS, (version) => series.remove(version));
   return surplus;
 }
 

@@ -1,7 +1,7 @@
 import { GridError, messageOf } from '../../base/errors.ts';
 import type { Random } from '../../base/host.ts';
 import { type Contents, encodeManifest, type Manifest } from './manifest.ts';
-import type { Series } from './series.ts';
+import { keptOf, type Series } from './series.ts';
 
 const ID_BYTES = 12;
 const COMMIT_ATTEMPTS = 100;
@@ -49,8 +49,9 @@ export class Draft {
   async commit(contents: Contents, follows?: number): Promise<Manifest> {
     const { series } = this;
     for (let attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
-      const version = ((await series.versions()).at(-1) ?? 0) + 1;
-      if (follows !== undefined && version !== follows + 1) {
+      const numbers = await series.numbers();
+      const version = (numbers.at(-1)?.version ?? 0) + 1;
+      if (follows !== undefined && keptOf(numbers).at(-1) !== follows) {
         throw new GridError(
           'CONFLICT',
           `the ${series.kind} ${series.name} got a newer version than ${follows} meanwhile`,
@@ -60,7 +61,12 @@ export class Draft {
         throw new GridError('CONFLICT', `this ${series.kind} took so long that its uploads may have been collected`);
       }
       const manifest = { version, draft: this.id, ...contents };
-      if (await this.create(manifest)) return manifest;
+      const winner = await this.create(manifest);
+      if (winner === this.id) return manifest;
+      // Under the next number, it would pass for newer than the versions that overtook it.
+      if (winner === undefined) {
+        throw new GridError('CONFLICT', `this ${series.kind} took so long that later ones have replaced it`);
+      }
     }
     throw new GridError('CONFLICT', `others kept taking the next version of the ${series.kind} ${series.name}`);
   }
@@ -69,18 +75,19 @@ export class Draft {
     const { series, base } = this;
     await series.bucket.put(this.markerKey, base === undefined ? new Uint8Array() : encodeManifest(base));
     // Only a base that outlasted the writing of the marker is certain to have all its segments. Its number does not
-    // show that: once it is removed, a slow draft may commit under the same one.
+    // show that: once it is removed, a lapsed draft may commit under the same one.
     if (base !== undefined && (await series.find(base.version))?.draft !== base.draft) {
       throw new GridError('CONFLICT', `version ${base.version} of the ${series.kind} ${series.name} was just removed`);
     }
   }
 
-  private async create(manifest: Manifest): Promise<boolean> {
+  /** Returns the id of the draft that has the manifest's number, unless that version is already removed. */
+  private async create(manifest: Manifest): Promise<string | undefined> {
     const { series } = this;
     const key = series.manifestKey(manifest.version);
     try {
       const isCreated = await series.bucket.create(key, encodeManifest(manifest));
-      return isCreated || (await series.find(manifest.version))?.draft === this.id;
+      return isCreated ? this.id : (await series.find(manifest.version))?.draft;
     } catch (cause) {
       this.isCommitInDoubt = true;
       const problem = `the bucket did not confirm ${key}, so that version is either whole or absent`;

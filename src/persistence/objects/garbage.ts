@@ -1,7 +1,7 @@
 import type { ListedObject } from '../../base/bucket.ts';
 import { mapParallel } from '../../base/parallel.ts';
 import { decodeManifest, type Manifest } from './manifest.ts';
-import { type Series, TRANSFERS } from './series.ts';
+import { keptOf, type Numbered, type Series, TRANSFERS } from './series.ts';
 
 /** A draft that began this long before the newest version was stored is taken for dead, and can no longer commit. */
 export const DRAFT_LAPSE_MS = 24 * 3_600_000;
@@ -21,7 +21,8 @@ const MARKER_NAME = /^[0-9a-f]{24}$/;
 export async function collectGarbage(series: Series): Promise<boolean> {
   const { bucket, segmentsFolder, draftsFolder } = series;
   const objects = await bucket.keys(segmentsFolder);
-  const versions = await series.versions();
+  const numbers = await series.numbers();
+  const versions = keptOf(numbers);
   const markers = await bucket.list(draftsFolder);
   if ((await series.versions()).join() !== versions.join()) return false;
 
@@ -32,15 +33,14 @@ export async function collectGarbage(series: Series): Promise<boolean> {
     if (manifest === undefined) return false;
     need(manifest);
   }
-  // A slow draft may take the number of a removed version, so what was just read may not be a later draft's base.
+  // A lapsed draft may take the number of a removed version, so what was just read may not be a later draft's base.
   const seen = new Set(markers.map(({ key }) => key));
   if ((await bucket.keys(draftsFolder)).some((key) => !seen.has(key))) return false;
   if ((await series.versions()).at(-1) !== versions.at(-1)) return false;
 
   const idOf = ({ key }: ListedObject): string => key.slice(draftsFolder.length);
   const drafts = markers.filter((marker) => MARKER_NAME.test(idOf(marker)));
-  const dated = drafts.length === 0 ? [] : await bucket.list(series.versionsFolder);
-  const lapsedBefore = dated.reduce((latest, { storedAt }) => Math.max(latest, storedAt), -Infinity) - DRAFT_LAPSE_MS;
+  const lapsedBefore = lapseOf(drafts.length === 0 ? numbers : await series.numbers());
   for (const { key, storedAt } of drafts) {
     const base = await bucket.get(key);
     if (base === undefined) return false;
@@ -54,6 +54,14 @@ export async function collectGarbage(series: Series): Promise<boolean> {
     const draft = SEGMENT_NAME.exec(key.slice(segmentsFolder.length))?.[1];
     return draft !== undefined && !openDrafts.has(draft) && !needed.has(key);
   });
+  // Only a draft that began before a version was removed can be after its number.
+  const spent = numbers.filter(({ isRemoved, storedAt }) => isRemoved && storedAt < lapsedBefore);
+  garbage.push(...spent.map(({ version }) => series.manifestKey(version)));
   await mapParallel(garbage, TRANSFERS, (key) => bucket.remove(key));
   return drafts.length === 0;
+}
+
+function lapseOf(numbers: readonly Numbered[]): number {
+  const kept = numbers.filter(({ isRemoved }) => !isRemoved);
+  return kept.reduce((latest, { storedAt }) => Math.max(latest, storedAt), -Infinity) - DRAFT_LAPSE_MS;
 }

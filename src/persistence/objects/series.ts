@@ -12,7 +12,22 @@ const NAME = /^[a-z0-9][a-z0-9_-]{0,63}$/;
 const VERSION_DIGITS = 10;
 const VERSION = new RegExp(`^\\d{${VERSION_DIGITS}}$`);
 
+/** Stands in a removed manifest's place. A listing tells it by its size, which is far below any manifest's. */
+const TOMBSTONE = new TextEncoder().encode('firngrid-removed\n');
+
 export type SeriesKind = 'backup' | 'dataset';
+
+/** A number that has been given to a version. */
+export interface Numbered {
+  readonly version: number;
+  readonly storedAt: number;
+  readonly isRemoved: boolean;
+}
+
+export const isTombstone = (bytes: Uint8Array): boolean => Buffer.compare(bytes, TOMBSTONE) === 0;
+
+export const keptOf = (numbers: readonly Numbered[]): number[] =>
+  numbers.filter(({ isRemoved }) => !isRemoved).map(({ version }) => version);
 
 /**
  * The versions of one dataset, or the backups under one name: `backups/NAME/` or `datasets/NAME/`. Versions share
@@ -77,11 +92,21 @@ export class Series {
 
   /** Oldest first. */
   async versions(): Promise<number[]> {
-    const names = (await this.bucket.keys(this.versionsFolder)).map((key) => key.slice(this.versionsFolder.length));
-    return names
-      .filter((name) => VERSION.test(name))
-      .sort()
-      .map(Number);
+    return keptOf(await this.numbers());
+  }
+
+  /** Oldest first, with those of lately removed versions. */
+  async numbers(): Promise<Numbered[]> {
+    const numbers = (await this.bucket.list(this.versionsFolder)).flatMap(({ key, bytes, storedAt }) => {
+      const name = key.slice(this.versionsFolder.length);
+      return VERSION.test(name) ? { version: Number(name), storedAt, isRemoved: bytes === TOMBSTONE.length } : [];
+    });
+    return numbers.sort((a, b) => a.version - b.version);
+  }
+
+  /** Its key stays taken, or a draft that chose this number and then stalled would commit older rows under it. */
+  remove(version: number): Promise<void> {
+    return this.bucket.put(this.manifestKey(version), TOMBSTONE);
   }
 
   /** Undefined if there is no such version. */
@@ -91,7 +116,7 @@ export class Series {
     }
     const key = this.manifestKey(version);
     const bytes = await this.bucket.get(key);
-    if (bytes === undefined) return undefined;
+    if (bytes === undefined || isTombstone(bytes)) return undefined;
     const manifest = decodeManifest(key, bytes);
     if (manifest.version !== version) throw damaged(key, `is the manifest of version ${manifest.version}`);
     return manifest;
