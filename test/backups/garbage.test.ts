@@ -81,7 +81,7 @@ describe('collecting garbage', () => {
     const world = new World(1);
     const rivals = new Rivals(world, world.dice, ledger.toJSON());
     const { bucket } = rivals.series;
-    const { create } = bucket;
+    const create = bucket.create.bind(bucket);
     bucket.create = async (key, bytes) => {
       bucket.create = create;
       await rivals.write();
