@@ -1,3 +1,4 @@
+import { GridError } from '../base/errors.ts';
 import { messageOf } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
 import { checkOptionNames, checkWholeNumber, invalidOption } from '../base/options.ts';
@@ -66,7 +67,13 @@ export async function buildDataset(
     Draft.during(series, earlier, realHost.random, async (draft) => {
       const segments = await storeSegments(draft, base, checked, options.signal);
       const contents = { createdAt: Date.now(), partitions, schema, tables, segments, origin: null };
-      return draft.commit(contents, options.from === 'latest' ? base!.version : undefined);
+      return draft.commit(contents, (newest) => {
+        if (options.from !== 'latest' || newest === base!.version) return;
+        throw new GridError(
+          'CONFLICT',
+          `the dataset ${series.name} got a newer version than ${base!.version} meanwhile`,
+        );
+      });
     }),
   );
   await tidy(series, options.keep ?? Infinity).catch((error: unknown) => {

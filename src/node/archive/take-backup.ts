@@ -7,7 +7,7 @@ import { hasCode } from '../../client/link/call-error.ts';
 import type { Link } from '../../client/link/link.ts';
 import type { Moment } from '../../client/reads/moment.ts';
 import { JobFailure, runJob } from '../../client/run-job.ts';
-import { infoOf, newestWhole, retain } from '../../persistence/objects/backup-shelf.ts';
+import { infoOf, newestWhole, refuseOvertaken, retain } from '../../persistence/objects/backup-shelf.ts';
 import { Draft } from '../../persistence/objects/draft.ts';
 import { collectGarbage } from '../../persistence/objects/garbage.ts';
 import type { Contents } from '../../persistence/objects/manifest.ts';
@@ -41,13 +41,16 @@ export async function takeBackup(link: Link, plan: BackupPlan): Promise<BackupTa
   let tidyVersion = tidyAfter.get(series.name);
   tidyAfter.delete(series.name);
   const base = plan.full ? undefined : await newestWhole(series);
+  const known = base?.version ?? (await series.versions()).at(-1);
   const manifest = await Draft.during(series, base, link.host.random, async (draft) => {
     const capture = new Capture(link, plan, draft);
     const contents = await capture.run();
     if (capture.attempts > 1) tidyVersion = undefined;
     await checkPresent(series, contents);
     checkInCharge(link, plan);
-    return draft.commit(contents);
+    return draft.commit(contents, async (newest) => {
+      if (newest !== known) await refuseOvertaken(series, contents);
+    });
   });
   let removed: number[] = [];
   let retentionFailure: string | null = null;

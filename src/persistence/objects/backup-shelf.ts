@@ -5,7 +5,7 @@ import { sumBy } from '../../base/sum.ts';
 import { hasCode } from '../../client/link/call-error.ts';
 import type { BackupInfo, Chosen, DamagedBackup, Restorable } from '../../wire/archive.ts';
 import { collectGarbage } from './garbage.ts';
-import type { Manifest } from './manifest.ts';
+import type { Contents, Manifest } from './manifest.ts';
 import { Series, TRANSFERS } from './series.ts';
 
 /** The backups in a bucket, and all that can be done with them without a cluster. */
@@ -73,6 +73,13 @@ export async function newestWhole(series: Series): Promise<Manifest | undefined>
   const version = (await series.versions()).at(-1);
   const manifest = version === undefined ? undefined : await unlessDamaged(series.find(version));
   return manifest instanceof GridError ? undefined : manifest;
+}
+
+/** A backup that has stalled must not pass for newer than a later one, which retention would then remove. */
+export async function refuseOvertaken(series: Series, { origin }: Contents): Promise<void> {
+  const other = (await newestWhole(series))?.origin;
+  if (other?.cluster === origin!.cluster && other.stamp > origin!.stamp)
+    throw new GridError('CONFLICT', 'this backup took so long that a later one has been committed');
 }
 
 export function infoOf({ name }: Series, manifest: Manifest): BackupInfo {

@@ -43,20 +43,15 @@ export class Draft {
   }
 
   /**
-   * Makes the next version. Each of its segments is the base's, or was uploaded under this draft's id. With `follows`,
-   * that must still be the newest version.
+   * Makes the next version. Each of its segments is the base's, or was uploaded under this draft's id. `vet` is told
+   * which version it would follow, and may throw.
    */
-  async commit(contents: Contents, follows?: number): Promise<Manifest> {
+  async commit(contents: Contents, vet?: (newest: number | undefined) => void | Promise<void>): Promise<Manifest> {
     const { series } = this;
     for (let attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
       const numbers = await series.numbers();
       const version = (numbers.at(-1)?.version ?? 0) + 1;
-      if (follows !== undefined && keptOf(numbers).at(-1) !== follows) {
-        throw new GridError(
-          'CONFLICT',
-          `the ${series.kind} ${series.name} got a newer version than ${follows} meanwhile`,
-        );
-      }
+      await vet?.(keptOf(numbers).at(-1));
       if ((await series.bucket.get(this.markerKey)) === undefined) {
         throw new GridError('CONFLICT', `this ${series.kind} took so long that its uploads may have been collected`);
       }
