@@ -1,5 +1,4 @@
-import { GridError } from '../base/errors.ts';
-import { messageOf } from '../base/errors.ts';
+import { GridError, messageOf } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
 import { checkOptionNames, checkWholeNumber, invalidOption } from '../base/options.ts';
 import { mapParallel } from '../base/parallel.ts';

@@ -2,6 +2,8 @@ import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { openBackups, openDataset, openGrid } from '../../src/index.ts';
+import { encodeManifest } from '../../src/persistence/objects/manifest.ts';
+import { Series } from '../../src/persistence/objects/series.ts';
 import { DirectoryBucket } from '../../src/platform/directory-bucket.ts';
 import { runCommand, scratchFolder } from '../support/processes.ts';
 import { failureOf, fill, ledger, type Ledger } from './ledger.ts';
@@ -33,6 +35,38 @@ describe('a backup that is removed while it is being read', () => {
       expect(await heir.tables.owner.count()).to.equal(0);
     });
   }
+});
+
+describe('a backup that stalls while another node commits one', () => {
+  const { put } = Object.getOwnPropertyDescriptors(DirectoryBucket.prototype);
+  afterEach(() => Object.defineProperty(DirectoryBucket.prototype, 'put', put));
+
+  async function takeBeside(laterByMicros: number) {
+    const bucket = scratchFolder();
+    const series = new Series(new DirectoryBucket(bucket), 'backup', 'main');
+    await using grid = await openGrid({ schema: ledger, partitions: 4, bucket });
+    await fill(grid);
+    await grid.backups.take();
+    const first = (await series.find(1))!;
+    const rival = { ...first, version: 2, origin: { ...first.origin!, stamp: first.origin!.stamp + laterByMicros } };
+    DirectoryBucket.prototype.put = async function (key, bytes) {
+      await this.create(series.manifestKey(2), encodeManifest(rival));
+      return put.value!.call(this, key, bytes);
+    };
+    const outcome = await grid.backups.take({ keep: 1 }).then(
+      () => 'OK',
+      ({ code }) => code,
+    );
+    return [outcome, await series.versions()];
+  }
+
+  it('does not replace it if that is of a later moment', async () => {
+    expect(await takeBeside(3600e6)).to.eql(['CONFLICT', [1, 2]]);
+  });
+
+  it('follows it otherwise', async () => {
+    expect(await takeBeside(-1)).to.eql(['OK', [3]]);
+  });
 });
 
 describe('a listing', () => {
