@@ -38,6 +38,8 @@ export interface Doubt {
   missingAfter: number;
   /** The moment at which a led row last came to refer to it, which shows that the row existed then. */
   referredAt: number;
+  /** A link has been made to it since the doubt arose, perhaps meant for a later row with the same key. */
+  wasLinked: boolean;
   waiters: Waiter[] | undefined;
 }
 
@@ -98,6 +100,11 @@ export class Held {
   /** Keeps a copy for a prepared fact, which does not count as referring to it yet. */
   pin(slot: number): void {
     this.innerUses.values[slot]++;
+    this.noteLink(slot);
+  }
+
+  noteLink(slot: number): void {
+    if ((this.state.values[slot] & IN_DOUBT) !== 0) this.doubts.get(slot)!.wasLinked = true;
   }
 
   unpin(slot: number): void {

@@ -20,6 +20,8 @@ const MOST_NESTING = 16;
 export interface CopyWatcher {
   /** Just before a granted copy is replaced. */
   changing(doubt: Doubt, row: Cells, stamp: number): void;
+  /** A granted copy's row was deleted, but something that was linked to it meanwhile still refers to its key. */
+  superseded(doubt: Doubt): void;
   linked(rows: Rows, slot: number): void;
 }
 
@@ -87,7 +89,9 @@ export class Holder {
   /** For each reference that a led row comes to make. */
   use(held: Held, slot: number): void {
     held.uses.values[slot]++;
-    if ((held.state.values[slot] & IN_DOUBT) !== 0) held.doubts.get(slot)!.referredAt = this.now();
+    if ((held.state.values[slot] & IN_DOUBT) === 0) return;
+    held.doubts.get(slot)!.referredAt = this.now();
+    held.noteLink(slot);
   }
 
   /** Resumes the waiter once this entry, and every other that it waits for, has had an answer. */
@@ -202,6 +206,7 @@ export class Holder {
       const key = reference.standing === 'dropped' ? undefined : held.rows.readReference(slot, reference.columns);
       const parent = key === undefined ? 0 : this.entryFor(parents, key, parents.rows.keyPositions, isUrgent);
       this.point(held, slot, reference, parent);
+      parents.noteLink(parent);
     }
     this.nesting--;
     this.watcher?.linked(held.rows, slot);
@@ -220,6 +225,7 @@ export class Holder {
         isUrgent,
         missingAfter: 0,
         referredAt: 0,
+        wasLinked: false,
         waiters: undefined,
       };
       held.doubts.set(slot, doubt);
@@ -248,9 +254,11 @@ export class Holder {
 
   private foundMissing(doubt: Doubt): void {
     const { held, slot } = doubt;
+    const hadRow = (held.state.values[slot] & GRANTED) !== 0;
     doubt.missingAfter = doubt.askedAt;
     held.setState(slot, IN_DOUBT);
     if (held.isGuard) return;
+    if (hadRow && doubt.wasLinked && held.isReferenced(slot)) this.watcher?.superseded(doubt);
     for (const reference of held.table.references) this.point(held, slot, reference, 0);
     held.rows.noteRewrite(slot);
     if (held.isReferenced(slot)) this.contradicted.push(doubt);

@@ -63,6 +63,10 @@ export class Maintainer {
     node.writes.watcher = { applied: (leadership, staged, stamp) => this.applied(leadership, staged, stamp), restart };
     node.replication.holder.watcher = {
       changing: (doubt, row, stamp) => tracker.copyChanging(doubt, row, stamp),
+      superseded: (doubt) => {
+        tracker.copySuperseded(doubt);
+        this.retry();
+      },
       linked: (rows, slot) => {
         tracker.copyLinked(rows, slot);
         this.retry();

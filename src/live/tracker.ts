@@ -147,6 +147,14 @@ export class Tracker {
     this.gaps.add(since, stamp);
   }
 
+  /** The roots that reach it were evaluated with the deleted row, so they hold back the frontier until its successor comes. */
+  copySuperseded({ held: { table }, slot, stamp }: Doubt): void {
+    const source = this.copied[table.index];
+    if (source.positions.size === 0) return;
+    const columns = this.note(source, placeOf(0, slot, this.count), stamp + 1, true).columns!;
+    for (const { index } of table.columns) columns.add(index);
+  }
+
   copyLinked(rows: Rows, slot: number): void {
     for (const links of this.copied[rows.table.index].backlinks) {
       const former = links.update(rows, 0, slot);

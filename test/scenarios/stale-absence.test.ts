@@ -28,3 +28,22 @@ describe('a write that has waited its turn', () => {
       expect(await Promise.all(calls)).to.deep.equal(['OK', 'MISSING_REFERENCE', 'OK', 'OK']);
     }));
 });
+
+describe('a live result', () => {
+  it('does not join a row to the deleted one whose key it has taken', () =>
+    onFormedCluster(schema, { nodes: 2, partitions: 1 }, async ({ world, tables: { part } }) => {
+      await part.insert({ id: 1, wholeId: 1, stock: 2 });
+      const shown: unknown[] = [];
+      const live = part.watch({ with: { whole: true } }, (rows) =>
+        shown.push(...rows.map(({ stock, whole }) => [stock, whole.stock])),
+      );
+      await live.ready;
+      await Promise.all([part.delete(1), part.put({ id: 1, wholeId: 1, stock: 4 })]);
+      await world.sleep(1000);
+      await live.close();
+      expect(shown).to.deep.equal([
+        [2, 2],
+        [4, 4],
+      ]);
+    }));
+});
