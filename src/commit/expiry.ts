@@ -63,7 +63,10 @@ export class Expiry {
   }
 
   private search(leadership: Leadership, segment: Segment, now: number): void {
-    const { values, nulls } = segment.columns[segment.table.ttlColumn!] as NumberColumn;
+    const { ttlColumn } = segment.table;
+    // A migration may have dropped it since the tick.
+    if (ttlColumn === undefined) return;
+    const { values, nulls } = segment.columns[ttlColumn] as NumberColumn;
     const live = segment.live.values;
     const expired: number[] = [];
     let nextExpiry = Infinity;
@@ -90,7 +93,7 @@ export class Expiry {
     const { table } = segment;
     const { work } = this.writes;
     // A dimension's deletes take turns with its clients' writes, so only one at a time joins that queue.
-    const mayGoOn = leadership.isOpen && watch.moves === segment.moves;
+    const mayGoOn = leadership.isOpen && watch.moves === segment.moves && table.ttlColumn !== undefined;
     const batch = mayGoOn ? expired.splice(table.kind === 'fact' ? -2 * DELETES_PER_STEP : -2) : [];
     let open = 1;
     const ended = (): void => {
