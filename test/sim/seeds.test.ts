@@ -9,7 +9,7 @@ const SEEDS = 40;
 /** Each once showed a bug. What a seed does changes with the code, so test/scenarios stages the worst by script. */
 const ONCE_FAILED: [features: string | undefined, ...seeds: number[]][] = [
   [undefined, 530, 100444, 100758, 100841, 102104, 110431, 203511, 207838, 211018, 211092],
-  [undefined, 321053, 401156, 403400, 405996, 411591, 415232],
+  [undefined, 238, 321053, 401156, 403400, 405996, 411591, 415232],
   ['plain', 2, 113, 126, 895, 8201, 15665],
   ['transfers', 11],
   ['unique', 5],

@@ -140,11 +140,13 @@ export class ReadRequests {
     named: readonly number[] | undefined,
   ): Leadership[] | undefined {
     const { validator, leaderships } = this.node;
-    if (tables.isPlacedByKey && keys.length === 1) {
+    // An entry is asked of every partition while its constraint is being dropped, and not only of its own.
+    const isPlacedByKey = tables.isPlacedByKey && (named === undefined || table.origin === undefined);
+    if (isPlacedByKey && keys.length === 1) {
       const leadership = leaderships.serving(validator.partitionOfKey(table.index, keys[0]));
       return leadership && [leadership];
     }
-    if (tables.isPlacedByKey) return this.open(keys.map((key) => validator.partitionOfKey(table.index, key)));
+    if (isPlacedByKey) return this.open(keys.map((key) => validator.partitionOfKey(table.index, key)));
     if (!Array.isArray(named) || !keys.every((key) => validator.isKey(table.index, key))) throw malformed('keys');
     return this.open(keys.map((_, at) => named[at]));
   }
